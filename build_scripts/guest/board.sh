@@ -1,0 +1,104 @@
+#!/usr/bin/env bash
+# Usage: board.sh start FOLDER arm64|armhf|arm64-16k [SECONDS]   boot; it is killed after SECONDS (900)
+#        board.sh run FOLDER SCRIPT                              run shell text on it, as root
+#        board.sh stop FOLDER
+#
+# Drives one QEMU board, whose files live in FOLDER. FOLDER/share is the board's /share, and what
+# FOLDER/share/opt holds at boot becomes its /opt. FOLDER/port names the loopback port that leads
+# to the board's port 7717. The board can reach no network.
+set -euo pipefail
+shopt -s inherit_errexit
+# shellcheck source=build_scripts/lib/common.sh
+. "$(dirname "$0")/../lib/common.sh"
+
+alive() {
+	[ -s "$folder/pid" ] && grep -qsaF "$folder/share" "/proc/$(cat "$folder/pid")/cmdline"
+}
+
+# await FILE SECONDS: waits for the board to write FILE. Fails when the board or the time is gone.
+await() {
+	local deadline=$((SECONDS + $2))
+	until [ -s "$1" ]; do
+		alive && [ $SECONDS -lt $deadline ] || return 1
+		sleep 0.03
+	done
+}
+
+launch() {
+	local image=$1 seconds=$2 port=$3
+	shift 3
+	timeout -s KILL "$seconds" "$@" -smp 2 -m 768 -nodefaults -display none -no-reboot -serial stdio \
+		-pidfile "$folder/pid" -kernel "$image/vmlinuz" -initrd "$image/initramfs" \
+		-append "console=ttyAMA0 panic=-1 quiet cryptomgr.notests" \
+		-netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$port-:7717" \
+		-device virtio-net-device,netdev=net \
+		-fsdev "local,id=share,path=${folder//,/,,}/share,security_model=none" \
+		-device virtio-9p-device,fsdev=share,mount_tag=share \
+		<>"$folder/console.in" >"$folder/console.log" 2>&1 &
+	# QEMU makes its pid file before it binds the port.
+	sleep 0.5
+	while kill -0 $! 2>/dev/null && [ ! -s "$folder/pid" ]; do sleep 0.1; done
+}
+
+start() {
+	local image qemu port
+	case $1 in
+	arm64) qemu=(qemu-system-aarch64 -M virt -cpu cortex-a72) ;;
+	armhf) qemu=(qemu-system-arm -M "virt,highmem=off" -cpu cortex-a15) ;;
+	arm64-16k) qemu=(qemu-system-aarch64 -M virt -cpu "max,pauth-impdef=on,sve=off") ;;
+	*) die "no board is called '$1'; there are arm64, armhf and arm64-16k" ;;
+	esac
+	need_packages qemu-system-arm
+	image=$("$root/build_scripts/guest/image.sh" "$1")
+	stop
+	rm -rf "$folder"/{console.in,share/ready,share/jobs}
+	mkdir -p "$folder"/share/{jobs,opt}
+	mkfifo "$folder/console.in"
+	for _ in 1 2 3 4 5; do
+		port=$((20000 + RANDOM % 10000))
+		launch "$image" "${2:-900}" "$port" "${qemu[@]}"
+		if await "$folder/share/ready" 180; then
+			echo "$port" >"$folder/port"
+			return 0
+		fi
+		grep -q 'host forwarding' "$folder/console.log" || break
+	done
+	stop
+	tail -n 30 "$folder/console.log" >&2
+	die "the $1 board did not boot"
+}
+
+run() {
+	local job
+	alive || die "no board is running in $folder"
+	job=$(mktemp "$folder/share/jobs/XXXXXXXX")
+	printf '%s\n' "$1" >"$job"
+	basename "$job" 1<>"$folder/console.in"
+	if ! await "$job.status" 240; then
+		tail -n 30 "$folder/console.log" >&2
+		die "the board did not finish: $1"
+	fi
+	cat "$job.out"
+	cat "$job.err" >&2
+	return "$(cat "$job.status")"
+}
+
+stop() {
+	if alive; then
+		kill -KILL "$(cat "$folder/pid")"
+		while alive; do sleep 0.05; done
+	fi
+	rm -f "$folder/pid"
+}
+
+case ${1-}:$# in
+start:[34] | run:3 | stop:2)
+	mkdir -p "$2"
+	folder=$(cd "$2" && pwd)
+	"$1" "${@:3}"
+	;;
+*)
+	usage >&2
+	exit 2
+	;;
+esac

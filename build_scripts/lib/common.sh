@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# Paths, messages and the installing of Debian packages on this machine.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+cache=${KESTRACE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kestrace}
+export root cache
+
+say() {
+	printf '==> %s\n' "$*" >&2
+}
+
+die() {
+	printf 'error: %s\n' "$*" >&2
+	exit 1
+}
+
+# Prints the comment at the top of the calling script.
+usage() {
+	sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"
+}
+
+as_root() {
+	if [ "$(id -u)" = 0 ]; then
+		"$@"
+	else
+		command -v sudo >/dev/null || die "this needs root, and sudo is missing: $*"
+		sudo "$@"
+	fi
+}
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+	local output
+	if ! output=$("$@" 2>&1); then
+		printf '%s\n' "$output" >&2
+		die "failed: $*"
+	fi
+}
+
+# need_packages NAME...: installs those that are missing.
+need_packages() {
+	command -v dpkg-query >/dev/null ||
+		die "these scripts need Debian 12; elsewhere, install the equivalents of '$*' and run cmake"
+	local name missing=()
+	for name in "$@"; do
+		[ "$(dpkg-query -W -f '${db:Status-Status}\n' "$name" 2>/dev/null | sort -u)" = installed ] ||
+			missing+=("$name")
+	done
+	[ ${#missing[@]} -gt 0 ] || return 0
+	say "installing with apt-get: ${missing[*]}"
+	# One broken third-party source must not stop us; a missing package fails below.
+	as_root apt-get -qq update || true
+	quietly as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get -y --no-install-recommends install "${missing[@]}"
+}
+
+# fingerprint WORD...: a short name that changes whenever the words do.
+fingerprint() {
+	printf '%s\n' "$@" | sha256sum | cut -c1-12
+}

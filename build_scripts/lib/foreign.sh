@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# Debian packages of another architecture, unpacked into the cache. apt gets a state folder of its
+# own, so this needs no root and leaves the machine's architectures alone.
+: "${cache:?source common.sh first}"
+
+# foreign_apt ARCH TOOL ARG...: runs apt-get or apt-cache as if this machine were an empty ARCH one.
+foreign_apt() {
+	local state=$cache/apt-$1
+	mkdir -p "$state/lists/partial" "$state/archives/partial"
+	touch "$state/status"
+	LC_ALL=C "$2" -o "Dir::State=$state" -o "Dir::State::status=$state/status" -o "Dir::Cache=$state" \
+		-o "APT::Architecture=$1" -o "APT::Architectures=$1" -o "APT::Sandbox::User=$(id -un)" \
+		-o Debug::NoLocking=1 -o Acquire::Retries=3 "${@:3}"
+}
+
+# foreign_update ARCH: refreshes the package lists, unless they are under ten minutes old.
+foreign_update() {
+	local stamp=$cache/apt-$1/updated
+	[ -z "$(find "$stamp" -mmin -10 2>/dev/null)" ] || return 0
+	foreign_apt "$1" apt-get -qq update >&2 || return 0
+	touch "$stamp"
+}
+
+# foreign_unpack ARCH FOLDER NAME...: downloads exactly these packages and unpacks them into FOLDER.
+foreign_unpack() {
+	local arch=$1 folder=$2 deb
+	shift 2
+	mkdir -p "$folder/.debs"
+	(cd "$folder/.debs" && quietly foreign_apt "$arch" apt-get download "$@") || exit 1
+	for deb in "$folder"/.debs/*.deb; do
+		dpkg-deb -x "$deb" "$folder" || die "cannot unpack $deb"
+	done
+	rm -r "$folder/.debs"
+}
+
+# foreign_closure ARCH NAME...: prints the packages and all that they depend on.
+foreign_closure() {
+	foreign_apt "$1" apt-get --simulate --no-install-recommends install "${@:2}" |
+		awk '$1 == "Inst" { print $2 }'
+}
+
+# sysroot ARCH: prints the folder that holds the libraries to build against. libc is the compiler's.
+sysroot() {
+	local packages=(libprotobuf-c-dev libprotobuf-c1 libzstd-dev libzstd1 libmbedtls-dev libmbedtls14
+		libmbedcrypto7 libmbedx509-1 libcmocka-dev libcmocka0)
+	local folder
+	folder=$cache/sysroot-$1-$(fingerprint "${packages[@]}")
+	if [ ! -d "$folder" ]; then
+		say "downloading $1 libraries into $folder"
+		foreign_update "$1"
+		rm -rf "$folder.new"
+		foreign_unpack "$1" "$folder.new" "${packages[@]}"
+		mv "$folder.new" "$folder"
+	fi
+	printf '%s\n' "$folder"
+}
