@@ -1,0 +1,36 @@
+/* Whole reads and writes, with the path in every error. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/vec.h"
+
+/** Appends all that @fd gives to @out. More than @limit bytes is -EFBIG. @name is for errors. */
+int kes_fd_read_all(int fd, const char *name, size_t limit, struct kes_buf *out, struct kes_error *err);
+
+/** Replaces the contents of @out with the file's. @dir is a descriptor, or AT_FDCWD. */
+int kes_file_read_at(int dir, const char *path, size_t limit, struct kes_buf *out, struct kes_error *err);
+int kes_file_read(const char *path, size_t limit, struct kes_buf *out, struct kes_error *err);
+
+/** Reads a file such as a sysctl, trimmed, into @text, which it must fit. Returns 0 or -errno. */
+int kes_file_read_line(int dir, const char *path, char *text, size_t capacity);
+
+/** Reads a file that holds one decimal number. */
+bool kes_file_read_int(const char *path, int64_t *out);
+
+/** Writes @text to an existing file. @flags is O_TRUNC or O_APPEND. */
+int kes_file_write_at(int dir, const char *path, int flags, const char *text, struct kes_error *err);
+
+/** Writes every byte, waiting if @fd is non-blocking. Returns 0 or -errno. */
+int kes_fd_write_all(int fd, const void *bytes, size_t size);
+
+/** Reads up to @size bytes at @offset, and fewer only at the end. Returns the count or -errno. */
+int64_t kes_fd_read_at(int fd, uint64_t offset, uint8_t *bytes, size_t size);
+
+enum kes_dir_filter {
+	KES_DIR_ALL,
+	KES_DIR_FOLDERS
+};
+
+/** Appends the sorted names in a folder, but for those that start with a dot. */
+int kes_dir_list(int dir, const char *path, enum kes_dir_filter filter, struct kes_strings *out,
+		 struct kes_error *err);

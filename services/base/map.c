@@ -1,0 +1,60 @@
+#include "base/map.h"
+
+#include <stdlib.h>
+
+static struct kes_map_slot *find_slot(const struct kes_map *map, uint64_t key)
+{
+	size_t at = (size_t)((key ^ key >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+	for (;; at++) {
+		struct kes_map_slot *slot = &map->slots[at & (map->capacity - 1)];
+		if (!slot->value_plus_one || slot->key == key)
+			return slot;
+	}
+}
+
+bool kes_map_get(const struct kes_map *map, uint64_t key, size_t *value)
+{
+	const struct kes_map_slot *slot = map->capacity ? find_slot(map, key) : NULL;
+	if (!slot || !slot->value_plus_one)
+		return false;
+	*value = slot->value_plus_one - 1;
+	return true;
+}
+
+static bool grow(struct kes_map *map)
+{
+	struct kes_map larger = { .count = map->count, .capacity = map->capacity ? map->capacity * 2 : 16 };
+	larger.slots = calloc(larger.capacity, sizeof(*larger.slots));
+	if (!larger.slots)
+		return false;
+	for (size_t i = 0; i < map->capacity; i++)
+		if (map->slots[i].value_plus_one)
+			*find_slot(&larger, map->slots[i].key) = map->slots[i];
+	free(map->slots);
+	*map = larger;
+	return true;
+}
+
+bool kes_map_put(struct kes_map *map, uint64_t key, size_t value)
+{
+	if (map->count >= map->capacity / 2 && !grow(map))
+		return false;
+	struct kes_map_slot *slot = find_slot(map, key);
+	map->count += !slot->value_plus_one;
+	*slot = (struct kes_map_slot){ key, value + 1 };
+	return true;
+}
+
+void kes_map_free(struct kes_map *map)
+{
+	free(map->slots);
+	*map = (struct kes_map){ 0 };
+}
+
+uint64_t kes_hash(struct kes_str text)
+{
+	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+	for (size_t i = 0; i < text.size; i++)
+		hash = (hash ^ (uint8_t)text.at[i]) * UINT64_C(0x100000001b3);
+	return hash;
+}

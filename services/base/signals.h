@@ -1,0 +1,13 @@
+/* Signals as a descriptor, for programs that wait in poll(). */
+#pragma once
+
+#include "base/error.h"
+
+/**
+ * Ignores SIGPIPE and SIGXFSZ, so that writes fail instead, and blocks SIGINT, SIGTERM, SIGHUP
+ * (unless it is ignored) and SIGCHLD. Returns a descriptor from which those are read.
+ */
+int kes_signals_open(struct kes_error *err);
+
+/** The next signal that has arrived, or 0. */
+int kes_signals_next(int fd);

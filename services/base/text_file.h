@@ -1,0 +1,11 @@
+/* Undoes what editors, Windows and copying from a terminal do to a text file. */
+#pragma once
+
+#include "base/buf.h"
+
+/**
+ * Turns @text into plain UTF-8 with "\n" line ends: decodes UTF-16 that has a byte-order mark, drops
+ * the mark, and empties the lines before and after the content that are shell prompts or Markdown
+ * fences. Lines keep their numbers.
+ */
+int kes_text_clean(struct kes_buf *text, struct kes_error *err);

@@ -1,0 +1,51 @@
+/* Typed arrays that grow. All zeros is an empty one. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdlib.h>
+
+#define KES_VEC(type)                                                                                        \
+	struct {                                                                                             \
+		__typeof__(type) *at;                                                                        \
+		size_t count;                                                                                \
+		size_t capacity;                                                                             \
+	}
+
+/** Returns @items, moved if need be, with room for @need. Without memory, *@capacity stays short. */
+void *kes_vec_grow(void *items, size_t *capacity, size_t need, size_t item_size);
+
+/** Makes room for @need items in all. False when memory is out. */
+#define KES_VEC_RESERVE(vec, need)                                                                           \
+	((need) <= (vec)->capacity ||                                                                        \
+	 ((vec)->at = kes_vec_grow((vec)->at, &(vec)->capacity, need, sizeof(*(vec)->at)),                   \
+	  (need) <= (vec)->capacity))
+
+/** Appends a value. False when memory is out. */
+#define KES_VEC_PUSH(vec, ...)                                                                               \
+	(KES_VEC_RESERVE(vec, (vec)->count + 1) &&                                                           \
+	 ((vec)->at[(vec)->count] = (__VA_ARGS__), (vec)->count++, true))
+
+#define KES_VEC_SORT(vec, compare)                                                                           \
+	((vec)->count > 1 ? qsort((vec)->at, (vec)->count, sizeof(*(vec)->at), compare) : (void)0)
+
+#define KES_VEC_FREE(vec) (free((vec)->at), (vec)->at = NULL, (vec)->count = (vec)->capacity = 0)
+
+/** A list of strings that it owns. */
+struct kes_strings {
+	char **at;
+	size_t count;
+	size_t capacity;
+};
+
+/** Appends a copy of the first @size bytes of @text, or of all of it. False when memory is out. */
+bool kes_strings_add_n(struct kes_strings *strings, const char *text, size_t size);
+bool kes_strings_add(struct kes_strings *strings, const char *text);
+bool kes_strings_has(const struct kes_strings *strings, const char *text);
+void kes_strings_sort(struct kes_strings *strings);
+void kes_strings_free(struct kes_strings *strings);
+
+static inline void kes_auto_strings(struct kes_strings *strings)
+{
+	kes_strings_free(strings);
+}

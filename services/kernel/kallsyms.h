@@ -1,0 +1,78 @@
+/*
+ * The valid text symbols of a kallsyms or System.map text, read in one pass and in any pieces.
+ *
+ * Kept are types T, t, W and w, with an address other than zero and a name that is not a mapping
+ * symbol or an assembler label. The text has no sizes, so every other symbol is held on to until
+ * the end, to bound the function before it.
+ */
+#pragma once
+
+#include "base/buf.h"
+#include "base/map.h"
+#include "base/vec.h"
+
+/** A longer line is a bad line. The kernel's limit for a name is 512 bytes. */
+#define KES_KALLSYMS_LINE_MAX 65536u
+
+struct kes_ksym {
+	uint64_t address;
+	uint32_t size;   // 0: no byte is known to be its own
+	uint32_t name;   // an offset into the table's names
+	uint32_t owner;  // 0 for the core kernel, else 1 + an index into the table's modules
+	char type;
+};
+
+/** All zeros is an empty table. */
+struct kes_kallsyms {
+	KES_VEC(struct kes_ksym) symbols;
+	struct kes_buf names;
+	struct kes_strings modules;
+	uint32_t address_bytes;
+
+	size_t zero_addresses;  // text symbols dropped because their address was zero
+	size_t bad_lines;
+	size_t first_bad_line;
+
+	size_t lines;
+	struct kes_buf partial_line;
+	struct kes_map module_index;
+};
+
+int kes_kallsyms_feed(struct kes_kallsyms *table, struct kes_str text, struct kes_error *err);
+
+/** Ends the text: bounds the sizes, drops what is not text, and sorts. */
+int kes_kallsyms_finish(struct kes_kallsyms *table, struct kes_error *err);
+
+/** Adds a symbol that is already bounded. @module is empty for the core kernel. */
+int kes_kallsyms_add(struct kes_kallsyms *table, struct kes_ksym symbol, struct kes_str name,
+		     struct kes_str module, struct kes_error *err);
+
+/** Sorts by address, then name, then type. */
+void kes_kallsyms_sort(struct kes_kallsyms *table);
+
+/** The owner number of @module, or 0 if the table has no such module. */
+uint32_t kes_kallsyms_owner(const struct kes_kallsyms *table, struct kes_str module);
+
+void kes_kallsyms_free(struct kes_kallsyms *table);
+
+/** True when kptr_restrict or a missing capability zeroed every address. */
+static inline bool kes_kallsyms_hidden(const struct kes_kallsyms *table)
+{
+	return table->zero_addresses && !table->symbols.count;
+}
+
+static inline const char *kes_ksym_name(const struct kes_kallsyms *table, const struct kes_ksym *symbol)
+{
+	return (const char *)table->names.data + symbol->name;
+}
+
+/** Null for the core kernel. */
+static inline const char *kes_ksym_module(const struct kes_kallsyms *table, const struct kes_ksym *symbol)
+{
+	return symbol->owner ? table->modules.at[symbol->owner - 1] : NULL;
+}
+
+static inline void kes_auto_kallsyms(struct kes_kallsyms *table)
+{
+	kes_kallsyms_free(table);
+}

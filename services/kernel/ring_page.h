@@ -1,0 +1,49 @@
+/*
+ * Pages of the kernel's ring buffer: a time, a commit word that holds the length and two loss
+ * flags, then records. Each record starts with a 5-bit type or length and a 27-bit time delta.
+ */
+#pragma once
+
+#include "kernel/event_format.h"
+
+/** The kernel's own limit for a sub-buffer is 1 MiB. */
+#define KES_PAGE_MAX (1u << 20)
+
+struct kes_page_layout {
+	struct kes_abi abi;
+	uint32_t time_offset;
+	uint32_t commit_offset;
+	uint32_t data_offset;
+	uint32_t page_size;
+};
+
+/** Reads events/header_page. The size of its commit word is the size of the kernel's long. */
+int kes_page_layout_parse(struct kes_str header_page, bool big_endian, struct kes_page_layout *out,
+			  struct kes_error *err);
+
+/** A page, and a position among its records. It points into the caller's bytes. */
+struct kes_page {
+	uint64_t time;        // of the page, then of the record last returned
+	uint32_t used_bytes;  // header, records and any lost count: all that is worth keeping
+	bool follows_loss;
+	bool has_lost_count;
+	uint64_t lost_count;
+
+	struct kes_abi abi;
+	struct kes_cursor records;
+};
+
+/** False if the header does not fit @size or claims more than that. */
+bool kes_page_open(const struct kes_page_layout *layout, const uint8_t *bytes, size_t size,
+		   struct kes_page *page);
+
+enum kes_page_step {
+	KES_PAGE_RECORD,
+	KES_PAGE_END,
+	KES_PAGE_ZERO_TAIL,  // the length covered zeros after the last record, as some Android kernels have
+			     // it
+	KES_PAGE_MALFORMED,  // the rest cannot be read
+};
+
+/** Moves to the next event, past time records and discarded ones. */
+enum kes_page_step kes_page_next(struct kes_page *page, struct kes_record *record);

@@ -1,0 +1,29 @@
+/* Where a daemon listens: unix:PATH or tcp://HOST[:PORT]. */
+#pragma once
+
+#include <sys/un.h>
+
+#include "base/error.h"
+
+#define KES_DEFAULT_ADDRESS "unix:/run/kestraced.sock"
+#define KES_DEFAULT_PORT 7717
+
+struct kes_address {
+	bool is_tcp;
+	struct sockaddr_un path;
+	char host[256];
+	uint16_t port;
+};
+
+int kes_address_parse(const char *text, struct kes_address *out, struct kes_error *err);
+int kes_address_of_path(const char *path, struct kes_address *out, struct kes_error *err);
+
+/**
+ * Returns a non-blocking listening socket. A TCP host must be numeric, or "localhost", because a
+ * static program has no resolver; port 0 takes a free one and sets it in @address. A Unix socket is
+ * its owner's alone, and replaces one that nobody listens on.
+ */
+int kes_address_listen(struct kes_address *address, struct kes_error *err);
+
+/** Returns a socket connected to a Unix address. */
+int kes_address_connect_unix(const struct kes_address *address, struct kes_error *err);
