@@ -1,0 +1,170 @@
+/* Moving pages from each CPU's trace_pipe_raw into packets, undecoded and cut to their used bytes. */
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "ftrace/ftrace.h"
+
+enum {
+	BATCH_BYTES = 32 << 10,
+	BATCH_PAGES = 32,
+	// A writer that had reserved its place before tracing went off commits it within microseconds.
+	LAST_DRAIN_TRIES = 20,
+	LAST_DRAIN_WAIT_MS = 5,
+};
+
+struct batch {
+	Kestrace__FtracePages message;
+	ProtobufCBinaryData pages[BATCH_PAGES];
+	size_t bytes;
+	uint64_t first_ns;
+};
+
+int kes_ftrace_open_streams(struct kes_ftrace *ftrace, struct kes_error *err)
+{
+	for (uint32_t number = 0; number < KES_BUFFER_COUNT; number++) {
+		const struct kes_ftrace_buffer *buffer = &ftrace->buffers[number];
+		for (size_t i = 0; buffer->is_ours && i < ftrace->cpus.count; i++) {
+			char file[48];
+			snprintf(file, sizeof(file), "per_cpu/cpu%u/trace_pipe_raw", ftrace->cpus.at[i]);
+			KES_AUTO(fd)
+			int fd = openat(buffer->folder.fd, file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+			if (fd < 0)
+				return kes_fail_errno(err, "open %s/%s", buffer->folder.path, file);
+			if (!kes_buf_reserve(&ftrace->pages, BATCH_BYTES + buffer->layout.page_size) ||
+			    !KES_VEC_PUSH(&ftrace->streams,
+					  (struct kes_ftrace_stream){ number, ftrace->cpus.at[i], fd }))
+				return kes_fail_memory(err);
+			kes_take_fd(&fd);
+		}
+	}
+	return 0;
+}
+
+static int send_batch(struct kes_ftrace *ftrace, struct batch *batch, struct kes_error *err)
+{
+	if (!batch->message.n_pages)
+		return 0;
+	ftrace->packet.size = 0;
+	kes_message_pack(&KES_PACKET(FTRACE_PAGES, ftrace_pages, &batch->message)->base, &ftrace->packet);
+	KES_TRY(kes_buf_check(&ftrace->packet, err));
+	batch->message.n_pages = batch->bytes = 0;
+	batch->message.has_overrun = false;
+
+	const struct kes_host *host = ftrace->host;
+	const uint64_t first_ns = batch->first_ns - (uint64_t)ftrace->clock_offset_ns;
+	return kes_emit_result(host->write_data(host, first_ns, host->now_ns(host), ftrace->packet.data,
+						ftrace->packet.size),
+			       err);
+}
+
+/* Returns 1 and the page, whose bytes are at @room; or 0 if there is none for now. */
+static int read_page(const struct kes_ftrace *ftrace, const struct kes_ftrace_stream *stream, uint8_t *room,
+		     struct kes_page *page, struct kes_error *err)
+{
+	const struct kes_page_layout *layout = &ftrace->buffers[stream->buffer].layout;
+	const ssize_t size = read(stream->fd, room, layout->page_size);
+	// ENODEV is a CPU that has not come up yet; ENOMEM and EBUSY pass.
+	if (size == 0 || (size < 0 && (errno == EAGAIN || errno == EINTR || errno == ENODEV ||
+				       errno == ENOMEM || errno == EBUSY)))
+		return 0;
+	if (size < 0)
+		return kes_fail_errno(err, "read the buffer of CPU %u", stream->cpu);
+	if ((size_t)size != layout->page_size || !kes_page_open(layout, room, (size_t)size, page))
+		return kes_fail(err, -EBADMSG,
+				"CPU %u gave a page of %zd bytes that header_page does not describe",
+				stream->cpu, size);
+	return 1;
+}
+
+static int add_page(struct kes_ftrace *ftrace, const struct kes_ftrace_stream *stream, struct batch *batch,
+		    const struct kes_page *page, struct kes_error *err)
+{
+	if (page->follows_loss && !page->has_lost_count) {
+		// Read it before sending, which may wait while more is lost.
+		struct kes_cpu_stats stats;
+		KES_TRY(kes_tracefs_stats(&ftrace->buffers[stream->buffer].folder, stream->cpu, &stats, err));
+		const uint8_t *bytes = ftrace->pages.data + batch->bytes;
+		KES_TRY(send_batch(ftrace, batch, err));
+		memmove(ftrace->pages.data, bytes, page->used_bytes);
+		KES_SET(&batch->message, overrun, stats.overrun);
+	}
+	if (!batch->message.n_pages)
+		batch->first_ns = page->time;
+	batch->pages[batch->message.n_pages++] =
+		(ProtobufCBinaryData){ page->used_bytes, ftrace->pages.data + batch->bytes };
+	batch->bytes += page->used_bytes;
+	return batch->bytes >= BATCH_BYTES || batch->message.n_pages == BATCH_PAGES
+		       ? send_batch(ftrace, batch, err)
+		       : 0;
+}
+
+/*
+ * Reads up to the first page from after @until_ns, rather than chase a busy writer a few events at
+ * a time, and at most one ring's worth, so that the other CPUs get their turn.
+ */
+static int drain_stream(struct kes_ftrace *ftrace, const struct kes_ftrace_stream *stream, uint64_t until_ns,
+			struct kes_drain_result *result, struct kes_error *err)
+{
+	const struct kes_ftrace_buffer *buffer = &ftrace->buffers[stream->buffer];
+	struct batch batch = { .message = KESTRACE__FTRACE_PAGES__INIT };
+	KES_SET(&batch.message, buffer, stream->buffer);
+	KES_SET(&batch.message, cpu, stream->cpu);
+	batch.message.pages = batch.pages;
+
+	for (uint64_t share = (uint64_t)buffer->size_kb * 1024 / buffer->layout.page_size + 4;;) {
+		struct kes_page page = { 0 };
+		const int got = read_page(ftrace, stream, ftrace->pages.data + batch.bytes, &page, err);
+		KES_TRY(got);
+		if (!got)
+			break;
+		KES_TRY(add_page(ftrace, stream, &batch, &page, err));
+		result->bytes += page.used_bytes;
+		if (page.time >= until_ns)
+			break;
+		if (--share == 0) {
+			result->more = true;
+			result->complete_until_ns = KES_MIN(result->complete_until_ns, page.time);
+			break;
+		}
+	}
+	return send_batch(ftrace, &batch, err);
+}
+
+int kes_ftrace_drain(struct kes_ftrace *ftrace, struct kes_drain_result *result, struct kes_error *err)
+{
+	const uint64_t began_ns = kes_ftrace_now(ftrace);
+	*result = (struct kes_drain_result){ .complete_until_ns = began_ns };
+	for (size_t i = 0; i < ftrace->streams.count; i++)
+		KES_TRY(drain_stream(ftrace, &ftrace->streams.at[i], began_ns, result, err));
+	return 0;
+}
+
+int kes_ftrace_drain_last(struct kes_ftrace *ftrace, struct kes_error *err)
+{
+	for (size_t i = 0; i < ftrace->streams.count; i++) {
+		const struct kes_ftrace_stream *stream = &ftrace->streams.at[i];
+		struct kes_cpu_stats stats;
+		for (uint32_t tries = 1;; tries++) {
+			struct kes_drain_result result = { 0 };
+			KES_TRY(drain_stream(ftrace, stream, UINT64_MAX, &result, err));
+			KES_TRY(kes_tracefs_stats(&ftrace->buffers[stream->buffer].folder, stream->cpu,
+						  &stats, err));
+			if (!stats.entries || tries == LAST_DRAIN_TRIES)
+				break;
+			kes_sleep_ms(result.more ? 0 : LAST_DRAIN_WAIT_MS);
+		}
+
+		Kestrace__FtraceTotals totals = KESTRACE__FTRACE_TOTALS__INIT;
+		KES_SET(&totals, buffer, stream->buffer);
+		KES_SET(&totals, cpu, stream->cpu);
+		KES_SET(&totals, overrun, stats.overrun);
+		KES_SET(&totals, commit_overrun, stats.commit_overrun);
+		KES_SET(&totals, dropped, stats.dropped);
+		KES_SET(&totals, unread, stats.entries);
+		KES_SET(&totals, read, stats.read);
+		KES_TRY(kes_emit_state(ftrace->host, (struct kes_state_label){ .key = KES_KEY_TOTALS },
+				       KES_PACKET(FTRACE_TOTALS, ftrace_totals, &totals), err));
+	}
+	return 0;
+}

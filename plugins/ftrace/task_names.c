@@ -1,0 +1,207 @@
+#include "ftrace/task_names.h"
+
+#include "base/map.h"
+#include "ftrace/task_ring.h"
+
+enum {
+	BATCH = 256
+};
+
+struct kes_task_names {
+	struct kes_ftrace *ftrace;
+	kes_callback on_pressure;
+	KES_VEC(struct kes_task_ring) rings;  // empty when sampling
+	bool on_trace_clock;  // the rings are stamped by the scheduler's clock, as the buffers are
+	bool warned_of_loss;
+	uint64_t last_sample_ns;
+	struct kes_map sampled;  // pid to the hash of its name
+	uint32_t generation;
+	bool scanned;
+
+	struct kes_task_change batch[BATCH];
+	size_t count;
+};
+
+static int send_batch(struct kes_task_names *tasks, struct kes_error *err)
+{
+	if (!tasks->count)
+		return 0;
+	Kestrace__TaskNames__Task rows[BATCH], *pointers[BATCH];
+	for (size_t i = 0; i < tasks->count; i++) {
+		const struct kes_task_change *change = &tasks->batch[i];
+		Kestrace__TaskNames__Task *row = pointers[i] = &rows[i];
+		kestrace__task_names__task__init(row);
+		KES_SET(row, time_ns, change->time_ns);
+		KES_SET(row, pid, change->thread.pid);
+		if (change->thread.tgid)
+			KES_SET(row, tgid, change->thread.tgid);
+		if (change->kind == KES_TASK_FORKED)
+			KES_SET(row, forked_from, change->parent);
+		else
+			KES_SET(row, name, kes_message_bytes(kes_str_of(change->thread.name)));
+	}
+	Kestrace__TaskNames message = KESTRACE__TASK_NAMES__INIT;
+	message.n_tasks = tasks->count;
+	message.tasks = pointers;
+	KES_SET(&message, exact, tasks->rings.count > 0);
+	tasks->count = 0;
+	const struct kes_state_label label = { .key = KES_KEY_TASKS, .generation = tasks->generation };
+	return kes_emit_state(tasks->ftrace->host, label, KES_PACKET(TASK_NAMES, task_names, &message), err);
+}
+
+static int add(struct kes_task_names *tasks, struct kes_task_change change, struct kes_error *err)
+{
+	tasks->batch[tasks->count++] = change;
+	return tasks->count == BATCH ? send_batch(tasks, err) : 0;
+}
+
+static int scan(struct kes_task_names *tasks, struct kes_error *err)
+{
+	if (!kes_pids_are_the_kernels())
+		return 0;
+	KES_AUTO(threads) struct kes_threads threads = { 0 };
+	// The first scan stands for all earlier time too.
+	const uint64_t time_ns = tasks->scanned ? tasks->ftrace->host->now_ns(tasks->ftrace->host) : 0;
+	tasks->scanned = true;
+	KES_TRY(kes_threads_scan(&threads, err));
+	for (size_t i = 0; i < threads.count; i++)
+		KES_TRY(add(tasks, (struct kes_task_change){ .time_ns = time_ns, .thread = threads.at[i] },
+			    err));
+	return send_batch(tasks, err);
+}
+
+int kes_task_names_send_all(struct kes_task_names *tasks, struct kes_error *err)
+{
+	tasks->generation += tasks->scanned;
+	return scan(tasks, err);
+}
+
+static int follow_rings(struct kes_task_names *tasks, struct kes_error *err)
+{
+	const struct kes_ftrace *ftrace = tasks->ftrace;
+	bool lost = false;
+	for (size_t i = 0; i < tasks->rings.count; i++) {
+		for (struct kes_task_change change; kes_task_ring_next(&tasks->rings.at[i], &change);) {
+			change.time_ns -= tasks->on_trace_clock ? (uint64_t)ftrace->clock_offset_ns : 0;
+			if (change.kind == KES_TASK_CHANGES_LOST)
+				lost = true;
+			else
+				KES_TRY(add(tasks, change, err));
+		}
+	}
+	if (lost && !tasks->warned_of_loss)
+		kes_emit_warning(ftrace->host, "tasks started faster than their names could be sent, so some "
+					       "names may be missing or out of date");
+	tasks->warned_of_loss |= lost;
+	return lost ? scan(tasks, err) : 0;
+}
+
+static int sample_cmdlines(struct kes_task_names *tasks, struct kes_error *err)
+{
+	const struct kes_ftrace *ftrace = tasks->ftrace;
+	const uint64_t since_ns = tasks->last_sample_ns;
+	tasks->last_sample_ns = ftrace->host->now_ns(ftrace->host);
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	KES_TRY(kes_tracefs_read(&ftrace->buffers[KES_BUFFER_TOP].folder, "saved_cmdlines", &text, err));
+	for (struct kes_str rest = kes_buf_str(&text); rest.size;) {
+		struct kes_str name = kes_str_cut(&rest, '\n');
+		uint64_t pid;
+		size_t before;
+		if (!kes_str_to_u64(kes_str_cut(&name, ' '), 10, &pid) || kes_str_is(name, "<...>"))
+			continue;
+		const size_t hash = (size_t)(kes_hash(name) & INT32_MAX);
+		if (kes_map_get(&tasks->sampled, pid, &before) && before == hash)
+			continue;
+		if (!kes_map_put(&tasks->sampled, pid, hash))
+			return kes_fail_memory(err);
+		struct kes_task_change change = { .time_ns = since_ns, .thread = { .pid = (uint32_t)pid } };
+		kes_str_copy(change.thread.name, KES_COMM_SIZE, name);
+		// The first sample is what earlier tracing left there, which may be out of date.
+		if (since_ns || !kes_pids_are_the_kernels())
+			KES_TRY(add(tasks, change, err));
+	}
+	return 0;
+}
+
+int kes_task_names_send_changes(struct kes_task_names *tasks, struct kes_error *err)
+{
+	KES_TRY(tasks->rings.count ? follow_rings(tasks, err) : sample_cmdlines(tasks, err));
+	return send_batch(tasks, err);
+}
+
+static void close_rings(struct kes_task_names *tasks, size_t count)
+{
+	const struct kes_host *host = tasks->ftrace->host;
+	for (size_t i = 0; i < count; i++) {
+		host->watch(host, tasks->rings.at[i].fd, NULL);
+		kes_task_ring_close(&tasks->rings.at[i]);
+	}
+	tasks->rings.count -= count;
+	if (tasks->rings.count)
+		memmove(tasks->rings.at, tasks->rings.at + count,
+			tasks->rings.count * sizeof(*tasks->rings.at));
+}
+
+/* Adds a ring for each online CPU. Returns 0 or -errno. */
+static int open_rings(struct kes_task_names *tasks)
+{
+	const struct kes_ftrace *ftrace = tasks->ftrace;
+	if (!KES_VEC_RESERVE(&tasks->rings, tasks->rings.count + ftrace->cpus.count))
+		return -ENOMEM;
+	for (size_t i = 0; i < ftrace->cpus.count; i++) {
+		struct kes_task_ring *ring = &tasks->rings.at[tasks->rings.count];
+		const int result = kes_task_ring_open(ring, ftrace->cpus.at[i],
+						      tasks->on_trace_clock ? -1 : ftrace->setup->clock_id);
+		if (result == -ENODEV)
+			continue;
+		KES_TRY(result);
+		tasks->rings.count++;
+		KES_TRY(ftrace->host->watch(ftrace->host, ring->fd, tasks->on_pressure));
+	}
+	return 0;
+}
+
+static int fall_back(struct kes_task_names *tasks, const char *reason, struct kes_error *err)
+{
+	close_rings(tasks, tasks->rings.count);
+	kes_emit_warning(tasks->ftrace->host,
+			 "task names are only sampled, so one may be wrong around an exec or a rename: %s",
+			 reason);
+	return sample_cmdlines(tasks, err);
+}
+
+int kes_task_names_cpus_changed(struct kes_task_names *tasks, struct kes_error *err)
+{
+	// The old rings stay until the new ones are open. A change that both report does no harm.
+	const size_t old_count = tasks->rings.count;
+	if (!old_count)
+		return 0;
+	const int result = open_rings(tasks);
+	KES_TRY(kes_task_names_send_changes(tasks, err));
+	close_rings(tasks, old_count);
+	return result < 0 ? fall_back(tasks, strerror(-result), err) : scan(tasks, err);
+}
+
+int kes_task_names_open(struct kes_ftrace *ftrace, kes_callback on_pressure, struct kes_error *err)
+{
+	struct kes_task_names *tasks = ftrace->tasks = calloc(1, sizeof(*tasks));
+	if (!tasks)
+		return kes_fail_memory(err);
+	tasks->ftrace = ftrace;
+	tasks->on_pressure = on_pressure;
+	tasks->on_trace_clock = strcmp(ftrace->clock, "local") == 0 || strcmp(ftrace->clock, "global") == 0 ||
+				strcmp(ftrace->clock, "perf") == 0;
+	if (!kes_pids_are_the_kernels())
+		return fall_back(tasks, "kestraced runs in a pid namespace", err);
+	if (open_rings(tasks) < 0)
+		return fall_back(tasks, "exact names need CONFIG_PERF_EVENTS, Linux 4.1 and root", err);
+	return 0;
+}
+
+void kes_task_names_free(struct kes_task_names *tasks)
+{
+	close_rings(tasks, tasks->rings.count);
+	KES_VEC_FREE(&tasks->rings);
+	kes_map_free(&tasks->sampled);
+	free(tasks);
+}

@@ -1,0 +1,58 @@
+/* One folder of tracefs: the top level, or an instance. All reads and writes of settings pass here. */
+#pragma once
+
+#include "base/file.h"
+
+struct kes_tracefs {
+	int fd;  // -1 until it is opened
+	char path[256];
+};
+
+/** Finds the mount. A failure says what is missing, and how to mend that. */
+int kes_tracefs_open(struct kes_tracefs *top, struct kes_error *err);
+
+/** Opens @parent's subfolder @name. */
+int kes_tracefs_open_at(const struct kes_tracefs *parent, const char *name, struct kes_tracefs *out,
+			struct kes_error *err);
+
+/** Adds the cure to @err, if it is for want of permission. Returns its code. */
+int kes_tracefs_explain(struct kes_error *err);
+
+int kes_tracefs_read(const struct kes_tracefs *folder, const char *file, struct kes_buf *out,
+		     struct kes_error *err);
+int kes_tracefs_write(const struct kes_tracefs *folder, const char *file, const char *text,
+		      struct kes_error *err);
+int kes_tracefs_append(const struct kes_tracefs *folder, const char *file, const char *text,
+		       struct kes_error *err);
+bool kes_tracefs_has(const struct kes_tracefs *folder, const char *file);
+
+/** Whether @file holds @word among its words, in [brackets] or not. */
+bool kes_tracefs_offers(const struct kes_tracefs *folder, const char *file, const char *word);
+
+/** Whether a list such as set_event or set_ftrace_pid has entries. */
+bool kes_tracefs_lists_any(const struct kes_tracefs *folder, const char *file);
+
+/** The value that writing to @file would restore: "mono" for "local [mono]", "8" for "7 (expanded: 8)". */
+int kes_tracefs_setting(const struct kes_tracefs *folder, const char *file, struct kes_buf *out,
+			struct kes_error *err);
+
+struct kes_cpu_stats {
+	uint64_t entries;
+	uint64_t overrun;
+	uint64_t commit_overrun;
+	uint64_t dropped;
+	uint64_t read;
+	uint64_t now_ns;
+};
+
+int kes_tracefs_stats(const struct kes_tracefs *folder, uint32_t cpu, struct kes_cpu_stats *out,
+		      struct kes_error *err);
+
+/** Appends the numbers in per_cpu/, which may be sparse and may name CPUs that are offline. */
+struct kes_cpu_numbers {
+	uint32_t *at;
+	size_t count;
+	size_t capacity;
+};
+
+int kes_tracefs_cpus(const struct kes_tracefs *folder, struct kes_cpu_numbers *out, struct kes_error *err);

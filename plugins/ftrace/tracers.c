@@ -1,0 +1,136 @@
+/* The function and function_graph tracers. */
+#include <stdio.h>
+
+#include "ftrace/ftrace.h"
+
+#define GRAPH_CLAIM "ftrace-function-graph"
+
+/* The kernel reads more than names from these files: "foo:traceoff" is a command, "12" an index. */
+static int check_function_name(const char *name, bool takes_module, struct kes_error *err)
+{
+	struct kes_str rest = kes_str_of(name), module = { "", 0 };
+	if (takes_module && kes_str_find(rest, ":mod:", &module))
+		rest.size -= module.size + strlen(":mod:");
+	bool valid = (rest.size || module.size) && !kes_is_digit(name[0]) && strlen(name) < 256;
+	for (size_t i = 0; i < rest.size + module.size; i++) {
+		const char *c = i < rest.size ? &rest.at[i] : &module.at[i - rest.size];
+		valid = valid && (kes_is_word(*c) || strchr(".$*?[]-", *c));
+	}
+	return valid ? 0
+		     : kes_fail(err, -EINVAL, "\"%.128s\" is not a function's name or glob%s", name,
+				takes_module ? ", nor GLOB:mod:MODULE" : "");
+}
+
+static int add_functions(struct kes_ftrace *ftrace, const struct kes_ftrace_buffer *buffer, const char *file,
+			 char *const *names, size_t count, struct kes_error *err)
+{
+	if (count)
+		KES_TRY(kes_ftrace_set(ftrace, buffer, file, "", err));
+	for (size_t i = 0; i < count; i++) {
+		KES_TRY(check_function_name(names[i], !strstr(file, "graph"), err));
+		// Without the newline, the name takes effect at close(), and its error is lost.
+		char line[260];
+		snprintf(line, sizeof(line), "%s\n", names[i]);
+		const int result = kes_tracefs_append(&buffer->folder, file, line, err);
+		if (result == -EINVAL)
+			return kes_fail(err, -ENOENT,
+					"no traceable function matches \"%s\": it may be inlined, marked "
+					"notrace, or in a module that is not loaded",
+					names[i]);
+		KES_TRY(result);
+	}
+	return 0;
+}
+
+static int check_tracer(const struct kes_ftrace *ftrace, const Kestrace__FtraceConfig__Tracer *tracer,
+			const char *name, const char *kernel_option, struct kes_error *err)
+{
+	const struct kes_tracefs *top = &ftrace->buffers[KES_BUFFER_TOP].folder;
+	if (!tracer->n_functions && !tracer->all_functions)
+		return kes_fail(err, -EINVAL,
+				"%s names no functions. Tracing them all can stall a board: if that is "
+				"meant, add --all-functions (all_functions: true)",
+				name);
+	for (size_t i = 0; i < tracer->n_functions && !tracer->all_functions; i++)
+		if (strspn(tracer->functions[i], "*?") == strlen(tracer->functions[i]) &&
+		    strchr(tracer->functions[i], '*'))
+			return kes_fail(err, -EINVAL,
+					"\"%s\" is every function, which can stall a board: if that is "
+					"meant, add --all-functions (all_functions: true)",
+					tracer->functions[i]);
+	if (!kes_tracefs_offers(top, "available_tracers", name) || !kes_tracefs_has(top, "set_ftrace_filter"))
+		return kes_fail(
+			err, -ENOTSUP,
+			"this kernel cannot filter a %s tracer; build it with %s and CONFIG_DYNAMIC_FTRACE",
+			name, kernel_option);
+	int64_t enabled;
+	if (kes_file_read_int("/proc/sys/kernel/ftrace_enabled", &enabled) && !enabled)
+		return kes_fail(err, -EPERM,
+				"function tracing is switched off; run `sysctl kernel.ftrace_enabled=1` on "
+				"the device");
+	return 0;
+}
+
+static int start_function(struct kes_ftrace *ftrace, const Kestrace__FtraceConfig__Tracer *tracer,
+			  struct kes_error *err)
+{
+	KES_TRY(check_tracer(ftrace, tracer, "function", "CONFIG_FUNCTION_TRACER", err));
+	if (tracer->depth)
+		return kes_fail(err, -EINVAL, "depth is for function_graph alone");
+	const struct kes_ftrace_buffer *buffer = ftrace->tracer_buffer =
+		&ftrace->buffers[KES_BUFFER_INSTANCE];
+	KES_TRY(add_functions(ftrace, buffer, "set_ftrace_filter", tracer->functions, tracer->n_functions,
+			      err));
+	KES_TRY(add_functions(ftrace, buffer, "set_ftrace_notrace", tracer->exclude, tracer->n_exclude, err));
+	return kes_ftrace_set(ftrace, buffer, "current_tracer", "function", err);
+}
+
+static int start_graph(struct kes_ftrace *ftrace, const Kestrace__FtraceConfig__Tracer *tracer,
+		       struct kes_error *err)
+{
+	KES_TRY(check_tracer(ftrace, tracer, "function_graph", "CONFIG_FUNCTION_GRAPH_TRACER", err));
+	const struct kes_ftrace_buffer *top = &ftrace->buffers[KES_BUFFER_TOP],
+				       *instance = &ftrace->buffers[KES_BUFFER_INSTANCE];
+	const bool needs_top = !kes_tracefs_offers(&instance->folder, "available_tracers", "function_graph");
+
+	// Its functions and depth are global, even where it can run in an instance.
+	if (ftrace->host->claim(ftrace->host, GRAPH_CLAIM, 0) < 0)
+		return kes_fail(err, -EBUSY,
+				"function_graph cannot be shared, and another kestrace session has it");
+	if (kes_ftrace_graph_is_free(&top->folder, needs_top, err) < 0)
+		return kes_wrap(err, "function_graph cannot be shared");
+	if (needs_top && kes_ftrace_take_top(ftrace, err) < 0)
+		return kes_wrap(err, "function_graph needs the top-level buffer on this kernel");
+	ftrace->tracer_buffer = needs_top ? top : instance;
+
+	char depth[16];
+	snprintf(depth, sizeof(depth), "%u", tracer->depth);
+	KES_TRY(add_functions(ftrace, top, "set_graph_function", tracer->functions, tracer->n_functions,
+			      err));
+	KES_TRY(add_functions(ftrace, top, "set_graph_notrace", tracer->exclude, tracer->n_exclude, err));
+	KES_TRY(kes_ftrace_set(ftrace, top, "max_graph_depth", depth, err));
+	if (kes_tracefs_has(&top->folder, "tracing_thresh") &&
+	    !kes_tracefs_offers(&top->folder, "tracing_thresh", "0"))
+		return kes_fail(err, -EBUSY,
+				"%s/tracing_thresh is set, and would hide short calls; write 0 to it",
+				top->folder.path);
+	KES_TRY(kes_ftrace_set(ftrace, ftrace->tracer_buffer, "current_tracer", "function_graph", err));
+	if (needs_top)
+		return 0;
+
+	// Undone first: otherwise the tracer would run with its filters gone until the instance goes.
+	KES_AUTO(buf) struct kes_buf path = { 0 };
+	kes_buf_printf(&path, "%s/current_tracer", instance->folder.path);
+	const int step = kes_emit_undo(ftrace->host, KES_UNDO_WRITE, kes_buf_text(&path), "nop", err);
+	return KES_MIN(step, 0);
+}
+
+int kes_ftrace_start_tracer(struct kes_ftrace *ftrace, struct kes_error *err)
+{
+	const Kestrace__FtraceConfig *config = ftrace->config;
+	if (config->function && config->function_graph)
+		return kes_fail(err, -EINVAL, "a session takes function or function_graph, not both");
+	if (config->function)
+		return start_function(ftrace, config->function, err);
+	return config->function_graph ? start_graph(ftrace, config->function_graph, err) : 0;
+}

@@ -1,0 +1,16 @@
+add_library(kes_daemon STATIC
+  catalog.c child.c connection.c device.c journal.c listener.c plugin.c reply.c session.c
+  session_output.c session_sources.c source_config.c spool.c state_dir.c worker.c worker_host.c)
+target_link_libraries(kes_daemon PUBLIC kes_wire)
+
+add_executable(kestraced main.c loader_dlopen.c)
+target_compile_definitions(kestraced PRIVATE KES_PLUGIN_DIR_FROM_BIN="../lib/kestrace")
+target_link_libraries(kestraced PRIVATE kes_daemon ${CMAKE_DL_LIBS})
+install(TARGETS kestraced DESTINATION bin)
+
+if(KESTRACE_STATIC)
+  add_executable(kestraced-static main.c loader_static.c)
+  set_target_properties(kestraced-static PROPERTIES KES_STATIC ON)
+  target_link_libraries(kestraced-static PRIVATE kes_daemon kes_ftrace_builtin -static)
+  install(TARGETS kestraced-static DESTINATION bin)
+endif()

@@ -1,0 +1,73 @@
+#include "daemon/child.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+
+enum {
+	// What waits here is outside the spool's bound, so keep it small.
+	CHANNEL_BYTES = 32 << 10,
+	FALLBACK_FD_LIMIT = 1024,
+};
+
+static void close_all_but(int keep)
+{
+	KES_AUTO(strings) struct kes_strings names = { 0 };
+	struct kes_error ignored;
+	const bool listed = kes_dir_list(AT_FDCWD, "/proc/self/fd", KES_DIR_ALL, &names, &ignored) == 0;
+	for (size_t i = 0; i < (listed ? names.count : FALLBACK_FD_LIMIT); i++) {
+		uint64_t fd = i;
+		if (listed)
+			kes_str_to_u64(kes_str_of(names.at[i]), 10, &fd);
+		if (fd > STDERR_FILENO && fd != (uint64_t)keep)
+			close((int)fd);
+	}
+}
+
+int kes_child_start(struct kes_child *child, kes_child_main run, const void *argument, struct kes_error *err)
+{
+	int pair[2];
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+		return kes_fail_errno(err, "socketpair");
+	KES_AUTO(fd) int theirs = pair[1];
+	setsockopt(theirs, SOL_SOCKET, SO_SNDBUF, &(int){ CHANNEL_BYTES }, sizeof(int));
+	KES_AUTO(link) struct kes_link *link = NULL;
+	KES_TRY(kes_link_open(pair[0], KES_FRAME_BODY_MAX, &link, err));
+
+	const pid_t pid = fork();
+	if (pid < 0)
+		return kes_fail_errno(err, "fork");
+	if (pid == 0) {
+		close_all_but(theirs);
+		// Standard output may be carrying a capture.
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+		struct kes_link *parent;
+		if (kes_link_open(theirs, KES_FRAME_BODY_MAX, &parent, err) < 0)
+			_exit(1);
+		run(parent, argument);
+		_exit(0);
+	}
+	*child = (struct kes_child){ pid, KES_TAKE(link) };
+	return 0;
+}
+
+int kes_child_end(struct kes_child *child, struct kes_error *err)
+{
+	// A child that is already on its way out keeps its own status.
+	kill(child->pid, SIGKILL);
+	int status = 0;
+	while (waitpid(child->pid, &status, 0) < 0 && errno == EINTR)
+		;
+	kes_link_free(child->link);
+	*child = (struct kes_child){ 0 };
+
+	if (WIFSIGNALED(status))
+		return kes_fail(err, -EIO, "its process died of signal %d (%s)", WTERMSIG(status),
+				strsignal(WTERMSIG(status)));
+	return WEXITSTATUS(status)
+		       ? kes_fail(err, -EIO, "its process exited with status %d", WEXITSTATUS(status))
+		       : 0;
+}

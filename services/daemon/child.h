@@ -1,0 +1,17 @@
+/* Child processes that run a function and talk to their parent in frames. */
+#pragma once
+
+#include "wire/link.h"
+
+struct kes_child {
+	pid_t pid;
+	struct kes_link *link;
+};
+
+/** Runs in the child, which has no other descriptor of its parent's but the standard three. */
+typedef void (*kes_child_main)(struct kes_link *parent, const void *argument);
+
+int kes_child_start(struct kes_child *child, kes_child_main run, const void *argument, struct kes_error *err);
+
+/** Kills the child if it still runs, and reaps it. Fails, saying how, if a signal or an error ended it. */
+int kes_child_end(struct kes_child *child, struct kes_error *err);

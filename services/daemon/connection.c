@@ -1,0 +1,153 @@
+#include "daemon/connection.h"
+
+#include "base/clock.h"
+#include "base/protobuf.h"
+#include "daemon/catalog.h"
+#include "daemon/device.h"
+#include "daemon/reply.h"
+#include "daemon/session.h"
+#include "wire/config.h"
+
+enum {
+	HANDSHAKE_MS = 15000,
+	RELAY_QUEUE_BYTES = 64 << 10,
+};
+
+static int refuse(struct kes_link *host, struct kes_error *err)
+{
+	kes_reply_failure(host, err->text);
+	return kes_error_code(err);
+}
+
+static int answer(const struct kes_daemon *daemon, struct kes_link *host, int32_t question,
+		  struct kes_error *err)
+{
+	KES_AUTO(catalog) struct kes_catalog catalog = { 0 };
+	if (kes_catalog_scan(daemon, question, &catalog, err) < 0)
+		return refuse(host, err);
+	struct kes_device device;
+	kes_device_describe(&device);
+
+	Kestrace__Response__Capabilities capabilities = KESTRACE__RESPONSE__CAPABILITIES__INIT;
+	KES_SET(&capabilities, protocol_version, KES_PROTOCOL_VERSION);
+	capabilities.device = &device.message;
+	capabilities.n_sources = catalog.sources.count;
+	capabilities.sources = catalog.sources.at;
+	capabilities.n_refused = catalog.refused.count;
+	capabilities.refused = catalog.refused.at;
+	Kestrace__Response__Findings findings = KESTRACE__RESPONSE__FINDINGS__INIT;
+	findings.n_findings = catalog.findings.count;
+	findings.findings = catalog.findings.at;
+
+	Kestrace__Response response = KESTRACE__RESPONSE__INIT;
+	if (question == KES_QUESTION_SOURCES) {
+		response.kind_case = KESTRACE__RESPONSE__KIND_CAPABILITIES;
+		response.capabilities = &capabilities;
+	} else {
+		response.kind_case = KESTRACE__RESPONSE__KIND_FINDINGS;
+		response.findings = &findings;
+	}
+	kes_link_send_control(host, &response.base);
+	// A host that asks without reading must not make the queue grow.
+	for (size_t before = SIZE_MAX; !kes_link_drain(host, kes_now_ms() + KES_LINK_SILENCE_MS);
+	     before = kes_link_queued(host))
+		if (kes_link_queued(host) == before)
+			return kes_fail(err, -ETIMEDOUT, "the host does not read its answer");
+	return 0;
+}
+
+/* False once @from has ended. */
+static bool pass_frames(struct kes_link *from, struct kes_link *to)
+{
+	struct kes_frame frame;
+	struct kes_error ignored;
+	int result;
+	while ((result = kes_link_next(from, &frame, &ignored)) > 0)
+		kes_link_send(to, &frame);
+	return result == 0;
+}
+
+static void relay(struct kes_link *host, struct kes_link *session)
+{
+	while (pass_frames(host, session) && pass_frames(session, host) &&
+	       kes_link_queued(session) <= KES_REQUEST_MAX) {
+		struct pollfd fds[] = { kes_link_pollfd(host), kes_link_pollfd(session) };
+		if (kes_link_queued(host) >= RELAY_QUEUE_BYTES)
+			fds[1].events &= ~POLLIN;
+		if (poll(fds, KES_COUNT(fds), KES_LINK_SILENCE_MS) == 0)
+			return;
+		if (fds[0].revents)
+			kes_link_exchange(host);
+		if (fds[1].revents)
+			kes_link_exchange(session);
+	}
+	kes_link_drain(session, kes_now_ms() + KES_LINK_HEARTBEAT_MS);
+	kes_link_drain(host, kes_now_ms() + KES_LINK_SILENCE_MS);
+}
+
+static int attach(const struct kes_daemon *daemon, struct kes_link *host, const Kestrace__Request *request,
+		  struct kes_error *err)
+{
+	struct kes_address address;
+	if (kes_session_address(daemon, kes_str_of(request->attach->session).at, &address, err) < 0)
+		return refuse(host, err);
+	const int fd = kes_address_connect_unix(&address, err);
+	if (fd == -ECONNREFUSED)
+		unlink(address.path.sun_path);
+	if (fd == -ENOENT || fd == -ECONNREFUSED)
+		kes_error_set(
+			err, fd,
+			"the session %s is gone: its lease ran out, it was killed, or the device restarted",
+			request->attach->session);
+	KES_AUTO(link) struct kes_link *session = NULL;
+	if (fd < 0 || kes_link_open(fd, KES_FRAME_BODY_MAX, &session, err) < 0)
+		return refuse(host, err);
+	kes_link_send_control(session, &request->base);
+	relay(host, session);
+	return 0;
+}
+
+static int start(const struct kes_daemon *daemon, struct kes_link **host,
+		 const Kestrace__Request__Start *request, struct kes_error *err)
+{
+	KES_AUTO(message) Kestrace__SessionConfig *config = NULL;
+	const int result = kes_config_unpack(kes_message_str(request->config), &config, err);
+	if (result == -ENOTSUP)
+		kes_error_append(err, "; the device's kestraced is " KES_VERSION ", and needs an update");
+	if (result < 0)
+		return refuse(*host, err);
+	return kes_session_serve(daemon, config, KES_TAKE(*host), err);
+}
+
+int kes_connection_serve(const struct kes_daemon *daemon, int fd, struct kes_error *err)
+{
+	KES_AUTO(link) struct kes_link *host = NULL;
+	KES_TRY(kes_link_open(fd, KES_REQUEST_MAX, &host, err));
+	if (daemon->key && kes_link_secure(host, daemon->key, true, kes_now_ms() + HANDSHAKE_MS, err) < 0)
+		return kes_wrap(err, "refused a client");
+
+	for (;;) {
+		struct kes_frame frame;
+		const int result = kes_link_await(host, kes_now_ms() + KES_LINK_SILENCE_MS, &frame, err);
+		if (result < 0)
+			return result == -ECONNRESET ? 0 : kes_wrap(err, "dropped a client");
+		KES_AUTO(message) Kestrace__Request *request = kes_request_of(&frame);
+		switch (request ? request->kind_case : KESTRACE__REQUEST__KIND__NOT_SET) {
+		case KESTRACE__REQUEST__KIND_START:
+			return start(daemon, &host, request->start, err);
+		case KESTRACE__REQUEST__KIND_ATTACH:
+			return attach(daemon, host, request, err);
+		case KESTRACE__REQUEST__KIND_CAPABILITIES:
+			KES_TRY(answer(daemon, host, KES_QUESTION_SOURCES, err));
+			break;
+		case KESTRACE__REQUEST__KIND_INSPECT:
+			KES_TRY(answer(daemon, host, (int32_t)request->inspect->question, err));
+			break;
+		default:
+			kes_error_set(err, -EPROTO,
+				      "kestraced " KES_VERSION
+				      " does not know that request outside a session");
+			return refuse(host, err);
+		}
+	}
+}

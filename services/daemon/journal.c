@@ -1,0 +1,188 @@
+#include "daemon/journal.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/cursor.h"
+#include "base/file.h"
+#include "base/protobuf.h"
+#include "base/scope.h"
+#include "daemon/device.h"
+#include "worker.pb-c.h"
+
+#define PREFIX "journal-"
+
+enum {
+	JOURNAL_MAX = 16 << 20,
+	BUSY_TRIES = 40,
+	BUSY_WAIT_MS = 25,
+};
+
+static int append(struct kes_journal *journal, const Kestrace__UndoRecord *record, struct kes_error *err)
+{
+	KES_AUTO(buf) struct kes_buf bytes = { 0 };
+	kes_buf_fill(&bytes, 0, 4);
+	kes_message_pack(&record->base, &bytes);
+	KES_TRY(kes_buf_check(&bytes, err));
+	kes_store(bytes.data, 4, false, bytes.size - 4);
+	errno = -kes_fd_write_all(journal->fd, bytes.data, bytes.size);
+	return errno ? kes_fail_errno(err, "write the undo journal %s", kes_buf_text(&journal->path)) : 0;
+}
+
+/* False if someone else holds the file, or has finished and removed it. */
+static bool lock(int fd)
+{
+	struct stat status;
+	return flock(fd, LOCK_EX | LOCK_NB) == 0 && fstat(fd, &status) == 0 && status.st_nlink > 0;
+}
+
+static int create(struct kes_journal *journal, struct kes_error *err)
+{
+	// Between the open and the lock, a recovery may take the empty file for a dead worker's.
+	for (uint32_t tries = 0; journal->fd < 0; tries++) {
+		journal->path.size = 0;
+		kes_buf_printf(&journal->path, "%s/" PREFIX "XXXXXX", journal->state_dir);
+		KES_TRY(kes_buf_check(&journal->path, err));
+		KES_AUTO(fd) int fd = mkostemp((char *)journal->path.data, O_CLOEXEC | O_APPEND);
+		if (fd >= 0 && lock(fd))
+			journal->fd = kes_take_fd(&fd);
+		else if (fd < 0 || tries == BUSY_TRIES)
+			return kes_fail_errno(err, "make an undo journal in %s", journal->state_dir);
+	}
+	struct kes_device device;
+	kes_device_describe(&device);
+	Kestrace__UndoRecord record = KESTRACE__UNDO_RECORD__INIT;
+	record.boot_id = device.boot_id;
+	return append(journal, &record, err);
+}
+
+static int remember(struct kes_journal *journal, const Kestrace__UndoRecord *record, struct kes_error *err)
+{
+	const struct kes_undo_step step = { .kind = record->kind,
+					    .path = strdup(record->path),
+					    .text = strdup(record->text ? record->text : "") };
+	if (step.path && step.text && KES_VEC_PUSH(&journal->steps, step))
+		return (int)journal->steps.count - 1;
+	free(step.path);
+	free(step.text);
+	return kes_fail_memory(err);
+}
+
+int kes_journal_note(struct kes_journal *journal, enum kes_undo_kind kind, const char *path, const char *text,
+		     struct kes_error *err)
+{
+	if (kind < KES_UNDO_WRITE || kind > KES_UNDO_RMDIR || !path || path[0] != '/')
+		return kes_fail(err, -EINVAL, "an undo step needs a known kind and an absolute path");
+	if (journal->fd < 0)
+		KES_TRY(create(journal, err));
+	Kestrace__UndoRecord record = KESTRACE__UNDO_RECORD__INIT;
+	KES_SET(&record, kind, kind);
+	record.path = kes_message_text(path);
+	record.text = kes_message_text(text);
+	KES_TRY(append(journal, &record, err));
+	return remember(journal, &record, err);
+}
+
+static int carry_out(const struct kes_undo_step *step, struct kes_error *err)
+{
+	if (step->kind != KES_UNDO_RMDIR)
+		return kes_file_write_at(AT_FDCWD, step->path,
+					 step->kind == KES_UNDO_WRITE ? O_TRUNC : O_APPEND, step->text, err);
+	// A dying worker's lock may be released a moment before its other descriptors are.
+	for (uint32_t tries = 1; rmdir(step->path) < 0; tries++) {
+		if (errno != EBUSY || tries == BUSY_TRIES)
+			return kes_fail_errno(err, "remove %s", step->path);
+		kes_sleep_ms(BUSY_WAIT_MS);
+	}
+	return 0;
+}
+
+int kes_journal_undo(struct kes_journal *journal, int step, struct kes_error *err)
+{
+	if (step < 0 || (size_t)step >= journal->steps.count)
+		return kes_fail(err, -EINVAL, "there is no undo step %d", step);
+	struct kes_undo_step *noted = &journal->steps.at[step];
+	if (noted->done)
+		return 0;
+
+	// The change may never have been made. A write that fails is not tried again either: by then
+	// the setting may be someone else's.
+	int result = carry_out(noted, err);
+	if (result == -ENOENT || result == -ENODEV)
+		result = 0;
+	if (result == -EBUSY && noted->kind == KES_UNDO_RMDIR)
+		return result;
+	noted->done = true;
+	Kestrace__UndoRecord record = KESTRACE__UNDO_RECORD__INIT;
+	KES_SET(&record, done, (uint32_t)step);
+	struct kes_error ignored;
+	append(journal, &record, &ignored);
+	return result;
+}
+
+int kes_journal_finish(struct kes_journal *journal, struct kes_error *err)
+{
+	int result = 0;
+	bool all_done = true;
+	for (size_t i = journal->steps.count; i-- > 0;) {
+		struct kes_error failure;
+		if (kes_journal_undo(journal, (int)i, &failure) < 0 && result == 0)
+			result = kes_fail(err, failure.code, "cannot undo a change: %s", failure.text);
+		all_done = all_done && journal->steps.at[i].done;
+		free(journal->steps.at[i].path);
+		free(journal->steps.at[i].text);
+	}
+	if (journal->fd >= 0 && all_done)
+		unlink(kes_buf_text(&journal->path));
+	kes_close(&journal->fd);
+	kes_buf_free(&journal->path);
+	KES_VEC_FREE(&journal->steps);
+	return result;
+}
+
+/* A record that is cut short was being written when its worker died, before the change was made. */
+static int load(struct kes_journal *journal, struct kes_error *err)
+{
+	KES_AUTO(buf) struct kes_buf bytes = { 0 };
+	KES_TRY(kes_fd_read_all(journal->fd, kes_buf_text(&journal->path), JOURNAL_MAX, &bytes, err));
+	struct kes_device device;
+	kes_device_describe(&device);
+
+	for (struct kes_cursor cur = { .at = bytes.data, .left = bytes.size }; cur.left;) {
+		const uint32_t size = kes_cursor_u32(&cur);
+		const uint8_t *packed = kes_cursor_take(&cur, size);
+		KES_AUTO(message)
+		Kestrace__UndoRecord *record =
+			packed ? kestrace__undo_record__unpack(NULL, size, packed) : NULL;
+		if (!record || (record->boot_id && strcmp(record->boot_id, device.boot_id) != 0))
+			break;
+		if (record->path)
+			KES_TRY(remember(journal, record, err));
+		else if (record->has_done && record->done < journal->steps.count)
+			journal->steps.at[record->done].done = true;
+	}
+	return 0;
+}
+
+void kes_journal_recover(const char *state_dir)
+{
+	KES_AUTO(strings) struct kes_strings names = { 0 };
+	struct kes_error err;
+	if (kes_dir_list(AT_FDCWD, state_dir, KES_DIR_ALL, &names, &err) < 0)
+		kes_log("%s", err.text);
+	for (size_t i = 0; i < names.count; i++) {
+		if (!kes_str_starts(kes_str_of(names.at[i]), PREFIX))
+			continue;
+		struct kes_journal journal = KES_JOURNAL_INIT(state_dir);
+		kes_buf_printf(&journal.path, "%s/%s", state_dir, names.at[i]);
+		journal.fd = open(kes_buf_text(&journal.path), O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW);
+		if (journal.fd < 0 || !lock(journal.fd))
+			kes_close(&journal.fd);
+		else if (load(&journal, &err) < 0)
+			kes_log("%s", err.text);
+		if (kes_journal_finish(&journal, &err) < 0)
+			kes_log("%s", err.text);
+	}
+}

@@ -1,0 +1,136 @@
+#include "daemon/listener.h"
+
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/scope.h"
+#include "base/signals.h"
+#include "daemon/connection.h"
+#include "daemon/journal.h"
+
+struct listener {
+	const struct kes_daemon *daemon;
+	int socket;
+	int signals;
+	pid_t children[KES_CONNECTIONS_MAX];
+	size_t child_count;
+};
+
+/* getgrnam() needs the name service switch, which a static program lacks. */
+static int find_group(const char *name, uint64_t *id, struct kes_error *err)
+{
+	if (kes_str_to_u64(kes_str_of(name), 10, id) && *id < UINT32_MAX)
+		return 0;
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	KES_TRY(kes_file_read("/etc/group", 16 << 20, &text, err));
+	for (struct kes_str rest = kes_buf_str(&text); rest.size;) {
+		struct kes_str line = kes_str_cut(&rest, '\n');
+		const bool matches = kes_str_is(kes_str_cut(&line, ':'), name);
+		kes_str_cut(&line, ':');
+		if (matches && kes_str_to_u64(kes_str_cut(&line, ':'), 10, id))
+			return 0;
+	}
+	return kes_fail(err, -ENOENT, "/etc/group has no group \"%s\"; give its number", name);
+}
+
+static int share_socket(const char *path, const char *group, struct kes_error *err)
+{
+	uint64_t id = 0;
+	KES_TRY(find_group(group, &id, err));
+	if (chown(path, (uid_t)-1, (gid_t)id) < 0 || chmod(path, 0660) < 0)
+		return kes_fail_errno(err, "give %s to the group %s", path, group);
+	return 0;
+}
+
+static void accept_one(struct listener *listener)
+{
+	KES_AUTO(fd) int fd = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC);
+	if (fd < 0) {
+		kes_sleep_ms(10);  // out of descriptors, perhaps: do not spin
+		return;
+	}
+	if (listener->child_count == KES_CONNECTIONS_MAX) {
+		kes_log("refused a client: the limit is %u connections", KES_CONNECTIONS_MAX);
+		return;
+	}
+	const pid_t pid = fork();
+	if (pid < 0) {
+		kes_log("refused a client: fork: %s", strerror(errno));
+	} else if (pid > 0) {
+		listener->children[listener->child_count++] = pid;
+	} else {
+		close(listener->socket);
+		close(listener->signals);
+		// Until it runs a session, there is nothing to finish, and a signal may just end it.
+		sigset_t none;
+		sigemptyset(&none);
+		sigprocmask(SIG_SETMASK, &none, NULL);
+		struct kes_error err;
+		if (kes_connection_serve(listener->daemon, fd, &err) < 0)
+			kes_log("%s", err.text);
+		_exit(0);
+	}
+}
+
+static void reap(struct listener *listener, int flags)
+{
+	int status;
+	for (pid_t pid; listener->child_count && (pid = waitpid(-1, &status, flags)) > 0;) {
+		for (size_t i = 0; i < listener->child_count; i++)
+			if (listener->children[i] == pid)
+				listener->children[i] = listener->children[--listener->child_count];
+		if (WIFSIGNALED(status))
+			kes_journal_recover(listener->daemon->state_dir);
+	}
+}
+
+static void serve(struct listener *listener)
+{
+	for (;;) {
+		struct pollfd fds[] = { { .fd = listener->signals, .events = POLLIN },
+					{ .fd = listener->socket, .events = POLLIN } };
+		poll(fds, KES_COUNT(fds), -1);
+		for (int number; (number = kes_signals_next(listener->signals));) {
+			if (number != SIGCHLD)
+				return;
+			reap(listener, WNOHANG);
+		}
+		if (fds[1].revents)
+			accept_one(listener);
+	}
+}
+
+int kes_listener_run(const struct kes_daemon *daemon, struct kes_address *address, const char *group,
+		     struct kes_error *err)
+{
+	KES_AUTO(fd) int signals = kes_signals_open(err);
+	KES_TRY(signals);
+	kes_journal_recover(daemon->state_dir);
+	KES_AUTO(fd) int socket = kes_address_listen(address, err);
+	KES_TRY(socket);
+
+	const char *path = address->path.sun_path;
+	const int result = group ? share_socket(path, group, err) : 0;
+	struct listener listener = { .daemon = daemon, .socket = socket, .signals = signals };
+	if (result == 0) {
+		if (address->is_tcp)
+			kes_log(strchr(address->host, ':') ? "listening on tcp://[%s]:%u"
+							   : "listening on tcp://%s:%u",
+				address->host, address->port);
+		else
+			kes_log("listening on unix:%s", path);
+		serve(&listener);
+	}
+
+	kes_close(&socket);
+	if (!address->is_tcp)
+		unlink(path);
+	for (size_t i = 0; i < listener.child_count; i++)
+		kill(listener.children[i], SIGTERM);
+	reap(&listener, 0);
+	return result;
+}

@@ -1,0 +1,15 @@
+/* The daemon's first process: it accepts connections, and forks for each. It sleeps otherwise. */
+#pragma once
+
+#include "daemon/daemon.h"
+#include "wire/address.h"
+
+/** Connections and sessions at once. More are closed at once. */
+#define KES_CONNECTIONS_MAX 64u
+
+/**
+ * Serves until SIGINT, SIGTERM or SIGHUP, then ends its sessions and waits for them. @group, if not
+ * null, may use a Unix socket too.
+ */
+int kes_listener_run(const struct kes_daemon *daemon, struct kes_address *address, const char *group,
+		     struct kes_error *err);

@@ -1,0 +1,33 @@
+#include "base/scope.h"
+#include "daemon/loader.h"
+
+extern const struct kes_plugin kes_builtin_ftrace;
+
+static const struct {
+	const char *path;
+	const struct kes_plugin *table;
+} builtins[] = {
+	{ "ftrace (built in)", &kes_builtin_ftrace },
+};
+
+int kes_loader_list(const struct kes_daemon *daemon, struct kes_strings *paths, struct kes_error *err)
+{
+	if (daemon->plugin_dir)
+		return kes_fail(err, -ENOTSUP,
+				"kestraced-static has its plugins built in; use kestraced for --plugin-dir");
+	for (size_t i = 0; i < KES_COUNT(builtins); i++)
+		if (!kes_strings_add(paths, builtins[i].path))
+			return kes_fail_memory(err);
+	return 0;
+}
+
+int kes_loader_open(const char *path, const struct kes_plugin **out, struct kes_error *err)
+{
+	for (size_t i = 0; i < KES_COUNT(builtins); i++) {
+		if (strcmp(path, builtins[i].path) == 0) {
+			*out = builtins[i].table;
+			return 0;
+		}
+	}
+	return kes_fail(err, -ENOENT, "it is not built in");
+}

@@ -1,0 +1,150 @@
+#include <stdio.h>
+#include <sys/prctl.h>
+
+#include "base/options.h"
+#include "base/protobuf.h"
+#include "daemon/catalog.h"
+#include "daemon/listener.h"
+#include "daemon/session.h"
+#include "wire/config.h"
+#include "wire/tls.h"
+
+enum option {
+	LISTEN,
+	KEY_FILE,
+	GROUP,
+	CONFIG,
+	OUTPUT,
+	PLUGIN_DIR,
+	STATE_DIR,
+	VERSION,
+	OPTION_COUNT
+};
+
+static const struct kes_flag flags[] = {
+	{ LISTEN, 0, "listen", "ADDRESS",
+	  "unix:PATH or tcp://ADDR[:PORT] (default " KES_DEFAULT_ADDRESS ")" },
+	{ KEY_FILE, 0, "key-file", "FILE", "the key from `kestrace keygen`; TCP always needs one" },
+	{ GROUP, 0, "group", "GROUP", "let this group use the Unix socket too" },
+	{ CONFIG, 'c', "config", "FILE", "record with no host, as this text or binary config says" },
+	{ OUTPUT, 'o', "output", "FILE", "where that capture goes" },
+	{ PLUGIN_DIR, 0, "plugin-dir", "DIR", "default: lib/kestrace beside this program's folder" },
+	{ STATE_DIR, 0, "state-dir", "DIR",
+	  "for undo journals (default /run/kestrace, else /tmp/kestrace-UID)" },
+	{ VERSION, 0, "version", NULL, "print the version" },
+	{ 0 },
+};
+
+static const struct kes_usage usage = {
+	.synopsis = "kestraced [--listen ADDRESS [--key-file FILE]]\n"
+		    "       kestraced --config FILE --output FILE.kes",
+	.summary = "Records this device for a kestrace host, or into a file.",
+	.flags = { flags },
+	.examples = "  kestraced --listen tcp://0.0.0.0:7717 --key-file board.key\n"
+		    "  echo 'duration_ms: 5000 kallsyms {} ftrace { events: \"sched\" }' |\n"
+		    "      kestraced --config - --output /tmp/boot.kes\n",
+};
+
+static int check_usage(const char *const given[OPTION_COUNT], struct kes_address *address,
+		       struct kes_error *err)
+{
+	if (!given[CONFIG] != !given[OUTPUT])
+		return kes_fail(err, -EINVAL, "--config and --output go together");
+	if (given[CONFIG] && (given[LISTEN] || given[KEY_FILE] || given[GROUP]))
+		return kes_fail(
+			err, -EINVAL,
+			"--config records with no host, so it takes no --listen, --key-file or --group");
+	KES_TRY(kes_address_parse(given[LISTEN] ? given[LISTEN] : KES_DEFAULT_ADDRESS, address, err));
+	if (address->is_tcp && !given[KEY_FILE])
+		return kes_fail(
+			err, -EINVAL,
+			"TCP needs --key-file, on loopback too; make a key with `kestrace keygen FILE`");
+	if (address->is_tcp ? given[GROUP] : given[KEY_FILE])
+		return kes_fail(err, -EINVAL, "--key-file is for TCP, and --group for a Unix socket");
+	return 0;
+}
+
+static int record(const struct kes_daemon *daemon, const char *config_path, const char *output,
+		  struct kes_error *err)
+{
+	KES_AUTO(buf) struct kes_buf bytes = { 0 };
+	KES_AUTO(message) Kestrace__SessionConfig *config = NULL;
+	KES_AUTO(strings) struct kes_strings warnings = { 0 };
+	KES_TRY(kes_config_read(config_path, NULL, &bytes, &warnings, err));
+	for (size_t i = 0; i < warnings.count; i++)
+		kes_log("warning: %s", warnings.at[i]);
+	if (kes_config_unpack(kes_buf_str(&bytes), &config, err) < 0)
+		return kes_wrap(err, "%s", config_path);
+
+	struct kes_capture_file file;
+	KES_TRY(kes_capture_file_open(&file, output, err));
+	const int result = kes_session_record(daemon, config, &file, err);
+	struct kes_error closing;
+	if (kes_capture_file_close(&file, &closing) < 0 && result >= 0) {
+		kes_log("%s", closing.text);
+		return KES_EXIT_PARTIAL;
+	}
+	return result > 0 ? KES_EXIT_PARTIAL : result;
+}
+
+/* A user should hear of a bad plugin at once, not at the first session. */
+static int report_plugins(const struct kes_daemon *daemon, struct kes_error *err)
+{
+	KES_AUTO(catalog) struct kes_catalog catalog = { 0 };
+	KES_TRY(kes_catalog_scan(daemon, KES_QUESTION_SOURCES, &catalog, err));
+	for (size_t i = 0; i < catalog.refused.count; i++)
+		kes_log("%s", catalog.refused.at[i]);
+	return 0;
+}
+
+static int run(const char *const given[OPTION_COUNT], struct kes_address *address, struct kes_error *err)
+{
+	KES_AUTO(buf) struct kes_buf state_dir = { 0 };
+	KES_TRY(kes_state_dir_open(given[STATE_DIR], &state_dir, err));
+	struct kes_daemon daemon = { .plugin_dir = given[PLUGIN_DIR], .state_dir = kes_buf_text(&state_dir) };
+	if (given[CONFIG])
+		return record(&daemon, given[CONFIG], given[OUTPUT], err);
+
+	struct kes_key key;
+	if (address->is_tcp) {
+		KES_TRY(kes_tls_available(err));
+		KES_TRY(kes_key_load(given[KEY_FILE], &key, err));
+		daemon.key = &key;
+	}
+	KES_TRY(report_plugins(&daemon, err));
+	return kes_listener_run(&daemon, address, given[GROUP], err);
+}
+
+int main(int argc, char **argv)
+{
+	prctl(PR_SET_NAME, KES_AGENT_COMM);
+	const char *given[OPTION_COUNT] = { 0 };
+	struct kes_arguments arguments = { .usage = &usage, .words = argv + 1, .count = (size_t)argc - 1 };
+	struct kes_argument argument;
+	struct kes_address address;
+	struct kes_error err;
+	int result;
+	while ((result = kes_arguments_next(&arguments, &argument, &err)) > 0) {
+		if (argument.id == KES_ARGUMENT_HELP)
+			return kes_usage_print(&usage);
+		if (argument.id == VERSION)
+			return puts("kestraced " KES_VERSION) < 0;
+		if (argument.id == KES_ARGUMENT_OPERAND) {
+			result = kes_fail(&err, -EINVAL, "unexpected argument \"%s\"", argument.value);
+			break;
+		}
+		if (given[argument.id]) {
+			result = kes_fail(&err, -EINVAL, "--%s is given twice", argument.name);
+			break;
+		}
+		given[argument.id] = argument.value;
+	}
+	if (result < 0 || check_usage(given, &address, &err) < 0) {
+		kes_log("%s (see kestraced --help)", err.text);
+		return KES_EXIT_USAGE;
+	}
+	result = run(given, &address, &err);
+	if (result < 0)
+		kes_log("%s", err.text);
+	return result < 0 ? KES_EXIT_FAILED : result;
+}

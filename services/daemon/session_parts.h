@@ -1,0 +1,83 @@
+/* Shared by session.c (the life cycle), session_sources.c (workers) and session_output.c (delivery). */
+#pragma once
+
+#include "base/vec.h"
+#include "daemon/child.h"
+#include "daemon/session.h"
+#include "daemon/spool.h"
+#include "packet.pb-c.h"
+#include "wire/frame_reader.h"
+#include "wire/frame_writer.h"
+#include "worker.pb-c.h"
+
+#define KES_SESSION_SOURCES_MAX 32u
+#define KES_SESSION_ID_DIGITS 12u
+
+enum kes_session_phase {
+	KES_SESSION_PREPARING,
+	KES_SESSION_ENABLING,
+	KES_SESSION_RUNNING,
+	KES_SESSION_STOPPING,
+	KES_SESSION_ENDED,  // frames may still wait for the host
+};
+
+struct kes_session_source {
+	const char *name;
+	bool has_data;
+	struct kes_child worker;  // its link is null once it has ended
+	Kestrace__WorkerStatus__Stage stage;
+	uint64_t ordered_ms;
+	struct kes_error failure;
+};
+
+struct kes_session {
+	const struct kes_daemon *daemon;
+	Kestrace__SessionConfig *config;
+	char id[KES_SESSION_ID_DIGITS + 1];
+	clockid_t clock;
+	enum kes_session_phase phase;
+	bool started;     // every source was enabled, so frames may leave
+	bool incomplete;  // a source died, or the output failed
+	bool signalled;
+	uint64_t ended_ms;
+	uint64_t stop_due_ms;
+	uint64_t stopped_ns;
+	const char *stop_reason;
+	struct kes_error failure;  // why it did not start
+
+	struct kes_session_source sources[KES_SESSION_SOURCES_MAX];
+	size_t source_count;
+	struct kes_spool spool;
+
+	// Either a file,
+	struct kes_capture_file *file;
+	bool file_failed;
+	struct kes_frame_reader reader;
+	// or a host.
+	struct kes_link *host;
+	struct kes_link *returning;  // connected to @door, and yet to say where to resume
+	int door;
+	struct kes_address door_address;
+	uint64_t lease_end_ms;
+};
+
+/* session.c */
+void kes_session_stop(struct kes_session *session, const char *reason);
+void kes_session_source_ended(struct kes_session *session, const struct kes_session_source *source);
+
+/* session_sources.c */
+int kes_sources_start(struct kes_session *session, struct kes_error *err);
+void kes_sources_order(struct kes_session *session, Kestrace__WorkerStatus__Stage stage);
+bool kes_sources_all_at(const struct kes_session *session, Kestrace__WorkerStatus__Stage stage);
+bool kes_sources_all_ended(const struct kes_session *session);
+/** Fills one entry for each source, and returns when to look again at the latest. */
+uint64_t kes_sources_poll(const struct kes_session *session, struct pollfd *fds);
+void kes_sources_serve(struct kes_session *session, const struct pollfd *fds);
+
+/* session_output.c */
+#define KES_OUTPUT_FDS 3u
+int kes_output_open_door(struct kes_session *session, struct kes_error *err);
+uint64_t kes_output_poll(const struct kes_session *session, struct pollfd *fds);
+void kes_output_serve(struct kes_session *session, const struct pollfd *fds);
+void kes_output_deliver(struct kes_session *session);
+void kes_output_close(struct kes_session *session);

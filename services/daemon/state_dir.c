@@ -1,0 +1,28 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/daemon.h"
+
+static int make_private(const char *path, struct kes_error *err)
+{
+	struct stat status;
+	if ((mkdir(path, 0700) < 0 && errno != EEXIST) || lstat(path, &status) < 0)
+		return kes_fail_errno(err, "make the state folder %s", path);
+	// A journal is a list of files to write, with our privileges.
+	if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & 022))
+		return kes_fail(err, -EPERM,
+				"the state folder %s must be a folder that only this user can write", path);
+	return 0;
+}
+
+int kes_state_dir_open(const char *wanted, struct kes_buf *path, struct kes_error *err)
+{
+	kes_buf_add_text(path, wanted ? wanted : "/run/kestrace");
+	int result = wanted || geteuid() == 0 ? make_private(kes_buf_text(path), err) : -EACCES;
+	if (result < 0 && !wanted) {
+		path->size = 0;
+		kes_buf_printf(path, "/tmp/kestrace-%u", geteuid());
+		result = make_private(kes_buf_text(path), err);
+	}
+	return result < 0 ? kes_advise(err, "; choose another with --state-dir") : kes_buf_check(path, err);
+}
