@@ -57,5 +57,5 @@ for arch in "${arches[@]}"; do
 	say "building build/$arch"
 	quietly cmake -S "$root" -B "$objects" -G Ninja -DKESTRACE_WERROR=ON \
 		"-DCMAKE_INSTALL_PREFIX=$root/build/$arch" "${options[@]}" "${extra[@]}"
-	quietly cmake --build "$objects" --target install
+	quietly cmake --build "$objects" --target install -- -k 0
 done

@@ -1,0 +1,27 @@
+# kes_find(NAME HEADER LIBRARY...) makes the target dep::NAME. It links a library's archive into a
+# target whose KES_STATIC property is set, and its shared object into any other.
+function(kes_find name header)
+  find_path(KES_${name}_INCLUDE ${header} REQUIRED)
+  add_library(dep::${name} INTERFACE IMPORTED GLOBAL)
+  target_include_directories(dep::${name} INTERFACE ${KES_${name}_INCLUDE})
+  foreach(library ${ARGN})
+    find_library(KES_${library}_LIBRARY ${library} REQUIRED)
+    get_filename_component(folder ${KES_${library}_LIBRARY} DIRECTORY)
+    target_link_libraries(dep::${name} INTERFACE
+      "$<IF:$<BOOL:$<TARGET_PROPERTY:KES_STATIC>>,${folder}/lib${library}.a,${KES_${library}_LIBRARY}>")
+  endforeach()
+endfunction()
+
+kes_find(protobuf protobuf-c/protobuf-c.h protobuf-c)
+kes_find(zstd zstd.h zstd)
+if(KESTRACE_TLS)
+  kes_find(mbedtls mbedtls/ssl.h mbedtls mbedx509 mbedcrypto)
+endif()
+if(KESTRACE_HOST)
+  kes_find(cjson cjson/cJSON.h cjson)
+  kes_find(zlib zlib.h z)
+  kes_find(lzma lzma.h lzma)
+endif()
+if(KESTRACE_TESTS)
+  kes_find(cmocka cmocka.h cmocka)
+endif()

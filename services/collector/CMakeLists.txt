@@ -1,0 +1,8 @@
+add_library(kes_collector STATIC
+  client.c command_device.c command_record.c command_view.c message_json.c notes.c quantity.c
+  record_config.c recording.c)
+target_link_libraries(kes_collector PUBLIC kes_views PRIVATE dep::cjson)
+
+add_executable(kestrace main.c)
+target_link_libraries(kestrace PRIVATE kes_collector)
+install(TARGETS kestrace DESTINATION bin)

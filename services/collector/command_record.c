@@ -1,0 +1,91 @@
+/* The command line of `kestrace record`. */
+#include "base/protobuf.h"
+#include "collector/command.h"
+#include "collector/record_config.h"
+#include "collector/recording.h"
+#include "views/output.h"
+#include "wire/message_text.h"
+
+enum flag {
+	OUTPUT,
+	KEY_FILE,
+	PRINT,
+	JSON,
+	PRINT_CONFIG,
+	TARGET,
+	FLAG_COUNT
+};
+
+static const struct kes_flag flags[] = {
+	{ OUTPUT, 'o', "output", "FILE", "the capture (default: capture.kes, or the next free number)" },
+	{ KEY_FILE, 0, "key-file", "FILE", "the key for a tcp:// target" },
+	{ PRINT, 0, "print", NULL, "also print the events as they arrive" },
+	{ JSON, 0, "json", NULL, "print them as JSON" },
+	{ PRINT_CONFIG, 0, "print-config", NULL,
+	  "show the config that the flags stand for, and record nothing" },
+	{ 0 },
+};
+
+static int read_arguments(struct kes_arguments *arguments, const char *given[FLAG_COUNT],
+			  struct kes_config_draft *draft, struct kes_error *err)
+{
+	struct kes_argument argument;
+	int result;
+	while ((result = kes_command_argument(arguments, &argument, err)) > 0) {
+		if (argument.after_dashes)
+			return kes_fail(
+				err, KES_WRONG_USAGE,
+				"this version runs no command on the device; start it there while recording");
+		const int32_t id = argument.id == KES_ARGUMENT_OPERAND ? TARGET : argument.id;
+		if (id >= FLAG_COUNT)
+			KES_TRY(kes_config_draft_take(draft, &argument, err));
+		else if (given[id] && id == TARGET)
+			return kes_fail(err, KES_WRONG_USAGE,
+					"unexpected argument \"%s\"; each event needs its own -e, and a glob "
+					"needs quotes",
+					argument.value);
+		else
+			given[id] = argument.value;
+	}
+	KES_TRY(result);
+	if (given[JSON] && !given[PRINT])
+		return kes_fail(err, KES_WRONG_USAGE, "--json goes with --print");
+	if (given[PRINT] && given[OUTPUT] && strcmp(given[OUTPUT], "-") == 0)
+		return kes_fail(err, KES_WRONG_USAGE, "--print and -o - both want standard output");
+	return 0;
+}
+
+static int run(struct kes_arguments *arguments, struct kes_error *err)
+{
+	const char *given[FLAG_COUNT] = { 0 };
+	KES_AUTO(draft) struct kes_config_draft draft = kes_config_draft();
+	KES_AUTO(message) Kestrace__SessionConfig *config = NULL;
+	KES_TRY(read_arguments(arguments, given, &draft, err));
+	KES_TRY(kes_config_draft_finish(&draft, &config, err));
+	if (given[PRINT_CONFIG]) {
+		KES_AUTO(output) struct kes_output output = { .fd = STDOUT_FILENO };
+		kes_message_to_text(&config->base, &output.text);
+		return kes_output_flush(&output, err);
+	}
+
+	struct kes_target target;
+	KES_TRY(kes_target_parse(given[TARGET], given[KEY_FILE], &target, err));
+	return kes_record(&(struct kes_recording_plan){ &target, config, given[OUTPUT], given[PRINT] != NULL,
+							given[JSON] != NULL },
+			  err);
+}
+
+const struct kes_command kes_command_record = {
+	"record",
+	"record a device into a capture file",
+	{ "kestrace record [TARGET] [OPTION...]",
+	  "Records kernel events and symbols until the duration ends or Ctrl-C.\n" KES_TARGET_HELP,
+	  { flags, kes_config_flags },
+	  "  kestrace record tcp://board --key-file board.key -d 10s -o run.kes\n"
+	  "  kestrace record tcp://board --key-file board.key -e i2c -e sched_switch -f 'prev_state & 2' "
+	  "--stack\n"
+	  "  kestrace record tcp://board --key-file board.key --graph vfs_read --graph-depth 3 --pid 412 "
+	  "--print\n"
+	  "  kestrace record -e 'irq/*' -d 1m --print-config >irq.txt\n" },
+	run,
+};

@@ -1,0 +1,10 @@
+/* Telling the user what a trace warns of, lost, or lacks. */
+#pragma once
+
+#include "trace/trace.h"
+
+/** Prints the notes from *@shown on, each after @label, and moves *@shown past them. */
+void kes_tell_notes(const char *label, const struct kes_notes *notes, size_t *shown);
+
+/** Prints a warning if the kernel lost events. */
+void kes_tell_losses(const struct kes_trace *trace);

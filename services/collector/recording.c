@@ -1,0 +1,316 @@
+#include "collector/recording.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/protobuf.h"
+#include "base/signals.h"
+#include "collector/command.h"
+#include "collector/notes.h"
+#include "trace/capture_decoder.h"
+#include "views/info.h"
+#include "views/report.h"
+#include "wire/capture_file.h"
+
+enum {
+	TICK_MS = 200,
+	RETRY_MS = 250,
+	// timeout(1) and some terminals signal both the process and its group.
+	SAME_SIGNAL_MS = 300,
+};
+
+struct recording {
+	const struct kes_recording_plan *plan;
+	struct kes_link *link;
+	struct kes_capture_file file;
+	int signals;
+	char session[64];  // empty until it runs
+	uint64_t sequence;
+	uint64_t acknowledged;
+	uint64_t started_ms;
+	uint64_t stop_asked_ms;  // 0 if it was not
+	bool abandoned;
+
+	struct kes_capture_decoder decoder;
+	struct kes_output output;
+	struct kes_report report;
+	bool printing;
+	size_t warnings_shown, damage_shown;
+	bool shows_progress;
+	uint64_t progress_ms;  // when its line was drawn; 0 if it is not on the screen
+};
+
+static void clear_progress(struct recording *recording)
+{
+	if (recording->progress_ms)
+		kes_fd_write_all(STDERR_FILENO, "\r\033[K", 4);
+	recording->progress_ms = 0;
+}
+
+static void add_counts(const struct recording *recording, struct kes_buf *line)
+{
+	bool exact;
+	const struct kes_trace *trace = recording->decoder.trace;
+	kes_buf_printf(line, "%" PRIu64 " events, %" PRIu64 " lost, ", trace->events,
+		       kes_trace_lost(trace, &exact));
+	kes_add_size(line, recording->file.size);
+}
+
+static void show_progress(struct recording *recording)
+{
+	const uint64_t now_ms = kes_now_ms();
+	if (!recording->shows_progress || !recording->session[0] || now_ms < recording->progress_ms + TICK_MS)
+		return;
+	KES_AUTO(buf) struct kes_buf line = { 0 };
+	kes_buf_printf(&line, "\r%7.1f s  ", (double)(now_ms - recording->started_ms) / 1000);
+	add_counts(recording, &line);
+	kes_buf_printf(&line, "  %s\033[K",
+		       recording->stop_asked_ms ? "(fetching the rest; Ctrl-C again gives up)"
+						: "(Ctrl-C stops)");
+	kes_fd_write_all(STDERR_FILENO, line.data, line.size);
+	recording->progress_ms = now_ms;
+}
+
+static void show_notes(struct recording *recording)
+{
+	const struct kes_trace *trace = recording->decoder.trace;
+	if (trace->warnings.texts.count > recording->warnings_shown ||
+	    trace->damage.texts.count > recording->damage_shown)
+		clear_progress(recording);
+	kes_tell_notes("warning", &trace->warnings, &recording->warnings_shown);
+	kes_tell_notes("incomplete", &trace->damage, &recording->damage_shown);
+}
+
+static void send_stop(const struct recording *recording)
+{
+	Kestrace__Request__Stop stop = KESTRACE__REQUEST__STOP__INIT;
+	if (recording->link)
+		kes_link_send_control(recording->link, &KES_REQUEST(STOP, stop, &stop)->base);
+}
+
+static void ask_to_stop(struct recording *recording)
+{
+	if (!recording->stop_asked_ms) {
+		recording->stop_asked_ms = kes_now_ms();
+		send_stop(recording);
+	}
+}
+
+static void take_signals(struct recording *recording)
+{
+	for (int number; (number = kes_signals_next(recording->signals));) {
+		if (number == SIGCHLD)
+			continue;
+		recording->abandoned |=
+			recording->stop_asked_ms && kes_now_ms() > recording->stop_asked_ms + SAME_SIGNAL_MS;
+		ask_to_stop(recording);
+	}
+}
+
+/* An acknowledgement is also the host's heartbeat. */
+static void acknowledge(struct recording *recording)
+{
+	if (recording->acknowledged == recording->sequence &&
+	    kes_now_ms() < kes_link_spoke_ms(recording->link) + KES_LINK_HEARTBEAT_MS)
+		return;
+	Kestrace__Request__Ack ack = KESTRACE__REQUEST__ACK__INIT;
+	KES_SET(&ack, sequence, recording->sequence);
+	kes_link_send_control(recording->link, &KES_REQUEST(ACK, ack, &ack)->base);
+	recording->acknowledged = recording->sequence;
+}
+
+static int take_control(struct recording *recording, const struct kes_frame *frame, struct kes_error *err)
+{
+	KES_AUTO(message) Kestrace__Response *response = NULL;
+	KES_TRY(kes_response_of(frame, &response, err));
+	if (response->kind_case != KESTRACE__RESPONSE__KIND_RUNNING || recording->session[0])
+		return 0;
+	kes_str_copy(recording->session, sizeof(recording->session), kes_str_of(response->running->session));
+	recording->started_ms = kes_now_ms();
+	const uint64_t duration_ms = recording->plan->config->duration_ms;
+	if (duration_ms)
+		kes_tell("recording for %g s", (double)duration_ms / 1000);
+	else
+		kes_tell("recording until Ctrl-C");
+	return 0;
+}
+
+static int take_frame(struct recording *recording, const struct kes_frame *frame, struct kes_error *err)
+{
+	if (frame->frame_class == KES_FRAME_CONTROL)
+		return take_control(recording, frame, err);
+	if (frame->sequence != recording->sequence + 1 || !recording->session[0])
+		return kes_fail(err, -EREMOTE, "the device sent frame %" PRIu64 " after frame %" PRIu64,
+				frame->sequence, recording->sequence);
+	if (!kes_frame_body_is_intact(frame))
+		return kes_fail(err, -EBADMSG, "a frame arrived damaged");
+	if (kes_capture_file_write(&recording->file, frame, err) < 0 ||
+	    kes_capture_decoder_apply(&recording->decoder, frame, err) < 0)
+		return err->code = -ECANCELED;
+	recording->sequence = frame->sequence;
+	kes_capture_decoder_advance(&recording->decoder, frame->sequence);
+	return 0;
+}
+
+/* A pager that quits, or a full disk behind the output, ends the session but not the capture. */
+static int consume_events(struct recording *recording, struct kes_error *err)
+{
+	if (recording->printing && kes_report_events(&recording->report, err) < 0) {
+		if (err->code != -EPIPE)
+			kes_tell("%s", err->text);
+		recording->printing = false;
+		ask_to_stop(recording);
+	}
+	const int result = kes_trace_skip(recording->decoder.trace, err);
+	show_notes(recording);
+	return result < 0 ? err->code = -ECANCELED : 0;
+}
+
+/* Until the session's last frame. -EREMOTE and -ECANCELED are final; other errors are the link's. */
+static int receive(struct recording *recording, struct kes_error *err)
+{
+	for (;;) {
+		struct kes_frame frame;
+		int result;
+		while ((result = kes_link_next(recording->link, &frame, err)) > 0)
+			KES_TRY(take_frame(recording, &frame, err));
+		acknowledge(recording);
+		if (recording->decoder.session_ended)
+			return 0;
+		KES_TRY(result);
+		if (kes_now_ms() >= kes_link_heard_ms(recording->link) + KES_LINK_SILENCE_MS)
+			return kes_fail(err, -ETIMEDOUT, "the device has been silent for %u s",
+					KES_LINK_SILENCE_MS / 1000);
+		KES_TRY(consume_events(recording, err));
+		show_progress(recording);
+
+		struct pollfd fds[] = { kes_link_pollfd(recording->link),
+					{ .fd = recording->signals, .events = POLLIN } };
+		poll(fds, KES_COUNT(fds), TICK_MS);
+		take_signals(recording);
+		if (recording->abandoned)
+			return kes_fail(err, -ECANCELED, "gave up waiting for the device");
+		kes_link_exchange(recording->link);
+	}
+}
+
+static int attach(struct recording *recording, struct kes_error *err)
+{
+	KES_AUTO(link) struct kes_link *link = NULL;
+	KES_AUTO(message) Kestrace__Response *response = NULL;
+	Kestrace__Request__Attach request = KESTRACE__REQUEST__ATTACH__INIT;
+	request.session = recording->session;
+	KES_SET(&request, sequence, recording->sequence);
+	KES_TRY(kes_target_connect(recording->plan->target, &link, err));
+	KES_TRY(kes_client_ask(link, KES_REQUEST(ATTACH, attach, &request), KESTRACE__RESPONSE__KIND_RUNNING,
+			       &response, err));
+	recording->link = KES_TAKE(link);
+	if (recording->stop_asked_ms)
+		send_stop(recording);
+	return 0;
+}
+
+static int reconnect(struct recording *recording, struct kes_error *err)
+{
+	kes_link_free(KES_TAKE(recording->link));
+	clear_progress(recording);
+	kes_tell("%s; reconnecting (Ctrl-C gives up)", err->text);
+	const uint64_t deadline_ms = kes_now_ms() + recording->plan->config->lease_ms;
+	while (attach(recording, err) < 0) {
+		if (err->code == -EREMOTE)
+			return -EREMOTE;
+		struct pollfd signalled = { .fd = recording->signals, .events = POLLIN };
+		if (poll(&signalled, 1, RETRY_MS) > 0 || kes_now_ms() >= deadline_ms)
+			return kes_wrap(err, "gave up reconnecting");
+	}
+	kes_tell("reconnected");
+	return 0;
+}
+
+static int follow(struct recording *recording, struct kes_error *err)
+{
+	KES_AUTO(buf) struct kes_buf config = { 0 };
+	kes_message_pack(&recording->plan->config->base, &config);
+	KES_TRY(kes_buf_check(&config, err));
+	Kestrace__Request__Start start = KESTRACE__REQUEST__START__INIT;
+	KES_SET(&start, config, kes_message_bytes(kes_buf_str(&config)));
+	kes_link_send_control(recording->link, &KES_REQUEST(START, start, &start)->base);
+
+	int result;
+	while ((result = receive(recording, err)) < 0 && result != -EREMOTE && result != -ECANCELED &&
+	       recording->session[0])
+		KES_TRY(reconnect(recording, err));
+	// The last word: an acknowledgement, or else that the device need not go on.
+	if (result < 0)
+		ask_to_stop(recording);
+	kes_link_drain(recording->link, kes_now_ms() + KES_LINK_HEARTBEAT_MS);
+	return result;
+}
+
+static int conclude(struct recording *recording, int result, struct kes_error *err)
+{
+	clear_progress(recording);
+	struct kes_error closing;
+	const bool closed = kes_capture_file_close(&recording->file, &closing) == 0;
+	if (!recording->sequence)
+		return result < 0 ? result : kes_fail(err, -EIO, "the device sent nothing");
+	if (result < 0 || !closed)
+		kes_tell("%s", result < 0 ? err->text : closing.text);
+
+	const struct kes_trace *trace = recording->decoder.trace;
+	kes_capture_decoder_end_state(&recording->decoder);
+	KES_TRY(kes_capture_decoder_end_data(&recording->decoder, err));
+	KES_TRY(consume_events(recording, err));
+	kes_tell_losses(trace);
+	KES_AUTO(buf) struct kes_buf counts = { 0 };
+	add_counts(recording, &counts);
+	const char *path = recording->file.path;
+	kes_tell("wrote %s: %.1f s, %s", path, (double)kes_trace_duration_ns(trace) / 1e9,
+		 kes_buf_text(&counts));
+	if (strcmp(path, "-") != 0)
+		kes_tell("read it with: kestrace report %s", path);
+	return result < 0 || !closed || trace->damage.count ? KES_EXIT_PARTIAL : KES_EXIT_DONE;
+}
+
+static void kes_auto_recording(struct recording *recording)
+{
+	kes_auto_link(&recording->link);
+	kes_close(&recording->signals);
+	kes_auto_report(&recording->report);
+	kes_auto_output(&recording->output);
+	kes_auto_trace(&recording->decoder.trace);
+	kes_capture_decoder_free(&recording->decoder);
+}
+
+int kes_record(const struct kes_recording_plan *plan, struct kes_error *err)
+{
+	KES_AUTO(recording)
+	struct recording recording = {
+		.plan = plan,
+		.signals = -1,
+		.decoder.waits_for_symbols = plan->print,
+		.output.fd = STDOUT_FILENO,
+		.printing = plan->print,
+		.shows_progress = isatty(STDERR_FILENO) && !plan->print,
+	};
+	KES_TRY(kes_trace_new(&recording.decoder.trace, err));
+	recording.report = (struct kes_report){ .trace = recording.decoder.trace,
+						.output = &recording.output,
+						.json = plan->json };
+
+	KES_AUTO(message) Kestrace__Response *offered = NULL;
+	KES_TRY(kes_client_open(plan->target, &recording.link, &offered, err));
+	for (size_t i = 0; i < offered->capabilities->n_refused; i++)
+		kes_tell("warning: the device %s", offered->capabilities->refused[i]);
+
+	char free_name[32] = "capture.kes";
+	for (uint32_t number = 2; !plan->path && access(free_name, F_OK) == 0; number++)
+		snprintf(free_name, sizeof(free_name), "capture-%u.kes", number);
+	recording.signals = kes_signals_open(err);
+	KES_TRY(recording.signals);
+	KES_TRY(kes_capture_file_open(&recording.file, plan->path ? plan->path : free_name, err));
+	return conclude(&recording, follow(&recording, err), err);
+}

@@ -1,0 +1,16 @@
+/* The host's side of a session: it writes each frame, acknowledges it, and comes back if the link drops. */
+#pragma once
+
+#include "collector/client.h"
+#include "config.pb-c.h"
+
+struct kes_recording_plan {
+	const struct kes_target *target;
+	const Kestrace__SessionConfig *config;
+	const char *path;  // null for a name that is not taken
+	bool print;        // show the events as they come
+	bool json;
+};
+
+/** Returns an exit status, or an error if nothing was recorded. */
+int kes_record(const struct kes_recording_plan *plan, struct kes_error *err);

@@ -1,0 +1,60 @@
+/* Names kernel addresses, by the symbols and modules that were there at a given time. */
+#pragma once
+
+#include "kernel/symbol_batch.h"
+
+struct kes_module_span {
+	uint64_t absent_until_ns;
+	uint64_t present_from_ns;
+	uint64_t present_until_ns;
+	uint64_t absent_from_ns;
+};
+
+struct kes_symbol_table {
+	struct kes_kallsyms kallsyms;
+	uint32_t number;
+	size_t promised;  // how many symbols it should have
+	bool unsorted;
+	struct kes_map span_index;  // by the hash of a module's name
+	KES_VEC(struct kes_module_span) spans;
+};
+
+/** All zeros is an empty one. */
+struct kes_kernel_symbols {
+	KES_VEC(struct kes_symbol_table) tables;
+	struct kes_map table_index;
+};
+
+struct kes_symbol {
+	const char *name;
+	const char *module;  // null for the core kernel
+	uint64_t offset;
+	uint32_t size;
+};
+
+int kes_kernel_symbols_add_batch(struct kes_kernel_symbols *symbols, const Kestrace__SymbolBatch *batch,
+				 struct kes_error *err);
+int kes_kernel_symbols_add_span(struct kes_kernel_symbols *symbols, const Kestrace__ModuleSpan *span,
+				struct kes_error *err);
+
+/** Takes a finished table, which holds for all time. */
+int kes_kernel_symbols_adopt(struct kes_kernel_symbols *symbols, struct kes_kallsyms *kallsyms,
+			     struct kes_error *err);
+
+/**
+ * False for an address that no symbol covers, and for one that two modules may have held at
+ * @time_ns. Of several names for one address, it gives the one that the kernel prefers. The names
+ * are valid until more symbols are added.
+ */
+bool kes_kernel_symbols_find(struct kes_kernel_symbols *symbols, uint64_t address, uint64_t time_ns,
+			     struct kes_symbol *out);
+
+/** How many symbols have arrived, and how many were promised but have not. */
+size_t kes_kernel_symbols_count(const struct kes_kernel_symbols *symbols);
+size_t kes_kernel_symbols_missing(const struct kes_kernel_symbols *symbols);
+
+/** Fills @out with the symbols of every table, sorted. One that later tables repeat stands once. */
+int kes_kernel_symbols_merge(const struct kes_kernel_symbols *symbols, struct kes_kallsyms *out,
+			     struct kes_error *err);
+
+void kes_kernel_symbols_free(struct kes_kernel_symbols *symbols);

@@ -1,0 +1,242 @@
+#include "trace/capture_decoder.h"
+
+#include <inttypes.h>
+
+#include "base/protobuf.h"
+
+enum {
+	BUFFERS_MAX = 256,
+	// With this much waiting, the slack is given up; and with the second, the watermarks too.
+	QUEUE_SOFT_LIMIT = 32 << 20,
+	QUEUE_HARD_LIMIT = 1 << 30,
+};
+
+static struct kes_source_progress *source_for(struct kes_capture_decoder *decoder, uint32_t id)
+{
+	size_t index = decoder->sources.count;
+	if (!kes_map_get(&decoder->source_index, (uint16_t)id, &index) &&
+	    (!KES_VEC_PUSH(&decoder->sources, (struct kes_source_progress){ .id = id, .name = "?" }) ||
+	     !kes_map_put(&decoder->source_index, (uint16_t)id, index)))
+		return NULL;
+	return &decoder->sources.at[index];
+}
+
+static int on_begin(struct kes_capture_decoder *decoder, Kestrace__Packet *packet, struct kes_error *err)
+{
+	if (decoder->trace->session)
+		return 0;
+	const Kestrace__SessionBegin *begin = decoder->trace->session = KES_TAKE(packet->session_begin);
+	packet->kind_case = KESTRACE__PACKET__KIND__NOT_SET;
+	for (size_t i = 0; i < begin->n_sources; i++) {
+		struct kes_source_progress *source = source_for(decoder, begin->sources[i]->id);
+		if (!source)
+			return kes_fail_memory(err);
+		kes_str_copy(source->name, sizeof(source->name), kes_str_of(begin->sources[i]->name));
+		source->has_data = begin->sources[i]->has_data;
+	}
+	return 0;
+}
+
+static int on_source_end(struct kes_capture_decoder *decoder, const struct kes_frame *frame,
+			 const Kestrace__SourceEnd *end, struct kes_error *err)
+{
+	struct kes_source_progress *source = source_for(decoder, end->source);
+	if (!source)
+		return kes_fail_memory(err);
+	source->end_sequence = frame->sequence;
+	if (end->failure)
+		kes_notes_add(&decoder->trace->damage, "the source %s ended early: %s", source->name,
+			      end->failure);
+	return 0;
+}
+
+static int on_buffer(struct kes_trace *trace, const Kestrace__FtraceBuffer *message, struct kes_error *err)
+{
+	if (kes_trace_buffer(trace, message->buffer))
+		return 0;
+	if (trace->buffers.count == BUFFERS_MAX)
+		return kes_fail(err, -EBADMSG, "it describes more than %d buffers", BUFFERS_MAX);
+	struct kes_trace_buffer buffer = { .number = message->buffer, .size_kb = message->size_kb };
+	KES_TRY(kes_page_layout_parse(kes_message_str(message->header_page), message->big_endian,
+				      &buffer.layout, err));
+	kes_str_copy(buffer.name, sizeof(buffer.name), kes_str_of(message->name));
+	kes_str_copy(trace->clock, sizeof(trace->clock), kes_str_of(message->clock));
+	trace->clock_offset_ns = message->clock_offset_ns;
+	return KES_VEC_PUSH(&trace->buffers, buffer) ? 0 : kes_fail_memory(err);
+}
+
+static int find_stream(struct kes_trace *trace, uint32_t number, uint32_t cpu, struct kes_stream **out,
+		       struct kes_error *err)
+{
+	const struct kes_trace_buffer *buffer = kes_trace_buffer(trace, number);
+	if (!buffer)
+		return kes_fail(err, -EBADMSG, "the layout of its pages is not in the capture");
+	return kes_merge_stream(&trace->merge, number, cpu, &buffer->layout, out, err);
+}
+
+static int on_pages(struct kes_trace *trace, const Kestrace__FtracePages *message, struct kes_error *err)
+{
+	struct kes_stream *stream;
+	KES_TRY(find_stream(trace, message->buffer, message->cpu, &stream, err));
+	for (size_t i = 0; i < message->n_pages; i++)
+		KES_TRY(kes_merge_push(&trace->merge, stream, kes_message_str(message->pages[i]),
+				       i == 0 && message->has_overrun ? &message->overrun : NULL, err));
+	return kes_merge_wake(&trace->merge, stream, err);
+}
+
+static int on_totals(struct kes_trace *trace, const Kestrace__FtraceTotals *totals, struct kes_error *err)
+{
+	struct kes_stream *stream;
+	KES_TRY(find_stream(trace, totals->buffer, totals->cpu, &stream, err));
+	stream->has_totals = true;
+	stream->total_lost = totals->overrun + totals->commit_overrun + totals->dropped + totals->unread;
+	stream->total_read = totals->read;
+	return 0;
+}
+
+static int on_task_names(struct kes_tasks *tasks, const Kestrace__TaskNames *names, struct kes_error *err)
+{
+	tasks->exact = names->exact;
+	for (size_t i = 0; i < names->n_tasks; i++) {
+		const Kestrace__TaskNames__Task *task = names->tasks[i];
+		if (task->has_forked_from)
+			KES_TRY(kes_tasks_fork(tasks, task->pid, task->tgid, task->time_ns, task->forked_from,
+					       err));
+		else
+			KES_TRY(kes_tasks_name(tasks, task->pid, task->tgid, task->time_ns,
+					       kes_message_str(task->name), err));
+	}
+	return 0;
+}
+
+static int on_packet(struct kes_capture_decoder *decoder, const struct kes_frame *frame,
+		     Kestrace__Packet *packet, struct kes_error *err)
+{
+	struct kes_trace *trace = decoder->trace;
+	switch (packet->kind_case) {
+	case KESTRACE__PACKET__KIND_SESSION_BEGIN:
+		return on_begin(decoder, packet, err);
+	case KESTRACE__PACKET__KIND_SESSION_END:
+		decoder->session_ended = true;
+		trace->end_ns = packet->session_end->time_ns;
+		kes_str_copy(trace->end_reason, sizeof(trace->end_reason),
+			     kes_str_of(packet->session_end->reason));
+		return 0;
+	case KESTRACE__PACKET__KIND_SOURCE_END:
+		return on_source_end(decoder, frame, packet->source_end, err);
+	case KESTRACE__PACKET__KIND_WARNING:
+		kes_notes_add(&trace->warnings, "%s", kes_str_of(packet->warning->text).at);
+		return 0;
+	case KESTRACE__PACKET__KIND_FTRACE_PAGES:
+		return on_pages(trace, packet->ftrace_pages, err);
+	case KESTRACE__PACKET__KIND_FTRACE_BUFFER:
+		return on_buffer(trace, packet->ftrace_buffer, err);
+	case KESTRACE__PACKET__KIND_FTRACE_FORMAT:
+		return kes_kinds_add(&trace->kinds, kes_str_of(packet->ftrace_format->group),
+				     kes_message_str(packet->ftrace_format->text),
+				     trace->buffers.count ? trace->buffers.at[0].layout.abi.long_size : 8,
+				     frame->first_ns, err);
+	case KESTRACE__PACKET__KIND_FTRACE_STRINGS:
+		return kes_string_table_add(&trace->strings, kes_message_str(packet->ftrace_strings->text),
+					    err);
+	case KESTRACE__PACKET__KIND_FTRACE_TOTALS:
+		return on_totals(trace, packet->ftrace_totals, err);
+	case KESTRACE__PACKET__KIND_TASK_NAMES:
+		return on_task_names(&trace->tasks, packet->task_names, err);
+	case KESTRACE__PACKET__KIND_SYMBOL_BATCH:
+		return kes_kernel_symbols_add_batch(&trace->symbols, packet->symbol_batch, err);
+	case KESTRACE__PACKET__KIND_MODULE_SPAN:
+		return kes_kernel_symbols_add_span(&trace->symbols, packet->module_span, err);
+	default:
+		kes_notes_add(
+			&trace->warnings,
+			"it holds packets of kind %u, which this kestrace does not know and passes over",
+			packet->base.n_unknown_fields ? packet->base.unknown_fields[0].tag : 0);
+		return 0;
+	}
+}
+
+static int note_damage(struct kes_trace *trace, const struct kes_frame *frame, int result,
+		       const struct kes_error *err)
+{
+	if (result < 0 && result != -ENOMEM)
+		kes_notes_add(&trace->damage, "frame %" PRIu64 " (%s) is damaged: %s", frame->sequence,
+			      frame->frame_class == KES_FRAME_DATA ? "events" : "metadata", err->text);
+	return result == -ENOMEM ? result : 0;
+}
+
+int kes_capture_decoder_apply(struct kes_capture_decoder *decoder, const struct kes_frame *frame,
+			      struct kes_error *err)
+{
+	struct kes_source_progress *source = source_for(decoder, frame->source);
+	if (!source)
+		return kes_fail_memory(err);
+	source->has_warned |= frame->frame_class == KES_FRAME_STATE && frame->key == KES_STATE_KEY_WARNINGS;
+	if (frame->frame_class == KES_FRAME_DATA) {
+		source->has_data = true;
+		source->watermark_ns = KES_MAX(source->watermark_ns, frame->watermark_ns);
+	}
+
+	KES_AUTO(message) Kestrace__FrameBody *body = NULL;
+	KES_TRY(note_damage(decoder->trace, frame,
+			    kes_frame_reader_unpack(&decoder->reader, frame, &body, err), err));
+	for (size_t i = 0; body && i < body->n_packets; i++)
+		KES_TRY(note_damage(decoder->trace, frame, on_packet(decoder, frame, body->packets[i], err),
+				    err));
+	return 0;
+}
+
+void kes_capture_decoder_advance(struct kes_capture_decoder *decoder, uint64_t sequence)
+{
+	struct kes_trace *trace = decoder->trace;
+	uint64_t limit_ns = INT64_MAX;
+	for (size_t i = 0; i < decoder->sources.count; i++) {
+		const struct kes_source_progress *source = &decoder->sources.at[i];
+		if (source->end_sequence && source->end_sequence <= sequence)
+			continue;
+		if (source->has_data)
+			limit_ns = KES_MIN(limit_ns, source->watermark_ns);
+		// Live, the first events would otherwise be shown before their names have come.
+		else if (decoder->waits_for_symbols && strcmp(source->name, "kallsyms") == 0 &&
+			 !source->has_warned &&
+			 (!kes_kernel_symbols_count(&trace->symbols) ||
+			  kes_kernel_symbols_missing(&trace->symbols)))
+			limit_ns = 0;
+	}
+	if (trace->merge.queued_bytes < QUEUE_SOFT_LIMIT)
+		limit_ns -= KES_MIN(limit_ns, decoder->slack_ns);
+	if (trace->merge.queued_bytes >= QUEUE_HARD_LIMIT)
+		trace->limit = UINT64_MAX;
+	else if (!limit_ns || __builtin_add_overflow(limit_ns, trace->clock_offset_ns, &trace->limit))
+		trace->limit = 0;
+}
+
+void kes_capture_decoder_end_state(struct kes_capture_decoder *decoder)
+{
+	struct kes_trace *trace = decoder->trace;
+	if (!decoder->session_ended)
+		kes_notes_add(&trace->damage, "the capture is cut short: it lacks the end of its session");
+	const size_t missing = kes_kernel_symbols_missing(&trace->symbols);
+	if (missing)
+		kes_notes_add(&trace->damage, "%zu kernel symbols are missing from the capture", missing);
+}
+
+int kes_capture_decoder_end_data(struct kes_capture_decoder *decoder, struct kes_error *err)
+{
+	struct kes_merge *merge = &decoder->trace->merge;
+	decoder->trace->input_ended = true;
+	for (size_t i = 0; i < merge->streams.count; i++) {
+		// In a damaged capture, the losses that no page shows were in the pages that are gone.
+		if (!decoder->trace->damage.count)
+			KES_TRY(kes_merge_end_stream(merge, merge->streams.at[i], err));
+		KES_TRY(kes_merge_wake(merge, merge->streams.at[i], err));
+	}
+	return 0;
+}
+
+void kes_capture_decoder_free(struct kes_capture_decoder *decoder)
+{
+	kes_frame_reader_free(&decoder->reader);
+	KES_VEC_FREE(&decoder->sources);
+	kes_map_free(&decoder->source_index);
+}

@@ -1,0 +1,40 @@
+/* Applies a session's frames to a trace, whether they come from a file or from the link. */
+#pragma once
+
+#include "trace/trace.h"
+#include "wire/frame_reader.h"
+
+struct kes_source_progress {
+	uint32_t id;
+	char name[64];
+	bool has_data;
+	bool has_warned;
+	uint64_t watermark_ns;
+	uint64_t end_sequence;  // 0 until its end is known
+};
+
+/** Start from { .trace = ... }, with @slack_ns for a file and @waits_for_symbols for a live view. */
+struct kes_capture_decoder {
+	struct kes_trace *trace;
+	uint64_t slack_ns;  // how far to stay behind the watermarks, in case one was too bold
+	bool waits_for_symbols;
+	struct kes_frame_reader reader;
+	KES_VEC(struct kes_source_progress) sources;
+	struct kes_map source_index;
+	bool session_ended;
+};
+
+/** Damage goes into the trace's notes; only a lack of memory fails. */
+int kes_capture_decoder_apply(struct kes_capture_decoder *decoder, const struct kes_frame *frame,
+			      struct kes_error *err);
+
+/** Raises the trace's limit, once every frame up to @sequence has been applied. */
+void kes_capture_decoder_advance(struct kes_capture_decoder *decoder, uint64_t sequence);
+
+/** Notes what is missing from the STATE, when no more will come. */
+void kes_capture_decoder_end_state(struct kes_capture_decoder *decoder);
+
+/** Ends the trace's input, when no more DATA will come. */
+int kes_capture_decoder_end_data(struct kes_capture_decoder *decoder, struct kes_error *err);
+
+void kes_capture_decoder_free(struct kes_capture_decoder *decoder);

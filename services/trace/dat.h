@@ -1,0 +1,43 @@
+/* Shared by dat_header.c, which reads a trace.dat's metadata, and dat_reader.c, which reads its pages. */
+#pragma once
+
+#include "trace/trace.h"
+
+/** The limit for one section, or one chunk of pages, once it is decompressed. */
+#define KES_DAT_BLOCK_MAX (512u << 20)
+
+enum kes_dat_compression {
+	KES_DAT_NONE,
+	KES_DAT_ZSTD,
+	KES_DAT_ZLIB
+};
+
+/** Where one stream's pages are. Its index is the stream's. */
+struct kes_dat_cpu {
+	uint64_t offset;
+	uint64_t size;
+	bool compressed;
+	bool started;
+	bool ended;
+	uint32_t chunks_left;
+	struct kes_buf chunk;
+	size_t chunk_used;
+};
+
+struct kes_dat {
+	struct kes_trace *trace;
+	int fd;
+	const uint8_t *map;  // the whole file, while its metadata is read
+	bool big_endian;
+	uint32_t page_size;
+	enum kes_dat_compression compression;
+	struct kes_page_layout layout;
+	KES_VEC(struct kes_dat_cpu) cpus;
+	struct kes_buf scratch;
+};
+
+int kes_dat_read_header(struct kes_dat *dat, struct kes_error *err);
+
+/** Replaces @out with the @plain_size bytes that @packed holds. */
+int kes_dat_decompress(const struct kes_dat *dat, struct kes_str packed, uint32_t plain_size,
+		       struct kes_buf *out, struct kes_error *err);

@@ -1,0 +1,183 @@
+#include "trace/input.h"
+
+#include <fcntl.h>
+#include <lzma.h>
+#include <sys/stat.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "base/file.h"
+#include "base/scope.h"
+
+enum {
+	CHUNK = 64 << 10
+};
+
+struct flow {
+	const uint8_t *in;
+	size_t in_left;
+	uint8_t *out;
+	size_t out_size;
+	bool at_input_end;
+	bool whole;  // a stream ended exactly here
+	z_stream gzip;
+	lzma_stream xz;
+	ZSTD_DCtx *zstd;
+};
+
+/* Each step takes some input and gives some output. False if the data is damaged. */
+static bool step_copy(struct flow *flow)
+{
+	memcpy(flow->out, flow->in, flow->in_left);
+	flow->out_size = flow->in_left;
+	flow->in_left = 0;
+	flow->whole = true;
+	return true;
+}
+
+static bool step_gzip(struct flow *flow)
+{
+	z_stream *stream = &flow->gzip;
+	if (flow->whole && !flow->in_left)
+		return true;
+	if ((stream->state ? (flow->whole ? inflateReset(stream) : Z_OK)
+			   : inflateInit2(stream, MAX_WBITS + 16)) != Z_OK)
+		return false;
+	stream->next_in = (uint8_t *)flow->in;
+	stream->avail_in = (uInt)flow->in_left;
+	stream->next_out = flow->out;
+	stream->avail_out = CHUNK;
+	const int result = inflate(stream, Z_NO_FLUSH);
+	flow->in_left = stream->avail_in;
+	flow->out_size = CHUNK - stream->avail_out;
+	flow->whole = result == Z_STREAM_END;
+	return result == Z_OK || result == Z_STREAM_END || result == Z_BUF_ERROR;
+}
+
+static bool step_xz(struct flow *flow)
+{
+	lzma_stream *stream = &flow->xz;
+	if (!stream->internal && lzma_stream_decoder(stream, UINT64_MAX, LZMA_CONCATENATED) != LZMA_OK)
+		return false;
+	stream->next_in = flow->in;
+	stream->avail_in = flow->in_left;
+	stream->next_out = flow->out;
+	stream->avail_out = CHUNK;
+	const lzma_ret result = lzma_code(stream, flow->at_input_end ? LZMA_FINISH : LZMA_RUN);
+	flow->in_left = stream->avail_in;
+	flow->out_size = CHUNK - stream->avail_out;
+	flow->whole = result == LZMA_STREAM_END;
+	return result == LZMA_OK || result == LZMA_STREAM_END || result == LZMA_BUF_ERROR;
+}
+
+static bool step_zstd(struct flow *flow)
+{
+	if (flow->whole && !flow->in_left)
+		return true;
+	if (!flow->zstd && !(flow->zstd = ZSTD_createDCtx()))
+		return false;
+	ZSTD_inBuffer in = { flow->in, flow->in_left, 0 };
+	ZSTD_outBuffer out = { flow->out, CHUNK, 0 };
+	const size_t result = ZSTD_decompressStream(flow->zstd, &out, &in);
+	flow->in_left -= in.pos;
+	flow->out_size = out.pos;
+	flow->whole = result == 0;
+	return !ZSTD_isError(result);
+}
+
+static void kes_auto_flow(struct flow *flow)
+{
+	if (flow->gzip.state)
+		inflateEnd(&flow->gzip);
+	lzma_end(&flow->xz);
+	ZSTD_freeDCtx(flow->zstd);
+}
+
+struct codec {
+	const char *name;
+	const char *magic;
+	bool (*step)(struct flow *flow);
+};
+
+static int make_temporary(struct kes_error *err)
+{
+	const char *folder = getenv("TMPDIR");
+	KES_AUTO(buf) struct kes_buf path = { 0 };
+	kes_buf_printf(&path, "%s/kestrace-XXXXXX", folder && folder[0] ? folder : "/tmp");
+	KES_TRY(kes_buf_check(&path, err));
+	const int fd = mkostemp((char *)path.data, O_CLOEXEC);
+	if (fd < 0)
+		return kes_fail_errno(err, "make the temporary file %s (TMPDIR chooses the folder)",
+				      kes_buf_text(&path));
+	unlink(kes_buf_text(&path));
+	return fd;
+}
+
+/* Replaces *@fd with a temporary file of what @codec makes of it. */
+static int pass_through(int *fd, const struct codec *codec, struct kes_error *err)
+{
+	KES_AUTO(fd) int copy = make_temporary(err);
+	KES_TRY(copy);
+	uint8_t in[CHUNK], out[CHUNK];
+	KES_AUTO(flow) struct flow flow = { .in = in, .out = out };
+	do {
+		if (!flow.in_left && !flow.at_input_end) {
+			const ssize_t got = read(*fd, in, sizeof(in));
+			if (got < 0)
+				return kes_fail_errno(err, "read");
+			flow.in = in;
+			flow.in_left = (size_t)got;
+			flow.at_input_end = got == 0;
+		}
+		const size_t before = flow.in_left;
+		flow.out_size = 0;
+		if (!codec->step(&flow))
+			return kes_fail(err, -EBADMSG, "its %s data is damaged", codec->name);
+		flow.in += before - flow.in_left;
+		errno = -kes_fd_write_all(copy, out, flow.out_size);
+		if (errno)
+			return kes_fail_errno(err, "write a temporary file (TMPDIR chooses the folder)");
+	} while (!flow.at_input_end || flow.out_size);
+	if (!flow.whole)
+		return kes_fail(err, -EBADMSG,
+				"its %s data is cut short; decompress it yourself to read what is there",
+				codec->name);
+
+	lseek(copy, 0, SEEK_SET);
+	kes_close(fd);
+	*fd = kes_take_fd(&copy);
+	return 0;
+}
+
+int kes_input_open(const char *path, struct kes_error *err)
+{
+	static const struct codec plain = { "plain", "", step_copy };
+	static const struct codec codecs[] = {
+		{ "gzip", "\x1f\x8b", step_gzip },
+		{ "xz",
+		  "\xfd"
+		  "7zXZ",
+		  step_xz },
+		{ "zstd", "\x28\xb5\x2f\xfd", step_zstd },
+	};
+	KES_AUTO(fd)
+	int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+					: open(path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return kes_fail_errno(err, "cannot open it");
+	if (S_ISDIR(status.st_mode))
+		return kes_fail(err, -EISDIR, "it is a folder, not a file");
+	if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode) && !isatty(fd))
+		return kes_fail(err, -EINVAL, "it is a device, not a file");
+	// Files in /proc say that they are empty, and must be read from start to end.
+	if (!S_ISREG(status.st_mode) || status.st_size == 0)
+		KES_TRY(pass_through(&fd, &plain, err));
+
+	uint8_t start[8];
+	const int64_t size = kes_fd_read_at(fd, 0, start, sizeof(start));
+	for (size_t i = 0; i < KES_COUNT(codecs) && size > 0; i++)
+		if (kes_str_starts(kes_str_bytes(start, (size_t)size), codecs[i].magic))
+			KES_TRY(pass_through(&fd, &codecs[i], err));
+	return kes_take_fd(&fd);
+}

@@ -1,0 +1,53 @@
+/* The kinds of event in a trace: each format, by its id and the time from which it holds. */
+#pragma once
+
+#include "base/map.h"
+#include "kernel/event_format.h"
+
+/** The kinds that the kernel prints by code of their own, and not by their `print fmt`. */
+enum kes_event_role {
+	KES_ROLE_PLAIN,
+	KES_ROLE_FUNCTION,
+	KES_ROLE_GRAPH_ENTRY,
+	KES_ROLE_GRAPH_EXIT,
+	KES_ROLE_KERNEL_STACK,
+	KES_ROLE_USER_STACK,
+	KES_ROLE_MARKER,
+	KES_ROLE_BPRINT,
+	KES_ROLE_BPUTS,
+	KES_ROLE_SYSCALL_ENTER,
+	KES_ROLE_SYSCALL_EXIT,
+	KES_ROLE_PROBE,
+	KES_ROLE_UNKNOWN,  // its format is not in the trace
+};
+
+struct kes_event_kind {
+	struct kes_format *format;
+	enum kes_event_role role;
+	size_t index;  // among all kinds, for a view's own tables
+	uint64_t from_ns;
+	struct kes_event_kind *older;    // with the same id
+	struct kes_print_fmt *compiled;  // null until it is first printed
+	uint64_t count;                  // events read so far
+	// Pairs of fields that show a task's name.
+	struct {
+		const struct kes_field *pid, *name;
+	} names[2];
+};
+
+/** All zeros is an empty one. */
+struct kes_kinds {
+	KES_VEC(struct kes_event_kind *) all;
+	struct kes_map newest;  // by id
+	const struct kes_field *type_field;
+};
+
+/** A second format for the same id and time is dropped. */
+int kes_kinds_add(struct kes_kinds *kinds, struct kes_str group, struct kes_str text, uint32_t long_size,
+		  uint64_t from_ns, struct kes_error *err);
+
+/** An id with no format gets a kind of KES_ROLE_UNKNOWN, whose one field is the record's bytes. */
+int kes_kinds_find(struct kes_kinds *kinds, const struct kes_record *record, uint64_t time_ns,
+		   struct kes_event_kind **out, struct kes_error *err);
+
+void kes_kinds_free(struct kes_kinds *kinds);

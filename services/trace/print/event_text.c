@@ -1,0 +1,254 @@
+#include "trace/print/event_text.h"
+
+/* Stands in a stack for a frame that lay in an ftrace trampoline. */
+#define TRAMPOLINE_MARK ((uint64_t)INT32_MAX)
+
+struct kes_print_context kes_event_context(struct kes_trace *trace, const struct kes_event *event,
+					   struct kes_buf *scratch)
+{
+	return (struct kes_print_context){ &trace->symbols, &trace->strings, event->session_ns,
+					   event->record.abi, scratch };
+}
+
+static const struct kes_print_fmt *compiled(const struct kes_event *event)
+{
+	struct kes_event_kind *kind = event->kind;
+	if (!kind->compiled)
+		kind->compiled = kes_print_fmt_compile(kind->format, event->record.abi);
+	return kind->compiled;
+}
+
+bool kes_event_is_labelled(const struct kes_event *event)
+{
+	const enum kes_event_role role = event->kind->role;
+	return role == KES_ROLE_PLAIN || role == KES_ROLE_PROBE || role == KES_ROLE_UNKNOWN;
+}
+
+static bool is_stack(const struct kes_event *event)
+{
+	return event->kind->role == KES_ROLE_KERNEL_STACK || event->kind->role == KES_ROLE_USER_STACK;
+}
+
+bool kes_event_field_is_address(const struct kes_event *event, const struct kes_field *field)
+{
+	if (event->kind->role == KES_ROLE_PROBE && kes_str_starts(kes_str_of(field->name), "__probe_"))
+		return true;
+	if (is_stack(event))
+		return field->shape == KES_FIELD_ARRAY;
+	return compiled(event) ? kes_print_fmt_is_address(compiled(event), field) : field->is_pointer;
+}
+
+bool kes_event_elements(const struct kes_event *event, const struct kes_field *field, struct kes_str *out)
+{
+	if (!kes_field_bytes(field, &event->record, out))
+		return false;
+	size_t count = out->size / field->element_size;
+	if (is_stack(event)) {
+		uint64_t stated;
+		if (kes_field_number(kes_event_field(event, "size"), &event->record, &stated) && stated)
+			count = (size_t)KES_MIN(count, stated);
+		const uint64_t end_mark = kes_extend(UINT64_MAX, field->element_size, false);
+		for (size_t i = 0; i < count; i++) {
+			const uint64_t address = kes_field_element(field, &event->record, *out, i);
+			count = !address || address == end_mark ? i : count;
+		}
+	}
+	out->size = count * field->element_size;
+	return true;
+}
+
+static void print_number(const struct kes_print_context *context, const struct kes_field *field,
+			 bool is_address, uint64_t value, struct kes_buf *out)
+{
+	struct kes_symbol symbol;
+	if (is_address) {
+		value = kes_extend(value, field->element_size, false);
+		kes_buf_add_text(out, "0x");
+		kes_buf_add_hex(out, value, 1);
+		if (kes_kernel_symbols_find(context->symbols, value, context->time_ns, &symbol))
+			kes_buf_printf(out, symbol.offset ? "<%s+0x%x>" : "<%s>", symbol.name,
+				       (uint32_t)symbol.offset);
+	} else if (field->is_signed) {
+		kes_buf_add_signed(out, (int64_t)value);
+	} else {
+		kes_buf_add_decimal(out, value, 1, ' ');
+	}
+}
+
+static void print_fields(const struct kes_print_context *context, const struct kes_event *event,
+			 struct kes_buf *out)
+{
+	const struct kes_format *format = event->kind->format;
+	const char *before = "";
+	for (size_t i = 0; i < format->fields.count; i++) {
+		const struct kes_field *field = &format->fields.at[i];
+		if (field->is_common)
+			continue;
+		kes_buf_printf(out, "%s%s=", before, field->name);
+		before = " ";
+		struct kes_str bytes;
+		if (!kes_event_elements(event, field, &bytes)) {
+			kes_buf_add_char(out, '?');
+		} else if (field->shape == KES_FIELD_TEXT) {
+			kes_buf_add_str(out, kes_field_text(field, &event->record));
+		} else {
+			kes_buf_add_text(out, field->shape == KES_FIELD_ARRAY ? "{" : "");
+			for (size_t j = 0; j < bytes.size / field->element_size; j++) {
+				kes_buf_add_text(out, j ? "," : "");
+				print_number(context, field, kes_event_field_is_address(event, field),
+					     kes_field_element(field, &event->record, bytes, j), out);
+			}
+			kes_buf_add_text(out, field->shape == KES_FIELD_ARRAY ? "}" : "");
+		}
+	}
+}
+
+static void print_code_address(const struct kes_print_context *context, const struct kes_event *event,
+			       const char *field, enum kes_symbol_style style, bool returns_there,
+			       struct kes_buf *out)
+{
+	const uint64_t address = kes_event_number(event, field);
+	if (address)
+		kes_print_symbol(out, context, address, style, returns_there);
+	else
+		kes_buf_add_char(out, '0');
+}
+
+static bool print_stack(const struct kes_print_context *context, const struct kes_event *event,
+			struct kes_buf *out)
+{
+	const struct kes_field *field = kes_event_field(event, "caller");
+	const bool is_user = event->kind->role == KES_ROLE_USER_STACK;
+	struct kes_str frames;
+	if (!kes_event_elements(event, field, &frames))
+		return false;
+	kes_buf_add_text(out, is_user ? "<user stack trace>" : "<stack trace>");
+	for (size_t i = 0; i < frames.size / field->element_size; i++) {
+		const uint64_t address = kes_field_element(field, &event->record, frames, i);
+		kes_buf_add_text(out, "\n => ");
+		if (is_user)
+			kes_buf_printf(out, " <%0*llx>", 2 * (int)field->element_size,
+				       (unsigned long long)address);
+		else if (address == TRAMPOLINE_MARK)
+			kes_buf_add_text(out, "[FTRACE TRAMPOLINE]");
+		else
+			kes_print_symbol(out, context, address, KES_SYMBOL_BARE, true);
+	}
+	return true;
+}
+
+static bool print_message(const struct kes_print_context *context, const struct kes_event *event,
+			  struct kes_buf *out)
+{
+	const enum kes_event_role role = event->kind->role;
+	const char *constant = kes_string_table_find(
+		context->strings, kes_event_number(event, role == KES_ROLE_BPUTS ? "str" : "fmt"));
+	print_code_address(context, event, "ip", KES_SYMBOL_BARE, false, out);
+	kes_buf_add_text(out, ": ");
+	if (role == KES_ROLE_MARKER)
+		kes_buf_add_str(out, kes_field_text(kes_event_field(event, "buf"), &event->record));
+	else if (constant && role == KES_ROLE_BPUTS)
+		kes_buf_add_text(out, constant);
+	struct kes_str arguments;
+	if (role == KES_ROLE_BPRINT)
+		return constant &&
+		       kes_field_bytes(kes_event_field(event, "buf"), &event->record, &arguments) &&
+		       kes_print_packed(context, kes_str_of(constant), arguments, out);
+	return role == KES_ROLE_MARKER || constant;
+}
+
+static bool print_system_call(const struct kes_event *event, struct kes_buf *out)
+{
+	const struct kes_format *format = event->kind->format;
+	const bool is_exit = event->kind->role == KES_ROLE_SYSCALL_EXIT;
+	kes_buf_printf(out, "sys_%s%s", format->name + strlen(is_exit ? "sys_exit_" : "sys_enter_"),
+		       is_exit ? " -> 0x" : "(");
+	size_t own_fields = 0;
+	for (size_t i = 0; i < format->fields.count; i++) {
+		const struct kes_field *field = &format->fields.at[i];
+		uint64_t value;
+		// The first of its own is the call's number.
+		if (field->is_common || own_fields++ == 0)
+			continue;
+		if (!kes_field_number(field, &event->record, &value))
+			return false;
+		if (!is_exit)
+			kes_buf_printf(out, "%s%s: ", own_fields > 2 ? ", " : "", field->name);
+		kes_buf_add_hex(out, kes_extend(value, field->size, false), 1);
+	}
+	kes_buf_add_text(out, is_exit ? "" : ")");
+	return true;
+}
+
+/* A probe's print fmt has its addresses as numbers, in the first brackets. The kernel names them. */
+static bool print_probe(const struct kes_print_context *context, const struct kes_event *event,
+			struct kes_buf *out)
+{
+	KES_AUTO(buf) struct kes_buf plain = { 0 };
+	struct kes_str arguments;
+	if (!compiled(event) || !kes_print_fmt_print(compiled(event), context, &event->record, &plain) ||
+	    !kes_str_find(kes_buf_str(&plain), ")", &arguments))
+		return false;
+	kes_buf_add_char(out, '(');
+	if (kes_event_field(event, "__probe_ip")) {
+		print_code_address(context, event, "__probe_ip", KES_SYMBOL_OFFSET, false, out);
+	} else {
+		print_code_address(context, event, "__probe_ret_ip", KES_SYMBOL_OFFSET, true, out);
+		kes_buf_add_text(out, " <- ");
+		print_code_address(context, event, "__probe_func", KES_SYMBOL_BARE, false, out);
+	}
+	kes_buf_add_char(out, ')');
+	kes_buf_add_str(out, arguments);
+	return true;
+}
+
+static bool print_as_kernel(const struct kes_print_context *context, const struct kes_event *event,
+			    struct kes_buf *out)
+{
+	switch (event->kind->role) {
+	case KES_ROLE_FUNCTION:
+		print_code_address(context, event, "ip", KES_SYMBOL_BARE, false, out);
+		if (kes_event_number(event, "parent_ip")) {
+			kes_buf_add_text(out, " <-");
+			print_code_address(context, event, "parent_ip", KES_SYMBOL_BARE, true, out);
+		}
+		return true;
+	case KES_ROLE_GRAPH_ENTRY:
+		print_code_address(context, event, "func", KES_SYMBOL_NAME, false, out);
+		kes_buf_add_text(out, "() {");
+		return true;
+	case KES_ROLE_GRAPH_EXIT:
+		kes_buf_add_text(out, "} /* ");
+		print_code_address(context, event, "func", KES_SYMBOL_NAME, false, out);
+		kes_buf_add_text(out, " */");
+		return true;
+	case KES_ROLE_KERNEL_STACK:
+	case KES_ROLE_USER_STACK:
+		return print_stack(context, event, out);
+	case KES_ROLE_MARKER:
+	case KES_ROLE_BPRINT:
+	case KES_ROLE_BPUTS:
+		return print_message(context, event, out);
+	case KES_ROLE_SYSCALL_ENTER:
+	case KES_ROLE_SYSCALL_EXIT:
+		return print_system_call(event, out);
+	case KES_ROLE_PROBE:
+		return print_probe(context, event, out);
+	default:
+		return compiled(event) && kes_print_fmt_print(compiled(event), context, &event->record, out);
+	}
+}
+
+void kes_event_text(const struct kes_print_context *context, const struct kes_event *event,
+		    struct kes_buf *out)
+{
+	const size_t start = out->size;
+	if (!print_as_kernel(context, event, out)) {
+		out->size = start;
+		if (!kes_event_is_labelled(event))
+			kes_buf_printf(out, "%s: ", event->kind->format->name);
+		print_fields(context, event, out);
+	}
+	while (out->size > start && out->data[out->size - 1] == '\n')
+		out->size--;
+}

@@ -1,0 +1,36 @@
+/* An event in the kernel's own words. */
+#pragma once
+
+#include "trace/print/print_fmt.h"
+#include "trace/trace.h"
+
+/** For one event of a trace. @scratch is the caller's, and may be reused for every event. */
+struct kes_print_context kes_event_context(struct kes_trace *trace, const struct kes_event *event,
+					   struct kes_buf *scratch);
+
+/** Whether the kernel puts "NAME: " before the text. Markers, calls, stacks and system calls have none. */
+bool kes_event_is_labelled(const struct kes_event *event);
+
+/**
+ * Adds what the kernel would print, with no final newline; or name=value for every field, where
+ * that cannot be worked out. Only a stack's own text has several lines. It is not escaped.
+ */
+void kes_event_text(const struct kes_print_context *context, const struct kes_event *event,
+		    struct kes_buf *out);
+
+/** Whether the field's numbers are addresses. */
+bool kes_event_field_is_address(const struct kes_event *event, const struct kes_field *field);
+
+/** The bytes of an array's elements. A stack's are cut to its frames. */
+bool kes_event_elements(const struct kes_event *event, const struct kes_field *field, struct kes_str *out);
+
+/** The event's field of that name, or null. */
+static inline const struct kes_field *kes_event_field(const struct kes_event *event, const char *name)
+{
+	return kes_format_field(event->kind->format, kes_str_of(name));
+}
+
+static inline uint64_t kes_event_number(const struct kes_event *event, const char *name)
+{
+	return kes_field_value(kes_event_field(event, name), &event->record);
+}

@@ -1,0 +1,180 @@
+#include "trace/trace.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum {
+	NOTES_KEPT = 64
+};
+
+void kes_notes_add(struct kes_notes *notes, const char *fmt, ...)
+{
+	char text[1200];
+	va_list args;
+	va_start(args, fmt);
+	vsnprintf(text, sizeof(text), fmt, args);
+	va_end(args);
+	if (kes_strings_has(&notes->texts, text))
+		return;
+	if (notes->count++ < NOTES_KEPT)
+		kes_strings_add(&notes->texts, text);
+}
+
+int kes_trace_new(struct kes_trace **out, struct kes_error *err)
+{
+	*out = calloc(1, sizeof(**out));
+	return *out ? 0 : kes_fail_memory(err);
+}
+
+void kes_trace_free(struct kes_trace *trace)
+{
+	if (trace->free_reader)
+		trace->free_reader(trace->reader);
+	if (trace->session)
+		kestrace__session_begin__free_unpacked(trace->session, NULL);
+	KES_VEC_FREE(&trace->buffers);
+	kes_strings_free(&trace->warnings.texts);
+	kes_strings_free(&trace->damage.texts);
+	kes_kinds_free(&trace->kinds);
+	kes_kernel_symbols_free(&trace->symbols);
+	kes_tasks_free(&trace->tasks);
+	kes_string_table_free(&trace->strings);
+	kes_merge_free(&trace->merge);
+	free(trace);
+}
+
+const struct kes_trace_buffer *kes_trace_buffer(const struct kes_trace *trace, uint32_t number)
+{
+	for (size_t i = 0; i < trace->buffers.count; i++)
+		if (trace->buffers.at[i].number == number)
+			return &trace->buffers.at[i];
+	return NULL;
+}
+
+static int decode(struct kes_trace *trace, const struct kes_stream *stream, const struct kes_item *item,
+		  struct kes_event *event, struct kes_error *err)
+{
+	uint64_t time = item->time;
+	if (trace->retime.multiplier)
+		time = (uint64_t)((unsigned __int128)time * trace->retime.multiplier >> trace->retime.shift);
+	time += (uint64_t)trace->retime.offset;
+	*event = (struct kes_event){ .time = time,
+				     .session_ns = time - (uint64_t)trace->clock_offset_ns,
+				     .stream = stream,
+				     .loss = item->loss,
+				     .lost = item->lost,
+				     .record = item->record,
+				     .ordinal = item->ordinal };
+	if (item->loss != KES_LOSS_NONE)
+		return 0;
+	KES_TRY(kes_kinds_find(&trace->kinds, &item->record, event->session_ns, &event->kind, err));
+	event->pid = (uint32_t)kes_field_value(event->kind->format->pid, &item->record);
+	return 0;
+}
+
+static int account(struct kes_trace *trace, const struct kes_event *event, struct kes_error *err)
+{
+	struct kes_event_kind *kind = event->kind;
+	kind->count++;
+	if (!trace->events++)
+		trace->first_time = event->time;
+	trace->out_of_order += event->time < trace->last_time;
+	trace->last_time = KES_MAX(trace->last_time, event->time);
+	for (size_t i = 0; !trace->tasks.exact && i < KES_COUNT(kind->names) && kind->names[i].pid; i++)
+		KES_TRY(kes_tasks_observe(
+			&trace->tasks, (uint32_t)kes_field_value(kind->names[i].pid, &event->record),
+			event->session_ns, kes_field_text(kind->names[i].name, &event->record), err));
+	return 0;
+}
+
+/* What can only be known once every page has been read. */
+static void audit(struct kes_trace *trace)
+{
+	trace->audited = true;
+	const bool was_whole = !trace->damage.count;
+	for (size_t i = 0; i < trace->merge.streams.count; i++) {
+		const struct kes_stream *stream = trace->merge.streams.at[i];
+		if (stream->bad_pages)
+			kes_notes_add(
+				&trace->damage,
+				"%" PRIu64
+				" pages of CPU %u are malformed, and not all their events could be read",
+				stream->bad_pages, stream->cpu);
+		else if (was_whole && trace->session && stream->has_totals &&
+			 stream->total_read != stream->records)
+			kes_notes_add(&trace->warnings,
+				      "the kernel counts %" PRIu64
+				      " events read from CPU %u, and the capture has %" PRIu64
+				      ". Events may be missing: another reader took some, or the buffer was "
+				      "cleared, as it is when a module whose events are recorded is unloaded",
+				      stream->total_read, stream->cpu, stream->records);
+		if (stream->zero_tails)
+			kes_notes_add(&trace->warnings,
+				      "%" PRIu64
+				      " pages of CPU %u end in zeros where the kernel claims events",
+				      stream->zero_tails, stream->cpu);
+	}
+	for (size_t i = 0; i < trace->kinds.all.count; i++) {
+		const struct kes_event_kind *kind = trace->kinds.all.at[i];
+		if (kind->role == KES_ROLE_UNKNOWN && kind->count)
+			kes_notes_add(&trace->warnings,
+				      "%" PRIu64 " events have the id %u, for which there is no format; they "
+						 "are shown as bytes",
+				      kind->count, kind->format->id);
+	}
+	if (trace->out_of_order)
+		kes_notes_add(&trace->warnings,
+			      "%" PRIu64
+			      " events come after later ones: they arrived late, or the clock stepped back",
+			      trace->out_of_order);
+}
+
+int kes_trace_next(struct kes_trace *trace, struct kes_event *event, struct kes_error *err)
+{
+	struct kes_item item;
+	struct kes_stream *stream;
+	int result;
+	while ((result = kes_merge_next(&trace->merge, trace->input_ended ? UINT64_MAX : trace->limit, &item,
+					&stream, err)) == 0) {
+		if (trace->input_ended && !trace->audited)
+			audit(trace);
+		if (trace->input_ended || !trace->read_more)
+			return 0;
+		KES_TRY(trace->read_more(trace->reader, err));
+	}
+	KES_TRY(result);
+	KES_TRY(decode(trace, stream, &item, event, err));
+	if (event->kind)
+		KES_TRY(account(trace, event, err));
+	return 1;
+}
+
+int kes_trace_skip(struct kes_trace *trace, struct kes_error *err)
+{
+	struct kes_event event;
+	int result;
+	while ((result = kes_trace_next(trace, &event, err)) > 0)
+		;
+	return result;
+}
+
+bool kes_trace_peek(struct kes_trace *trace, const struct kes_event *event, struct kes_event *next)
+{
+	struct kes_error ignored;
+	return event->stream->has_head &&
+	       decode(trace, event->stream, &event->stream->head, next, &ignored) == 0 && next->kind;
+}
+
+uint64_t kes_trace_lost(const struct kes_trace *trace, bool *exact)
+{
+	uint64_t lost = 0;
+	*exact = true;
+	for (size_t i = 0; i < trace->merge.streams.count; i++) {
+		const struct kes_stream *stream = trace->merge.streams.at[i];
+		lost += kes_stream_lost(stream);
+		*exact = *exact && ((stream->has_totals && stream->total_lost) ||
+				    (!stream->uncounted_losses && !stream->approximate_losses));
+	}
+	return lost;
+}

@@ -1,0 +1,100 @@
+/*
+ * The decoded stream: every event of a capture, a trace.dat or a live session, in order of time and
+ * in bounded memory, with what is needed to explain each. Every view is a consumer of this.
+ */
+#pragma once
+
+#include "packet.pb-c.h"
+#include "symbols/kernel_symbols.h"
+#include "trace/kinds.h"
+#include "trace/merge.h"
+#include "trace/string_table.h"
+#include "trace/tasks.h"
+
+/** An event or a loss. It is valid until the next one is asked for. */
+struct kes_event {
+	uint64_t time;        // as the kernel stamped it
+	uint64_t session_ns;  // for looking up names
+	const struct kes_stream *stream;
+	enum kes_loss_count loss;
+	uint64_t lost;
+	// For an event alone:
+	struct kes_event_kind *kind;
+	struct kes_record record;
+	uint32_t pid;
+	uint64_t ordinal;  // in its stream, from 1
+};
+
+struct kes_trace_buffer {
+	uint32_t number;
+	char name[128];
+	uint32_t size_kb;
+	struct kes_page_layout layout;
+};
+
+/** Notes for the user. Past a few dozen they are only counted. */
+struct kes_notes {
+	struct kes_strings texts;
+	size_t count;
+};
+
+struct kes_trace {
+	const char *file_kind;  // "capture" or "trace.dat"
+	uint32_t file_version;
+	uint64_t file_bytes;
+	Kestrace__SessionBegin *session;  // null for a trace.dat
+	char system[256];                 // a trace.dat's uname
+	char clock[32];
+	bool clock_counts_ticks;  // not nanoseconds
+	int64_t clock_offset_ns;  // event times less session times
+	uint64_t end_ns;
+	char end_reason[128];
+	KES_VEC(struct kes_trace_buffer) buffers;
+
+	struct kes_notes warnings;
+	struct kes_notes damage;  // why it is not whole; final once the last event has been read
+	uint64_t events;
+	uint64_t first_time, last_time;
+	uint64_t out_of_order;
+
+	struct kes_kinds kinds;
+	struct kes_kernel_symbols symbols;
+	struct kes_tasks tasks;
+	struct kes_string_table strings;
+
+	// For readers.
+	struct kes_merge merge;
+	uint64_t limit;  // no page that is yet to be pushed has an earlier event
+	bool input_ended;
+	bool audited;
+	/** Pushes more and raises the limit, or sets @input_ended. Null for a live session. */
+	int (*read_more)(void *reader, struct kes_error *err);
+	void (*free_reader)(void *reader);
+	void *reader;
+	/** A trace.dat's own correction of its times: (time * multiplier >> shift) + offset. */
+	struct {
+		uint32_t multiplier, shift;
+		int64_t offset;
+	} retime;
+};
+
+/** An empty trace, for a reader to fill. */
+int kes_trace_new(struct kes_trace **out, struct kes_error *err);
+void kes_trace_free(struct kes_trace *trace);
+KES_DEFINE_AUTO(trace, struct kes_trace, kes_trace_free)
+
+/** Returns 1 and the next event; or 0 at the end, which for a live session is the end so far. */
+int kes_trace_next(struct kes_trace *trace, struct kes_event *event, struct kes_error *err);
+
+/** Reads the events that there are, for their counts alone. */
+int kes_trace_skip(struct kes_trace *trace, struct kes_error *err);
+
+/** The event that follows @event on the same CPU and buffer, if it is at hand and no loss lies between. */
+bool kes_trace_peek(struct kes_trace *trace, const struct kes_event *event, struct kes_event *next);
+
+/** What the kernel lost, in all. *@exact is false if some losses have no exact count. */
+uint64_t kes_trace_lost(const struct kes_trace *trace, bool *exact);
+
+const struct kes_trace_buffer *kes_trace_buffer(const struct kes_trace *trace, uint32_t number);
+
+void kes_notes_add(struct kes_notes *notes, const char *fmt, ...) KES_PRINTF(2, 3);

@@ -1,0 +1,121 @@
+#include "views/event_filter.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "kernel/event_names.h"
+
+enum verdict {
+	UNDECIDED,
+	SHOWN,
+	HIDDEN
+};
+
+static void name_of(const struct kes_event_kind *kind, char name[256])
+{
+	snprintf(name, 256, "%.100s/%.150s", kind->format->group, kind->format->name);
+}
+
+static bool kind_matches(const char *pattern, const struct kes_event_kind *kind)
+{
+	if (kes_event_is_markers(pattern))
+		return kind->role == KES_ROLE_MARKER || kind->role == KES_ROLE_BPRINT ||
+		       kind->role == KES_ROLE_BPUTS;
+	if (strcmp(pattern, "function_graph") == 0)
+		return kind->role == KES_ROLE_GRAPH_ENTRY || kind->role == KES_ROLE_GRAPH_EXIT;
+	char name[256];
+	name_of(kind, name);
+	// A category of a group's name need not hold that group; here it means both.
+	return kes_event_matches(pattern, name) || strcmp(pattern, kind->format->group) == 0;
+}
+
+int kes_event_filter_check(const struct kes_event_filter *filter, const struct kes_trace *trace,
+			   struct kes_error *err)
+{
+	for (size_t i = 0; i < filter->events.count; i++) {
+		KES_AUTO(strings) struct kes_strings names = { 0 };
+		size_t kind = 0;
+		for (; kind < trace->kinds.all.count &&
+		       !kind_matches(filter->events.at[i], trace->kinds.all.at[kind]);
+		     kind++) {
+			char name[256];
+			name_of(trace->kinds.all.at[kind], name);
+			kes_strings_add(&names, name);
+		}
+		if (kind == trace->kinds.all.count)
+			return kes_event_unknown(filter->events.at[i], &names, "in this file",
+						 "kestrace info", err);
+	}
+	return 0;
+}
+
+/* The byte for @index, which starts as zero; or null. */
+static uint8_t *slot(struct kes_buf *table, size_t index)
+{
+	if (index >= table->size)
+		kes_buf_fill(table, 0, index + 1 - table->size);
+	return index < table->size ? &table->data[index] : NULL;
+}
+
+static bool shows_kind(struct kes_event_filter *filter, const struct kes_event_kind *kind)
+{
+	uint8_t *verdict = filter->events.count ? slot(&filter->verdicts, kind->index) : NULL;
+	for (size_t i = 0; verdict && *verdict == UNDECIDED; i++)
+		*verdict = i == filter->events.count                  ? HIDDEN
+			   : kind_matches(filter->events.at[i], kind) ? SHOWN
+								      : UNDECIDED;
+	return !verdict || *verdict == SHOWN;
+}
+
+static bool is_chosen(const struct kes_event_filter *filter, struct kes_trace *trace, uint32_t pid,
+		      uint64_t time_ns)
+{
+	const struct kes_task *task = kes_tasks_find(&trace->tasks, pid, time_ns);
+	for (size_t i = 0; i < filter->pids.count; i++)
+		if (filter->pids.at[i] == pid || (task->tgid && filter->pids.at[i] == task->tgid))
+			return true;
+	for (size_t i = 0; i < filter->comms.count; i++)
+		if (fnmatch(filter->comms.at[i], task->name, 0) == 0 ||
+		    strncmp(filter->comms.at[i], task->name, sizeof(task->name) - 1) == 0)
+			return true;
+	return false;
+}
+
+static bool shows_task(const struct kes_event_filter *filter, struct kes_trace *trace,
+		       const struct kes_event *event)
+{
+	if ((!filter->pids.count && !filter->comms.count) ||
+	    is_chosen(filter, trace, event->pid, event->session_ns))
+		return true;
+	const struct kes_event_kind *kind = event->kind;
+	for (size_t i = 0; i < KES_COUNT(kind->names) && kind->names[i].pid; i++)
+		if (is_chosen(filter, trace, (uint32_t)kes_field_value(kind->names[i].pid, &event->record),
+			      event->session_ns))
+			return true;
+	return false;
+}
+
+bool kes_event_filter_shows(struct kes_event_filter *filter, struct kes_trace *trace,
+			    const struct kes_event *event)
+{
+	uint8_t *last_shown = slot(&filter->last_shown, event->stream->index);
+	const bool in_view = (!filter->has_cpus || kes_cpu_list_has(&filter->cpus, event->stream->cpu)) &&
+			     event->time >= filter->from && event->time <= filter->to;
+	if (!event->kind)
+		return in_view;
+	const bool shown = in_view && shows_kind(filter, event->kind) && shows_task(filter, trace, event);
+	if (event->kind->role == KES_ROLE_KERNEL_STACK || event->kind->role == KES_ROLE_USER_STACK)
+		return shown || (last_shown && *last_shown);
+	if (last_shown)
+		*last_shown = shown;
+	return shown;
+}
+
+void kes_auto_event_filter(struct kes_event_filter *filter)
+{
+	kes_strings_free(&filter->events);
+	KES_VEC_FREE(&filter->pids);
+	kes_strings_free(&filter->comms);
+	kes_buf_free(&filter->verdicts);
+	kes_buf_free(&filter->last_shown);
+}

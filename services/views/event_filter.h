@@ -1,0 +1,33 @@
+/* Which of a trace's events a view shows. Each condition that is set must hold. */
+#pragma once
+
+#include "base/cpu_list.h"
+#include "trace/trace.h"
+
+/** Start from KES_EVENT_FILTER_INIT. */
+struct kes_event_filter {
+	struct kes_strings events;  // patterns, as `record -e` takes them
+	KES_VEC(uint32_t) pids;     // threads, or processes
+	struct kes_strings comms;   // names or globs
+	bool has_cpus;
+	struct kes_cpu_list cpus;
+	uint64_t from, to;
+
+	struct kes_buf verdicts;    // for each kind: not yet known, shown or hidden
+	struct kes_buf last_shown;  // for each stream: whether its last event was
+};
+
+#define KES_EVENT_FILTER_INIT ((struct kes_event_filter){ .to = UINT64_MAX })
+
+/** Fails for a pattern that matches no kind that the trace has a format for. */
+int kes_event_filter_check(const struct kes_event_filter *filter, const struct kes_trace *trace,
+			   struct kes_error *err);
+
+/**
+ * Must see every event, in order. A stack goes with the event before it. A switch or wake-up is
+ * about the tasks that it names too. A loss is hidden only by CPU and time.
+ */
+bool kes_event_filter_shows(struct kes_event_filter *filter, struct kes_trace *trace,
+			    const struct kes_event *event);
+
+void kes_auto_event_filter(struct kes_event_filter *filter);

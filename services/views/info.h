@@ -1,0 +1,11 @@
+/* `kestrace info`: the device, the config, and how much was recorded, lost or damaged. */
+#pragma once
+
+#include "trace/trace.h"
+#include "views/output.h"
+
+/** Reads the trace to its end. */
+int kes_view_info(struct kes_trace *trace, bool json, struct kes_output *output, struct kes_error *err);
+
+/** From the start of the session to its stop; without those, from the first event to the last. */
+uint64_t kes_trace_duration_ns(const struct kes_trace *trace);

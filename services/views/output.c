@@ -1,0 +1,26 @@
+#include "views/output.h"
+
+#include "base/file.h"
+
+int kes_output_flush(struct kes_output *output, struct kes_error *err)
+{
+	KES_TRY(kes_buf_check(&output->text, err));
+	errno = -kes_fd_write_all(output->fd, output->text.data, output->text.size);
+	output->text.size = 0;
+	return errno ? kes_fail_errno(err, "write the output") : 0;
+}
+
+int kes_output_spill(struct kes_output *output, struct kes_error *err)
+{
+	return output->text.size >= 64 << 10 ? kes_output_flush(output, err) : 0;
+}
+
+void kes_add_size(struct kes_buf *out, uint64_t bytes)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB" };
+	uint32_t unit = 0;
+	while (unit < 3 && bytes >> (10 * (unit + 1)))
+		unit++;
+	kes_buf_printf(out, "%.*f %s", unit > 0, (double)bytes / (double)(UINT64_C(1) << (10 * unit)),
+		       units[unit]);
+}

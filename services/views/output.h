@@ -1,0 +1,23 @@
+/* Where a view writes: it adds to @text, and calls kes_output_spill() now and then. */
+#pragma once
+
+#include "base/buf.h"
+
+struct kes_output {
+	int fd;
+	struct kes_buf text;
+};
+
+/** Writes all that has gathered. A reader that has gone is -EPIPE. */
+int kes_output_flush(struct kes_output *output, struct kes_error *err);
+
+/** The same, but only once there is a good deal. */
+int kes_output_spill(struct kes_output *output, struct kes_error *err);
+
+/** Adds a size as people read it: "1.5 MiB". */
+void kes_add_size(struct kes_buf *out, uint64_t bytes);
+
+static inline void kes_auto_output(struct kes_output *output)
+{
+	kes_buf_free(&output->text);
+}

@@ -1,0 +1,25 @@
+/* `kestrace report`: a line for each event, as the kernel's `trace` file has it, or as JSON. */
+#pragma once
+
+#include "views/event_filter.h"
+#include "views/output.h"
+
+/** Start from { .trace, .output, .filter, .json }. @filter may be null. */
+struct kes_report {
+	struct kes_trace *trace;
+	struct kes_output *output;
+	struct kes_event_filter *filter;
+	bool json;
+
+	struct kes_buf text;
+	struct kes_buf scratch;
+	struct kes_map folded;  // for each stream, the ordinal of an exit that was printed with its entry
+};
+
+/** Prints the events that the trace has, or has so far. */
+int kes_report_events(struct kes_report *report, struct kes_error *err);
+
+void kes_report_add_text(struct kes_report *report, const struct kes_event *event);
+void kes_report_add_json(struct kes_report *report, const struct kes_event *event);
+
+void kes_auto_report(struct kes_report *report);

@@ -1,0 +1,8 @@
+/* `kestrace symbols`: the valid text symbols, sorted, in the layout of kallsyms or as JSON lines. */
+#pragma once
+
+#include "trace/trace.h"
+#include "views/output.h"
+
+int kes_view_symbols(const struct kes_trace *trace, bool json, struct kes_output *output,
+		     struct kes_error *err);
