@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Usage: image.sh arm64|armhf|arm64-16k
 #
-# Makes a test board's kernel and initramfs from Debian's packages, unless they are in the cache
-# already, and prints their folder.
+# Makes a test board's kernel, initramfs and kernel headers from Debian's packages, unless they are
+# in the cache already, and prints their folder.
 set -euo pipefail
 shopt -s inherit_errexit
 # shellcheck source=build_scripts/lib/common.sh
@@ -20,7 +20,7 @@ arm64-16k) arch=arm64 metapackage=linux-image-6.12-arm64-16k ;;
 	;;
 esac
 boot_modules=(virtio_mmio virtio_net 9pnet_virtio 9p)
-spare_modules=(dummy loop brd veth)
+spare_modules=(dummy loop)
 programs=(busybox-static libprotobuf-c1 libzstd1 libmbedtls14 libcmocka0 trace-cmd)
 
 # copy_modules KERNEL_FOLDER TARGET NAME...: copies modules with those they need, decompressed, and
@@ -37,6 +37,17 @@ copy_modules() {
 		done
 }
 
+# unpack_headers FOLDER RELEASE: what it takes to build a module for that kernel on this machine.
+unpack_headers() {
+	local needs here
+	needs=$(foreign_apt "$arch" apt-cache depends "linux-headers-$2")
+	here=$(dpkg --print-architecture)
+	foreign_update "$here"
+	foreign_unpack "$arch" "$1" "linux-headers-$2" "$(grep -om1 'linux-headers-.*-common' <<<"$needs")"
+	foreign_unpack "$here" "$1" "$(grep -om1 'linux-kbuild-.*' <<<"$needs")"
+	rm -f "$1/usr/src/linux-headers-$2/vmlinux"
+}
+
 make_image() {
 	local work=$1 kernel closure
 	foreign_update "$arch"
@@ -46,6 +57,7 @@ make_image() {
 	[ -d "$work/kernel/lib/modules" ] || ln -s usr/lib "$work/kernel/lib"
 	PATH=$PATH:/sbin quietly depmod -b "$work/kernel" "$(ls "$work/kernel/lib/modules")"
 	cp "$work"/kernel/boot/vmlinuz-* "$work/vmlinuz"
+	unpack_headers "$work/headers" "${kernel#linux-image-}"
 
 	mapfile -t closure < <(foreign_closure "$arch" "${programs[@]}")
 	foreign_unpack "$arch" "$work/fs" "${closure[@]}"

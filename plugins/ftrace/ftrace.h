@@ -78,6 +78,7 @@ int kes_ftrace_graph_is_free(const struct kes_tracefs *top, bool needs_top, stru
 int kes_ftrace_enable_events(struct kes_ftrace *ftrace, struct kes_error *err);
 
 /* tracers.c */
+int kes_ftrace_prepare_tracer(struct kes_ftrace *ftrace, struct kes_error *err);
 int kes_ftrace_start_tracer(struct kes_ftrace *ftrace, struct kes_error *err);
 
 /* task_filter.c */

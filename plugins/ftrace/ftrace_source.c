@@ -100,12 +100,11 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 	KES_TRY(kes_tracefs_open(&ftrace->buffers[KES_BUFFER_TOP].folder, err));
 	KES_TRY(kes_ftrace_make_instance(ftrace, err));
 	KES_TRY(kes_ftrace_enable_events(ftrace, err));
-	KES_TRY(kes_ftrace_start_tracer(ftrace, err));
+	KES_TRY(kes_ftrace_prepare_tracer(ftrace, err));
 	if (ftrace->wants_markers)
 		KES_TRY(take_markers(ftrace, err));
 	else if (!ftrace->events.count && !ftrace->tracer_buffer)
 		return kes_fail(err, -EINVAL, "there is nothing to record: %s", ftrace->nothing_because.text);
-	KES_TRY(kes_ftrace_open_streams(ftrace, err));
 	if (ftrace->uevents >= 0)
 		KES_TRY(setup->host->watch(setup->host, ftrace->uevents, on_uevent));
 	return kes_task_names_open(ftrace, on_pressure, err);
@@ -133,8 +132,12 @@ static int enable(void *context, struct kes_error *err)
 	struct kes_ftrace *ftrace = context;
 	// Only now do all of the session's own processes exist, to be left out.
 	KES_TRY(kes_ftrace_filter_tasks(ftrace, err));
-	KES_TRY(watch_streams(ftrace, on_readable));
-	return switch_tracing(ftrace, "1", err);
+	// A task that enters a --graph function while tracing is off stays marked as inside it, so
+	// the tracer starts second. It cannot start once the buffer has a reader.
+	KES_TRY(switch_tracing(ftrace, "1", err));
+	KES_TRY(kes_ftrace_start_tracer(ftrace, err));
+	KES_TRY(kes_ftrace_open_streams(ftrace, err));
+	return watch_streams(ftrace, on_readable);
 }
 
 /* A kernel warning with traceoff_on_warning, or another tracer's reset, can do either. */

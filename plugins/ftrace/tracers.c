@@ -71,8 +71,8 @@ static int check_tracer(const struct kes_ftrace *ftrace, const Kestrace__FtraceC
 	return 0;
 }
 
-static int start_function(struct kes_ftrace *ftrace, const Kestrace__FtraceConfig__Tracer *tracer,
-			  struct kes_error *err)
+static int prepare_function(struct kes_ftrace *ftrace, const Kestrace__FtraceConfig__Tracer *tracer,
+			    struct kes_error *err)
 {
 	KES_TRY(check_tracer(ftrace, tracer, "function", "CONFIG_FUNCTION_TRACER", err));
 	if (tracer->depth)
@@ -81,12 +81,11 @@ static int start_function(struct kes_ftrace *ftrace, const Kestrace__FtraceConfi
 		&ftrace->buffers[KES_BUFFER_INSTANCE];
 	KES_TRY(add_functions(ftrace, buffer, "set_ftrace_filter", tracer->functions, tracer->n_functions,
 			      err));
-	KES_TRY(add_functions(ftrace, buffer, "set_ftrace_notrace", tracer->exclude, tracer->n_exclude, err));
-	return kes_ftrace_set(ftrace, buffer, "current_tracer", "function", err);
+	return add_functions(ftrace, buffer, "set_ftrace_notrace", tracer->exclude, tracer->n_exclude, err);
 }
 
-static int start_graph(struct kes_ftrace *ftrace, const Kestrace__FtraceConfig__Tracer *tracer,
-		       struct kes_error *err)
+static int prepare_graph(struct kes_ftrace *ftrace, const Kestrace__FtraceConfig__Tracer *tracer,
+			 struct kes_error *err)
 {
 	KES_TRY(check_tracer(ftrace, tracer, "function_graph", "CONFIG_FUNCTION_GRAPH_TRACER", err));
 	const struct kes_ftrace_buffer *top = &ftrace->buffers[KES_BUFFER_TOP],
@@ -114,7 +113,6 @@ static int start_graph(struct kes_ftrace *ftrace, const Kestrace__FtraceConfig__
 		return kes_fail(err, -EBUSY,
 				"%s/tracing_thresh is set, and would hide short calls; write 0 to it",
 				top->folder.path);
-	KES_TRY(kes_ftrace_set(ftrace, ftrace->tracer_buffer, "current_tracer", "function_graph", err));
 	if (needs_top)
 		return 0;
 
@@ -127,10 +125,18 @@ static int start_graph(struct kes_ftrace *ftrace, const Kestrace__FtraceConfig__
 
 int kes_ftrace_start_tracer(struct kes_ftrace *ftrace, struct kes_error *err)
 {
+	if (!ftrace->tracer_buffer)
+		return 0;
+	return kes_ftrace_set(ftrace, ftrace->tracer_buffer, "current_tracer",
+			      ftrace->config->function ? "function" : "function_graph", err);
+}
+
+int kes_ftrace_prepare_tracer(struct kes_ftrace *ftrace, struct kes_error *err)
+{
 	const Kestrace__FtraceConfig *config = ftrace->config;
 	if (config->function && config->function_graph)
 		return kes_fail(err, -EINVAL, "a session takes function or function_graph, not both");
 	if (config->function)
-		return start_function(ftrace, config->function, err);
-	return config->function_graph ? start_graph(ftrace, config->function_graph, err) : 0;
+		return prepare_function(ftrace, config->function, err);
+	return config->function_graph ? prepare_graph(ftrace, config->function_graph, err) : 0;
 }

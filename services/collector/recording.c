@@ -84,9 +84,10 @@ static void show_notes(struct recording *recording)
 	kes_tell_notes("incomplete", &trace->damage, &recording->damage_shown);
 }
 
-static void send_stop(const struct recording *recording)
+static void send_stop(const struct recording *recording, bool discard)
 {
 	Kestrace__Request__Stop stop = KESTRACE__REQUEST__STOP__INIT;
+	KES_SET(&stop, discard, discard);
 	if (recording->link)
 		kes_link_send_control(recording->link, &KES_REQUEST(STOP, stop, &stop)->base);
 }
@@ -95,7 +96,7 @@ static void ask_to_stop(struct recording *recording)
 {
 	if (!recording->stop_asked_ms) {
 		recording->stop_asked_ms = kes_now_ms();
-		send_stop(recording);
+		send_stop(recording, false);
 	}
 }
 
@@ -209,7 +210,7 @@ static int attach(struct recording *recording, struct kes_error *err)
 			       &response, err));
 	recording->link = KES_TAKE(link);
 	if (recording->stop_asked_ms)
-		send_stop(recording);
+		send_stop(recording, false);
 	return 0;
 }
 
@@ -245,7 +246,7 @@ static int follow(struct recording *recording, struct kes_error *err)
 		KES_TRY(reconnect(recording, err));
 	// The last word: an acknowledgement, or else that the device need not go on.
 	if (result < 0)
-		ask_to_stop(recording);
+		send_stop(recording, true);
 	kes_link_drain(recording->link, kes_now_ms() + KES_LINK_HEARTBEAT_MS);
 	return result;
 }

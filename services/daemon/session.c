@@ -169,7 +169,7 @@ static void advance(struct kes_session *session)
 /* When an ended session stops waiting for its frames to be taken. */
 static uint64_t give_up_ms(const struct kes_session *session)
 {
-	if (!session->started || !session->spool.oldest)
+	if (!session->started || !session->spool.oldest || session->unwanted)
 		return 0;
 	if (session->signalled)
 		return session->host ? session->ended_ms + LAST_DELIVERY_MS : 0;

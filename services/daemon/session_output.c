@@ -60,8 +60,10 @@ static void serve_host(struct kes_session *session)
 		if (!request || (request->kind_case == KESTRACE__REQUEST__KIND_ACK &&
 				 !kes_spool_acknowledge(&session->spool, request->ack->sequence)))
 			break;
-		if (request->kind_case == KESTRACE__REQUEST__KIND_STOP)
+		if (request->kind_case == KESTRACE__REQUEST__KIND_STOP) {
+			session->unwanted |= request->stop->discard != 0;
 			kes_session_stop(session, "the host asked");
+		}
 	}
 	if (result != 0 || kes_now_ms() >= kes_link_heard_ms(session->host) + KES_LINK_SILENCE_MS)
 		lose_host(session);

@@ -59,6 +59,7 @@ struct kes_session {
 	int door;
 	struct kes_address door_address;
 	uint64_t lease_end_ms;
+	bool unwanted;  // the host has given up on the frames
 };
 
 /* session.c */

@@ -120,7 +120,7 @@ static void audit(struct kes_trace *trace)
 		if (kind->role == KES_ROLE_UNKNOWN && kind->count)
 			kes_notes_add(&trace->warnings,
 				      "%" PRIu64 " events have the id %u, for which there is no format; they "
-						 "are shown as bytes",
+				      "are shown as bytes",
 				      kind->count, kind->format->id);
 	}
 	if (trace->out_of_order)

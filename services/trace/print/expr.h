@@ -107,6 +107,8 @@ bool kes_expr_parse(struct kes_expressions *expressions, struct kes_str *rest, u
 bool kes_expr_evaluate(struct kes_evaluation *evaluation, const struct kes_node *node, struct kes_value *out);
 bool kes_expr_number(struct kes_evaluation *evaluation, const struct kes_node *node, uint64_t *out);
 
+bool kes_expr_constant(struct kes_str name, uint64_t *out);
+
 /** The function of that name, or null. */
 kes_helper kes_expr_helper(struct kes_str name);
 

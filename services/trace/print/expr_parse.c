@@ -16,6 +16,7 @@ struct parser {
 	struct position position;
 	uint32_t nesting;
 	bool failed;
+	bool hopeless;  // passing over a block will not help
 	struct kes_str locals[KES_EXPR_LOCALS_MAX];
 	uint32_t local_count;
 };
@@ -101,7 +102,7 @@ static uint32_t add_number(struct parser *parser, uint64_t number, uint32_t size
 static void skip_to_close(struct parser *parser)
 {
 	for (size_t open = 1; open && !parser->failed; advance(parser)) {
-		parser->failed = parser->position.token.kind == KES_TOKEN_END;
+		parser->failed = parser->hopeless = parser->position.token.kind == KES_TOKEN_END;
 		open += at(parser, "(") || at(parser, "{") || at(parser, "[");
 		open -= at(parser, ")") || at(parser, "}") || at(parser, "]");
 	}
@@ -217,8 +218,9 @@ static uint32_t parse_name(struct parser *parser)
 	if (find_local(parser, name))
 		return add(parser,
 			   (struct kes_node){ .op = KES_OP_LOCAL, .slot = find_local(parser, name) - 1 });
-	if (kes_str_is(name, "true") || kes_str_is(name, "false") || kes_str_is(name, "NULL"))
-		return add_number(parser, kes_str_is(name, "true"), 4, true);
+	uint64_t constant;
+	if (kes_expr_constant(name, &constant))
+		return add_number(parser, constant, 4, true);
 	// It is unknown, unless __print_dynamic_array() takes it for a field's name.
 	return add(parser, (struct kes_node){ .op = KES_OP_UNKNOWN,
 					      .field = kes_format_field(parser->out->format, name) });
@@ -238,7 +240,8 @@ static struct kes_str take_words(struct parser *parser, struct kes_str *last)
 
 static bool may_nest(struct parser *parser)
 {
-	parser->failed |= ++parser->nesting > NESTING_MAX;
+	parser->hopeless |= ++parser->nesting > NESTING_MAX;
+	parser->failed |= parser->hopeless;
 	return !parser->failed;
 }
 
@@ -282,7 +285,7 @@ static uint32_t parse_block(struct parser *parser)
 	const uint32_t value = parse_statements(parser);
 	expect(parser, "}");
 	const bool understood = !parser->failed;
-	if (!understood) {
+	if (!understood && !parser->hopeless) {
 		parser->position = start;
 		parser->failed = false;
 		skip_to_close(parser);

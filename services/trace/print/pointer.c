@@ -7,19 +7,30 @@ enum {
 	ERRNO_MAX = 4095,
 };
 
+/* Entry code sets a return address to the first byte of labels such as ret_from_fork and __sys_trace_return. */
+static bool is_planted(struct kes_str name)
+{
+	return kes_str_starts(name, "ret_") || kes_str_ends(name, "_return");
+}
+
 void kes_print_symbol(struct kes_buf *out, const struct kes_print_context *context, uint64_t address,
 		      enum kes_symbol_style style, bool is_return_address)
 {
 	struct kes_symbol symbol;
-	if (!kes_kernel_symbols_find(context->symbols, address - is_return_address, context->time_ns,
-				     &symbol)) {
+	
+	const bool found = kes_kernel_symbols_find(context->symbols, address, context->time_ns, &symbol);
+	const bool looks_back =
+		is_return_address &&
+		(!found || (!symbol.offset && !is_planted(kes_str_of(symbol.name))));
+	if (looks_back ? !kes_kernel_symbols_find(context->symbols, address - 1, context->time_ns, &symbol)
+		       : !found) {
 		kes_buf_add_text(out, "0x");
 		kes_buf_add_hex(out, address, 1);
 		return;
 	}
 	kes_buf_add_text(out, symbol.name);
 	if (style == KES_SYMBOL_OFFSET)
-		kes_buf_printf(out, "+0x%x/0x%x", (uint32_t)symbol.offset + is_return_address, symbol.size);
+		kes_buf_printf(out, "+0x%x/0x%x", (uint32_t)symbol.offset + looks_back, symbol.size);
 	if (symbol.module && style != KES_SYMBOL_BARE)
 		kes_buf_printf(out, " [%s]", symbol.module);
 }

@@ -1,0 +1,74 @@
+#!/usr/bin/env bash
+# Usage: test.sh [lint] [host] [boards] [-- CTEST_ARGUMENT...]
+#
+# Builds everything and runs the stages named, by default all three:
+#   lint    clang-format, clang-tidy and shellcheck
+#   host    unit and command-line tests, under ASan and UBSan and then as released
+#   boards  the device's unit tests and the end-to-end tests, on three ARM kernels in QEMU
+#
+# It first installs the Debian packages that it needs. With KESTRACE_EXTRA_DATA naming a folder of
+# recordings, the tests that read those run too; otherwise they report themselves skipped.
+# Example: test.sh boards -- -R armhf/losses -V
+set -euo pipefail
+shopt -s inherit_errexit
+# shellcheck source=build_scripts/lib/common.sh
+. "$(dirname "$0")/lib/common.sh"
+
+stages=()
+while [ $# -gt 0 ] && [ "$1" != -- ]; do
+	case $1 in
+	lint | host | boards) stages+=("$1") ;;
+	-h | --help)
+		usage
+		exit 0
+		;;
+	*)
+		usage >&2
+		die "unknown argument '$1'"
+		;;
+	esac
+	shift
+done
+[ $# = 0 ] || shift
+[ ${#stages[@]} -gt 0 ] || stages=(lint host boards)
+[ -z "${KESTRACE_EXTRA_DATA-}" ] || KESTRACE_EXTRA_DATA=$(realpath "$KESTRACE_EXTRA_DATA")
+cd "$root"
+
+run_ctest() {
+	ctest --test-dir "build/obj/$1" --output-on-failure --no-tests=error "${@:2}"
+}
+
+stage_lint() {
+	need_packages clang-format clang-tidy shellcheck
+	build_scripts/build.sh --tests host
+	say "clang-format"
+	find include plugins services test -name '*.[ch]' -print0 | xargs -0 clang-format --dry-run --Werror
+	say "shellcheck"
+	find .ci/run build_scripts test \( -name '*.sh' -o -name init -o -name run \) -print0 | xargs -0 shellcheck -x
+	say "clang-tidy"
+	# The test modules compile only inside a kernel's build.
+	find plugins services test -name '*.c' ! -path 'test/guest/module/*' -print0 |
+		xargs -0 -n 8 -P "$(nproc)" clang-tidy -p build/obj/host --quiet 2> >(grep -v 'warnings\? generated' >&2)
+}
+
+stage_host() {
+	build_scripts/build.sh --tests host sanitize
+	run_ctest sanitize -j "$(nproc)" "$@"
+	run_ctest host -j "$(nproc)" -LE 'guest|extra' "$@"
+}
+
+stage_boards() {
+	local board
+	build_scripts/build.sh --tests host arm64 armhf
+	need_packages qemu-system-arm make libelf1 libssl3
+	for board in arm64 armhf arm64-16k; do
+		build_scripts/guest/image.sh "$board" >/dev/null
+	done
+	run_ctest host -L guest "$@"
+}
+
+need_packages protobuf-compiler trace-cmd jq zstd xz-utils openssl bsdutils
+for stage in "${stages[@]}"; do
+	"stage_$stage" "$@"
+done
+say "passed: ${stages[*]}"

@@ -1,0 +1,57 @@
+include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+add_library(kes_test_support STATIC support/capture.c support/packets.c support/pages.c)
+target_link_libraries(kes_test_support PUBLIC kes_kernel kes_wire)
+
+# These also run on the boards.
+set(device_units base config event_format event_names frame journal kallsyms ring_page spool)
+set(host_units capture names_in_time print_fmt trace_dat)
+
+function(kes_unit name library)
+  add_executable(test_${name} unit/test_${name}.c)
+  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/unit)
+  target_link_libraries(test_${name} PRIVATE ${library} kes_test_support dep::cmocka)
+  add_test(NAME unit/${name} COMMAND test_${name})
+  set_tests_properties(unit/${name} PROPERTIES LABELS unit TIMEOUT 120)
+endfunction()
+
+foreach(name ${device_units})
+  kes_unit(${name} kes_daemon)
+endforeach()
+add_subdirectory(tools)
+if(NOT KESTRACE_HOST)
+  return()
+endif()
+foreach(name ${host_units})
+  kes_unit(${name} kes_views)
+endforeach()
+target_link_libraries(test_trace_dat PRIVATE dep::zlib)
+
+# kes_script(NAME LABEL SCRIPT [VARIABLE=VALUE...]) runs against the installed programs.
+function(kes_script name label script)
+  add_test(NAME ${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 400 SKIP_RETURN_CODE 77
+    ENVIRONMENT "PREFIX=${CMAKE_INSTALL_PREFIX};TOOLS=${CMAKE_CURRENT_BINARY_DIR}/tools;${ARGN}")
+endfunction()
+
+foreach(name config daemon layers link old_captures protoc symbols usage)
+  kes_script(cli/${name} cli cli/${name}.sh)
+endforeach()
+foreach(name formats kallsyms pages trace_dat)
+  kes_script(extra/${name} extra extra/${name}.sh)
+endforeach()
+
+if(KESTRACE_SANITIZE)
+  return()
+endif()
+foreach(board arm64 armhf arm64-16k)
+  set(where BOARD=${board} BOARD_DIR=${CMAKE_CURRENT_BINARY_DIR}/boards/${board})
+  kes_script(${board}/boot guest guest/boot.sh ${where})
+  set_tests_properties(${board}/boot PROPERTIES FIXTURES_SETUP ${board} RESOURCE_LOCK qemu)
+  foreach(name units symbols numbered losses cleanup refusals standalone filters names tracers markers
+               modules hotplug agent sharing inspect trace_dat kernel_text)
+    kes_script(${board}/${name} guest guest/${name}.sh ${where})
+    set_tests_properties(${board}/${name} PROPERTIES FIXTURES_REQUIRED ${board} RESOURCE_LOCK qemu)
+  endforeach()
+  kes_script(${board}/halt guest guest/halt.sh ${where})
+  set_tests_properties(${board}/halt PROPERTIES FIXTURES_CLEANUP ${board} RESOURCE_LOCK qemu)
+endforeach()

@@ -1,0 +1,73 @@
+#!/usr/bin/env bash
+# Configs in each syntax, and the flags that stand for them.
+# shellcheck source=test/support/lib.sh
+. "$(dirname "$0")/../support/lib.sh"
+
+show() { kestrace record --print-config "$@"; }
+encoded() { protoc -I "$root/proto" --encode kestrace.SessionConfig config.proto; }
+cat >config.txt <<'END'
+duration_ms: 1500
+clock: "mono"
+kallsyms {}
+ftrace {
+	events: "sched/sched_switch" events: "irq/*" buffer_size_kb: 4096 pids: [1, 2]
+	event { name: "kmalloc" filter: "bytes_req > 100" stack: true }
+	function_graph { functions: "vfs_read" depth: 3 }
+}
+END
+encoded <config.txt >config.bin
+means_the_same() {
+	show "$@" | encoded >got
+	same_files got config.bin
+}
+
+claim "text, binary, JSON and flags mean the same, whatever the file is called"
+means_the_same -c config.txt
+means_the_same -c - <config.bin
+cat >config.pb <<'END'
+{"durationMs": "1500", "clock": "mono", "ftrace": {"events": ["sched/sched_switch", "irq/*"], "buffer_size_kb": 4096,
+ "pids": [1, 2], "event": [{"name": "kmalloc", "filter": "bytes_req > 100", "stack": true}],
+ "functionGraph": {"functions": ["vfs_read"], "depth": 3}}}
+END
+means_the_same -c config.pb
+means_the_same -d 1.5s --clock=mono -e 'sched/sched_switch,irq/*' --buffer-size 4M --pid '1 2' \
+	-e kmalloc -f 'bytes_req > 100' --stack --graph vfs_read --graph-depth 3
+
+claim "so does a file as people save it"
+for file in config.txt config.pb; do
+	{ printf '\xef\xbb\xbfroot@board:~# cat config\r\n\r\n' && sed 's/$/\r/' $file && printf 'root@board:~# '; } >saved
+	means_the_same -c saved
+	iconv -t UTF-16 $file >saved
+	means_the_same -c saved
+done
+
+claim "flags add to a file, and replace its single values"
+show -c config.txt -d 2m -e timer --no-symbols >shown
+has shown 'duration_ms: 120000'
+has shown 'clock: "mono"'
+has shown 'buffer_size_kb: 4096'
+same "$(grep -c 'events:' shown)" 3
+lacks shown kallsyms
+
+claim "with no source named: scheduling, interrupts and symbols"
+show --pid 5 >shown
+has shown sched/sched_switch
+has shown '"irq"'
+has shown kallsyms
+show -c - <<<'kallsyms {}' >shown
+lacks shown ftrace
+
+claim "a mistake is named with its file and place"
+printf 'ftrace {\n  bufer_size_kb: 1\n}\n' >typo.txt
+exits 1 'typo.txt: line 2, column 3: FtraceConfig has no field "bufer_size_kb" (did you mean buffer_size_kb?)' show -c typo.txt
+exits 1 'not a text config, nor a binary one' show -c "$root/test/data/v1-armhf.kes"
+exits 1 'larger than the limit' show -c /dev/zero
+exits 1 'convert JSON on the host' kestraced --state-dir state -c config.pb -o out.kes
+
+claim "hiprofiler's is translated, with a warning for each thing that means nothing here"
+exits 0 '' show -c "$root/test/data/hiprofiler.txt"
+has out 'events: "workqueue"'
+has out 'duration_ms: 500'
+for name in request_id result_file sample_interval flush_threshold_kb trace_period_ms 'category ability'; do
+	has err "hiprofiler's $name has no meaning here"
+done

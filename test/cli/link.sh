@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Sessions over TCP: who gets in, and what a poor link does.
+# shellcheck source=test/support/lib.sh
+. "$(dirname "$0")/../support/lib.sh"
+# shellcheck source=test/support/host_daemon.sh
+. "$root/test/support/host_daemon.sh"
+
+kestrace keygen key
+same "$(stat -c %a key)" 600
+exits 1 'exists' kestrace keygen key
+start_daemon --listen tcp://127.0.0.1:0 --key-file key
+plugin counter count 100000 >config
+
+claim "OpenSSL gets a forward-secret session with the key, and none without"
+openssl=(timeout 20 openssl s_client -connect "${target#tcp://}" -tls1_2 -psk_identity kestrace -brief -psk)
+exits 0 'ECDHE-PSK-CHACHA20-POLY1305' "${openssl[@]}" "$(cat key)" </dev/null
+exits 1 'bad record mac' "${openssl[@]}" "$(tr 0-9a-f a-f0-9 <key)" </dev/null
+
+claim "a key as Windows saves it is the same key, and a damaged one is named"
+printf '\xef\xbb\xbf%s\r\n\r\n' "$(tr a-f A-F <key)" >saved-key
+exits 0 '' kestrace list "$target" --key-file saved-key
+has out 'source    counter'
+head -c 60 key >short-key
+exits 1 'short-key is not a key' kestrace list "$target" --key-file short-key
+
+claim "a client that says nothing blocks no one"
+exec {silent}<>"/dev/tcp/127.0.0.1/${target##*:}"
+exits 0 '' kestrace list "$target" --key-file key
+exec {silent}>&-
+
+claim "a link that is cut again and again loses and repeats nothing"
+start_relay "$target" 0 20000
+echo 'spool_size_kb: 16 flush_interval_ms: 10' >>config
+start_recording run "$relayed" --key-file key --no-symbols -c config --print
+eventually grep -q 'number=99999' run.out
+stop_recording run
+numbered run.json 100000
+[ "$(grep -c cut relay.out)" -ge 5 ] || fail "the link was hardly cut"
+has run.err reconnected

@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# However a session ends, tracefs is as it was before.
+# shellcheck source=test/support/guest.sh
+. "$(dirname "$0")/../support/guest.sh"
+
+everything=(-e sched -e sched_switch -f 'prev_pid > 0' --stack -e markers --graph vfs_read --graph-depth 2
+	--exclude rw_verify_area --clock mono --buffer-size 256K --on-cpus 0 --pid 1 --lift-kptr-restrict)
+guest 'echo 2 >/proc/sys/kernel/kptr_restrict; tracefs_state' >before
+as_before() {
+	guest tracefs_state >after
+	same_files before after
+}
+
+claim "after a stop"
+start_recording run "${board[@]}" "${everything[@]}"
+guest tracefs_state >during
+has during kestrace-
+has during 'set_graph_function:vfs_read'
+stop_recording run
+as_before
+
+claim "after a start that fails halfway"
+fails_to_start 'no traceable function matches "no_such_function"' "${everything[@]}" --graph no_such_function
+as_before
+
+claim "after its worker is killed"
+start_recording run "${board[@]}" "${everything[@]}"
+guest "kill -9 \$(ftrace_worker)"
+eventually grep -q 'the source ftrace ended early: its process died of signal 9' run.err
+stop_recording run 3
+as_before
+
+claim "after the whole daemon is killed, and started again"
+start_recording run "${board[@]}" "${everything[@]}"
+guest 'killall -STOP kestraced; killall -9 kestraced; until_true none_named kestraced; ls instances' >left
+has left kestrace-
+guest 'serve kestraced --listen tcp://0.0.0.0 --key-file /share/key'
+await_recording run 3
+has run.err 'is gone'
+as_before

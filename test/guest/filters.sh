@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# Filters, stacks, clocks, buffer sizes and categories.
+# shellcheck source=test/support/guest.sh
+. "$(dirname "$0")/../support/guest.sh"
+
+claim "a kernel filter, and a stack for just the events that ask for one"
+start_recording run "${board[@]}" -e sys_exit -f "id == $lseek && ret == -9" \
+	-e sched_process_exit -f 'comm == "workload"' --stack -e sched_process_exit -f 'comm == "cat"'
+guest "release \$(held seek 50); cat /dev/null; env true"
+stop_recording run
+holds run.json 'map(select(.event == "sys_exit")) | length == 50'
+holds run.json 'map(select(.event != "sys_exit") | "\(.comm) \(.event)") | unique ==
+	["cat sched_process_exit", "workload kernel_stack", "workload sched_process_exit"]'
+kestrace report run.kes -e sched_process_exit --comm 'work*' >text
+has text ': <stack trace>'
+has text ' => do_exit'
+lacks text ': sys_exit'
+lacks text ' cat-'
+
+claim "a filter for a group takes the events that have its fields, and says so"
+exits 0 'warning: left out' kestrace record "${board[@]}" --no-symbols -d 300ms -e irq -f 'irq >= 0' -o group.kes
+kestrace report --json group.kes 2>/dev/null >events
+holds events 'map(.event) | unique == ["irq_handler_entry", "irq_handler_exit"]'
+
+claim "a pid takes the threads that it has, and those and the children that it starts"
+pid=$(guest 'held threads')
+start_recording run "${board[@]}" --no-symbols "${seeks[@]}" --pid "$pid"
+guest "release \$(held seek 50); release $pid"
+stop_recording run
+holds run.json "map([.fields.args[1], .tgid == $pid]) == [[1, true], [2, true], [3, false]]"
+
+claim "a task name takes its own events, and switches to it"
+start_recording run "${board[@]}" --no-symbols -e sys_enter -e sched_switch --comm workload
+guest "release \$(held seek 50)"
+stop_recording run
+holds run.json 'all(.comm == "workload" or .fields.next_comm == "workload") and any(.comm != "workload")'
+holds run.json "map(select(.fields.id == $lseek)) | length == 50"
+
+claim "a CPU"
+start_recording run "${board[@]}" --no-symbols "${seeks[@]}" --on-cpus 1
+guest "release \$(held hop 3000)"
+stop_recording run
+holds run.json 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(1000; 2000)]'
+
+claim "a clock and a buffer size, with names still right"
+for clock in mono local tai; do
+	start_recording run "${board[@]}" --no-symbols "${seeks[@]}" --clock $clock --buffer-size 200K
+	guest 'workload names; cat instances/*/trace_clock instances/*/buffer_size_kb' >settings
+	stop_recording run
+	has settings "[$clock]"
+	kestrace info --json run.kes >info
+	holds info ".[0] | .clock == \"$clock\" and .warnings == [] and .streams[0].buffer_size_kb == $(tail -n 1 settings)"
+	holds info '.[0].streams[0].buffer_size_kb | . >= 200 and . < 220'
+	holds run.json 'map(select(.fields.args[0] == 77) | .comm)[0:2] == ["first name", "renamed"]'
+done
+
+claim "categories take what the kernel has"
+categories=(sched irq power block net memory workqueue timer syscalls i2c spi gpio mmc regulator clk binder)
+start_recording run "${board[@]}" --no-symbols "${categories[@]/#/-e}"
+guest 'cat instances/*/set_event | cut -d: -f1 | sort -u' >groups
+stop_recording run
+has run.err 'no events of the category "binder"'
+for group in sched irq power block net tcp kmem vmscan workqueue timer raw_syscalls spi gpio regulator clk; do
+	grep -qx $group groups || fail "$group is not enabled"
+done

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# With every event enabled, the report is the kernel's own text.
+# shellcheck source=test/support/guest.sh
+. "$(dirname "$0")/../support/guest.sh"
+
+# The worker is held, so that the kernel can print the very events that it then drains.
+start_recording run "${board[@]}" -e all --buffer-size 48M --print
+eventually test -s run.out
+guest "worker=\$(ftrace_worker); cd instances/kestrace-*; echo 0 >options/hash-ptr
+	kill -STOP \$worker; until_true is_stopped \$worker
+	echo begin-here >trace_marker; busy_minute; echo 0 >tracing_on
+	cat trace >/tmp/trace.txt; mv /tmp/trace.txt /share; kill -CONT \$worker"
+stop_recording run
+has run.err 'something else switched'
+lacks run.err 'were lost'
+
+events_of_text <"$share/trace.txt" | sed -n '/tracing_mark_write: begin-here/,$p' >kernel
+kestrace report run.kes 2>/dev/null | events_of_text | sed -n '/tracing_mark_write: begin-here/,$p' >ours
+jq -r '"\(.system)/\(.event) \(.text == "tracing_mark_write: begin-here")"' run.json |
+	sed -n '/ true$/,$p' | cut -d' ' -f1 >kinds
+same "$(wc -l <ours)" "$(wc -l <kernel)"
+
+claim "at least 90% of at least 90 kinds match in every event, system calls by name aside; the rest have right values"
+awk -f "$root/test/support/compare_text.awk" kinds kernel ours
+
+claim "trace-cmd, as a second decoder, reads the same value in every numeric field"
+guest "cd /tmp; trace-cmd start -e all -b 32768 >/dev/null 2>&1; busy_minute; trace-cmd stop
+	trace-cmd extract -o all.dat >/dev/null 2>&1; trace-cmd reset; mv all.dat /share"
+trace-cmd report -R -t "$share/all.dat" 2>/dev/null >theirs
+kestrace report --json "$share/all.dat" 2>/dev/null >ours.json
+awk -f "$root/test/support/compare_fields.awk" theirs ours.json

@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# With a tiny buffer and a slow link, every event is either recorded or counted as lost.
+# shellcheck source=test/support/guest.sh
+. "$(dirname "$0")/../support/guest.sh"
+
+count=60000
+start_relay "$address" 10000 0
+echo 'spool_size_kb: 16' >config
+pid=$(guest "held seek $count")
+start_recording run "$relayed" --key-file "$share/key" -c config --no-symbols \
+	-e raw_syscalls/sys_enter --pid "$pid" --buffer-size 64K
+guest "release $pid"
+stop_recording run
+has run.err 'events were lost'
+
+claim "recorded plus lost equals emitted: the seeks, and the exit"
+kestrace info --json run.kes >info 2>/dev/null
+jq -r '"  \(.events) recorded, \(.lost) lost"' info
+holds info ".[0] | .events + .lost == $count + 1 and .lost > 0 and .events > 0 and .lost_exact and .warnings == []"
+holds run.json "map(select(.event)) | length == $(jq .events info)"
+
+claim "what was recorded is in order, and the losses stand in the gaps"
+holds run.json "map(select(.fields.id == $lseek) | .fields.args[1]) | . == unique"
+holds run.json "map(.lost // 0) | add == $(jq .lost info)"
+if [ "$BOARD" = arm64 ]; then
+	claim "these pages are too full to hold a count"
+	holds run.json 'any(.approximate)'
+fi

@@ -1,0 +1,9 @@
+// SPDX-License-Identifier: Apache-2.0 OR MIT
+/* Takes the addresses that kes_alpha leaves, under other names. */
+#define POKED beta_poked
+#include "poke.h"
+
+static void speak(void)
+{
+	trace_printk("beta speaks\n");
+}

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Task names and process ids, across fork, rename, exec, threads and pid reuse.
+# shellcheck source=test/support/guest.sh
+. "$(dirname "$0")/../support/guest.sh"
+
+claim "each event has the name that its task had then"
+start_recording run "${board[@]}" --no-symbols "${seeks[@]}"
+guest 'workload names'
+stop_recording run
+jq -c 'select(.fields.args[0] == 77)' run.json >seeks
+holds seeks 'map(.comm) == ["first name", "renamed", "exe", "</script>\"\u001b\n\\xff", "second name"]'
+holds seeks '.[0].pid == .[4].pid and .[0].tgid == .[0].pid and .[3].tgid != .[3].pid'
+
+claim "a hostile name stays text on a terminal"
+kestrace report run.kes >text
+has text '</script>"\x1b\x0a\xff-'
+same "$(wc -l <text)" "$(wc -l <run.json)"
+
+claim "kernel threads have the names that the kernel's events give them"
+kestrace record "${board[@]}" --no-symbols -e sched_switch -d 500ms -o switches.kes
+kestrace report --json switches.kes >events
+holds events 'map(select(.pid != 0)) | length > 0 and all(.comm == .fields.prev_comm)'
+
+claim "in a pid namespace, names are sampled, the user is told, and pid filters are refused"
+restart_daemon unshare -pf kestraced --listen tcp://0.0.0.0 --key-file /share/key
+fails_to_start 'pid namespace' --pid 1
+pid=$(guest 'held hop 3000')
+start_recording run "${board[@]}" --no-symbols "${seeks[@]}"
+guest "release $pid"
+stop_recording run
+has run.err 'task names are only sampled'
+holds run.json "map(select(.pid == $pid) | .comm) | length == 3000 and unique == [\"workload\"]"

@@ -1,0 +1,106 @@
+#!/bin/sh
+# Functions for the scripts that tests run on a board.
+cd /sys/kernel/tracing 2>/dev/null || cd /
+
+until_true() {
+	tries=0
+	until "$@"; do
+		tries=$((tries + 1))
+		[ $tries -lt 1200 ] || return 1
+		sleep 0.05
+	done
+}
+
+none_named() {
+	! pidof "$@" >/dev/null
+}
+
+# serve COMMAND...: starts a daemon.
+serve() {
+	: >/tmp/daemon.log
+	"$@" >>/tmp/daemon.log 2>&1 </dev/null &
+	until_true grep -q 'listening on' /tmp/daemon.log
+}
+
+reset_board() {
+	killall -q -CONT kestraced || true
+	killall -q kestraced relay workload trace-cmd || true
+	until_true none_named kestraced relay
+	[ -e /sys/kernel/tracing/trace ] || mount -t tracefs tracefs /sys/kernel/tracing
+	umount -l /sys/kernel/debug/tracing /sys/kernel/debug 2>/dev/null || true # trace-cmd mounts them
+	echo 0 >/proc/sys/kernel/kptr_restrict
+	echo 1 >/proc/sys/kernel/ftrace_enabled
+	rmmod kes_alpha kes_beta 2>/dev/null || true
+	cd /
+}
+
+is_stopped() {
+	grep -q '^State:.T' "/proc/$1/status"
+}
+
+# held ARGUMENT...: starts a workload that stops itself, and prints its pid.
+held() {
+	workload "$@" >/dev/null 2>&1 &
+	until_true is_stopped $!
+	echo $!
+}
+
+is_gone() {
+	! grep -qs '^State:.[^Z]' "/proc/$1/status"
+}
+
+# release PID: lets it run to its end.
+release() {
+	kill -CONT "$1"
+	until_true is_gone "$1"
+}
+
+# The pid of the worker that reads the ring buffers.
+ftrace_worker() {
+	for pid in $(pidof kestraced); do
+		if [ -n "$(find "/proc/$pid/fd" -type l -exec readlink {} \; 2>/dev/null | grep -m1 trace_pipe_raw)" ]; then
+			echo "$pid"
+		fi
+	done
+}
+
+# Every setting that a tracer could leave changed. The top-level buffer grows once, for good.
+tracefs_state() {
+	ls instances
+	sed 's/.*expanded: \(.*\))/\1/' buffer_size_kb
+	grep . current_tracer tracing_on trace_clock tracing_cpumask trace_options set_event set_event_pid \
+		set_event_notrace_pid set_ftrace_filter set_ftrace_notrace set_ftrace_pid set_ftrace_notrace_pid \
+		set_graph_function set_graph_notrace max_graph_depth tracing_thresh buffer_percent kprobe_events \
+		saved_cmdlines_size enabled_functions events/sched/sched_switch/filter \
+		events/sched/sched_switch/trigger /proc/sys/kernel/kptr_restrict
+	grep -v '^#' trace || true
+}
+
+no_instances() {
+	[ -z "$(ls instances)" ]
+}
+
+# Sets off as many kinds of event as a small board has.
+busy_minute() {
+	workload sockets
+	ping -c 1 127.0.0.1 >/dev/null
+	insmod /modules/dummy.ko
+	ip link set dummy0 up
+	rmmod dummy
+	dd if=/dev/urandom of=/tmp/disk bs=4096 count=64 2>/dev/null
+	losetup /dev/loop0 /tmp/disk
+	dd if=/dev/loop0 of=/dev/null bs=4096 count=16 2>/dev/null
+	dd if=/dev/zero of=/dev/loop0 bs=4096 count=4 conv=fsync 2>/dev/null
+	losetup -d /dev/loop0
+	cat /share/key >/dev/null
+	mkdir /tmp/folder
+	mv /tmp/disk /tmp/folder
+	rm -r /tmp/folder
+	timeout 0.1 sleep 5 2>/dev/null || true
+	echo 100 >/proc/self/oom_score_adj
+	echo 3 >/proc/sys/vm/drop_caches
+	echo 1 >/proc/sys/vm/compact_memory
+	echo "kestrace's test" >/dev/kmsg
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+}

@@ -1,0 +1,17 @@
+/* Builds a capture in memory, with a frame for each packet. */
+#pragma once
+
+#include "support/packets.h"
+#include "wire/frame_writer.h"
+
+/** All zeros is a new one. Fill @packet, then add it. */
+struct kes_test_capture {
+	struct kes_buf bytes;
+	struct kes_buf packet;
+	struct kes_frame_writer writer;
+	uint64_t sequence;
+};
+
+void kes_test_capture_add(struct kes_test_capture *capture, enum kes_frame_class frame_class,
+			  uint64_t watermark_ns);
+void kes_auto_test_capture(struct kes_test_capture *capture);

@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+# For tests on a board, which boot.sh has started.
+# shellcheck source=test/support/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+
+share=${BOARD_DIR:?ctest sets this}/share
+address=tcp://127.0.0.1:$(cat "$BOARD_DIR/port" 2>/dev/null || true)
+board=("$address" --key-file "$share/key")
+if [ "$BOARD" = armhf ]; then lseek=19; else lseek=62; fi
+# Records the workload's seeks, and no other event.
+seeks=(-e raw_syscalls/sys_enter -f "id == $lseek")
+export board seeks
+
+# guest SCRIPT: runs on the board, in tracefs, with the functions of on_board.sh.
+guest() {
+	"$root/build_scripts/guest/board.sh" run "$BOARD_DIR" ". /opt/on_board.sh; $1"
+}
+
+# Starts the daemon afresh, so that no test depends on what another left.
+restart_daemon() {
+	guest "reset_board; serve ${*:-kestraced --listen tcp://0.0.0.0 --key-file /share/key}"
+}
+
+# fails_to_start TEXT ARGUMENT...: the recording is refused with TEXT, and leaves no file.
+fails_to_start() {
+	exits 1 "$1" kestrace record "${board[@]}" -d 1ms -o refused.kes "${@:2}"
+	[ ! -e refused.kes ] || fail "a recording that was refused left a file"
+}
+
+[ "${0##*/}" = boot.sh ] || [ "${0##*/}" = halt.sh ] || restart_daemon

@@ -1,0 +1,151 @@
+# shellcheck shell=bash
+# For every test script. It runs in a scratch folder, with the programs under test first in PATH.
+set -euo pipefail
+shopt -s inherit_errexit
+export LC_ALL=C
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+export root PATH=${PREFIX:?ctest sets this}/bin:${TOOLS:?ctest sets this}:$PATH
+scratch=$(mktemp -d)
+cd "$scratch"
+
+finish() {
+	local running
+	mapfile -t running < <(jobs -p)
+	[ ${#running[@]} = 0 ] || kill "${running[@]}" 2>/dev/null || true
+	rm -rf "$scratch"
+}
+trap finish EXIT
+trap 'echo "FAILED at ${BASH_SOURCE[0]}:$LINENO: $BASH_COMMAND" >&2' ERR
+set -E
+
+fail() {
+	printf 'FAILED: %s\n' "$*" >&2
+	exit 1
+}
+
+skip() {
+	printf 'SKIPPED: %s\n' "$*"
+	exit 77
+}
+
+# claim WORDS: names what the lines after it show.
+claim() {
+	printf -- '- %s\n' "$*"
+}
+
+same() {
+	[ "$1" = "$2" ] || fail "line ${BASH_LINENO[0]}: got '$1', wanted '$2'"
+}
+
+# has FILE TEXT, and lacks FILE TEXT
+has() {
+	grep -qaF -- "$2" "$1" || fail "line ${BASH_LINENO[0]}: no '$2' in: $(head -c 3000 "$1")"
+}
+
+lacks() {
+	! grep -qaF -- "$2" "$1" || fail "line ${BASH_LINENO[0]}: unwanted: $(grep -aF -m3 -- "$2" "$1")"
+}
+
+same_files() {
+	[ -s "$1" ] || fail "line ${BASH_LINENO[0]}: $1 is empty"
+	cmp -s "$1" "$2" || fail "line ${BASH_LINENO[0]}: $1 and $2 differ: $(diff "$1" "$2" | head -n 10)"
+}
+
+# exits STATUS TEXT COMMAND...: it must end so, with TEXT on standard error. Leaves `out` and `err`.
+exits() {
+	local status=0
+	"${@:3}" >out 2>err || status=$?
+	[ $status = "$1" ] || fail "line ${BASH_LINENO[0]}: status $status, not $1: $(head -c 3000 err)"
+	[ -z "$2" ] || grep -qaF -- "$2" err || fail "line ${BASH_LINENO[0]}: no '$2' in: $(head -c 3000 err)"
+}
+
+# eventually COMMAND...: waits up to two minutes for it to succeed.
+eventually() {
+	local deadline=$((SECONDS + 120))
+	until "$@"; do
+		[ $SECONDS -lt $deadline ] || fail "line ${BASH_LINENO[0]}: never true: $*"
+		sleep 0.05
+	done
+}
+
+# holds FILE FILTER: the jq FILTER must be true of the array of FILE's JSON lines.
+holds() {
+	jq -se "${@:3}" "$2" "$1" >/dev/null || fail "line ${BASH_LINENO[0]}: not true of $1: $2"$'\n'"$(head -c 2000 "$1")"
+}
+
+declare -A recorders
+
+# start_recording NAME ARGUMENT...: records NAME.kes in the background, and returns once that runs.
+start_recording() {
+	local name=$1
+	: >"$name.err"
+	kestrace record -o "$name.kes" "${@:2}" >"$name.out" 2>"$name.err" &
+	recorders[$name]=$!
+	eventually recording_began "$name"
+}
+
+recording_began() {
+	grep -q '^kestrace: recording' "$1.err" && return 0
+	kill -0 "${recorders[$1]}" 2>/dev/null || grep -q '^kestrace: recording' "$1.err" ||
+		fail "the recording did not start: $(cat "$1.err")"
+	return 1
+}
+
+# await_recording NAME [STATUS]: waits for its end, and leaves its events in NAME.json.
+await_recording() {
+	local status=0
+	wait "${recorders[$1]}" || status=$?
+	[ $status = "${2:-0}" ] || fail "record $1 ended with status $status: $(cat "$1.err")"
+	exits "${2:-0}" "" kestrace report --json "$1.kes"
+	mv out "$1.json"
+}
+
+# stop_recording NAME [STATUS]: the same, after a Ctrl-C.
+stop_recording() {
+	kill -INT "${recorders[$1]}"
+	await_recording "$@"
+}
+
+# start_relay TARGET BYTES_PER_SECOND CUT_AFTER_BYTES: sets `relayed` to its address.
+start_relay() {
+	: >relay.out
+	relay tcp://127.0.0.1:0 "$@" >relay.out &
+	eventually test -s relay.out
+	relayed=tcp://127.0.0.1:$(head -n 1 relay.out)
+	export relayed
+}
+
+# The valid text symbols of the kallsyms text on standard input, by awk and sort.
+expected_symbols() {
+	awk '$2 ~ /^[TtWw]$/ && $1 !~ /^0+$/ {
+		name = $3
+		sub(/\.cfi$/, "", name)
+		if (name != "" && name !~ /^(__kvm_nvhe_|__pi_|__efistub_)?(\$|\.L)/)
+			print $1, $2, name ($4 == "" ? "" : "\t" $4)
+	}' | sort -b -k1,1 -k3,3 -k2,2
+}
+
+# Reads the kernel's `trace` text or ours, and prints "CPU TIME PID FLAGS TEXT", a line for each event.
+events_of_text() {
+	awk '/^#|^$|^CPU:[0-9]+ \[LOST/ { next }
+	match($0, /-[0-9]+ +(\([-0-9 ]+\) )?\[[0-9][0-9][0-9]\] [^ ]+ +[0-9]+\.[0-9]+: /) {
+		count = split(substr($0, RSTART + 1, RLENGTH - 3), words, " ")
+		printf "%s%d %s %s %s %s", started++ ? "\n" : "", substr(words[count - 2], 2, 3), words[count], words[1],
+			words[count - 1], substr($0, RSTART + RLENGTH)
+		next
+	}
+	{ printf "\\x0a%s", $0 }
+	END { print "" }'
+}
+
+# "TIME CPU PID EVENT" for each event of a file, to the nanosecond: as trace-cmd reads it, and as we do.
+their_events() {
+	trace-cmd report -R -t "$1" 2>/dev/null |
+		sed -nE 's/^.*-([0-9]+) +\[0*([0-9]+)\] +([0-9]+)\.([0-9]{9}): ([A-Za-z0-9_]+):.*/\3\4 \2 \1 \5/p' | sed 's/^0*//'
+}
+
+our_events() {
+	kestrace report --json "$1" 2>/dev/null |
+		sed -nE 's/^\{"ts":([0-9]+),"cpu":([0-9]+),"pid":([0-9]+),.*"system":"[^"]*","event":"([^"]+)","fields".*/\1 \2 \3 \4/p'
+}

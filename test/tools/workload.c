@@ -1,0 +1,154 @@
+/*
+ * Runs on a board, and makes events whose values the tests know.
+ *
+ *   workload seek COUNT   stops itself; once continued, calls lseek(77, N, NOISE) for each N
+ *   workload hop COUNT    the same, on CPU N / 1000 % 2
+ *   workload names        forks, renames, execs, starts a thread, and uses one pid twice
+ *   workload threads      stops itself; then a thread from before, a new one and a child each seek
+ *   workload sockets      talks to itself over TCP and UDP
+ */
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "base/scope.h"
+
+enum {
+	CLOSED_FD = 77,
+	BLOCK = 1000
+};
+
+/* Plain lseek() is another system call on 32-bit ARM. */
+static void seek(uint64_t number, uint32_t noise)
+{
+	syscall(SYS_lseek, CLOSED_FD, (long)number, (long)noise);
+}
+
+/* From here to _exit(), it makes no system call but those that it means to. */
+static void wait_to_be_continued(void)
+{
+	syscall(SYS_kill, getpid(), SIGSTOP);
+}
+
+static void run_seeks(uint64_t count, bool hops)
+{
+	wait_to_be_continued();
+	for (uint32_t number = 0; number < count; number++) {
+		if (hops && number % BLOCK == 0) {
+			cpu_set_t cpus;
+			CPU_ZERO(&cpus);
+			CPU_SET(number / BLOCK % 2, &cpus);
+			sched_setaffinity(0, sizeof(cpus), &cpus);
+		}
+		seek(number, number * 40503 % 65536);
+	}
+}
+
+static void *named_thread(void *unused)
+{
+	prctl(PR_SET_NAME, "</script>\"\033\n\xff");
+	seek(4, 0);
+	return unused;
+}
+
+static void in_thread(void *(*run)(void *))
+{
+	pthread_t thread;
+	if (pthread_create(&thread, NULL, run, NULL) == 0)
+		pthread_join(thread, NULL);
+}
+
+static void run_names(void)
+{
+	prctl(PR_SET_NAME, "first name");
+	const pid_t child = fork();
+	if (child == 0) {
+		seek(1, 0);
+		prctl(PR_SET_NAME, "renamed");
+		seek(2, 0);
+		execl("/proc/self/exe", "workload", "execed", NULL);
+		_exit(1);
+	}
+	waitpid(child, NULL, 0);
+	in_thread(named_thread);
+
+	char last_pid[16];
+	struct kes_error err;
+	snprintf(last_pid, sizeof(last_pid), "%d", child - 1);
+	prctl(PR_SET_NAME, "second name");
+	if (kes_file_write_at(AT_FDCWD, "/proc/sys/kernel/ns_last_pid", O_TRUNC, last_pid, &err) < 0)
+		_exit(1);
+	if (fork() == 0) {
+		seek(5, 0);
+		_exit(0);
+	}
+	wait(NULL);
+}
+
+static void *early_thread(void *barrier)
+{
+	pthread_barrier_wait(barrier);
+	seek(1, 0);
+	return NULL;
+}
+
+static void *late_thread(void *unused)
+{
+	seek(2, 0);
+	return unused;
+}
+
+static void run_threads(void)
+{
+	pthread_t early;
+	pthread_barrier_t barrier;
+	pthread_barrier_init(&barrier, NULL, 2);
+	pthread_create(&early, NULL, early_thread, &barrier);
+	wait_to_be_continued();
+	pthread_barrier_wait(&barrier);
+	pthread_join(early, NULL);
+	in_thread(late_thread);
+	if (fork() == 0) {
+		seek(3, 0);
+		_exit(0);
+	}
+	wait(NULL);
+}
+
+static bool talk(int type)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	struct sockaddr *any = (struct sockaddr *)&address;
+	KES_AUTO(fd) int server = socket(AF_INET, type, 0), client = socket(AF_INET, type, 0);
+	if (bind(server, any, sizeof(address)) < 0 ||
+	    getsockname(server, any, &(socklen_t){ sizeof(address) }) < 0 ||
+	    (type == SOCK_STREAM && listen(server, 1) < 0) || connect(client, any, sizeof(address)) < 0)
+		return false;
+	KES_AUTO(fd) int peer = type == SOCK_STREAM ? accept(server, NULL, NULL) : dup(server);
+	char byte;
+	return write(client, "x", 1) == 1 && read(peer, &byte, 1) == 1;
+}
+
+int main(int argc, char **argv)
+{
+	const struct kes_str mode = kes_str_of(argc > 1 ? argv[1] : NULL);
+	uint64_t count;
+	if (argc == 3 && kes_str_to_u64(kes_str_of(argv[2]), 10, &count))
+		run_seeks(count, kes_str_is(mode, "hop"));
+	else if (kes_str_is(mode, "names"))
+		run_names();
+	else if (kes_str_is(mode, "execed"))
+		seek(3, 0);
+	else if (kes_str_is(mode, "threads"))
+		run_threads();
+	else if (!kes_str_is(mode, "sockets") || !talk(SOCK_STREAM) || !talk(SOCK_DGRAM))
+		return 1;
+	_exit(0);
+}

@@ -1,0 +1,148 @@
+/* What trace-cmd on our boards cannot write: big-endian files, and zlib. */
+#include <zlib.h>
+
+#include "support/pages.h"
+#include "support/trace.h"
+
+static void add_sized(struct kes_test_page *file, size_t size_bytes, struct kes_str bytes)
+{
+	kes_test_page_word(file, size_bytes, bytes.size);
+	kes_buf_add_str(&file->bytes, bytes);
+}
+
+static void add_name(struct kes_test_page *file, const char *name)
+{
+	kes_buf_add(&file->bytes, name, strlen(name) + 1);
+}
+
+static void add_deflated(struct kes_test_page *file, const struct kes_buf *plain)
+{
+	uint8_t packed[1024];
+	uLongf size = sizeof(packed);
+	assert_int_equal(compress(packed, &size, plain->data, plain->size), Z_OK);
+	kes_test_page_word(file, 4, size);
+	kes_test_page_word(file, 4, plain->size);
+	kes_buf_add(&file->bytes, packed, size);
+}
+
+/* Adds a section, empties @content, and returns the section's offset. */
+static uint64_t add_section(struct kes_test_page *file, uint16_t id, bool deflate,
+			    struct kes_test_page *content)
+{
+	KES_AUTO(test_page) struct kes_test_page packed = { .abi = file->abi };
+	if (deflate)
+		add_deflated(&packed, &content->bytes);
+	const uint64_t offset = file->bytes.size;
+	kes_test_page_word(file, 2, id);
+	kes_test_page_word(file, 2, id != 0);
+	kes_test_page_word(file, 4, 0);
+	add_sized(file, 8, kes_buf_str(deflate ? &packed.bytes : &content->bytes));
+	content->bytes.size = 0;
+	return offset;
+}
+
+static void add_offset_option(struct kes_test_page *options, uint16_t id, uint64_t offset)
+{
+	kes_test_page_word(options, 2, id);
+	kes_test_page_word(options, 4, 8);
+	kes_test_page_word(options, 8, offset);
+}
+
+static void add_pages(struct kes_test_page *file, struct kes_test_page *options)
+{
+	KES_AUTO(test_page) struct kes_test_page part = { .abi = file->abi }, page = { .abi = file->abi };
+	kes_test_page_word(&part, 4, 2);
+	for (uint32_t chunk = 0; chunk < 2; chunk++) {
+		kes_test_page_begin(&page, 1000 + chunk);
+		kes_test_page_count(&page, 0, 42, chunk);
+		kes_test_page_end(&page, 0);
+		kes_buf_fill(&page.bytes, 0, 8192 - page.bytes.size);
+		add_deflated(&part, &page.bytes);
+	}
+	const uint64_t size = part.bytes.size, offset = add_section(file, 3, false, &part);
+	kes_test_page_word(&part, 8, offset);
+	add_name(&part, "");
+	add_name(&part, "mono");
+	const uint64_t words[][2] = { { 4, 8192 }, { 4, 1 }, { 4, 5 }, { 8, offset + 16 }, { 8, size } };
+	for (size_t i = 0; i < KES_COUNT(words); i++)
+		kes_test_page_word(&part, (size_t)words[i][0], words[i][1]);
+	kes_test_page_word(options, 2, 3);
+	add_sized(options, 4, kes_buf_str(&part.bytes));
+}
+
+static void build(struct kes_test_page *file)
+{
+	KES_AUTO(test_page) struct kes_test_page part = { .abi = file->abi }, options = { .abi = file->abi };
+	KES_AUTO(buf) struct kes_buf header_page = { 0 };
+	add_name(file, "\027\010\104tracing7");
+	kes_test_page_word(file, 1, file->abi.big_endian);
+	kes_test_page_word(file, 1, 4);
+	kes_test_page_word(file, 4, 4096);
+	add_name(file, "zlib");
+	add_name(file, "1");
+	const size_t options_offset_at = file->bytes.size;
+	kes_test_page_word(file, 8, 0);
+
+	kes_test_header_page(file->abi, 4096, &header_page);
+	add_name(&part, "header_page");
+	add_sized(&part, 8, kes_buf_str(&header_page));
+	add_name(&part, "header_event");
+	add_sized(&part, 8, kes_str_of(""));
+	add_offset_option(&options, 16, add_section(file, 16, true, &part));
+	kes_test_page_word(&part, 4, 1);
+	add_name(&part, "test");
+	kes_test_page_word(&part, 4, 1);
+	add_sized(&part, 8, kes_str_of(kes_test_format));
+	add_offset_option(&options, 18, add_section(file, 18, true, &part));
+	add_sized(&part, 8, kes_str_of("42 the task\n"));
+	add_offset_option(&options, 21, add_section(file, 21, true, &part));
+	add_pages(file, &options);
+	add_offset_option(&options, 0, 0);
+	const uint64_t options_offset = add_section(file, 0, false, &options);
+	kes_store(file->bytes.data + options_offset_at, 8, file->abi.big_endian, options_offset);
+}
+
+TEST(a_zlib_file_of_either_byte_order_gives_its_events)
+{
+	for (int big_endian = 0; big_endian < 2; big_endian++) {
+		struct kes_error err;
+		KES_AUTO(test_page) struct kes_test_page file = { .abi = { 8, big_endian } };
+		KES_AUTO(trace) struct kes_trace *trace = NULL;
+		build(&file);
+		assert_ok(kes_test_open(file.bytes.data, file.bytes.size, &trace, &err));
+		struct kes_event event;
+		for (uint32_t i = 0; i < 2; i++) {
+			assert_int_equal(kes_trace_next(trace, &event, &err), 1);
+			assert_int_equal(event.time, 1000 + i);
+			assert_int_equal(event.stream->cpu, 5);
+			assert_int_equal(
+				kes_field_value(kes_format_field(event.kind->format, kes_str_of("number")),
+						&event.record),
+				i);
+			assert_string_equal(kes_tasks_find(&trace->tasks, event.pid, event.session_ns)->name,
+					    "the task");
+		}
+		assert_int_equal(kes_trace_next(trace, &event, &err), 0);
+		assert_int_equal(trace->damage.count, 0);
+	}
+}
+
+TEST(a_file_that_is_cut_is_refused_and_one_that_is_changed_gains_no_event)
+{
+	KES_AUTO(test_page) struct kes_test_page file = { .abi = { 4, false } };
+	build(&file);
+	for (size_t i = 1; i < file.bytes.size; i++) {
+		struct kes_error err;
+		KES_AUTO(trace) struct kes_trace *trace = NULL;
+		assert_true(kes_test_open(file.bytes.data, i, &trace, &err) < 0);
+		file.bytes.data[i] ^= 0x81;
+		if (kes_test_open(file.bytes.data, file.bytes.size, &trace, &err) == 0) {
+			assert_ok(kes_trace_skip(trace, &err));
+			assert_in_range(trace->events, 0, 2);
+		}
+		file.bytes.data[i] ^= 0x81;
+	}
+}
+
+RUN_TESTS(T(a_zlib_file_of_either_byte_order_gives_its_events),
+	  T(a_file_that_is_cut_is_refused_and_one_that_is_changed_gains_no_event))
