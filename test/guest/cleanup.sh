@@ -5,7 +5,8 @@
 
 everything=(-e sched -e sched_switch -f 'prev_pid > 0' --stack -e markers --graph vfs_read --graph-depth 2
 	--exclude rw_verify_area --clock mono --buffer-size 256K --on-cpus 0 --pid 1 --lift-kptr-restrict)
-guest 'echo 2 >/proc/sys/kernel/kptr_restrict; tracefs_state' >before
+# The first event that anyone enables grows the top-level buffer, for good.
+guest 'echo 1 >events/oom/enable; echo 0 >events/oom/enable; echo 2 >/proc/sys/kernel/kptr_restrict; tracefs_state' >before
 as_before() {
 	guest tracefs_state >after
 	same_files before after

@@ -13,7 +13,7 @@ holds run.json 'map(select(.event != "sys_exit") | "\(.comm) \(.event)") | uniqu
 	["cat sched_process_exit", "workload kernel_stack", "workload sched_process_exit"]'
 kestrace report run.kes -e sched_process_exit --comm 'work*' >text
 has text ': <stack trace>'
-has text ' => do_exit'
+grep -qE '^ => .*sys_exit_group$' text || fail "the stack lacks the system call: $(cat text)"
 lacks text ': sys_exit'
 lacks text ' cat-'
 

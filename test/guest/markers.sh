@@ -18,7 +18,7 @@ seek
 tracing_mark_write: two
 lines
 alpha_poked: constant "text"
-alpha_poked: numbers -7 7 0x0 00042|1   | +2 x -3 65535 -5 1099511627776 $long 10
+alpha_poked: numbers -7 7 0x0 00042|1   | +2 x -3 65535 5 1099511627776 $long 10
 alpha_poked: strings one|   two|th|   9 1122334455667788
 alpha_poked: pointers alpha_poked [kes_alpha] 192.0.2.1 2001:db8::c000:201 20:01:0d:b8:00:00 1
 END

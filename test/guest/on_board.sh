@@ -64,20 +64,15 @@ ftrace_worker() {
 	done
 }
 
-# Every setting that a tracer could leave changed. The top-level buffer grows once, for good.
+# Every setting that a tracer could leave changed.
 tracefs_state() {
 	ls instances
-	sed 's/.*expanded: \(.*\))/\1/' buffer_size_kb
-	grep . current_tracer tracing_on trace_clock tracing_cpumask trace_options set_event set_event_pid \
+	grep . buffer_size_kb current_tracer tracing_on trace_clock tracing_cpumask trace_options set_event set_event_pid \
 		set_event_notrace_pid set_ftrace_filter set_ftrace_notrace set_ftrace_pid set_ftrace_notrace_pid \
 		set_graph_function set_graph_notrace max_graph_depth tracing_thresh buffer_percent kprobe_events \
 		saved_cmdlines_size enabled_functions events/sched/sched_switch/filter \
 		events/sched/sched_switch/trigger /proc/sys/kernel/kptr_restrict
 	grep -v '^#' trace || true
-}
-
-no_instances() {
-	[ -z "$(ls instances)" ]
 }
 
 # Sets off as many kinds of event as a small board has.

@@ -1,7 +1,7 @@
 # Usage: awk -f compare_fields.awk THEIRS OURS
 #
 # THEIRS is `trace-cmd report -R -t`, and OURS `kestrace report --json` of the same file. Each field
-# that both show as one number must agree. trace-cmd prints some in hex and some without their sign,
+# that both show as one number must agree. trace-cmd prints some in hex, even with no 0x, and some without their sign,
 # and awk's numbers are doubles, so numbers are compared as text in hex, over the narrower width.
 
 function to_hex(text,    negative, digits, count, i, j, carry, out) {
@@ -37,7 +37,8 @@ function agree(theirs, ours,    a, b) {
 	b = to_hex(ours)
 	sub(/^0+/, "", a)
 	sub(/^0+/, "", b)
-	return a "" == b "" || (ours ~ /^-/ && b ~ "^f*" a "$" && length(a) % 2 == 0 && a != "")
+	sub(/^0+/, "", theirs)
+	return a "" == b "" || theirs "" == b "" || (ours ~ /^-/ && b ~ "^f*" a "$" && length(a) % 2 == 0 && a != "")
 }
 
 FILENAME == ARGV[1] {

@@ -7,7 +7,8 @@ enum {
 	ERRNO_MAX = 4095,
 };
 
-/* Entry code sets a return address to the first byte of labels such as ret_from_fork and __sys_trace_return. */
+/* Entry code sets a return address to the first byte of labels such as ret_from_fork and __sys_trace_return.
+ */
 static bool is_planted(struct kes_str name)
 {
 	return kes_str_starts(name, "ret_") || kes_str_ends(name, "_return");
@@ -17,11 +18,10 @@ void kes_print_symbol(struct kes_buf *out, const struct kes_print_context *conte
 		      enum kes_symbol_style style, bool is_return_address)
 {
 	struct kes_symbol symbol;
-	
+
 	const bool found = kes_kernel_symbols_find(context->symbols, address, context->time_ns, &symbol);
 	const bool looks_back =
-		is_return_address &&
-		(!found || (!symbol.offset && !is_planted(kes_str_of(symbol.name))));
+		is_return_address && (!found || (!symbol.offset && !is_planted(kes_str_of(symbol.name))));
 	if (looks_back ? !kes_kernel_symbols_find(context->symbols, address - 1, context->time_ns, &symbol)
 		       : !found) {
 		kes_buf_add_text(out, "0x");

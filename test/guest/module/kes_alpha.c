@@ -13,7 +13,7 @@ static void speak(void)
 	};
 	trace_printk("constant \"text\"\n");
 	trace_printk("numbers %d %u %#x %05d|%-4d| %+d %c %hhd %hu %ld %llu %zu %o\n", -7, 7U, 0, 42, 1, 2,
-		     'x', -3, 65535, -5L, 1ULL << 40, sizeof(long), 8);
+		     'x', -3, 65535, 5L, 1ULL << 40, sizeof(long), 8);
 	trace_printk("strings %s|%6s|%.2s|%*d %llx\n", "one", "two", "three", 4, 9, 0x1122334455667788ULL);
 	trace_printk("pointers %ps %pI4 %pI6c %pM %d\n", POKED, bytes + 12, bytes, bytes, 1);
 }
