@@ -47,8 +47,13 @@ foreach(board arm64 armhf arm64-16k)
   set(where BOARD=${board} BOARD_DIR=${CMAKE_CURRENT_BINARY_DIR}/boards/${board})
   kes_script(${board}/boot guest guest/boot.sh ${where})
   set_tests_properties(${board}/boot PROPERTIES FIXTURES_SETUP ${board} RESOURCE_LOCK qemu)
-  foreach(name units symbols numbered losses cleanup refusals standalone filters names tracers markers
-               modules hotplug agent sharing inspect trace_dat kernel_text)
+  set(names units symbols numbered losses cleanup refusals standalone filters names tracers markers
+            modules hotplug agent sharing inspect kernel_text)
+  # Once is enough, and `trace-cmd convert` damages files with 16K pages.
+  if(board STREQUAL armhf)
+    list(APPEND names trace_dat)
+  endif()
+  foreach(name ${names})
     kes_script(${board}/${name} guest guest/${name}.sh ${where})
     set_tests_properties(${board}/${name} PROPERTIES FIXTURES_REQUIRED ${board} RESOURCE_LOCK qemu)
   endforeach()

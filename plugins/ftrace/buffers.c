@@ -92,7 +92,8 @@ static int check_memory(const struct kes_ftrace *ftrace, struct kes_error *err)
 	    !kes_str_find(kes_buf_str(&meminfo), "MemAvailable:", &rest) ||
 	    !kes_str_to_u64(kes_str_word(&rest), 10, &available_kb))
 		return 0;
-	const uint64_t most_kb = available_kb / 4 * 3 / ftrace->cpus.count;
+	// At stop, what the rings hold goes into the spool while they are still there.
+	const uint64_t most_kb = available_kb / 2 / ftrace->cpus.count;
 	if (ftrace->config->buffer_size_kb <= most_kb)
 		return 0;
 	return kes_fail(err, -ENOMEM,
@@ -174,6 +175,24 @@ static int set_up(struct kes_ftrace *ftrace, struct kes_ftrace_buffer *buffer, s
 	return 0;
 }
 
+/* Anyone's open file keeps an instance from being removed. These steps follow the rmdir, and matter only
+ * then. */
+static int note_quieting(const struct kes_host *host, const char *instance, struct kes_error *err)
+{
+	static const char *const steps[][2] = {
+		{ "buffer_size_kb", "1" },
+		{ "current_tracer", "nop" },
+		{ "events/enable", "0" },
+		{ "tracing_on", "0" },
+	};
+	for (size_t i = 0; i < KES_COUNT(steps); i++) {
+		KES_AUTO(buf) struct kes_buf path = { 0 };
+		kes_buf_printf(&path, "%s/%s", instance, steps[i][0]);
+		KES_TRY(kes_emit_undo(host, KES_UNDO_WRITE, kes_buf_text(&path), steps[i][1], err));
+	}
+	return 0;
+}
+
 int kes_ftrace_make_instance(struct kes_ftrace *ftrace, struct kes_error *err)
 {
 	const struct kes_tracefs *top = &ftrace->buffers[KES_BUFFER_TOP].folder;
@@ -185,6 +204,7 @@ int kes_ftrace_make_instance(struct kes_ftrace *ftrace, struct kes_error *err)
 	KES_AUTO(buf) struct kes_buf path = { 0 };
 	kes_buf_printf(&path, "%s/instances/kestrace-%s", top->path, ftrace->setup->session_id);
 	KES_TRY(kes_buf_check(&path, err));
+	KES_TRY(note_quieting(ftrace->host, kes_buf_text(&path), err));
 	KES_TRY(kes_emit_undo(ftrace->host, KES_UNDO_RMDIR, kes_buf_text(&path), NULL, err));
 	if (mkdir(kes_buf_text(&path), 0750) < 0) {
 		kes_error_set_errno(err, "make %s", kes_buf_text(&path));

@@ -170,12 +170,12 @@ static int enable_event(struct kes_ftrace *ftrace, struct wishes *wishes, const 
 		wishes->agent_filter_refused |= result == 0;
 	}
 	KES_TRY(result);
+	if (stacked->any)
+		KES_TRY(set_stack_trigger(ftrace, event, stacked, hide_agent, err));
 	char path[320];
 	KES_TRY(kes_tracefs_write(&ftrace->buffers[KES_BUFFER_INSTANCE].folder,
 				  event_file(path, event, "enable"), "1", err));
-	if (!kes_strings_add(&ftrace->events, event))
-		return kes_fail_memory(err);
-	return stacked->any ? set_stack_trigger(ftrace, event, stacked, hide_agent, err) : 0;
+	return kes_strings_add(&ftrace->events, event) ? 0 : kes_fail_memory(err);
 }
 
 /* Whether the kernel takes this wish's filter for @event. A wish for a group may suit only some. */

@@ -79,10 +79,12 @@ int kes_task_names_send_all(struct kes_task_names *tasks, struct kes_error *err)
 static int follow_rings(struct kes_task_names *tasks, struct kes_error *err)
 {
 	const struct kes_ftrace *ftrace = tasks->ftrace;
+	const bool same_as_buffers =
+		tasks->on_trace_clock || strcmp(ftrace->clock, ftrace->setup->clock_name) == 0;
 	bool lost = false;
 	for (size_t i = 0; i < tasks->rings.count; i++) {
 		for (struct kes_task_change change; kes_task_ring_next(&tasks->rings.at[i], &change);) {
-			change.time_ns -= tasks->on_trace_clock ? (uint64_t)ftrace->clock_offset_ns : 0;
+			change.time_ns -= same_as_buffers ? (uint64_t)ftrace->clock_offset_ns : 0;
 			if (change.kind == KES_TASK_CHANGES_LOST)
 				lost = true;
 			else

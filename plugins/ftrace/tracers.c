@@ -113,22 +113,25 @@ static int prepare_graph(struct kes_ftrace *ftrace, const Kestrace__FtraceConfig
 		return kes_fail(err, -EBUSY,
 				"%s/tracing_thresh is set, and would hide short calls; write 0 to it",
 				top->folder.path);
-	if (needs_top)
-		return 0;
-
-	// Undone first: otherwise the tracer would run with its filters gone until the instance goes.
-	KES_AUTO(buf) struct kes_buf path = { 0 };
-	kes_buf_printf(&path, "%s/current_tracer", instance->folder.path);
-	const int step = kes_emit_undo(ftrace->host, KES_UNDO_WRITE, kes_buf_text(&path), "nop", err);
-	return KES_MIN(step, 0);
+	return 0;
 }
 
 int kes_ftrace_start_tracer(struct kes_ftrace *ftrace, struct kes_error *err)
 {
 	if (!ftrace->tracer_buffer)
 		return 0;
-	return kes_ftrace_set(ftrace, ftrace->tracer_buffer, "current_tracer",
-			      ftrace->config->function ? "function" : "function_graph", err);
+	const char *name = ftrace->config->function ? "function" : "function_graph";
+	KES_TRY(kes_ftrace_set(ftrace, ftrace->tracer_buffer, "current_tracer", name, err));
+
+	// Undone first. In an instance, the tracer would otherwise run on with the global filters gone.
+	// At the top level a reader can keep it from ending, but not from recording nothing.
+	const bool at_top = ftrace->tracer_buffer == &ftrace->buffers[KES_BUFFER_TOP];
+	KES_AUTO(buf) struct kes_buf path = { 0 };
+	kes_buf_printf(&path, "%s/%s", ftrace->tracer_buffer->folder.path,
+		       at_top ? "tracing_on" : "current_tracer");
+	const int step =
+		kes_emit_undo(ftrace->host, KES_UNDO_WRITE, kes_buf_text(&path), at_top ? "0" : "nop", err);
+	return KES_MIN(step, 0);
 }
 
 int kes_ftrace_prepare_tracer(struct kes_ftrace *ftrace, struct kes_error *err)

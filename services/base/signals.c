@@ -24,6 +24,15 @@ int kes_signals_open(struct kes_error *err)
 	return fd < 0 ? kes_fail_errno(err, "signalfd (the kernel needs CONFIG_SIGNALFD)") : fd;
 }
 
+void kes_signals_release(int fd)
+{
+	while (kes_signals_next(fd))
+		;
+	sigset_t none;
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
 int kes_signals_next(int fd)
 {
 	struct signalfd_siginfo info;

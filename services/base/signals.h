@@ -9,5 +9,8 @@
  */
 int kes_signals_open(struct kes_error *err);
 
+/** Drops the signals that have arrived, and lets later ones act as usual. @fd may be -1. */
+void kes_signals_release(int fd);
+
 /** The next signal that has arrived, or 0. */
 int kes_signals_next(int fd);

@@ -40,19 +40,20 @@ int kes_target_parse(const char *text, const char *key_file, struct kes_target *
 }
 
 /* Returns the socket, or -errno. */
-static int connect_to(const struct addrinfo *address)
+static int connect_to(const struct addrinfo *address, int cancel_fd)
 {
 	KES_AUTO(fd) int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (fd < 0 || (connect(fd, address->ai_addr, address->ai_addrlen) < 0 && errno != EINPROGRESS))
 		return -errno;
 	int problem = ETIMEDOUT;
-	if (poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, CONNECT_MS) > 0)
+	struct pollfd fds[] = { { .fd = fd, .events = POLLOUT }, { .fd = cancel_fd, .events = POLLIN } };
+	if (poll(fds, KES_COUNT(fds), CONNECT_MS) > 0 && fds[0].revents)
 		getsockopt(fd, SOL_SOCKET, SO_ERROR, &problem, &(socklen_t){ sizeof(problem) });
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 	return problem ? -problem : kes_take_fd(&fd);
 }
 
-static int connect_tcp(const struct kes_address *address, struct kes_error *err)
+static int connect_tcp(const struct kes_address *address, int cancel_fd, struct kes_error *err)
 {
 	char port[8];
 	snprintf(port, sizeof(port), "%u", address->port);
@@ -64,16 +65,17 @@ static int connect_tcp(const struct kes_address *address, struct kes_error *err)
 				gai_strerror(problem));
 	int fd = -EHOSTUNREACH;
 	for (const struct addrinfo *each = found; each && fd < 0; each = each->ai_next)
-		fd = connect_to(each);
+		fd = connect_to(each, cancel_fd);
 	return fd < 0 ? kes_fail(err, fd, "connect to %s port %s: %s", address->host, port, strerror(-fd))
 		      : fd;
 }
 
-int kes_target_connect(const struct kes_target *target, struct kes_link **out, struct kes_error *err)
+int kes_target_connect(const struct kes_target *target, int cancel_fd, struct kes_link **out,
+		       struct kes_error *err)
 {
 	const bool is_tcp = target->address.is_tcp;
-	const int fd =
-		is_tcp ? connect_tcp(&target->address, err) : kes_address_connect_unix(&target->address, err);
+	const int fd = is_tcp ? connect_tcp(&target->address, cancel_fd, err)
+			      : kes_address_connect_unix(&target->address, err);
 	if (fd == -ECONNREFUSED || fd == -ENOENT)
 		return kes_advise(err, "; start `kestraced --listen %s` %s",
 				  is_tcp ? "tcp://0.0.0.0 --key-file FILE" : target->text,
@@ -131,7 +133,7 @@ int kes_client_open(const struct kes_target *target, struct kes_link **link,
 		    Kestrace__Response **capabilities, struct kes_error *err)
 {
 	KES_AUTO(link) struct kes_link *opened = NULL;
-	KES_TRY(kes_target_connect(target, &opened, err));
+	KES_TRY(kes_target_connect(target, -1, &opened, err));
 	Kestrace__Request__Capabilities question = KESTRACE__REQUEST__CAPABILITIES__INIT;
 	if (kes_client_ask(opened, KES_REQUEST(CAPABILITIES, capabilities, &question),
 			   KESTRACE__RESPONSE__KIND_CAPABILITIES, capabilities, err) < 0)

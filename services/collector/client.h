@@ -21,8 +21,10 @@ bool kes_looks_like_target(const char *word);
 /** Either argument may be null. */
 int kes_target_parse(const char *text, const char *key_file, struct kes_target *out, struct kes_error *err);
 
-/** On success the caller owns *@out. */
-int kes_target_connect(const struct kes_target *target, struct kes_link **out, struct kes_error *err);
+/** On success the caller owns *@out. It stops waiting for a TCP host once @cancel_fd, if not -1, is readable.
+ */
+int kes_target_connect(const struct kes_target *target, int cancel_fd, struct kes_link **out,
+		       struct kes_error *err);
 
 /** The response in a CONTROL frame, which the caller owns. A Failure is an error, -EREMOTE. */
 int kes_response_of(const struct kes_frame *frame, Kestrace__Response **out, struct kes_error *err);

@@ -17,9 +17,12 @@
 
 enum {
 	TICK_MS = 200,
-	RETRY_MS = 250,
+	RETRY_MS = 100,
 	// timeout(1) and some terminals signal both the process and its group.
 	SAME_SIGNAL_MS = 300,
+	// A link that brought no frame and lasted less than this has not renewed the lease.
+	STEADY_LINK_MS = 5000,
+	UNPRINTED_MAX = 512 << 20,
 };
 
 struct recording {
@@ -38,6 +41,7 @@ struct recording {
 	struct kes_output output;
 	struct kes_report report;
 	bool printing;
+	int more_to_print;
 	size_t warnings_shown, damage_shown;
 	bool shows_progress;
 	uint64_t progress_ms;  // when its line was drawn; 0 if it is not on the screen
@@ -156,16 +160,33 @@ static int take_frame(struct recording *recording, const struct kes_frame *frame
 	return 0;
 }
 
+/* A reader that pauses, as a pager does, must not stall the link. Events wait for it in memory, up to a
+ * limit. */
+static int print_some(struct recording *recording, struct kes_error *err)
+{
+	if (!recording->output.text.size)
+		KES_TRY(recording->more_to_print = kes_report_gather(&recording->report, err));
+	KES_TRY(kes_output_offer(&recording->output, err));
+	if (recording->decoder.trace->merge.queued_bytes > UNPRINTED_MAX) {
+		kes_tell("warning: printing has fallen %d MiB behind, and stops; the capture goes on",
+			 UNPRINTED_MAX >> 20);
+		recording->printing = false;
+	}
+	return 0;
+}
+
 /* A pager that quits, or a full disk behind the output, ends the session but not the capture. */
 static int consume_events(struct recording *recording, struct kes_error *err)
 {
-	if (recording->printing && kes_report_events(&recording->report, err) < 0) {
+	struct kes_trace *trace = recording->decoder.trace;
+	if (recording->printing && (trace->input_ended ? kes_report_events(&recording->report, err)
+						       : print_some(recording, err)) < 0) {
 		if (err->code != -EPIPE)
 			kes_tell("%s", err->text);
 		recording->printing = false;
 		ask_to_stop(recording);
 	}
-	const int result = kes_trace_skip(recording->decoder.trace, err);
+	const int result = recording->printing ? 0 : kes_trace_skip(trace, err);
 	show_notes(recording);
 	return result < 0 ? err->code = -ECANCELED : 0;
 }
@@ -188,8 +209,12 @@ static int receive(struct recording *recording, struct kes_error *err)
 		KES_TRY(consume_events(recording, err));
 		show_progress(recording);
 
+		const bool has_backlog =
+			recording->printing && (recording->output.text.size || recording->more_to_print);
 		struct pollfd fds[] = { kes_link_pollfd(recording->link),
-					{ .fd = recording->signals, .events = POLLIN } };
+					{ .fd = recording->signals, .events = POLLIN },
+					{ .fd = has_backlog ? recording->output.fd : -1,
+					  .events = POLLOUT } };
 		poll(fds, KES_COUNT(fds), TICK_MS);
 		take_signals(recording);
 		if (recording->abandoned)
@@ -205,7 +230,7 @@ static int attach(struct recording *recording, struct kes_error *err)
 	Kestrace__Request__Attach request = KESTRACE__REQUEST__ATTACH__INIT;
 	request.session = recording->session;
 	KES_SET(&request, sequence, recording->sequence);
-	KES_TRY(kes_target_connect(recording->plan->target, &link, err));
+	KES_TRY(kes_target_connect(recording->plan->target, recording->signals, &link, err));
 	KES_TRY(kes_client_ask(link, KES_REQUEST(ATTACH, attach, &request), KESTRACE__RESPONSE__KIND_RUNNING,
 			       &response, err));
 	recording->link = KES_TAKE(link);
@@ -214,19 +239,18 @@ static int attach(struct recording *recording, struct kes_error *err)
 	return 0;
 }
 
-static int reconnect(struct recording *recording, struct kes_error *err)
+static int reconnect(struct recording *recording, uint64_t deadline_ms, struct kes_error *err)
 {
 	kes_link_free(KES_TAKE(recording->link));
 	clear_progress(recording);
 	kes_tell("%s; reconnecting (Ctrl-C gives up)", err->text);
-	const uint64_t deadline_ms = kes_now_ms() + recording->plan->config->lease_ms;
-	while (attach(recording, err) < 0) {
-		if (err->code == -EREMOTE)
-			return -EREMOTE;
+	do {
 		struct pollfd signalled = { .fd = recording->signals, .events = POLLIN };
 		if (poll(&signalled, 1, RETRY_MS) > 0 || kes_now_ms() >= deadline_ms)
 			return kes_wrap(err, "gave up reconnecting");
-	}
+		if (attach(recording, err) == -EREMOTE)
+			return -EREMOTE;
+	} while (!recording->link);
 	kes_tell("reconnected");
 	return 0;
 }
@@ -241,9 +265,16 @@ static int follow(struct recording *recording, struct kes_error *err)
 	kes_link_send_control(recording->link, &KES_REQUEST(START, start, &start)->base);
 
 	int result;
-	while ((result = receive(recording, err)) < 0 && result != -EREMOTE && result != -ECANCELED &&
-	       recording->session[0])
-		KES_TRY(reconnect(recording, err));
+	for (uint64_t deadline_ms = 0;;) {
+		const uint64_t sequence = recording->sequence, linked_ms = kes_now_ms();
+		result = receive(recording, err);
+		if (result == 0 || result == -EREMOTE || result == -ECANCELED || !recording->session[0])
+			break;
+		if (!deadline_ms || sequence != recording->sequence ||
+		    kes_now_ms() >= linked_ms + STEADY_LINK_MS)
+			deadline_ms = kes_now_ms() + recording->plan->config->lease_ms;
+		KES_TRY(reconnect(recording, deadline_ms, err));
+	}
 	// The last word: an acknowledgement, or else that the device need not go on.
 	if (result < 0)
 		send_stop(recording, true);
@@ -264,6 +295,9 @@ static int conclude(struct recording *recording, int result, struct kes_error *e
 	const struct kes_trace *trace = recording->decoder.trace;
 	kes_capture_decoder_end_state(&recording->decoder);
 	KES_TRY(kes_capture_decoder_end_data(&recording->decoder, err));
+	// The capture is safe now, so Ctrl-C may end a wait for a slow reader.
+	if (recording->printing)
+		kes_signals_release(recording->signals);
 	KES_TRY(consume_events(recording, err));
 	kes_tell_losses(trace);
 	KES_AUTO(buf) struct kes_buf counts = { 0 };

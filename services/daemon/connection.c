@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/protobuf.h"
+#include "base/signals.h"
 #include "daemon/catalog.h"
 #include "daemon/device.h"
 #include "daemon/reply.h"
@@ -102,6 +103,8 @@ static int attach(const struct kes_daemon *daemon, struct kes_link *host, const 
 	KES_AUTO(link) struct kes_link *session = NULL;
 	if (fd < 0 || kes_link_open(fd, KES_FRAME_BODY_MAX, &session, err) < 0)
 		return refuse(host, err);
+	// A daemon that is told to exit still delivers its sessions' last frames, through here.
+	KES_AUTO(fd) int unread_signals = kes_signals_open(err);
 	kes_link_send_control(session, &request->base);
 	relay(host, session);
 	return 0;

@@ -16,7 +16,7 @@
 
 enum {
 	JOURNAL_MAX = 16 << 20,
-	BUSY_TRIES = 40,
+	BUSY_TRIES = 20,
 	BUSY_WAIT_MS = 25,
 };
 
@@ -85,18 +85,21 @@ int kes_journal_note(struct kes_journal *journal, enum kes_undo_kind kind, const
 	return remember(journal, &record, err);
 }
 
+static int try_once(const struct kes_undo_step *step, struct kes_error *err)
+{
+	if (step->kind == KES_UNDO_RMDIR)
+		return rmdir(step->path) < 0 ? kes_fail_errno(err, "remove %s", step->path) : 0;
+	return kes_file_write_at(AT_FDCWD, step->path, step->kind == KES_UNDO_WRITE ? O_TRUNC : O_APPEND,
+				 step->text, err);
+}
+
+/* A dying worker's lock may be released a moment before its other descriptors are. */
 static int carry_out(const struct kes_undo_step *step, struct kes_error *err)
 {
-	if (step->kind != KES_UNDO_RMDIR)
-		return kes_file_write_at(AT_FDCWD, step->path,
-					 step->kind == KES_UNDO_WRITE ? O_TRUNC : O_APPEND, step->text, err);
-	// A dying worker's lock may be released a moment before its other descriptors are.
-	for (uint32_t tries = 1; rmdir(step->path) < 0; tries++) {
-		if (errno != EBUSY || tries == BUSY_TRIES)
-			return kes_fail_errno(err, "remove %s", step->path);
+	int result;
+	for (uint32_t tries = 1; (result = try_once(step, err)) == -EBUSY && tries < BUSY_TRIES; tries++)
 		kes_sleep_ms(BUSY_WAIT_MS);
-	}
-	return 0;
+	return result;
 }
 
 int kes_journal_undo(struct kes_journal *journal, int step, struct kes_error *err)
@@ -107,12 +110,12 @@ int kes_journal_undo(struct kes_journal *journal, int step, struct kes_error *er
 	if (noted->done)
 		return 0;
 
-	// The change may never have been made. A write that fails is not tried again either: by then
-	// the setting may be someone else's.
+	// The change may never have been made. Only a step that found its file busy is kept for
+	// later: no other failure would pass.
 	int result = carry_out(noted, err);
 	if (result == -ENOENT || result == -ENODEV)
 		result = 0;
-	if (result == -EBUSY && noted->kind == KES_UNDO_RMDIR)
+	if (result == -EBUSY)
 		return result;
 	noted->done = true;
 	Kestrace__UndoRecord record = KESTRACE__UNDO_RECORD__INIT;
@@ -122,15 +125,34 @@ int kes_journal_undo(struct kes_journal *journal, int step, struct kes_error *er
 	return result;
 }
 
+static bool in_same_folder(const char *a, const char *b)
+{
+	const ptrdiff_t size = strrchr(a, '/') - a;
+	return strrchr(b, '/') - b == size && strncmp(a, b, (size_t)size) == 0;
+}
+
 int kes_journal_finish(struct kes_journal *journal, struct kes_error *err)
 {
 	int result = 0;
 	bool all_done = true;
+	const char *busy = NULL;
 	for (size_t i = journal->steps.count; i-- > 0;) {
+		// Writes to one folder keep their order: a tracer that cannot be stopped must keep its
+		// filters.
+		const struct kes_undo_step *step = &journal->steps.at[i];
 		struct kes_error failure;
-		if (kes_journal_undo(journal, (int)i, &failure) < 0 && result == 0)
-			result = kes_fail(err, failure.code, "cannot undo a change: %s", failure.text);
-		all_done = all_done && journal->steps.at[i].done;
+		if (!(busy && in_same_folder(busy, step->path)) &&
+		    kes_journal_undo(journal, (int)i, &failure) < 0 && result == 0)
+			result = kes_fail(
+				err, failure.code, "cannot undo a change: %s%s", failure.text,
+				failure.code == -EBUSY
+					? "; close what has it open, and the next session or daemon will"
+					: "");
+		if (!step->done && step->kind != KES_UNDO_RMDIR)
+			busy = step->path;
+		all_done = all_done && step->done;
+	}
+	for (size_t i = 0; i < journal->steps.count; i++) {
 		free(journal->steps.at[i].path);
 		free(journal->steps.at[i].text);
 	}
@@ -158,7 +180,7 @@ static int load(struct kes_journal *journal, struct kes_error *err)
 			packed ? kestrace__undo_record__unpack(NULL, size, packed) : NULL;
 		if (!record || (record->boot_id && strcmp(record->boot_id, device.boot_id) != 0))
 			break;
-		if (record->path)
+		if (record->path && record->path[0] == '/')
 			KES_TRY(remember(journal, record, err));
 		else if (record->has_done && record->done < journal->steps.count)
 			journal->steps.at[record->done].done = true;

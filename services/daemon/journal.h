@@ -34,7 +34,8 @@ int kes_journal_undo(struct kes_journal *journal, int step, struct kes_error *er
 
 /**
  * Carries out the remaining steps, last first, and frees @journal. Reports the first failure. The
- * file stays, for another try, only if a folder could not be removed because it is in use.
+ * file stays, for another try, only if something was busy; the later writes to a busy
+ * file's folder then wait too.
  */
 int kes_journal_finish(struct kes_journal *journal, struct kes_error *err);
 

@@ -1,6 +1,7 @@
 #include "daemon/listener.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -66,9 +67,7 @@ static void accept_one(struct listener *listener)
 		close(listener->socket);
 		close(listener->signals);
 		// Until it runs a session, there is nothing to finish, and a signal may just end it.
-		sigset_t none;
-		sigemptyset(&none);
-		sigprocmask(SIG_SETMASK, &none, NULL);
+		kes_signals_release(-1);
 		struct kes_error err;
 		if (kes_connection_serve(listener->daemon, fd, &err) < 0)
 			kes_log("%s", err.text);
@@ -79,7 +78,8 @@ static void accept_one(struct listener *listener)
 static void reap(struct listener *listener, int flags)
 {
 	int status;
-	for (pid_t pid; listener->child_count && (pid = waitpid(-1, &status, flags)) > 0;) {
+	for (pid_t pid;
+	     (listener->child_count || flags == WNOHANG) && (pid = waitpid(-1, &status, flags)) > 0;) {
 		for (size_t i = 0; i < listener->child_count; i++)
 			if (listener->children[i] == pid)
 				listener->children[i] = listener->children[--listener->child_count];
@@ -109,6 +109,8 @@ int kes_listener_run(const struct kes_daemon *daemon, struct kes_address *addres
 {
 	KES_AUTO(fd) int signals = kes_signals_open(err);
 	KES_TRY(signals);
+	// The workers of a session that was killed become ours, so we hear of their deaths too.
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	kes_journal_recover(daemon->state_dir);
 	KES_AUTO(fd) int socket = kes_address_listen(address, err);
 	KES_TRY(socket);

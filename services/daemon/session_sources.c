@@ -102,15 +102,16 @@ static uint64_t overdue_ms(const struct kes_session *session, const struct kes_s
 
 uint64_t kes_sources_poll(const struct kes_session *session, struct pollfd *fds)
 {
-	// Starting and stopping never wait for the host. What they add is bounded by the kernel's buffers.
-	const bool held_back = session->phase == KES_SESSION_RUNNING &&
-			       session->spool.bytes >> 10 >= session->config->spool_size_kb;
+	// A source that is starting or stopping never waits for the host. What it adds then is bounded
+	// by its STATE, or by the kernel's buffers.
+	const bool is_full = session->phase < KES_SESSION_STOPPING &&
+			     session->spool.bytes >> 10 >= session->config->spool_size_kb;
 	uint64_t deadline_ms = KES_NEVER;
 	for (size_t i = 0; i < session->source_count; i++) {
 		const struct kes_session_source *source = &session->sources[i];
 		fds[i] = source->worker.link ? kes_link_pollfd(source->worker.link)
 					     : (struct pollfd){ .fd = -1 };
-		if (held_back)
+		if (is_full && source->stage >= KESTRACE__WORKER_STATUS__STAGE__ENABLED)
 			fds[i].events = 0;  // a hang-up still shows
 		const uint64_t due_ms = overdue_ms(session, source);
 		deadline_ms = KES_MIN(deadline_ms, due_ms);

@@ -180,6 +180,7 @@ int kes_capture_decoder_apply(struct kes_capture_decoder *decoder, const struct 
 	KES_AUTO(message) Kestrace__FrameBody *body = NULL;
 	KES_TRY(note_damage(decoder->trace, frame,
 			    kes_frame_reader_unpack(&decoder->reader, frame, &body, err), err));
+	decoder->data_is_missing |= !body && frame->frame_class == KES_FRAME_DATA;
 	for (size_t i = 0; body && i < body->n_packets; i++)
 		KES_TRY(note_damage(decoder->trace, frame, on_packet(decoder, frame, body->packets[i], err),
 				    err));
@@ -227,7 +228,7 @@ int kes_capture_decoder_end_data(struct kes_capture_decoder *decoder, struct kes
 	decoder->trace->input_ended = true;
 	for (size_t i = 0; i < merge->streams.count; i++) {
 		// In a damaged capture, the losses that no page shows were in the pages that are gone.
-		if (!decoder->trace->damage.count)
+		if (!decoder->data_is_missing)
 			KES_TRY(kes_merge_end_stream(merge, merge->streams.at[i], err));
 		KES_TRY(kes_merge_wake(merge, merge->streams.at[i], err));
 	}

@@ -22,6 +22,7 @@ struct kes_capture_decoder {
 	KES_VEC(struct kes_source_progress) sources;
 	struct kes_map source_index;
 	bool session_ended;
+	bool data_is_missing;  // a frame that may have held some is damaged or gone
 };
 
 /** Damage goes into the trace's notes; only a lack of memory fails. */

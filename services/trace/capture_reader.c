@@ -95,6 +95,7 @@ static int load_state(struct reader *reader, struct kes_error *err)
 		if (frame.sequence != previous + 1 && notes == damage->count)
 			kes_notes_add(damage, "frames %" PRIu64 " to %" PRIu64 " are missing", previous + 1,
 				      frame.sequence - 1);
+		reader->decoder.data_is_missing |= frame.sequence != previous + 1;
 		previous = frame.sequence;
 		if (frame.frame_class == KES_FRAME_STATE)
 			KES_TRY(kes_capture_decoder_apply(&reader->decoder, &frame, err));

@@ -3,7 +3,7 @@
 
 #include "trace/trace.h"
 
-/** The limit for one section, or one chunk of pages, once it is decompressed. */
+/** The limit for one section, and for all CPUs' chunks of pages together, once decompressed. */
 #define KES_DAT_BLOCK_MAX (512u << 20)
 
 enum kes_dat_compression {
@@ -22,6 +22,7 @@ struct kes_dat_cpu {
 	uint32_t chunks_left;
 	struct kes_buf chunk;
 	size_t chunk_used;
+	uint32_t largest_chunk;
 };
 
 struct kes_dat {
@@ -33,6 +34,7 @@ struct kes_dat {
 	enum kes_dat_compression compression;
 	struct kes_page_layout layout;
 	KES_VEC(struct kes_dat_cpu) cpus;
+	uint64_t chunk_bytes;
 	struct kes_buf scratch;
 };
 

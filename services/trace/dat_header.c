@@ -22,7 +22,6 @@ enum {
 	SECTION_COUNT = 6,
 	SECTION_IS_COMPRESSED = 1,
 	BUFFERS_MAX = 1024,
-	OPTION_BLOCKS_MAX = 4096,
 };
 
 struct options {
@@ -320,9 +319,11 @@ static int read_v7(struct kes_dat *dat, struct kes_cursor *cur, struct options *
 				KES_STR_ARG(compression));
 
 	struct kes_cursor section;
-	for (uint32_t blocks = 0; options->next_offset; blocks++) {
-		KES_TRY(blocks == OPTION_BLOCKS_MAX ? cut_short(err)
-						    : open_section(dat, options->next_offset, &section, err));
+	for (uint64_t previous = 0; options->next_offset;) {
+		if (options->next_offset <= previous)
+			return cut_short(err);
+		previous = options->next_offset;
+		KES_TRY(open_section(dat, previous, &section, err));
 		KES_TRY(read_options(dat, &section, options, err));
 	}
 	if (!options->section_offsets[0])

@@ -81,6 +81,13 @@ static int read_chunk(struct kes_dat *dat, struct kes_dat_cpu *cpu, uint32_t pag
 	cpu->chunks_left--;
 	KES_TRY(take_u32(dat, cpu, &packed_size, err));
 	KES_TRY(take_u32(dat, cpu, &plain_size, err));
+	const uint32_t growth = plain_size - KES_MIN(plain_size, cpu->largest_chunk);
+	if (dat->chunk_bytes + growth > KES_DAT_BLOCK_MAX)
+		return kes_fail(err, -EBADMSG,
+				"the CPUs' compressed blocks claim more than the limit of %u MiB",
+				KES_DAT_BLOCK_MAX >> 20);
+	dat->chunk_bytes += growth;
+	cpu->largest_chunk += growth;
 	KES_TRY(take(dat, cpu, packed_size, &dat->scratch, err));
 	return kes_dat_decompress(dat, kes_buf_str(&dat->scratch), plain_size, &cpu->chunk, err);
 }

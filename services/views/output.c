@@ -1,6 +1,10 @@
 #include "views/output.h"
 
+#include <limits.h>
+#include <poll.h>
+
 #include "base/file.h"
+#include "base/scope.h"
 
 int kes_output_flush(struct kes_output *output, struct kes_error *err)
 {
@@ -12,7 +16,25 @@ int kes_output_flush(struct kes_output *output, struct kes_error *err)
 
 int kes_output_spill(struct kes_output *output, struct kes_error *err)
 {
-	return output->text.size >= 64 << 10 ? kes_output_flush(output, err) : 0;
+	return output->text.size >= KES_OUTPUT_BATCH ? kes_output_flush(output, err) : 0;
+}
+
+/* The descriptor is shared with other programs, so it stays blocking. A pipe that polls as ready takes
+ * PIPE_BUF bytes. */
+int kes_output_offer(struct kes_output *output, struct kes_error *err)
+{
+	KES_TRY(kes_buf_check(&output->text, err));
+	size_t done = 0;
+	for (struct pollfd ready = { .fd = output->fd, .events = POLLOUT };
+	     done < output->text.size && poll(&ready, 1, 0) > 0;) {
+		const size_t size = KES_MIN(output->text.size - done, (size_t)PIPE_BUF);
+		errno = -kes_fd_write_all(output->fd, output->text.data + done, size);
+		if (errno)
+			return kes_fail_errno(err, "write the output");
+		done += size;
+	}
+	kes_buf_consume(&output->text, done);
+	return 0;
 }
 
 void kes_add_size(struct kes_buf *out, uint64_t bytes)

@@ -3,6 +3,8 @@
 
 #include "base/buf.h"
 
+#define KES_OUTPUT_BATCH (64u << 10)
+
 struct kes_output {
 	int fd;
 	struct kes_buf text;
@@ -13,6 +15,9 @@ int kes_output_flush(struct kes_output *output, struct kes_error *err);
 
 /** The same, but only once there is a good deal. */
 int kes_output_spill(struct kes_output *output, struct kes_error *err);
+
+/** Writes what the reader takes without waiting, and keeps the rest. */
+int kes_output_offer(struct kes_output *output, struct kes_error *err);
 
 /** Adds a size as people read it: "1.5 MiB". */
 void kes_add_size(struct kes_buf *out, uint64_t bytes);

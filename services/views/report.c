@@ -1,6 +1,6 @@
 #include "views/report.h"
 
-int kes_report_events(struct kes_report *report, struct kes_error *err)
+int kes_report_gather(struct kes_report *report, struct kes_error *err)
 {
 	struct kes_event event;
 	int result;
@@ -12,9 +12,19 @@ int kes_report_events(struct kes_report *report, struct kes_error *err)
 		else
 			kes_report_add_text(report, &event);
 		KES_TRY(kes_buf_check(&report->text, err));
-		KES_TRY(kes_output_spill(report->output, err));
+		if (report->output->text.size >= KES_OUTPUT_BATCH)
+			return 1;
 	}
-	return result < 0 ? result : kes_output_flush(report->output, err);
+	return result;
+}
+
+int kes_report_events(struct kes_report *report, struct kes_error *err)
+{
+	for (int more = 1; more;) {
+		KES_TRY(more = kes_report_gather(report, err));
+		KES_TRY(kes_output_flush(report->output, err));
+	}
+	return 0;
 }
 
 void kes_auto_report(struct kes_report *report)

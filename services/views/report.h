@@ -16,6 +16,10 @@ struct kes_report {
 	struct kes_map folded;  // for each stream, the ordinal of an exit that was printed with its entry
 };
 
+/** Adds events to the output's text, and writes none. Returns 1 once that is long, or 0 when there are no
+ * more so far. */
+int kes_report_gather(struct kes_report *report, struct kes_error *err);
+
 /** Prints the events that the trace has, or has so far. */
 int kes_report_events(struct kes_report *report, struct kes_error *err);
 

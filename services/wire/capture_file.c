@@ -44,9 +44,11 @@ int kes_capture_file_write(struct kes_capture_file *file, const struct kes_frame
 	uint8_t header[KES_FRAME_HEADER_SIZE];
 	if (!file->size) {
 		struct stat status;
-		if (!is_standard_output(file) && fstat(file->fd, &status) == 0 && S_ISREG(status.st_mode) &&
-		    ftruncate(file->fd, 0) < 0)
-			return kes_fail_errno(err, "empty %s", file->path);
+		if (!is_standard_output(file) && fstat(file->fd, &status) == 0 && S_ISREG(status.st_mode)) {
+			fchmod(file->fd, status.st_mode & 0700);
+			if (ftruncate(file->fd, 0) < 0)
+				return kes_fail_errno(err, "empty %s", file->path);
+		}
 		kes_capture_header_store(header);
 		KES_TRY(append(file, header, KES_CAPTURE_HEADER_SIZE, err));
 	}

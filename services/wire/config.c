@@ -50,6 +50,9 @@ static int parse(struct kes_str bytes, kes_json_parser parse_json, struct kes_bu
 	KES_AUTO(buf) struct kes_buf text = { 0 };
 	kes_buf_add_str(&text, bytes);
 	KES_TRY(kes_text_clean(&text, err));
+	if (!not_binary.code && !kes_str_trim(kes_buf_str(&text)).size)
+		return kes_fail(err, -EINVAL,
+				"it is empty; `kestrace record --print-config` writes one to start from");
 	if (parse_text(kes_buf_str(&text), parse_json, out, warnings, err) == 0)
 		return 0;
 	if (not_binary.code)

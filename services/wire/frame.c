@@ -109,7 +109,7 @@ void kes_frame_append_control(const ProtobufCMessage *message, struct kes_buf *o
 	const size_t start = out->size;
 	kes_buf_fill(out, 0, KES_FRAME_HEADER_SIZE);
 	kes_message_pack(message, out);
-	if (out->failed)
+	if (out->failed || !out->data)
 		return;
 	uint8_t *header = out->data + start;
 	const uint32_t size = (uint32_t)(out->size - start - KES_FRAME_HEADER_SIZE);

@@ -61,6 +61,7 @@ claim "a mistake is named with its file and place"
 printf 'ftrace {\n  bufer_size_kb: 1\n}\n' >typo.txt
 exits 1 'typo.txt: line 2, column 3: FtraceConfig has no field "bufer_size_kb" (did you mean buffer_size_kb?)' show -c typo.txt
 exits 1 'not a text config, nor a binary one' show -c "$root/test/data/v1-armhf.kes"
+exits 1 'it is empty' show -c /dev/null
 exits 1 'larger than the limit' show -c /dev/zero
 exits 1 'convert JSON on the host' kestraced --state-dir state -c config.pb -o out.kes
 

@@ -68,6 +68,18 @@ plugin counter count 1000 >config
 script -qec "${record[*]} -d 1s -o run.kes" terminal.log >/dev/null </dev/null
 has terminal.log ' s  1000 events, 0 lost, '
 
+claim "a pager that pauses stalls nothing, and later gets every event"
+plugin counter count 50000 >config
+capture_is_complete() { kestrace info paged.kes >/dev/null 2>&1; }
+"${record[@]}" -d 1s -o paged.kes --print | { eventually capture_is_complete </dev/null && wc -l >lines; }
+same "$(cat lines)" 50000
+
+claim "a capture is its owner's alone, also where it replaces a file"
+chmod 644 paged.kes
+"${record[@]}" -d 1ms -o paged.kes
+same "$(stat -c %a paged.kes)" 600
+plugin counter count 1000 >config
+
 claim "a full disk ends the session"
 exits 1 'No space left on device' "${record[@]}" -o /dev/full
 eventually no_sessions

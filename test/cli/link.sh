@@ -37,3 +37,19 @@ stop_recording run
 numbered run.json 100000
 [ "$(grep -c cut relay.out)" -ge 5 ] || fail "the link was hardly cut"
 has run.err reconnected
+
+claim "a daemon that is told to exit completes a session that has been resumed"
+kill "$daemon"
+wait "$daemon"
+start_daemon --listen tcp://127.0.0.1:0 --key-file key
+start_relay "$target" 0 0
+plugin counter count 1000000 >config
+start_recording run "$relayed" --key-file key --no-symbols -c config
+kill "$relay"
+wait "$relay" || true
+relay "$relayed" "$target" 0 0 >/dev/null &
+eventually grep -q reconnected run.err
+kill "$daemon"
+wait "${recorders[run]}"
+kestrace info --json run.kes >info.json
+holds info.json '.[0] | .complete and .events == 1000000'

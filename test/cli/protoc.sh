@@ -21,7 +21,7 @@ while IFS= read -r line; do
 	fi
 done <"$root/test/data/text_format_cases.txt"
 echo "  $accepted accepted, $refused refused"
-[ $accepted -ge 20 ] && [ $refused -ge 20 ] || fail "the cases are one-sided"
+((accepted >= 20 && refused >= 20)) || fail "the cases are one-sided"
 
 claim "JSON means what its text twin does, to the last digit"
 encode json binary >got <<'END'

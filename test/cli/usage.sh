@@ -25,7 +25,7 @@ exits 2 'needs its own -e' kestrace record unix:x -e a b
 exits 2 'name the file' kestrace report
 exits 2 'TCP needs --key-file' kestraced --listen tcp://127.0.0.1:0
 exits 2 'go together' kestraced --config x
-exits 1 'start `kestraced --listen unix:none`' kestrace record unix:none
+exits 1 'kestraced --listen unix:none' kestrace record unix:none
 
 claim "each filter of the report shows what jq selects"
 capture=$root/test/data/v1-armhf.kes

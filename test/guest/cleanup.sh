@@ -39,3 +39,17 @@ guest 'serve kestraced --listen tcp://0.0.0.0 --key-file /share/key'
 await_recording run 3
 has run.err 'is gone'
 as_before
+
+claim "what others hold open is made harmless at once, and undone by the next session"
+start_recording run "${board[@]}" --no-symbols -e sched_switch -e markers --graph vfs_read --graph-depth 1
+guest "sleep 300 3<trace_pipe 4>\$(echo instances/*/trace_marker) >/dev/null 2>&1 &
+	echo \$! >/tmp/holder; until_true test -e /proc/\$!/fd/4"
+stop_recording run
+has run.err 'cannot undo a change'
+same "$(guest 'cat instances/*/tracing_on instances/*/set_event')" 0
+if [ "$BOARD" != arm64-16k ]; then
+	same "$(guest 'cat tracing_on set_graph_function' | xargs)" '0 vfs_read'
+fi
+guest "kill \$(cat /tmp/holder); until_true is_gone \$(cat /tmp/holder)"
+kestrace record "${board[@]}" --no-symbols -d 1ms -o next.kes
+as_before

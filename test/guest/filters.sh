@@ -48,9 +48,9 @@ for clock in mono local tai; do
 	guest 'workload names; cat instances/*/trace_clock instances/*/buffer_size_kb' >settings
 	stop_recording run
 	has settings "[$clock]"
-	kestrace info --json run.kes >info
-	holds info ".[0] | .clock == \"$clock\" and .warnings == [] and .streams[0].buffer_size_kb == $(tail -n 1 settings)"
-	holds info '.[0].streams[0].buffer_size_kb | . >= 200 and . < 220'
+	kestrace info --json run.kes >info.json
+	holds info.json ".[0] | .clock == \"$clock\" and .warnings == [] and .streams[0].buffer_size_kb == $(tail -n 1 settings)"
+	holds info.json '.[0].streams[0].buffer_size_kb | . >= 200 and . < 220'
 	holds run.json 'map(select(.fields.args[0] == 77) | .comm)[0:2] == ["first name", "renamed"]'
 done
 

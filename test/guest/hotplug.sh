@@ -17,5 +17,5 @@ holds seeks 'map(.cpu) == [(range(1000) | 0), (range(1000) | 1), (range(2000) | 
 
 claim "and the tasks that start on it then have their names"
 holds seeks '.[4000:4002] | map(.comm) == ["first name", "renamed"]'
-kestrace info --json run.kes >info
-holds info '.[0] | .complete and .lost == 0 and .warnings == []'
+kestrace info --json run.kes >info.json
+holds info.json '.[0] | .complete and .lost == 0 and .warnings == []'

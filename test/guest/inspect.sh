@@ -37,6 +37,6 @@ claim "a hiprofiler config records as it is typed"
 exits 0 "hiprofiler's flush_threshold_kb has no meaning here" \
 	kestrace record "${board[@]}" -c "$root/test/data/hiprofiler.txt" -o run.kes
 has err 'no event "sched/sched_vendor_only"'
-kestrace info --json run.kes 2>/dev/null >info
-holds info '.[0] | .clock == "mono" and .symbols > 0 and .duration_ns >= 5e8 and
+kestrace info --json run.kes 2>/dev/null >info.json
+holds info.json '.[0] | .clock == "mono" and .symbols > 0 and .duration_ns >= 5e8 and
 	(.kinds | map(.event) | contains(["sched_switch", "irq_handler_entry"]))'

@@ -14,14 +14,14 @@ stop_recording run
 has run.err 'events were lost'
 
 claim "recorded plus lost equals emitted: the seeks, and the exit"
-kestrace info --json run.kes >info 2>/dev/null
-jq -r '"  \(.events) recorded, \(.lost) lost"' info
-holds info ".[0] | .events + .lost == $count + 1 and .lost > 0 and .events > 0 and .lost_exact and .warnings == []"
-holds run.json "map(select(.event)) | length == $(jq .events info)"
+kestrace info --json run.kes >info.json 2>/dev/null
+jq -r '"  \(.events) recorded, \(.lost) lost"' info.json
+holds info.json ".[0] | .events + .lost == $count + 1 and .lost > 0 and .events > 0 and .lost_exact and .warnings == []"
+holds run.json "map(select(.event)) | length == $(jq .events info.json)"
 
 claim "what was recorded is in order, and the losses stand in the gaps"
 holds run.json "map(select(.fields.id == $lseek) | .fields.args[1]) | . == unique"
-holds run.json "map(.lost // 0) | add == $(jq .lost info)"
+holds run.json "map(.lost // 0) | add == $(jq .lost info.json)"
 if [ "$BOARD" = arm64 ]; then
 	claim "these pages are too full to hold a count"
 	holds run.json 'any(.approximate)'

@@ -21,8 +21,8 @@ holds run.json "map(select(.event == \"sys_exit\" and .fields.id == $lseek) | .f
 claim "the text report has them too, and Ctrl-C left a complete capture"
 kestrace report run.kes >text
 same "$(grep -cE "^ +workload-$pid +\[00[01]\] [^ ]{5} +[0-9]+\.[0-9]{6}: sys_enter: NR $lseek \(4d, " text)" 10000
-kestrace info --json run.kes >info
-holds info ".[0] | .complete and .lost == 0 and .warnings == [] and .events == $(wc -l <run.json)"
+kestrace info --json run.kes >info.json
+holds info.json ".[0] | .complete and .lost == 0 and .warnings == [] and .events == $(wc -l <run.json)"
 
 claim "the same holds through the Unix socket"
 restart_daemon kestraced

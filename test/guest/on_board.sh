@@ -58,7 +58,7 @@ release() {
 # The pid of the worker that reads the ring buffers.
 ftrace_worker() {
 	for pid in $(pidof kestraced); do
-		if [ -n "$(find "/proc/$pid/fd" -type l -exec readlink {} \; 2>/dev/null | grep -m1 trace_pipe_raw)" ]; then
+		if stat -c %N "/proc/$pid/fd"/* 2>/dev/null | grep -q trace_pipe_raw; then
 			echo "$pid"
 		fi
 	done

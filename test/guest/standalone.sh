@@ -10,8 +10,8 @@ guest 'mkdir -p /tmp/bare/proc /tmp/bare/tracing /tmp/bare/run; cd /tmp/bare
 	mount -t proc proc proc; mount -t tracefs tracefs tracing
 	chroot . /kestraced-static --config config.txt --output out.kes; cp out.kes /share/timed.kes
 	umount proc tracing'
-kestrace info --json "$share/timed.kes" >info
-holds info '.[0] | .complete and .events > 0 and .symbols > 30000 and .end_reason == "the duration was reached"'
+kestrace info --json "$share/timed.kes" >info.json
+holds info.json '.[0] | .complete and .events > 0 and .symbols > 30000 and .end_reason == "the duration was reached"'
 
 claim "from a binary config, until SIGTERM"
 kestrace record --print-config "${seeks[@]}" |

@@ -15,8 +15,8 @@ claim "hidden addresses give a warning with the cure, and the events are recorde
 guest 'echo 2 >/proc/sys/kernel/kptr_restrict'
 exits 0 'kernel.kptr_restrict is 2: record with --lift-kptr-restrict' \
 	kestrace record "${board[@]}" -d 300ms -o hidden.kes
-kestrace info --json hidden.kes >info
-holds info '.[0] | .events > 0 and .symbols == 0 and .complete and (.warnings | length) == 1'
+kestrace info --json hidden.kes >info.json
+holds info.json '.[0] | .events > 0 and .symbols == 0 and .complete and (.warnings | length) == 1'
 exits 1 'has no kernel symbols' kestrace symbols hidden.kes
 
 claim "the restriction is lifted on request, and restored"

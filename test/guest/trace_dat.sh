@@ -15,8 +15,8 @@ for file in 7-zstd.dat 7-none.dat 6.dat; do
 	same_files got expected
 	has got sched_switch
 	has got sys_enter
-	kestrace info --json $file >info
-	holds info ".[0] | .complete and .version == ${file:0:1} and .symbols > 30000"
-	holds info '.[0].streams | map(.buffer) | unique == ["calls", "top-level"]'
+	kestrace info --json $file >info.json
+	holds info.json ".[0] | .complete and .version == ${file:0:1} and .symbols > 30000"
+	holds info.json '.[0].streams | map(.buffer) | unique == ["calls", "top-level"]'
 done
 has 7-zstd.dat zstd

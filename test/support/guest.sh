@@ -6,7 +6,7 @@
 share=${BOARD_DIR:?ctest sets this}/share
 address=tcp://127.0.0.1:$(cat "$BOARD_DIR/port" 2>/dev/null || true)
 board=("$address" --key-file "$share/key")
-if [ "$BOARD" = armhf ]; then lseek=19; else lseek=62; fi
+if [ "${BOARD:?ctest sets this}" = armhf ]; then lseek=19; else lseek=62; fi
 # Records the workload's seeks, and no other event.
 seeks=(-e raw_syscalls/sys_enter -f "id == $lseek")
 export board seeks
@@ -16,9 +16,9 @@ guest() {
 	"$root/build_scripts/guest/board.sh" run "$BOARD_DIR" ". /opt/on_board.sh; $1"
 }
 
-# Starts the daemon afresh, so that no test depends on what another left.
+# restart_daemon COMMAND...: afresh, so that no test depends on what another left.
 restart_daemon() {
-	guest "reset_board; serve ${*:-kestraced --listen tcp://0.0.0.0 --key-file /share/key}"
+	guest "reset_board; serve $*"
 }
 
 # fails_to_start TEXT ARGUMENT...: the recording is refused with TEXT, and leaves no file.
@@ -27,4 +27,5 @@ fails_to_start() {
 	[ ! -e refused.kes ] || fail "a recording that was refused left a file"
 }
 
-[ "${0##*/}" = boot.sh ] || [ "${0##*/}" = halt.sh ] || restart_daemon
+[ "${0##*/}" = boot.sh ] || [ "${0##*/}" = halt.sh ] ||
+	restart_daemon kestraced --listen tcp://0.0.0.0 --key-file /share/key

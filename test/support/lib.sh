@@ -107,13 +107,14 @@ stop_recording() {
 	await_recording "$@"
 }
 
-# start_relay TARGET BYTES_PER_SECOND CUT_AFTER_BYTES: sets `relayed` to its address.
+# start_relay TARGET BYTES_PER_SECOND CUT_AFTER_BYTES: sets `relay` to its pid, and `relayed` to its address.
 start_relay() {
 	: >relay.out
 	relay tcp://127.0.0.1:0 "$@" >relay.out &
+	relay=$!
 	eventually test -s relay.out
 	relayed=tcp://127.0.0.1:$(head -n 1 relay.out)
-	export relayed
+	export relay relayed
 }
 
 # The valid text symbols of the kallsyms text on standard input, by awk and sort.
