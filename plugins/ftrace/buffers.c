@@ -226,7 +226,7 @@ int kes_ftrace_take_top(struct kes_ftrace *ftrace, struct kes_error *err)
 	const int claimed = ftrace->host->claim(ftrace->host, TOP_CLAIM, 0);
 	if (claimed < 0)
 		return kes_fail(err, claimed, "%s",
-				claimed == -EBUSY ? "another kestrace session has it" : strerror(-claimed));
+				claimed == -EBUSY ? KES_OTHER_SESSION : strerror(-claimed));
 	const int leftovers = kes_ftrace_top_is_free(&top->folder, err);
 	if (leftovers < 0) {
 		ftrace->host->unclaim(ftrace->host, TOP_CLAIM);

@@ -36,6 +36,7 @@ struct wishes {
 	struct wish *at;
 	size_t count;
 	size_t capacity;
+	struct kes_strings unwanted;  // patterns
 	bool agent_filter_refused;
 };
 
@@ -193,6 +194,9 @@ static bool suits(const struct kes_ftrace *ftrace, struct wish *wish, const char
 
 static void grant(struct kes_ftrace *ftrace, struct wishes *wishes, const char *event)
 {
+	for (size_t i = 0; i < wishes->unwanted.count; i++)
+		if (kes_event_matches(wishes->unwanted.at[i], event))
+			return;
 	KES_AUTO(alternatives) struct alternatives recorded = { 0 }, stacked = { 0 };
 	KES_VEC(struct wish *) asking = { 0 };
 	for (size_t i = 0; i < wishes->count; i++)
@@ -239,9 +243,18 @@ static int add_wish(struct kes_ftrace *ftrace, struct wishes *wishes, struct wis
 			       ? kes_fail(err, -ENOTSUP, "markers take no filter and no stack")
 			       : 0;
 	}
+	if (strcmp(wish.pattern, "function") == 0 || strcmp(wish.pattern, "function_graph") == 0)
+		return kes_fail(err, -EINVAL,
+				"%s is a tracer, not an event; use --function FUNC or --graph FUNC",
+				wish.pattern);
+	const bool excludes = wish.pattern[0] == '!';
+	wish.pattern += excludes;
 	for (size_t i = 0; i < available->count; i++)
 		if (kes_event_matches(wish.pattern, available->at[i]))
-			return KES_VEC_PUSH(wishes, wish) ? 0 : kes_fail_memory(err);
+			return (excludes ? kes_strings_add(&wishes->unwanted, wish.pattern)
+					 : KES_VEC_PUSH(wishes, wish))
+				       ? 0
+				       : kes_fail_memory(err);
 
 	if (kes_event_is_category(wish.pattern))
 		kes_error_set(err, -ENOENT, "this kernel has no events of the category \"%s\"", wish.pattern);
@@ -278,6 +291,10 @@ static int enable_all(struct kes_ftrace *ftrace, struct wishes *wishes, struct k
 			grant(ftrace, wishes, available.at[i]);
 	for (size_t i = 0; i < wishes->count; i++) {
 		const struct wish *wish = &wishes->at[i];
+		if (!wish->matched)
+			return kes_fail(err, -EINVAL,
+					"every event of \"%s\" is also excluded, by a name with !",
+					wish->pattern);
 		if (!wish->enabled)
 			return kes_fail(err, wish->refusal.code, "%s", wish->refusal.text);
 		if (wish->enabled < wish->matched)
@@ -299,6 +316,7 @@ int kes_ftrace_enable_events(struct kes_ftrace *ftrace, struct kes_error *err)
 		return 0;
 	struct wishes wishes = { 0 };
 	const int result = enable_all(ftrace, &wishes, err);
+	kes_strings_free(&wishes.unwanted);
 	KES_VEC_FREE(&wishes);
 	return result;
 }

@@ -6,6 +6,10 @@
 #include "ftrace/tracefs.h"
 #include "kernel/ring_page.h"
 
+#define KES_OTHER_SESSION                                                                                    \
+	"another kestrace session has it (one that has lost its host ends with its lease, in 2 minutes by "  \
+	"default)"
+
 enum kes_ftrace_key {
 	KES_KEY_LAYOUT,
 	KES_KEY_STRINGS,

@@ -132,10 +132,9 @@ static int enable(void *context, struct kes_error *err)
 	struct kes_ftrace *ftrace = context;
 	// Only now do all of the session's own processes exist, to be left out.
 	KES_TRY(kes_ftrace_filter_tasks(ftrace, err));
-	// A task that enters a --graph function while tracing is off stays marked as inside it, so
-	// the tracer starts second. It cannot start once the buffer has a reader.
-	KES_TRY(switch_tracing(ftrace, "1", err));
+	// A tracer cannot start once its buffer has a reader.
 	KES_TRY(kes_ftrace_start_tracer(ftrace, err));
+	KES_TRY(switch_tracing(ftrace, "1", err));
 	KES_TRY(kes_ftrace_open_streams(ftrace, err));
 	return watch_streams(ftrace, on_readable);
 }

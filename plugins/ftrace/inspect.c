@@ -126,6 +126,6 @@ int kes_ftrace_check(const struct kes_findings *findings, struct kes_error *err)
 		findings->add(findings, "ok", "the top-level buffer is free, for markers", NULL);
 	else if (kes_wrap(err, "the top-level buffer is in use, so markers cannot be recorded") < 0)
 		findings->add(findings, "limited", err->text,
-			      "end the other tracer, or run `trace-cmd reset`");
+			      "end the other tracer; `trace-cmd reset` clears what one has left behind");
 	return 0;
 }

@@ -32,6 +32,8 @@ static int check_readers(struct kes_error *err)
 				continue;
 			char name[64];
 			kes_file_read_line(process, "comm", name, sizeof(name));
+			if (strcmp(name, KES_AGENT_COMM) == 0)
+				return kes_fail(err, -EBUSY, KES_OTHER_SESSION);
 			return kes_fail(err, -EBUSY, "%s (pid %s) is reading it", name, pids.at[i]);
 		}
 	}

@@ -9,6 +9,14 @@ static bool is_glob(const char *name)
 	return strpbrk(name, "*?[") != NULL;
 }
 
+static size_t letters_needed(const char *glob)
+{
+	size_t count = 0;
+	for (; *glob; glob++)
+		count += *glob != '*';
+	return count;
+}
+
 int kes_ftrace_check_task_filter(const struct kes_ftrace *ftrace, struct kes_error *err)
 {
 	const Kestrace__FtraceConfig *config = ftrace->config;
@@ -21,6 +29,11 @@ int kes_ftrace_check_task_filter(const struct kes_ftrace *ftrace, struct kes_err
 				"know; run it outside the container");
 	for (size_t i = 0; i < config->n_comms; i++) {
 		const char *name = config->comms[i];
+		if (is_glob(name) && !strchr(name, '[') && letters_needed(name) >= KES_COMM_SIZE)
+			return kes_fail(err, -EINVAL,
+					"no task can match \"%s\": the kernel keeps only the first %u bytes "
+					"of a name",
+					name, KES_COMM_SIZE - 1);
 		// The kernel's filter strings have no escapes, and a glob that starts with ! is negated.
 		if (!name[0] || (strchr(name, '"') && strchr(name, '\'')) ||
 		    (is_glob(name) && name[0] == '!'))

@@ -48,7 +48,8 @@ static int check_tracer(const struct kes_ftrace *ftrace, const Kestrace__FtraceC
 	const struct kes_tracefs *top = &ftrace->buffers[KES_BUFFER_TOP].folder;
 	if (!tracer->n_functions && !tracer->all_functions)
 		return kes_fail(err, -EINVAL,
-				"%s names no functions. Tracing them all can stall a board: if that is "
+				"%s names no functions: give some, with --graph or --function. Tracing them "
+				"all can stall a board: if that is "
 				"meant, add --all-functions (all_functions: true)",
 				name);
 	for (size_t i = 0; i < tracer->n_functions && !tracer->all_functions; i++)
@@ -94,8 +95,7 @@ static int prepare_graph(struct kes_ftrace *ftrace, const Kestrace__FtraceConfig
 
 	// Its functions and depth are global, even where it can run in an instance.
 	if (ftrace->host->claim(ftrace->host, GRAPH_CLAIM, 0) < 0)
-		return kes_fail(err, -EBUSY,
-				"function_graph cannot be shared, and another kestrace session has it");
+		return kes_fail(err, -EBUSY, "function_graph cannot be shared, and " KES_OTHER_SESSION);
 	if (kes_ftrace_graph_is_free(&top->folder, needs_top, err) < 0)
 		return kes_wrap(err, "function_graph cannot be shared");
 	if (needs_top && kes_ftrace_take_top(ftrace, err) < 0)
@@ -121,6 +121,8 @@ int kes_ftrace_start_tracer(struct kes_ftrace *ftrace, struct kes_error *err)
 	if (!ftrace->tracer_buffer)
 		return 0;
 	const char *name = ftrace->config->function ? "function" : "function_graph";
+	// A task that enters a --graph function while tracing is off stays marked as inside it.
+	KES_TRY(kes_tracefs_write(&ftrace->tracer_buffer->folder, "tracing_on", "1", err));
 	KES_TRY(kes_ftrace_set(ftrace, ftrace->tracer_buffer, "current_tracer", name, err));
 
 	// Undone first. In an instance, the tracer would otherwise run on with the global filters gone.
@@ -129,9 +131,10 @@ int kes_ftrace_start_tracer(struct kes_ftrace *ftrace, struct kes_error *err)
 	KES_AUTO(buf) struct kes_buf path = { 0 };
 	kes_buf_printf(&path, "%s/%s", ftrace->tracer_buffer->folder.path,
 		       at_top ? "tracing_on" : "current_tracer");
-	const int step =
-		kes_emit_undo(ftrace->host, KES_UNDO_WRITE, kes_buf_text(&path), at_top ? "0" : "nop", err);
-	return KES_MIN(step, 0);
+	KES_TRY(kes_emit_undo(ftrace->host, KES_UNDO_WRITE, kes_buf_text(&path), at_top ? "0" : "nop", err));
+
+	// Patching every function can take seconds, during which only some of them are traced.
+	return kes_tracefs_write(&ftrace->tracer_buffer->folder, "trace", "", err);
 }
 
 int kes_ftrace_prepare_tracer(struct kes_ftrace *ftrace, struct kes_error *err)

@@ -75,6 +75,13 @@ int kes_file_write_at(int dir, const char *path, int flags, const char *text, st
 	return result < 0 ? kes_fail_errno(err, "write to %s", path) : 0;
 }
 
+bool kes_file_is_same(const char *a, const char *b)
+{
+	struct stat first, second;
+	return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
 int kes_fd_write_all(int fd, const void *bytes, size_t size)
 {
 	for (const uint8_t *at = bytes; size;) {

@@ -20,6 +20,9 @@ bool kes_file_read_int(const char *path, int64_t *out);
 /** Writes @text to an existing file. @flags is O_TRUNC or O_APPEND. */
 int kes_file_write_at(int dir, const char *path, int flags, const char *text, struct kes_error *err);
 
+/** Whether both paths, which may be null, lead to one existing file. */
+bool kes_file_is_same(const char *a, const char *b);
+
 /** Writes every byte, waiting if @fd is non-blocking. Returns 0 or -errno. */
 int kes_fd_write_all(int fd, const void *bytes, size_t size);
 

@@ -100,8 +100,12 @@ static int run_check(struct kes_arguments *arguments, struct kes_error *err)
 
 static bool is_listed(const char *pattern, struct kes_str kind, const char *name)
 {
+	static const char *const kinds[] = { "source", "tracer", "clock", "category", "event" };
+	for (size_t i = 0; pattern && i < KES_COUNT(kinds); i++)
+		if (strcmp(pattern, kinds[i]) == 0)
+			return kes_str_is(kind, pattern);
 	return !pattern || strstr(name, pattern) || fnmatch(pattern, name, 0) == 0 ||
-	       kes_str_is(kind, pattern) || (kes_str_is(kind, "event") && kes_event_matches(pattern, name));
+	       (kes_str_is(kind, "event") && kes_event_matches(pattern, name));
 }
 
 static int run_list(struct kes_arguments *arguments, struct kes_error *err)

@@ -1,4 +1,5 @@
 /* The command line of `kestrace record`. */
+#include "base/file.h"
 #include "base/protobuf.h"
 #include "collector/command.h"
 #include "collector/record_config.h"
@@ -48,6 +49,10 @@ static int read_arguments(struct kes_arguments *arguments, const char *given[FLA
 			given[id] = argument.value;
 	}
 	KES_TRY(result);
+	if (kes_file_is_same(given[OUTPUT], given[KEY_FILE]) || kes_file_is_same(given[OUTPUT], draft->file))
+		return kes_fail(err, KES_WRONG_USAGE,
+				"-o %s would overwrite the key or the config; name another file",
+				given[OUTPUT]);
 	if (given[JSON] && !given[PRINT])
 		return kes_fail(err, KES_WRONG_USAGE, "--json goes with --print");
 	if (given[PRINT] && given[OUTPUT] && strcmp(given[OUTPUT], "-") == 0)

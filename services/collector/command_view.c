@@ -1,4 +1,6 @@
 /* The commands that read a file: report, info and symbols. */
+#include <inttypes.h>
+
 #include "collector/command.h"
 #include "collector/notes.h"
 #include "collector/quantity.h"
@@ -158,6 +160,11 @@ static int run_report(struct kes_arguments *arguments, struct kes_error *err)
 		.trace = view.trace, .output = &view.output, .filter = &view.filter, .json = view.json
 	};
 	const int result = kes_report_events(&report, err);
+	if (result == 0 && view.trace->events && !report.shown)
+		kes_tell("warning: the filters match none of its %" PRIu64
+			 " events, whose timestamps run from %.6f to %.6f",
+			 view.trace->events, (double)view.trace->first_time / 1e9,
+			 (double)view.trace->last_time / 1e9);
 	kes_tell_losses(view.trace);
 	return finish(&view, result);
 }

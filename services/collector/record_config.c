@@ -101,6 +101,12 @@ static void end_event(struct kes_config_draft *draft)
 	draft->stack = false;
 }
 
+static void put_list(struct kes_message_builder *builder, const char *field, struct kes_str names)
+{
+	while (names.size)
+		kes_builder_put_text(builder, field, kes_str_trim(kes_str_cut(&names, ',')));
+}
+
 static int take_what(struct kes_config_draft *draft, const struct kes_argument *argument,
 		     struct kes_error *err)
 {
@@ -123,11 +129,11 @@ static int take_what(struct kes_config_draft *draft, const struct kes_argument *
 		if (!draft->last_tracer)
 			return kes_fail(err, KES_WRONG_USAGE,
 					"--exclude belongs after a --graph or a --function");
-		kes_builder_put_text(draft->last_tracer, "exclude", value);
+		put_list(draft->last_tracer, "exclude", value);
 	} else {
 		end_event(draft);
 		draft->last_tracer = argument->id == GRAPH ? &draft->graph : &draft->function;
-		kes_builder_put_text(draft->last_tracer, "functions", value);
+		put_list(draft->last_tracer, "functions", value);
 	}
 	return 0;
 }

@@ -300,6 +300,9 @@ static int conclude(struct recording *recording, int result, struct kes_error *e
 		kes_signals_release(recording->signals);
 	KES_TRY(consume_events(recording, err));
 	kes_tell_losses(trace);
+	if (recording->plan->config->ftrace && !trace->events)
+		kes_tell("warning: no event was recorded: none of those chosen happened, or none passed the "
+			 "filters");
 	KES_AUTO(buf) struct kes_buf counts = { 0 };
 	add_counts(recording, &counts);
 	const char *path = recording->file.path;

@@ -204,7 +204,10 @@ void kes_journal_recover(const char *state_dir)
 			kes_close(&journal.fd);
 		else if (load(&journal, &err) < 0)
 			kes_log("%s", err.text);
+		const bool had_steps = journal.steps.count > 0;
 		if (kes_journal_finish(&journal, &err) < 0)
 			kes_log("%s", err.text);
+		else if (had_steps)
+			kes_log("undid what an earlier source left behind");
 	}
 }

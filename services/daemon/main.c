@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 
+#include "base/file.h"
 #include "base/options.h"
 #include "base/protobuf.h"
 #include "daemon/catalog.h"
@@ -50,6 +51,8 @@ static int check_usage(const char *const given[OPTION_COUNT], struct kes_address
 {
 	if (!given[CONFIG] != !given[OUTPUT])
 		return kes_fail(err, -EINVAL, "--config and --output go together");
+	if (kes_file_is_same(given[CONFIG], given[OUTPUT]))
+		return kes_fail(err, -EINVAL, "--output would overwrite the config; name another file");
 	if (given[CONFIG] && (given[LISTEN] || given[KEY_FILE] || given[GROUP]))
 		return kes_fail(
 			err, -EINVAL,

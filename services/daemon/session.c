@@ -92,6 +92,7 @@ static void write_end(struct kes_session *session)
 {
 	Kestrace__SessionEnd end = KESTRACE__SESSION_END__INIT;
 	KES_SET(&end, time_ns, session->stopped_ns);
+	KES_SET(&end, started_ns, session->started_ns);
 	end.reason = kes_message_text(session->stop_reason);
 	Kestrace__Packet packet = KESTRACE__PACKET__INIT;
 	packet.kind_case = KESTRACE__PACKET__KIND_SESSION_END;
@@ -146,6 +147,7 @@ static void advance(struct kes_session *session)
 	    kes_sources_all_at(session, KESTRACE__WORKER_STATUS__STAGE__ENABLED)) {
 		session->phase = KES_SESSION_RUNNING;
 		session->started = true;
+		session->started_ns = kes_clock_ns(session->clock);
 		if (session->config->duration_ms)
 			session->stop_due_ms = kes_now_ms() + session->config->duration_ms;
 		if (session->host)

@@ -41,7 +41,7 @@ struct kes_session {
 	bool signalled;
 	uint64_t ended_ms;
 	uint64_t stop_due_ms;
-	uint64_t stopped_ns;
+	uint64_t started_ns, stopped_ns;
 	const char *stop_reason;
 	struct kes_error failure;  // why it did not start
 

@@ -118,6 +118,8 @@ int kes_event_unknown(const char *pattern, const struct kes_strings *events, con
 	}
 
 	kes_error_set(err, -ENOENT, "no event \"%.128s\" %s", pattern, where);
+	if (!nearest_group.distance)  // a category, spelt rightly
+		return kes_advise(err, "; `%s` shows those that it has", lister);
 	const struct kes_suggestion *best = nearest.distance <= by_name.distance ? &nearest : &by_name;
 	if (!after_group.size && nearest_group.distance <= best->distance &&
 	    kes_suggestion_is_close(&nearest_group))

@@ -118,6 +118,7 @@ static int on_packet(struct kes_capture_decoder *decoder, const struct kes_frame
 		return on_begin(decoder, packet, err);
 	case KESTRACE__PACKET__KIND_SESSION_END:
 		decoder->session_ended = true;
+		trace->started_ns = packet->session_end->started_ns;
 		trace->end_ns = packet->session_end->time_ns;
 		kes_str_copy(trace->end_reason, sizeof(trace->end_reason),
 			     kes_str_of(packet->session_end->reason));

@@ -45,9 +45,9 @@ struct kes_trace {
 	Kestrace__SessionBegin *session;  // null for a trace.dat
 	char system[256];                 // a trace.dat's uname
 	char clock[32];
-	bool clock_counts_ticks;  // not nanoseconds
-	int64_t clock_offset_ns;  // event times less session times
-	uint64_t end_ns;
+	bool clock_counts_ticks;      // not nanoseconds
+	int64_t clock_offset_ns;      // event times less session times
+	uint64_t started_ns, end_ns;  // on the session's clock; 0 if not known
 	char end_reason[128];
 	KES_VEC(struct kes_trace_buffer) buffers;
 

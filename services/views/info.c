@@ -19,8 +19,8 @@ struct facts {
 
 uint64_t kes_trace_duration_ns(const struct kes_trace *trace)
 {
-	if (trace->session && trace->session->clocks && trace->end_ns >= trace->session->clocks->session_ns)
-		return trace->end_ns - trace->session->clocks->session_ns;
+	if (trace->started_ns && trace->end_ns >= trace->started_ns)
+		return trace->end_ns - trace->started_ns;
 	return trace->clock_counts_ticks ? 0 : trace->last_time - trace->first_time;
 }
 

@@ -7,6 +7,7 @@ int kes_report_gather(struct kes_report *report, struct kes_error *err)
 	while ((result = kes_trace_next(report->trace, &event, err)) > 0) {
 		if (report->filter && !kes_event_filter_shows(report->filter, report->trace, &event))
 			continue;
+		report->shown += event.kind != NULL;
 		if (report->json)
 			kes_report_add_json(report, &event);
 		else

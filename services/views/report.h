@@ -10,6 +10,7 @@ struct kes_report {
 	struct kes_output *output;
 	struct kes_event_filter *filter;
 	bool json;
+	uint64_t shown;  // events, so far
 
 	struct kes_buf text;
 	struct kes_buf scratch;

@@ -63,7 +63,8 @@ static void ignore(struct kes_strings *warnings, const char *what, const char *n
 		kes_strings_add(warnings, text);
 }
 
-static void translate_ftrace(const Kestrace__HiprofilerConfig__Ftrace *from,
+/* False if nothing in it can be recorded. */
+static bool translate_ftrace(const Kestrace__HiprofilerConfig__Ftrace *from,
 			     struct kes_message_builder *session, struct kes_strings *warnings)
 {
 	KES_AUTO(builder)
@@ -86,6 +87,7 @@ static void translate_ftrace(const Kestrace__HiprofilerConfig__Ftrace *from,
 		else
 			ignore(warnings, "category ", from->hitrace_categories[i]);
 	}
+	const bool names_events = ftrace.bytes.size > 0;
 	if (from->buffer_size_kb)
 		kes_builder_put_number(&ftrace, "buffer_size_kb", from->buffer_size_kb);
 	kes_builder_put_message(session, "ftrace", &ftrace);
@@ -96,6 +98,7 @@ static void translate_ftrace(const Kestrace__HiprofilerConfig__Ftrace *from,
 		kes_builder_put_text(session, "clock", kes_str_of(from->clock));
 	if (from->parse_ksyms)
 		kes_builder_put_text(session, "kallsyms", kes_str_of(""));
+	return names_events;
 }
 
 static int translate(const Kestrace__HiprofilerConfig *from, struct kes_buf *out,
@@ -117,16 +120,15 @@ static int translate(const Kestrace__HiprofilerConfig *from, struct kes_buf *out
 		const Kestrace__HiprofilerConfig__Plugin *plugin = from->plugin_configs[i];
 		const struct kes_str name = kes_str_of(plugin->plugin_name);
 		if (kes_str_is(name, "ftrace-plugin") && plugin->config_data) {
-			translate_ftrace(plugin->config_data, &session, warnings);
-			has_ftrace = true;
+			has_ftrace |= translate_ftrace(plugin->config_data, &session, warnings);
 		} else {
 			ignore(warnings, "plugin ", name.at);
 		}
 	}
 	if (!has_ftrace)
 		return kes_fail(err, -ENOTSUP,
-				"of hiprofiler's plugins only \"ftrace-plugin\" is understood, and this "
-				"config has no config_data for it");
+				"nothing in this hiprofiler config can be recorded: that takes an "
+				"ftrace-plugin with ftrace_events, or with a kernel category such as sched");
 	kes_buf_add_str(out, kes_buf_str(&session.bytes));
 	return session.bytes.failed ? kes_fail_memory(err) : kes_buf_check(out, err);
 }

@@ -22,6 +22,8 @@ exits 2 'a size such as' kestrace record --buffer-size -1
 exits 2 'belongs after the -e' kestrace record -f 'a == 1'
 exits 2 'write tcp://HOST' kestrace record board
 exits 2 'needs its own -e' kestrace record unix:x -e a b
+touch key
+exits 2 'would overwrite the key' kestrace record tcp://127.0.0.1:1 --key-file key -o ./key
 exits 2 'name the file' kestrace report
 exits 2 'TCP needs --key-file' kestraced --listen tcp://127.0.0.1:0
 exits 2 'go together' kestraced --config x
@@ -43,6 +45,7 @@ selects '.cpu == 1' --on-cpus 1
 selects ".ts >= $from and .ts <= $to" --from "${from}ns" --to "${to}ns"
 selects ".event == \"sys_enter\" and .pid == $pid" -e sys_enter --pid "$pid"
 selects '.event == "sched_process_exec" and .comm == "workload"' -e sched_process_exec --comm 'work*'
+exits 0 'the filters match none of its' kestrace report "$capture" --to 1
 exits 1 'did you mean sched/sched_switch?' kestrace report "$capture" -e sched_swich
 
 claim "a failed write is a failure"

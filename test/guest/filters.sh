@@ -22,6 +22,12 @@ exits 0 'warning: left out' kestrace record "${board[@]}" --no-symbols -d 300ms 
 kestrace report --json group.kes 2>/dev/null >events
 holds events 'map(.event) | unique == ["irq_handler_entry", "irq_handler_exit"]'
 
+claim "a name with ! is left out"
+kestrace record "${board[@]}" --no-symbols -d 300ms -e irq -e '!softirq_*,!tasklet_*' -o group.kes
+kestrace report --json group.kes >events
+holds events 'map(.event) | unique == ["irq_handler_entry", "irq_handler_exit"]'
+fails_to_start 'only the first 15 bytes' --comm 'a-name-that-is-too-long*'
+
 claim "a pid takes the threads that it has, and those and the children that it starts"
 pid=$(guest 'held threads')
 start_recording run "${board[@]}" --no-symbols "${seeks[@]}" --pid "$pid"

@@ -25,6 +25,8 @@ stop_recording run
 if [ "$BOARD" = arm64-16k ]; then same "$(cat top-level)" nop; else same "$(cat top-level)" function_graph; fi
 holds run.json "all(.pid == $pid) and (map(.fields.depth // 0) | max == 1) and .[-1].event == \"sched_process_exit\""
 holds run.json 'map(select(.event == "funcgraph_exit" and .text == "} /* vfs_read */")) | length == 25'
+kestrace info --json run.kes >info.json
+holds info.json '.[0].warnings == []'
 kestrace report run.kes >text
 same "$(grep -cE ':  +\|  vfs_read\(\) \{$' text)" 25
 same "$(grep -cE ' [0-9]+\.[0-9]{3} us \|    read_zero\(\);$' text)" 25

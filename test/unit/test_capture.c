@@ -166,7 +166,29 @@ TEST(losses_and_events_with_no_format_are_shown_in_place)
 	assert_false(exact);
 }
 
-RUN_TESTS(T(cpus_merge_by_time_in_memory_that_does_not_grow_with_the_file),
+TEST(an_old_kernels_stack_with_no_size_ends_at_its_end_mark)
+{
+	struct kes_error err;
+	KES_AUTO(trace) struct kes_trace *trace = NULL;
+	assert_ok(kes_trace_new(&trace, &err));
+	const char *format = "name: kernel_stack\nID: 4\nfield:int size; offset:4; size:4; "
+			     "signed:1;\nfield:unsigned long caller; offset:8; size:0;";
+	assert_ok(kes_kinds_add(&trace->kinds, kes_str_of("ftrace"), kes_str_of(format), 4, 0, &err));
+	const uint8_t bytes[] = {
+		4, 0, 0, 0, 0, 0, 0, 0, 0x10, 0, 0, 0xc0, 0xff, 0xff, 0xff, 0xff, 9, 9, 9, 9
+	};
+	const struct kes_event event = { .stream = &(struct kes_stream){ 0 },
+					 .kind = trace->kinds.all.at[0],
+					 .record = { bytes, sizeof(bytes), { 4, false } } };
+	KES_AUTO(output) struct kes_output output = { 0 };
+	KES_AUTO(report) struct kes_report report = { .trace = trace, .output = &output };
+	kes_report_add_json(&report, &event);
+	assert_non_null(
+		strstr(kes_buf_text(&output.text), "\"fields\":{\"size\":0,\"caller\":[\"0xc0000010\"]}"));
+}
+
+RUN_TESTS(T(an_old_kernels_stack_with_no_size_ends_at_its_end_mark),
+	  T(cpus_merge_by_time_in_memory_that_does_not_grow_with_the_file),
 	  T(a_capture_cut_anywhere_gives_all_its_whole_frames),
 	  T(a_flipped_byte_is_reported_and_costs_at_most_one_frame),
 	  T(a_capture_of_a_later_format_asks_for_an_update),

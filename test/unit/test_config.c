@@ -84,6 +84,16 @@ TEST(a_hiprofiler_command_is_translated_as_it_is_typed)
 		assert_non_null(strstr(warnings.at[i], named[i]));
 }
 
+TEST(a_hiprofiler_config_with_nothing_for_us_is_refused)
+{
+	struct kes_error err;
+	KES_AUTO(buf) struct kes_buf printed = { 0 };
+	KES_AUTO(strings) struct kes_strings warnings = { 0 };
+	const char *text =
+		"plugin_configs { plugin_name: 'ftrace-plugin' config_data { hitrace_categories: 'ace' } }";
+	assert_refused(read_text(text, &printed, &warnings, &err), "nothing in this hiprofiler config");
+}
+
 TEST(what_a_damaged_config_is_read_as_prints_back_the_same)
 {
 	uint64_t seed = 3;
@@ -108,4 +118,5 @@ TEST(what_a_damaged_config_is_read_as_prints_back_the_same)
 RUN_TESTS(T(an_error_has_its_line_column_and_cure),
 	  T(a_binary_config_with_a_field_from_the_future_is_refused),
 	  T(a_hiprofiler_command_is_translated_as_it_is_typed),
+	  T(a_hiprofiler_config_with_nothing_for_us_is_refused),
 	  T(what_a_damaged_config_is_read_as_prints_back_the_same))

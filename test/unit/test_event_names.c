@@ -44,6 +44,7 @@ TEST(a_misspelt_event_gets_the_nearest_one)
 	check("sched_swtich", "did you mean sched/sched_switch?");
 	check("irq/sched_waking", "did you mean sched/sched_waking?");
 	check("shced", "did you mean sched?");
+	check("timer", "`list` shows");
 	check("zzzzzzzz", "`list` shows");
 }
 

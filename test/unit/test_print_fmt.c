@@ -167,6 +167,12 @@ TEST(what_only_the_kernel_knows_fails_only_when_it_is_reached)
 	check("\"%p\", (struct page *)4096 + REC->n", NULL);
 }
 
+TEST(the_oddities_of_old_and_vendor_kernels_are_understood)
+{
+	check("\"%lld\", (long long)(((ktime_t) { .tv64 = REC->big }).tv64)", "78187493530");
+	check("\"instr=\"%s\" n=%d\", __get_str(text), REC->n", "instr=\"abc\" n=-5");
+}
+
 TEST(nothing_outside_the_record_is_read)
 {
 	const char *const rows[] = { "\"%d\", REC->ip[16]",
@@ -213,5 +219,6 @@ TEST(a_damaged_format_prints_something_or_nothing)
 RUN_TESTS(T(arithmetic_is_as_in_c), T(numbers_print_by_the_kernels_rules),
 	  T(flags_and_symbols_use_their_tables), T(arrays_print_as_hex_lists_and_masks),
 	  T(the_pointer_family_prints_as_the_kernel_documents_it),
-	  T(what_only_the_kernel_knows_fails_only_when_it_is_reached), T(nothing_outside_the_record_is_read),
+	  T(what_only_the_kernel_knows_fails_only_when_it_is_reached),
+	  T(the_oddities_of_old_and_vendor_kernels_are_understood), T(nothing_outside_the_record_is_read),
 	  T(deep_nesting_is_refused_before_the_stack_ends), T(a_damaged_format_prints_something_or_nothing))

@@ -43,7 +43,7 @@ bool kes_event_elements(const struct kes_event *event, const struct kes_field *f
 	if (!kes_field_bytes(field, &event->record, out))
 		return false;
 	size_t count = out->size / field->element_size;
-	if (is_stack(event)) {
+	if (is_stack(event) && field->shape == KES_FIELD_ARRAY) {
 		uint64_t stated;
 		if (kes_field_number(kes_event_field(event, "size"), &event->record, &stated) && stated)
 			count = (size_t)KES_MIN(count, stated);

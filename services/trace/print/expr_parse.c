@@ -330,6 +330,15 @@ static uint32_t parse_primary(struct parser *parser)
 	if (parser->position.token.kind == KES_TOKEN_WORD)
 		return parse_name(parser);
 
+	// Before Linux 4.10, ktime_t was a union: ((ktime_t){ .tv64 = X }).tv64 is X.
+	if (accept(parser, "{")) {
+		expect(parser, ".");
+		expect(parser, "tv64");
+		expect(parser, "=");
+		const uint32_t time = parse_expression(parser);
+		expect(parser, "}");
+		return time;
+	}
 	expect(parser, "(");
 	uint32_t inner = accept(parser, "{") ? parse_block(parser) : parse_expression(parser);
 	while (accept(parser, ","))
@@ -349,8 +358,8 @@ static uint32_t parse_postfix(struct parser *parser)
 		} else if (node_at(parser, value)->op == KES_OP_RECORD && accept(parser, "->")) {
 			value = parse_field(parser, KES_OP_FIELD);
 		} else if (accept(parser, "->") || accept(parser, ".")) {
+			value = at(parser, "tv64") ? value : add_unknown(parser);
 			advance(parser);
-			value = add_unknown(parser);
 		} else {
 			return value;
 		}

@@ -45,16 +45,30 @@ static void note_fields(struct kes_print_fmt *compiled, struct piece *piece, siz
 		compiled->address_fields |= field_bit(expressions, node->field) & INT64_MAX;
 }
 
-static bool compile(struct kes_print_fmt *compiled, struct kes_str rest)
+/* Takes the format string and its comma. Some events have quotes inside it that the kernel did not escape. */
+static bool take_format(struct kes_str *rest, struct kes_buf *format)
 {
-	struct kes_token token = kes_token_next(&rest);
+	const struct kes_str all = kes_str_trim(*rest);
+	struct kes_token token = kes_token_next(rest);
 	if (token.kind != KES_TOKEN_STRING)
 		return false;
-	for (; token.kind == KES_TOKEN_STRING; token = kes_token_next(&rest))
-		kes_token_decode(token, &compiled->format);
-	if (compiled->format.failed || (token.kind != KES_TOKEN_END && !kes_str_is(token.text, ",")))
+	for (; token.kind == KES_TOKEN_STRING; token = kes_token_next(rest))
+		kes_token_decode(token, format);
+	if (token.kind == KES_TOKEN_END || kes_str_is(token.text, ","))
+		return true;
+	if (!kes_str_find(kes_str_skip(all, 1), "\", ", rest))
 		return false;
+	format->size = 0;
+	kes_token_decode((struct kes_token){ KES_TOKEN_STRING,
+					     { all.at, (size_t)(rest->at - all.at) - strlen(", ") } },
+			 format);
+	return true;
+}
 
+static bool compile(struct kes_print_fmt *compiled, struct kes_str rest)
+{
+	if (!take_format(&rest, &compiled->format) || compiled->format.failed)
+		return false;
 	for (struct kes_str format = kes_buf_str(&compiled->format); format.size;) {
 		struct piece piece = { 0 };
 		const struct kes_conversion *conversion = &piece.conversion;
