@@ -67,7 +67,7 @@ stage_boards() {
 	run_ctest host -L guest "$@"
 }
 
-need_packages protobuf-compiler trace-cmd jq zstd xz-utils openssl bsdutils
+need_packages protobuf-compiler trace-cmd jq zstd xz-utils openssl bsdutils procps
 for stage in "${stages[@]}"; do
 	"stage_$stage" "$@"
 done

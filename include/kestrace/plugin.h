@@ -143,8 +143,6 @@ struct kes_setup {
 	/** The clock that the user asked for, and the POSIX clock behind now_ns(). */
 	const char *clock_name;
 	int32_t clock_id;
-	/** The process that spools and sends the session's frames. */
-	int32_t session_pid;
 	/** A message of the source's config type; null if it has none. */
 	const struct ProtobufCMessage *config;
 	/** The options of a `plugin { }` block, for a source with no config type. */

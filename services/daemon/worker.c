@@ -78,7 +78,6 @@ static int prepare(struct worker *worker, const struct kes_worker_job *job)
 		.session_id = job->session_id,
 		.clock_name = job->session_config->clock,
 		.clock_id = job->clock,
-		.session_pid = getppid(),
 	};
 	KES_TRY(kes_source_config(job, &worker->source, &worker->setup, &worker->err));
 	worker->err = (struct kes_error){ 0 };

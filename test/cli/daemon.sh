@@ -58,7 +58,7 @@ claim "a session whose host never returns ends with its lease"
 { echo 'lease_ms: 300' && plugin faulty "${setting[@]}"; } >config
 start_recording run "$target" --no-symbols -c config
 kill -KILL "${recorders[run]}"
-no_sessions() { [ -z "$(children_of "$daemon")" ]; }
+no_sessions() { [ "$(pgrep -cP "$daemon")" = 0 ]; }
 eventually no_sessions
 same "$(cat setting)" 'as found'
 exits 3 'cut short' kestrace info run.kes
@@ -80,6 +80,14 @@ chmod 644 paged.kes
 same "$(stat -c %a paged.kes)" 600
 plugin counter count 1000 >config
 
+claim "a second Ctrl-C gives up on a source that will not stop"
+{ echo 'source_timeout_ms: 5000' && plugin counter count 10 && plugin faulty fault hang; } >hanging
+start_recording run "$target" --no-symbols -c hanging
+gave_up() { kill -INT "${recorders[run]}" 2>/dev/null || true; grep -q 'gave up waiting' run.err; }
+eventually gave_up
+await_recording run 3
+eventually no_sessions
+
 claim "a full disk ends the session"
 exits 1 'No space left on device' "${record[@]}" -o /dev/full
 eventually no_sessions
@@ -94,6 +102,11 @@ await_recording run
 numbered run.json 1000
 wait "$daemon"
 same "$(ls state)" claim-setting
+
+claim "a group may be let in"
+start_daemon --listen "unix:$PWD/socket" --group "$(id -gn)"
+same "$(stat -c '%a %g' socket)" "660 $(id -g)"
+exits 1 'no group "no such"' kestraced --listen unix:other --group 'no such' --plugin-dir "$TOOLS/plugins" --state-dir state
 
 claim "with no host, it records into a file"
 { echo 'duration_ms: 1' && plugin counter count 500 && plugin faulty fault warn; } >config

@@ -21,6 +21,13 @@ fails_to_start 'no process or thread 32000' --pid 32000
 fails_to_start 'no CPU 7' --on-cpus 7
 fails_to_start "would exhaust the device's" --buffer-size 2G
 
+claim "a plugin block's options are read as the fields of the source's config"
+option() { printf 'plugin { name: "ftrace" options { key: "%s" value: "%s" } }' "$@" >config; }
+option bufer_size_kb 64
+fails_to_start 'did you mean buffer_size_kb?' -c config
+option buffer_size_kb 2000000
+fails_to_start '2000000 KiB for each of 2 CPUs' -c config
+
 claim "a capture that was there survives a failed start"
 echo precious >old.kes
 exits 1 'no event' kestrace record "${board[@]}" -e nonsense -o old.kes

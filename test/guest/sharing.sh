@@ -6,11 +6,8 @@
 all_seeks='map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(2000)]'
 
 claim "each gets every event, whichever starts or stops in between"
-guest "cd /tmp; : >trace-cmd.log
-	trace-cmd record -o /share/theirs.dat -e raw_syscalls:sys_enter -f 'id == $lseek' >trace-cmd.log 2>&1 &
-	echo \$! >trace-cmd.pid
-	until_true grep -q 1 /sys/kernel/tracing/events/raw_syscalls/sys_enter/enable
-	until_true grep -q 1 /sys/kernel/tracing/tracing_on; sleep 1"
+# Not `trace-cmd record`, whose readers sometimes leave their last page in the kernel.
+guest "trace-cmd start -e raw_syscalls:sys_enter -f 'id == $lseek'"
 start_recording first "${board[@]}" --no-symbols "${seeks[@]}" --clock mono
 start_recording second "${board[@]}" --no-symbols "${seeks[@]}" -e markers
 kestrace record "${board[@]}" --no-symbols -e raw_syscalls -d 100ms -o third.kes
@@ -20,7 +17,7 @@ fi
 guest "release \$(held seek 2000)"
 stop_recording first
 stop_recording second
-guest "kill -INT \$(cat /tmp/trace-cmd.pid); until_true none_named trace-cmd; trace-cmd reset"
+guest 'cd /tmp; trace-cmd stop; trace-cmd extract -o theirs.dat; mv theirs.dat /share; trace-cmd reset' >/dev/null 2>&1
 holds first.json "$all_seeks"
 holds second.json "$all_seeks"
 has second.err 'which is in use'
@@ -33,6 +30,9 @@ exits 0 'another kestrace session has it' kestrace record "${board[@]}" --no-sym
 guest 'echo mine >trace_marker'
 stop_recording first
 holds first.json 'any(.fields.buf == "mine\n") and any(.event == "funcgraph_exit")'
+reader=$(guest "sleep 300 3<trace_pipe >/dev/null 2>&1 & until_true test -e /proc/\$!/fd/3; echo \$!")
+exits 0 "(pid $reader) is reading it" kestrace record "${board[@]}" --no-symbols -e markers -d 1ms -o third.kes
+guest "kill $reader; until_true is_gone $reader"
 guest 'echo vfs_write >set_graph_function'
 fails_to_start 'someone has set /sys/kernel/tracing/set_graph_function' --graph vfs_read
 same "$(guest 'cat set_graph_function; echo >set_graph_function')" vfs_write

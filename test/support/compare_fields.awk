@@ -1,7 +1,7 @@
 # Usage: awk -f compare_fields.awk THEIRS OURS
 #
 # THEIRS is `trace-cmd report -R -t`, and OURS `kestrace report --json` of the same file. Each field
-# that both show as one number must agree. trace-cmd prints some in hex, even with no 0x, and some without their sign,
+# that both show as one number must agree. trace-cmd prints some in bare hex or octal, and some without their sign,
 # and awk's numbers are doubles, so numbers are compared as text in hex, over the narrower width.
 
 function to_hex(text,    negative, digits, count, i, j, carry, out) {
@@ -31,7 +31,7 @@ function to_hex(text,    negative, digits, count, i, j, carry, out) {
 }
 
 function agree(theirs, ours,    a, b) {
-	if (theirs "" == ours "")
+	if (theirs "" == ours "" || (ours ~ /^[0-9]+$/ && ours < 65536 && theirs "" == sprintf("%o", ours)))
 		return 1
 	a = to_hex(theirs)
 	b = to_hex(ours)

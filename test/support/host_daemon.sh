@@ -25,7 +25,3 @@ numbered() {
 	seq 0 $(($2 - 1)) >all-numbers
 	same_files numbers all-numbers
 }
-
-children_of() {
-	cat "/proc/$1/task/$1/children"
-}
