@@ -213,6 +213,9 @@ int kes_ftrace_make_instance(struct kes_ftrace *ftrace, struct kes_error *err)
 	KES_TRY(kes_tracefs_open_at(top, kes_buf_text(&path) + strlen(top->path) + 1, &instance->folder,
 				    err));
 	KES_TRY(kes_tracefs_cpus(&instance->folder, &ftrace->cpus, err));
+	// On 6.1, resizing any buffer cancels the growth that the top-level one is due at its first use,
+	// and would leave later tracers with 7 KiB. This write lets that growth happen first.
+	KES_TRY(kes_tracefs_write(&instance->folder, "events/enable", "0", err));
 	KES_TRY(choose_clock(ftrace, err));
 	KES_TRY(set_up(ftrace, instance, err));
 	return measure_clock_offset(ftrace, err);

@@ -11,6 +11,10 @@ has expected $'\t[virtio_net]'
 kestrace symbols plain.kes >got
 same_files got expected
 
+claim "the board's first session has not left the top-level buffer at its boot-time size"
+size=$(guest 'cat buffer_size_kb' | sed 's/.*expanded: \(.*\))/\1/')
+((size >= 1408)) || fail "other tracers now get $size KiB"
+
 claim "hidden addresses give a warning with the cure, and the events are recorded"
 guest 'echo 2 >/proc/sys/kernel/kptr_restrict'
 exits 0 'kernel.kptr_restrict is 2: record with --lift-kptr-restrict' \

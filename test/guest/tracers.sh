@@ -31,7 +31,9 @@ kestrace info --json run.kes >info.json
 holds info.json '.[0].warnings == []'
 kestrace report run.kes >text
 same "$(grep -cE ':  +\|  vfs_read\(\) \{$' text)" 25
-same "$(grep -cE ' [0-9]+\.[0-9]{3} us \|    read_zero\(\);$' text)" 25
+# A call takes one line, unless its task was switched out inside it.
+same "$(grep -cE '\|    read_zero\(\)(;| \{)$' text)" 25
+grep -qE ' [0-9]+\.[0-9]{3} us \|    read_zero\(\);$' text || fail "no call is drawn as a leaf"
 same "$(grep -cE ' [0-9]+\.[0-9]{3} us \|  \} /\* vfs_read \*/$' text)" 25
 
 claim "all functions, when that is asked for"
