@@ -37,7 +37,8 @@ for arch in "${arches[@]}"; do
 	case $arch in
 	arm64) packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross) ;;
 	armhf) packages+=(gcc-arm-linux-gnueabihf libc6-dev-armhf-cross) ;;
-	*) packages+=(libzstd-dev libmbedtls-dev libcjson-dev zlib1g-dev liblzma-dev) ;;
+	*) packages+=(libzstd-dev libmbedtls-dev libcjson-dev zlib1g-dev liblzma-dev libdw-dev
+		libdebuginfod-dev libiberty-dev) ;;
 	esac
 done
 need_packages "${packages[@]}"

@@ -4,12 +4,6 @@
 #include "base/protobuf.h"
 #include "packet.pb-c.h"
 
-/** A Packet that holds @message as its @member, whose case is KESTRACE__PACKET__KIND_@KIND. */
-#define KES_PACKET(KIND, member, message)                                                                    \
-	(&(Kestrace__Packet){ .base = PROTOBUF_C_MESSAGE_INIT(&kestrace__packet__descriptor),                \
-			      .kind_case = KESTRACE__PACKET__KIND_##KIND,                                    \
-			      .member = (message) })
-
 /** @label's size need not be set. */
 int kes_emit_state(const struct kes_host *host, struct kes_state_label label, const Kestrace__Packet *packet,
 		   struct kes_error *err);

@@ -1,5 +1,6 @@
 /* The source `ftrace`: its life from prepare to release. */
 #include "base/clock.h"
+#include "ftrace/images.h"
 #include "ftrace/sources.h"
 #include "ftrace/task_names.h"
 #include "ftrace/uevent.h"
@@ -115,6 +116,7 @@ static int send_state(void *context, struct kes_error *err)
 	struct kes_ftrace *ftrace = context;
 	ftrace->strings_hash = 0;
 	KES_TRY(kes_ftrace_send_layout(ftrace, err));
+	KES_TRY(kes_image_send_kernel(ftrace->host, err));
 	KES_TRY(kes_ftrace_send_strings(ftrace, err));
 	return kes_task_names_send_all(ftrace->tasks, err);
 }

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/scope.h"
 #include "ftrace/emit.h"
-#include "ftrace/modules.h"
+#include "ftrace/images.h"
 #include "ftrace/sources.h"
 #include "ftrace/uevent.h"
 #include "kernel/symbol_batch.h"
@@ -202,9 +202,12 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 /* The read is slow, so it waits for a timer: the other sources are recording by then. */
 static int send_state(void *context, struct kes_error *err)
 {
-	(void)err;
 	struct kallsyms_source *source = context;
 	source->whole_table_due = true;
+	source->modules.sends_images = true;
+	for (size_t i = 0; i < source->modules.list.count; i++)
+		source->modules.list.at[i].image_is_sent = false;
+	KES_TRY(kes_image_send_kernel(source->host, err));
 	return source->host->set_timer(source->host, 0, look);
 }
 

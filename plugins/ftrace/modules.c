@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/scope.h"
 #include "ftrace/emit.h"
+#include "ftrace/images.h"
 
 static int write_span(const struct kes_modules *modules, const struct kes_module *module,
 		      uint64_t absent_from_ns, struct kes_error *err)
@@ -36,9 +37,13 @@ static int note_line(struct kes_modules *modules, struct kes_str line, uint64_t 
 				   .absent_until_ns = modules->last_look_ns,
 				   .present_from_ns = modules->last_look_ns ? now_ns : 0 };
 	kes_str_copy(seen.name, sizeof(seen.name), kes_str_word(&line));
-	for (uint32_t skipped = 0; skipped < 3; skipped++)
-		kes_str_word(&line);
-	seen.is_live = kes_str_is(kes_str_word(&line), "Live");
+	kes_str_to_u64(kes_str_word(&line), 10, &seen.size);
+	kes_str_word(&line);
+	kes_str_word(&line);
+	const struct kes_str state = kes_str_word(&line);
+	seen.is_live = kes_str_is(state, "Live");
+	seen.init_is_over = !kes_str_is(state, "Loading");
+	seen.init_over_ns = seen.present_from_ns;
 	kes_str_to_u64(kes_str_word(&line), 0, &seen.address);
 	modules->in_transition |= !seen.is_live;
 
@@ -51,10 +56,15 @@ static int note_line(struct kes_modules *modules, struct kes_str line, uint64_t 
 		modules->changes += known->is_live != seen.is_live;
 		known->is_live = seen.is_live;
 		known->is_listed = true;
+		if (seen.init_is_over && !known->init_is_over) {
+			known->init_is_over = known->image_is_stale = true;
+			known->init_over_ns = now_ns;
+		}
 		known->address = KES_MAX(known->address, seen.address);
 		return 0;
 	}
 	modules->changes++;
+	seen.load = ++modules->loads;
 	return KES_VEC_PUSH(&modules->list, seen) ? 0 : kes_fail_memory(err);
 }
 
@@ -76,6 +86,10 @@ int kes_modules_look(struct kes_modules *modules, struct kes_error *err)
 
 	for (size_t i = modules->list.count; i-- > 0;) {
 		struct kes_module *module = &modules->list.at[i];
+		if (modules->sends_images &&
+		    (!module->is_listed || !module->image_is_sent || module->image_is_stale))
+			KES_TRY(kes_image_send_module(modules, module, module->is_listed ? 0 : after_ns,
+						      err));
 		if (module->is_listed)
 			continue;
 		if (module->is_sent)
@@ -83,8 +97,9 @@ int kes_modules_look(struct kes_modules *modules, struct kes_error *err)
 		else
 			kes_emit_warning(host,
 					 "the module %s was unloaded before its symbols could be read, so "
-					 "its functions have no names",
-					 module->name);
+					 "its functions have no names%s",
+					 module->name,
+					 module->image_is_sent ? " without its .ko (--debug-dir)" : "");
 		*module = modules->list.at[--modules->list.count];
 		modules->changes++;
 	}

@@ -16,6 +16,13 @@ struct kes_module {
 	uint32_t table;
 	uint64_t absent_until_ns;
 	uint64_t present_from_ns;
+
+	uint32_t load;  // counts the loads of all modules
+	uint64_t size;
+	bool init_is_over;
+	uint64_t init_over_ns;
+	bool image_is_sent;
+	bool image_is_stale;
 };
 
 /** Start from { .host = ... }. */
@@ -24,10 +31,12 @@ struct kes_modules {
 	KES_VEC(struct kes_module) list;
 	uint64_t last_look_ns;
 	uint64_t changes;
+	uint32_t loads;
+	bool sends_images;   // from the time when packets may be written
 	bool in_transition;  // one is loading or unloading: look again soon
 };
 
-/** Reads the list, and ends the span of each module that has gone. */
+/** Reads the list, says where each new module lies, and ends the span of each that has gone. */
 int kes_modules_look(struct kes_modules *modules, struct kes_error *err);
 
 /** Whether a live module's symbols are yet to be sent. */

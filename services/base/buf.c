@@ -28,12 +28,12 @@ void kes_buf_fill(struct kes_buf *buf, char c, size_t count)
 	}
 }
 
-void kes_buf_printf(struct kes_buf *buf, const char *fmt, ...)
+void kes_buf_vprintf(struct kes_buf *buf, const char *fmt, va_list given)
 {
 	for (size_t wanted = 64; kes_buf_reserve(buf, wanted);) {
 		const size_t room = buf->capacity - buf->size;
 		va_list args;
-		va_start(args, fmt);
+		va_copy(args, given);
 		const int size = vsnprintf((char *)buf->data + buf->size, room, fmt, args);
 		va_end(args);
 		if (size < 0)
@@ -44,6 +44,14 @@ void kes_buf_printf(struct kes_buf *buf, const char *fmt, ...)
 		}
 		wanted = (size_t)size;
 	}
+}
+
+void kes_buf_printf(struct kes_buf *buf, const char *fmt, ...)
+{
+	va_list args;
+	va_start(args, fmt);
+	kes_buf_vprintf(buf, fmt, args);
+	va_end(args);
 }
 
 static void add_padded(struct kes_buf *buf, const char *digits, size_t count, size_t width, char pad)

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/error.h"
 #include "base/str.h"
 
@@ -61,6 +63,7 @@ static inline int kes_buf_check(const struct kes_buf *buf, struct kes_error *err
 
 void kes_buf_fill(struct kes_buf *buf, char c, size_t count);
 void kes_buf_printf(struct kes_buf *buf, const char *fmt, ...) KES_PRINTF(2, 3);
+void kes_buf_vprintf(struct kes_buf *buf, const char *fmt, va_list given) KES_PRINTF(2, 0);
 
 /** Adds @value in decimal, padded on the left with @pad to @width. */
 void kes_buf_add_decimal(struct kes_buf *buf, uint64_t value, size_t width, char pad);

@@ -8,6 +8,12 @@
 /** Sets an optional scalar or bytes field, and marks it present. */
 #define KES_SET(message, field, value) ((message)->has_##field = true, (message)->field = (value))
 
+/** A Packet that holds @message as its @member, whose case is KESTRACE__PACKET__KIND_@KIND. */
+#define KES_PACKET(KIND, member, message)                                                                    \
+	(&(Kestrace__Packet){ .base = PROTOBUF_C_MESSAGE_INIT(&kestrace__packet__descriptor),                \
+			      .kind_case = KESTRACE__PACKET__KIND_##KIND,                                    \
+			      .member = (message) })
+
 /** Appends the encoding of @message. */
 static inline void kes_message_pack(const ProtobufCMessage *message, struct kes_buf *out)
 {

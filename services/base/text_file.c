@@ -37,7 +37,7 @@ static void unify_line_ends(struct kes_buf *text)
 }
 
 /* "$ cat x", "root@board:~# cat x", "/ # cat x", "[me@pc dir]$", "PS C:\> type x" or "```". */
-static bool is_prompt(struct kes_str line)
+bool kes_text_is_prompt(struct kes_str line)
 {
 	line = kes_str_trim(line);
 	if (kes_str_starts(line, "```") || kes_str_starts(line, "PS ") || kes_str_starts(line, "C:\\"))
@@ -58,7 +58,7 @@ static bool is_prompt(struct kes_str line)
 static bool blank_if_prompt(struct kes_buf *text, size_t start, size_t end)
 {
 	const struct kes_str line = kes_str_bytes(text->data + start, end - start);
-	if (!is_prompt(line))
+	if (!kes_text_is_prompt(line))
 		return kes_str_trim(line).size == 0;
 	memset(text->data + start, ' ', end - start);
 	return true;
@@ -80,7 +80,7 @@ static void blank_prompts(struct kes_buf *text)
 	}
 }
 
-int kes_text_clean(struct kes_buf *text, struct kes_error *err)
+int kes_text_decode(struct kes_buf *text, struct kes_error *err)
 {
 	const struct kes_str raw = kes_buf_str(text);
 	if (kes_str_starts(raw, "\xff\xfe") || kes_str_starts(raw, "\xfe\xff"))
@@ -88,6 +88,12 @@ int kes_text_clean(struct kes_buf *text, struct kes_error *err)
 	if (kes_str_starts(kes_buf_str(text), "\xef\xbb\xbf"))
 		kes_buf_consume(text, 3);
 	unify_line_ends(text);
-	blank_prompts(text);
 	return kes_buf_check(text, err);
+}
+
+int kes_text_clean(struct kes_buf *text, struct kes_error *err)
+{
+	KES_TRY(kes_text_decode(text, err));
+	blank_prompts(text);
+	return 0;
 }

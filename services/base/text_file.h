@@ -9,3 +9,9 @@
  * fences. Lines keep their numbers.
  */
 int kes_text_clean(struct kes_buf *text, struct kes_error *err);
+
+/** The same, but leaves the prompts. */
+int kes_text_decode(struct kes_buf *text, struct kes_error *err);
+
+/** Whether a line is a shell prompt, with or without its command, or a Markdown fence. */
+bool kes_text_is_prompt(struct kes_str line);

@@ -1,6 +1,6 @@
 add_library(kes_collector STATIC
-  client.c command_device.c command_record.c command_view.c message_json.c notes.c quantity.c
-  record_config.c recording.c)
+  client.c command_device.c command_record.c command_resolve.c command_view.c debug_flags.c
+  message_json.c notes.c quantity.c record_config.c recording.c)
 target_link_libraries(kes_collector PUBLIC kes_views PRIVATE dep::cjson)
 
 add_executable(kestrace main.c)

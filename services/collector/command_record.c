@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/protobuf.h"
 #include "collector/command.h"
+#include "collector/debug_flags.h"
 #include "collector/record_config.h"
 #include "collector/recording.h"
 #include "views/output.h"
@@ -28,7 +29,8 @@ static const struct kes_flag flags[] = {
 };
 
 static int read_arguments(struct kes_arguments *arguments, const char *given[FLAG_COUNT],
-			  struct kes_config_draft *draft, struct kes_error *err)
+			  struct kes_config_draft *draft, struct kes_debug_files *debug,
+			  struct kes_error *err)
 {
 	struct kes_argument argument;
 	int result;
@@ -38,7 +40,9 @@ static int read_arguments(struct kes_arguments *arguments, const char *given[FLA
 				err, KES_WRONG_USAGE,
 				"this version runs no command on the device; start it there while recording");
 		const int32_t id = argument.id == KES_ARGUMENT_OPERAND ? TARGET : argument.id;
-		if (id >= FLAG_COUNT)
+		if (id >= KES_DEBUG_FLAGS_FROM)
+			KES_TRY(kes_debug_flags_take(debug, &argument, err));
+		else if (id >= FLAG_COUNT)
 			KES_TRY(kes_config_draft_take(draft, &argument, err));
 		else if (given[id] && id == TARGET)
 			return kes_fail(err, KES_WRONG_USAGE,
@@ -65,7 +69,8 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 	const char *given[FLAG_COUNT] = { 0 };
 	KES_AUTO(draft) struct kes_config_draft draft = kes_config_draft();
 	KES_AUTO(message) Kestrace__SessionConfig *config = NULL;
-	KES_TRY(read_arguments(arguments, given, &draft, err));
+	KES_AUTO(debug_files) struct kes_debug_files debug = { 0 };
+	KES_TRY(read_arguments(arguments, given, &draft, &debug, err));
 	KES_TRY(kes_config_draft_finish(&draft, &config, err));
 	if (given[PRINT_CONFIG]) {
 		KES_AUTO(output) struct kes_output output = { .fd = STDOUT_FILENO };
@@ -76,7 +81,7 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 	struct kes_target target;
 	KES_TRY(kes_target_parse(given[TARGET], given[KEY_FILE], &target, err));
 	return kes_record(&(struct kes_recording_plan){ &target, config, given[OUTPUT], given[PRINT] != NULL,
-							given[JSON] != NULL },
+							given[JSON] != NULL, &debug },
 			  err);
 }
 
@@ -85,7 +90,7 @@ const struct kes_command kes_command_record = {
 	"record a device into a capture file",
 	{ "kestrace record [TARGET] [OPTION...]",
 	  "Records kernel events and symbols until the duration ends or Ctrl-C.\n" KES_TARGET_HELP,
-	  { flags, kes_config_flags },
+	  { flags, kes_config_flags, kes_debug_flags },
 	  "  kestrace record tcp://board --key-file board.key -d 10s -o run.kes\n"
 	  "  kestrace record tcp://board --key-file board.key -e i2c -e sched_switch -f 'prev_state & 2' "
 	  "--stack\n"

@@ -1,17 +1,19 @@
-/* The commands that read a file: report, info and symbols. */
+/* The commands that read a file: report, info and symbolize. */
 #include <inttypes.h>
 
+#include "base/file.h"
 #include "collector/command.h"
+#include "collector/debug_flags.h"
 #include "collector/notes.h"
 #include "collector/quantity.h"
 #include "trace/open.h"
 #include "views/info.h"
 #include "views/report.h"
-#include "views/symbols.h"
+#include "views/symbolize.h"
 
 enum flag {
 	JSON,
-	KALLSYMS,
+	OUTPUT,
 	EVENT,
 	PID,
 	COMM,
@@ -25,8 +27,12 @@ static const struct kes_flag json_flags[] = {
 	{ 0 },
 };
 
+static const struct kes_flag symbolize_flags[] = {
+	{ OUTPUT, 'o', "output", "FILE", "the copy" },
+	{ 0 },
+};
+
 static const struct kes_flag report_flags[] = {
-	{ KALLSYMS, 0, "kallsyms", "FILE", "name addresses from this dump, taken during the same boot" },
 	{ 0, 0, NULL, NULL, "Show only" },
 	{ EVENT, 'e', "event", "EVENT", "these events, named as for `record`; may be repeated" },
 	{ PID, 0, "pid", "PID", "these threads or processes; may be repeated" },
@@ -39,7 +45,8 @@ static const struct kes_flag report_flags[] = {
 
 struct view {
 	const char *path;
-	const char *kallsyms;
+	const char *output_path;
+	struct kes_debug_files debug;
 	bool json;
 	struct kes_event_filter filter;
 	struct kes_trace *trace;
@@ -49,6 +56,7 @@ struct view {
 static void kes_auto_view(struct view *view)
 {
 	kes_auto_event_filter(&view->filter);
+	kes_auto_debug_files(&view->debug);
 	kes_auto_trace(&view->trace);
 	kes_auto_output(&view->output);
 }
@@ -67,12 +75,14 @@ static int add_pids(struct kes_event_filter *filter, const struct kes_argument *
 static int take_argument(struct view *view, const struct kes_argument *argument, struct kes_error *err)
 {
 	struct kes_event_filter *filter = &view->filter;
+	if (argument->id >= KES_DEBUG_FLAGS_FROM)
+		return kes_debug_flags_take(&view->debug, argument, err);
 	switch (argument->id) {
 	case JSON:
 		view->json = true;
 		return 0;
-	case KALLSYMS:
-		view->kallsyms = argument->value;
+	case OUTPUT:
+		view->output_path = argument->value;
 		return 0;
 	case EVENT:
 	case COMM:
@@ -98,8 +108,7 @@ static int take_argument(struct view *view, const struct kes_argument *argument,
 	}
 }
 
-static int open_view(struct kes_arguments *arguments, enum kes_open_purpose purpose, struct view *view,
-		     struct kes_error *err)
+static int open_view(struct kes_arguments *arguments, struct view *view, struct kes_error *err)
 {
 	view->filter = KES_EVENT_FILTER_INIT;
 	view->output.fd = STDOUT_FILENO;
@@ -112,25 +121,8 @@ static int open_view(struct kes_arguments *arguments, enum kes_open_purpose purp
 		return kes_fail(err, KES_WRONG_USAGE, "name the file to read");
 	if (view->filter.from > view->filter.to)
 		return kes_fail(err, KES_WRONG_USAGE, "--from is after --to");
-	return kes_trace_open(view->path, purpose, &view->trace, err);
-}
-
-static int finish(const struct view *view, int result)
-{
-	kes_tell_notes("warning", &view->trace->warnings, &(size_t){ 0 });
-	kes_tell_notes("incomplete", &view->trace->damage, &(size_t){ 0 });
-	return result < 0 ? result : view->trace->damage.count ? KES_EXIT_PARTIAL : KES_EXIT_DONE;
-}
-
-static int replace_symbols(struct view *view, struct kes_error *err)
-{
-	KES_AUTO(trace) struct kes_trace *other = NULL;
-	KES_TRY(kes_trace_open(view->kallsyms, KES_OPEN_SYMBOLS, &other, err));
-	kes_tell_notes(view->kallsyms, &other->warnings, &(size_t){ 0 });
-	const struct kes_kernel_symbols own = view->trace->symbols;
-	view->trace->symbols = other->symbols;
-	other->symbols = own;
-	return 0;
+	KES_TRY(kes_trace_open(view->path, KES_OPEN_EVENTS, &view->trace, err));
+	return kes_debug_flags_apply(&view->debug, view->trace, err);
 }
 
 /* A timestamp is printed to the microsecond, so one that was copied stands for all that round to it. */
@@ -150,10 +142,9 @@ static void widen_times(struct kes_event_filter *filter, const struct kes_trace 
 static int run_report(struct kes_arguments *arguments, struct kes_error *err)
 {
 	KES_AUTO(view) struct view view = { 0 };
-	KES_TRY(open_view(arguments, KES_OPEN_EVENTS, &view, err));
+	KES_TRY(open_view(arguments, &view, err));
 	KES_TRY(kes_event_filter_check(&view.filter, view.trace, err));
-	if (view.kallsyms)
-		KES_TRY(replace_symbols(&view, err));
+
 	widen_times(&view.filter, view.trace);
 	KES_AUTO(report)
 	struct kes_report report = {
@@ -166,21 +157,33 @@ static int run_report(struct kes_arguments *arguments, struct kes_error *err)
 			 view.trace->events, (double)view.trace->first_time / 1e9,
 			 (double)view.trace->last_time / 1e9);
 	kes_tell_losses(view.trace);
-	return finish(&view, result);
+	return kes_tell_outcome(view.trace, result);
 }
 
 static int run_info(struct kes_arguments *arguments, struct kes_error *err)
 {
 	KES_AUTO(view) struct view view = { 0 };
-	KES_TRY(open_view(arguments, KES_OPEN_EVENTS, &view, err));
-	return finish(&view, kes_view_info(view.trace, view.json, &view.output, err));
+	KES_TRY(open_view(arguments, &view, err));
+	return kes_tell_outcome(view.trace, kes_view_info(view.trace, view.json, &view.output, err));
 }
 
-static int run_symbols(struct kes_arguments *arguments, struct kes_error *err)
+static int run_symbolize(struct kes_arguments *arguments, struct kes_error *err)
 {
 	KES_AUTO(view) struct view view = { 0 };
-	KES_TRY(open_view(arguments, KES_OPEN_SYMBOLS, &view, err));
-	return finish(&view, kes_view_symbols(view.trace, view.json, &view.output, err));
+	KES_TRY(open_view(arguments, &view, err));
+	if (!view.output_path)
+		return kes_fail(err, KES_WRONG_USAGE, "name the copy with -o OUT.kes");
+	if (kes_file_is_same(view.path, view.output_path))
+		return kes_fail(err, KES_WRONG_USAGE, "-o %s would overwrite the capture; name another file",
+				view.output_path);
+	struct kes_symbolize_counts counts;
+	KES_TRY(kes_view_symbolize(view.trace, view.output_path, &counts, err));
+	if (counts.lacking[0])
+		kes_tell("warning: some addresses have no source line. The first: %s", counts.lacking);
+	kes_tell("wrote %s: %zu addresses, %zu of them with source lines", view.output_path, counts.named,
+		 counts.with_frames);
+	kes_tell("read it with: kestrace report %s", view.output_path);
+	return kes_tell_outcome(view.trace, 0);
 }
 
 #define FILE_HELP "FILE is a capture or a trace-cmd trace.dat, plain or compressed; - is standard input."
@@ -191,8 +194,9 @@ const struct kes_command kes_command_report = {
 	{ "kestrace report FILE [OPTION...]",
 	  "Prints a line for each event, in order of time, laid out as the kernel's own `trace` "
 	  "file.\n" FILE_HELP,
-	  { json_flags, report_flags },
+	  { json_flags, report_flags, kes_debug_flags },
 	  "  kestrace report run.kes | less\n"
+	  "  kestrace report run.kes --vmlinux vmlinux --debug-dir modules\n"
 	  "  kestrace report run.kes -e sched_switch --comm 'irq/*' --from 12.5 --to 12.6\n"
 	  "  kestrace report run.kes --json | jq -r 'select(.event == \"irq_handler_entry\") | "
 	  ".fields.name'\n" },
@@ -210,15 +214,14 @@ const struct kes_command kes_command_info = {
 	run_info,
 };
 
-const struct kes_command kes_command_symbols = {
-	"symbols",
-	"the kernel's valid text symbols, sorted",
-	{ "kestrace symbols SOURCE [--json]",
-	  "Prints the functions of a kernel and its modules, by address, in the layout of /proc/kallsyms.\n"
-	  "SOURCE is a capture, a trace.dat, or a kallsyms or System.map text; plain, gzip, xz or zstd;\n"
-	  "- is standard input.",
-	  { json_flags },
-	  "  kestrace symbols run.kes | grep vfs_read\n"
-	  "  ssh root@board cat /proc/kallsyms | kestrace symbols - --json\n" },
-	run_symbols,
+const struct kes_command kes_command_symbolize = {
+	"symbolize",
+	"store names and source lines in a capture",
+	{ "kestrace symbolize FILE -o OUT.kes [OPTION...]",
+	  "Copies a capture, and adds what the debug files say of every address in its events. Anyone can "
+	  "then\n"
+	  "read the copy without those files, and sees the same.",
+	  { symbolize_flags, kes_debug_flags },
+	  "  kestrace symbolize run.kes -o shared.kes --vmlinux vmlinux --debug-dir modules\n" },
+	run_symbolize,
 };

@@ -6,8 +6,9 @@
 #include "collector/command.h"
 
 static const struct kes_command *const commands[] = {
-	&kes_command_record, &kes_command_report, &kes_command_info,   &kes_command_symbols,
-	&kes_command_check,  &kes_command_list,   &kes_command_keygen,
+	&kes_command_record,  &kes_command_report,  &kes_command_info,
+	&kes_command_symbols, &kes_command_resolve, &kes_command_symbolize,
+	&kes_command_check,   &kes_command_list,    &kes_command_keygen,
 };
 
 static void print_overview(FILE *stream)
@@ -16,7 +17,7 @@ static void print_overview(FILE *stream)
 	      "kestraced.\n\nCommands:\n",
 	      stream);
 	for (size_t i = 0; i < KES_COUNT(commands); i++)
-		fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->brief);
+		fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->brief);
 	fputs("\nExamples:\n"
 	      "  kestrace record tcp://board --key-file board.key -d 10s -o run.kes\n"
 	      "  kestrace report run.kes | less\n\n"

@@ -23,3 +23,10 @@ void kes_tell_losses(const struct kes_trace *trace)
 			 " events were lost; record fewer, or with a larger --buffer-size",
 			 exact ? "" : "at least ", lost);
 }
+
+int kes_tell_outcome(const struct kes_trace *trace, int result)
+{
+	kes_tell_notes("warning", &trace->warnings, &(size_t){ 0 });
+	kes_tell_notes("incomplete", &trace->damage, &(size_t){ 0 });
+	return result < 0 ? result : trace->damage.count ? KES_EXIT_PARTIAL : KES_EXIT_DONE;
+}

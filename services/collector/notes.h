@@ -8,3 +8,6 @@ void kes_tell_notes(const char *label, const struct kes_notes *notes, size_t *sh
 
 /** Prints a warning if the kernel lost events. */
 void kes_tell_losses(const struct kes_trace *trace);
+
+/** Prints a file's warnings and damage. Returns @result if that is a failure, and else the exit status. */
+int kes_tell_outcome(const struct kes_trace *trace, int result);

@@ -9,6 +9,7 @@
 #include "base/protobuf.h"
 #include "base/signals.h"
 #include "collector/command.h"
+#include "collector/debug_flags.h"
 #include "collector/notes.h"
 #include "trace/capture_decoder.h"
 #include "views/info.h"
@@ -41,6 +42,7 @@ struct recording {
 	struct kes_output output;
 	struct kes_report report;
 	bool printing;
+	bool has_debug_files;
 	int more_to_print;
 	size_t warnings_shown, damage_shown;
 	bool shows_progress;
@@ -179,6 +181,12 @@ static int print_some(struct recording *recording, struct kes_error *err)
 static int consume_events(struct recording *recording, struct kes_error *err)
 {
 	struct kes_trace *trace = recording->decoder.trace;
+	// They are checked against the device's symbols, which have come once events are let through.
+	if (recording->printing && !recording->has_debug_files && (trace->limit || trace->input_ended)) {
+		recording->has_debug_files = true;
+		if (kes_debug_flags_apply(recording->plan->debug, trace, err) < 0)
+			kes_tell("warning: %s", err->text);
+	}
 	if (recording->printing && (trace->input_ended ? kes_report_events(&recording->report, err)
 						       : print_some(recording, err)) < 0) {
 		if (err->code != -EPIPE)

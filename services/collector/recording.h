@@ -3,6 +3,7 @@
 
 #include "collector/client.h"
 #include "config.pb-c.h"
+#include "trace/debug_files.h"
 
 struct kes_recording_plan {
 	const struct kes_target *target;
@@ -10,6 +11,7 @@ struct kes_recording_plan {
 	const char *path;  // null for a name that is not taken
 	bool print;        // show the events as they come
 	bool json;
+	struct kes_debug_files *debug;  // for printing
 };
 
 /** Returns an exit status, or an error if nothing was recorded. */

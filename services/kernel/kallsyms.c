@@ -15,14 +15,19 @@ static bool is_text(char type)
 	return type == 'T' || type == 't' || type == 'W' || type == 'w';
 }
 
-/* Mapping symbols and labels lie inside functions, so they must not end one either. */
-static bool is_label(struct kes_str name)
+bool kes_kallsyms_is_label(struct kes_str name)
 {
 	if (kes_str_starts(name, "__") && !kes_str_eat(&name, "__kvm_nvhe_") && !kes_str_eat(&name, "__pi_"))
 		kes_str_eat(&name, "__efistub_");
 	if (kes_str_starts(name, "L0"))
 		return name.size == 2 || (uint8_t)name.at[2] < ' ';
 	return kes_str_starts(name, "$") || kes_str_starts(name, ".L");
+}
+
+bool kes_kallsyms_ends_text(struct kes_str name)
+{
+	return kes_str_is(name, "_etext") || kes_str_is(name, "_einittext") ||
+	       (kes_str_starts(name, "__") && kes_str_ends(name, "text_end"));
 }
 
 uint32_t kes_kallsyms_owner(const struct kes_kallsyms *table, struct kes_str module)
@@ -64,6 +69,20 @@ int kes_kallsyms_add(struct kes_kallsyms *table, struct kes_ksym symbol, struct 
 	return 0;
 }
 
+int kes_kallsyms_append(struct kes_kallsyms *table, const struct kes_kallsyms *from, enum kes_owners owners,
+			uint64_t slide, struct kes_error *err)
+{
+	table->address_bytes = KES_MAX(table->address_bytes, from->address_bytes);
+	for (size_t i = 0; i < from->symbols.count; i++) {
+		struct kes_ksym symbol = from->symbols.at[i];
+		symbol.address += slide;
+		if (owners & (symbol.owner ? KES_OWNERS_MODULES : KES_OWNERS_CORE))
+			KES_TRY(kes_kallsyms_add(table, symbol, kes_str_of(kes_ksym_name(from, &symbol)),
+						 kes_str_of(kes_ksym_module(from, &symbol)), err));
+	}
+	return 0;
+}
+
 static int bad_line(struct kes_kallsyms *table)
 {
 	if (!table->bad_lines++)
@@ -96,7 +115,7 @@ static int parse_line(struct kes_kallsyms *table, struct kes_str line, struct ke
 	}
 	if (kes_str_ends(name, ".cfi"))
 		name.size -= strlen(".cfi");
-	if (!name.size || is_label(name))
+	if (!name.size || kes_kallsyms_is_label(name))
 		return 0;
 
 	symbol.type = type.at[0];
@@ -155,11 +174,8 @@ static uint32_t bound(const struct kes_kallsyms *table, const struct kes_ksym *s
 	const struct kes_str name = kes_str_of(kes_ksym_name(table, symbol));
 	const uint64_t distance = next ? next->address - symbol->address : UINT64_MAX;
 	const bool followed = next && next->owner == symbol->owner && distance <= FUNCTION_MAX;
-	if (!symbol->owner) {
-		const bool ends_text = kes_str_is(name, "_einittext") ||
-				       (kes_str_starts(name, "__") && kes_str_ends(name, "text_end"));
-		return followed && !ends_text ? (uint32_t)distance : 0;
-	}
+	if (!symbol->owner)
+		return followed && !kes_kallsyms_ends_text(name) ? (uint32_t)distance : 0;
 
 	// BPF programs and trampolines are islands, though they share an owner.
 	const struct kes_str owner = kes_str_of(kes_ksym_module(table, symbol));

@@ -28,6 +28,7 @@ struct kes_kallsyms {
 	struct kes_buf names;
 	struct kes_strings modules;
 	uint32_t address_bytes;
+	bool is_of_program;  // not of a kernel or a module
 
 	size_t zero_addresses;  // text symbols dropped because their address was zero
 	size_t bad_lines;
@@ -46,6 +47,22 @@ int kes_kallsyms_finish(struct kes_kallsyms *table, struct kes_error *err);
 /** Adds a symbol that is already bounded. @module is empty for the core kernel. */
 int kes_kallsyms_add(struct kes_kallsyms *table, struct kes_ksym symbol, struct kes_str name,
 		     struct kes_str module, struct kes_error *err);
+
+enum kes_owners {
+	KES_OWNERS_CORE = 1,
+	KES_OWNERS_MODULES = 2,
+	KES_OWNERS_ALL = 3
+};
+
+/** Adds the symbols that @owners have in @from, each @slide bytes further on. */
+int kes_kallsyms_append(struct kes_kallsyms *table, const struct kes_kallsyms *from, enum kes_owners owners,
+			uint64_t slide, struct kes_error *err);
+
+/** Mapping symbols and assembler labels lie inside functions, so they neither name nor end one. */
+bool kes_kallsyms_is_label(struct kes_str name);
+
+/** Whether it is a linker's mark for the end of some code, which covers no byte itself. */
+bool kes_kallsyms_ends_text(struct kes_str name);
 
 /** Sorts by address, then name, then type. */
 void kes_kallsyms_sort(struct kes_kallsyms *table);

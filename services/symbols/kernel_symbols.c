@@ -54,72 +54,89 @@ int kes_kernel_symbols_adopt(struct kes_kernel_symbols *symbols, struct kes_kall
 	return 0;
 }
 
-/* Lower is better: strong before weak, a function before a linker's marker, then fewer underscores. */
-static size_t rank(const struct kes_kallsyms *table, const struct kes_ksym *symbol)
+static enum kes_presence presence_of(const struct kes_symbol_table *table, const char *module,
+				     uint64_t time_ns)
 {
-	const struct kes_str name = kes_str_of(kes_ksym_name(table, symbol));
-	const bool weak = symbol->type == 'W' || symbol->type == 'w';
-	const bool marker = kes_str_starts(name, "__") &&
-			    (kes_str_starts(name, "__start_") || kes_str_starts(name, "__stop_") ||
-			     kes_str_starts(name, "__end_") || kes_str_ends(name, "_start") ||
-			     kes_str_ends(name, "_end"));
-	// A module's init and exit functions have these names besides their own.
-	const bool generic = kes_str_is(name, "init_module") || kes_str_is(name, "cleanup_module");
-	return (size_t)weak << 21 | (size_t)(marker || generic) << 20 | strspn(name.at, "_");
+	size_t index;
+	if (module && kes_map_get(&table->span_index, kes_hash(kes_str_of(module)), &index))
+		return kes_module_span_presence(&table->spans.at[index], time_ns);
+	return KES_PRESENT;
 }
 
-static const struct kes_ksym *find_in(const struct kes_kallsyms *table, uint64_t address)
+enum kes_presence kes_kernel_symbols_weigh(struct kes_kernel_symbols *symbols, uint64_t address,
+					   uint64_t time_ns, struct kes_symbol *out, const char **rival)
 {
-	const struct kes_ksym *all = table->symbols.at, *best = NULL;
-	size_t low = 0;
-	for (size_t high = table->symbols.count; low < high;) {
-		const size_t middle = low + (high - low) / 2;
-		if (all[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
+	enum kes_presence best = KES_ABSENT;
+	const char *other = NULL;
+	for (size_t i = 0; i < symbols->tables.count; i++) {
+		struct kes_symbol_table *table = &symbols->tables.at[i];
+		if (table->unsorted)
+			kes_kallsyms_sort(&table->kallsyms);
+		table->unsorted = false;
+		const struct kes_ksym *found = kes_lookup_address(&table->kallsyms, address);
+		if (!found)
+			continue;
+
+		const struct kes_symbol symbol = kes_symbol_of(&table->kallsyms, found, address);
+		const enum kes_presence presence = presence_of(table, symbol.module, time_ns);
+		if (presence == KES_ABSENT)
+			continue;
+		// A module that was loaded again at its old address is no rival.
+		if (best != KES_ABSENT && presence != KES_PRESENT &&
+		    (strcmp(out->name, symbol.name) != 0 || strcmp(out->module, symbol.module) != 0))
+			other = out->module;
+		*out = symbol;
+		best = presence;
+		if (presence == KES_PRESENT)
+			return best;
 	}
-	for (size_t i = low; i > 0 && all[i - 1].address == all[low - 1].address; i--)
-		if (address - all[i - 1].address < all[i - 1].size &&
-		    (!best || rank(table, &all[i - 1]) <= rank(table, best)))
-			best = &all[i - 1];
+	*rival = other ? other : *rival;
 	return best;
 }
 
 bool kes_kernel_symbols_find(struct kes_kernel_symbols *symbols, uint64_t address, uint64_t time_ns,
 			     struct kes_symbol *out)
 {
-	size_t candidates = 0;
-	for (size_t i = 0; i < symbols->tables.count; i++) {
-		struct kes_symbol_table *table = &symbols->tables.at[i];
-		if (table->unsorted)
-			kes_kallsyms_sort(&table->kallsyms);
-		table->unsorted = false;
-		const struct kes_ksym *found = find_in(&table->kallsyms, address);
-		if (!found)
-			continue;
+	const char *rival = NULL;
+	return kes_kernel_symbols_weigh(symbols, address, time_ns, out, &rival) != KES_ABSENT && !rival;
+}
 
-		const struct kes_symbol symbol = { kes_ksym_name(&table->kallsyms, found),
-						   kes_ksym_module(&table->kallsyms, found),
-						   address - found->address, found->size };
-		size_t index;
-		const struct kes_module_span *span =
-			symbol.module && kes_map_get(&table->span_index, kes_hash(kes_str_of(symbol.module)),
-						     &index)
-				? &table->spans.at[index]
-				: NULL;
-		if (!span || (time_ns >= span->present_from_ns && time_ns <= span->present_until_ns)) {
-			*out = symbol;
-			return true;
-		}
-		// A module that was loaded again at its old address is no second candidate.
-		if (time_ns >= span->absent_until_ns && time_ns <= span->absent_from_ns) {
-			candidates += !candidates || strcmp(out->name, symbol.name) != 0 ||
-				      strcmp(out->module, symbol.module) != 0;
-			*out = symbol;
-		}
+const char *kes_kernel_symbols_why_not(struct kes_kernel_symbols *symbols, uint64_t address,
+				       struct kes_pool *pool)
+{
+	struct kes_symbol symbol;
+	if (kes_kernel_symbols_weigh(symbols, address, KES_ANY_TIME, &symbol, &(const char *){ NULL }) !=
+	    KES_ABSENT)
+		return kes_pool_printf(pool, "the module %s held it, but not at that time", symbol.module);
+	return kes_lookup_why_not(&symbols->tables.at[0].kallsyms, address, pool);
+}
+
+uint64_t kes_kernel_symbols_address_of(const struct kes_kernel_symbols *symbols, const char *name)
+{
+	for (size_t i = 0; i < symbols->tables.count; i++) {
+		const struct kes_kallsyms *table = &symbols->tables.at[i].kallsyms;
+		for (size_t j = 0; j < table->symbols.count; j++)
+			if (!table->symbols.at[j].owner &&
+			    strcmp(kes_ksym_name(table, &table->symbols.at[j]), name) == 0)
+				return table->symbols.at[j].address;
 	}
-	return candidates == 1;
+	return 0;
+}
+
+int kes_kernel_symbols_replace_core(struct kes_kernel_symbols *symbols,
+				    const struct kes_kernel_symbols *other, uint64_t slide,
+				    struct kes_error *err)
+{
+	KES_AUTO(kallsyms) struct kes_kallsyms joined = { 0 };
+	const struct kes_symbol_table *own = table_for(symbols, 0);
+	if (!own)
+		return kes_fail_memory(err);
+	KES_TRY(kes_kallsyms_append(&joined, &own->kallsyms, KES_OWNERS_MODULES, 0, err));
+	for (size_t i = 0; i < other->tables.count; i++)
+		KES_TRY(kes_kallsyms_append(&joined, &other->tables.at[i].kallsyms, KES_OWNERS_CORE, slide,
+					    err));
+	kes_kallsyms_sort(&joined);
+	return kes_kernel_symbols_adopt(symbols, &joined, err);
 }
 
 size_t kes_kernel_symbols_count(const struct kes_kernel_symbols *symbols)
@@ -149,15 +166,8 @@ static bool same_symbol(const struct kes_kallsyms *table, const struct kes_ksym 
 int kes_kernel_symbols_merge(const struct kes_kernel_symbols *symbols, struct kes_kallsyms *out,
 			     struct kes_error *err)
 {
-	for (size_t i = 0; i < symbols->tables.count; i++) {
-		const struct kes_kallsyms *table = &symbols->tables.at[i].kallsyms;
-		out->address_bytes = KES_MAX(out->address_bytes, table->address_bytes);
-		for (size_t j = 0; j < table->symbols.count; j++) {
-			const struct kes_ksym *symbol = &table->symbols.at[j];
-			KES_TRY(kes_kallsyms_add(out, *symbol, kes_str_of(kes_ksym_name(table, symbol)),
-						 kes_str_of(kes_ksym_module(table, symbol)), err));
-		}
-	}
+	for (size_t i = 0; i < symbols->tables.count; i++)
+		KES_TRY(kes_kallsyms_append(out, &symbols->tables.at[i].kallsyms, KES_OWNERS_ALL, 0, err));
 	kes_kallsyms_sort(out);
 	if (symbols->tables.count < 2)
 		return 0;
@@ -174,6 +184,7 @@ void kes_kernel_symbols_free(struct kes_kernel_symbols *symbols)
 	for (size_t i = 0; i < symbols->tables.count; i++) {
 		kes_kallsyms_free(&symbols->tables.at[i].kallsyms);
 		kes_map_free(&symbols->tables.at[i].span_index);
+		kes_name_index_free(&symbols->tables.at[i].names);
 		KES_VEC_FREE(&symbols->tables.at[i].spans);
 	}
 	KES_VEC_FREE(&symbols->tables);

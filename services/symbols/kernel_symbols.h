@@ -2,19 +2,16 @@
 #pragma once
 
 #include "kernel/symbol_batch.h"
-
-struct kes_module_span {
-	uint64_t absent_until_ns;
-	uint64_t present_from_ns;
-	uint64_t present_until_ns;
-	uint64_t absent_from_ns;
-};
+#include "symbols/lookup.h"
+#include "symbols/module_loads.h"
+#include "symbols/place.h"
 
 struct kes_symbol_table {
 	struct kes_kallsyms kallsyms;
 	uint32_t number;
 	size_t promised;  // how many symbols it should have
 	bool unsorted;
+	struct kes_name_index names;
 	struct kes_map span_index;  // by the hash of a module's name
 	KES_VEC(struct kes_module_span) spans;
 };
@@ -23,13 +20,6 @@ struct kes_symbol_table {
 struct kes_kernel_symbols {
 	KES_VEC(struct kes_symbol_table) tables;
 	struct kes_map table_index;
-};
-
-struct kes_symbol {
-	const char *name;
-	const char *module;  // null for the core kernel
-	uint64_t offset;
-	uint32_t size;
 };
 
 int kes_kernel_symbols_add_batch(struct kes_kernel_symbols *symbols, const Kestrace__SymbolBatch *batch,
@@ -48,6 +38,25 @@ int kes_kernel_symbols_adopt(struct kes_kernel_symbols *symbols, struct kes_kall
  */
 bool kes_kernel_symbols_find(struct kes_kernel_symbols *symbols, uint64_t address, uint64_t time_ns,
 			     struct kes_symbol *out);
+
+/**
+ * The same, but says how sure it is. If a second module may have held the address, *@rival is set to its
+ * name; otherwise that is left alone.
+ */
+enum kes_presence kes_kernel_symbols_weigh(struct kes_kernel_symbols *symbols, uint64_t address,
+					   uint64_t time_ns, struct kes_symbol *out, const char **rival);
+
+/** Why no symbol covers @address. */
+const char *kes_kernel_symbols_why_not(struct kes_kernel_symbols *symbols, uint64_t address,
+				       struct kes_pool *pool);
+
+/** The address of the core kernel's symbol, or 0. */
+uint64_t kes_kernel_symbols_address_of(const struct kes_kernel_symbols *symbols, const char *name);
+
+/** Replaces the core kernel's symbols with those of @other, each @slide bytes further on. Modules stay. */
+int kes_kernel_symbols_replace_core(struct kes_kernel_symbols *symbols,
+				    const struct kes_kernel_symbols *other, uint64_t slide,
+				    struct kes_error *err);
 
 /** How many symbols have arrived, and how many were promised but have not. */
 size_t kes_kernel_symbols_count(const struct kes_kernel_symbols *symbols);

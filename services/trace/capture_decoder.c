@@ -27,6 +27,14 @@ static int on_begin(struct kes_capture_decoder *decoder, Kestrace__Packet *packe
 		return 0;
 	const Kestrace__SessionBegin *begin = decoder->trace->session = KES_TAKE(packet->session_begin);
 	packet->kind_case = KESTRACE__PACKET__KIND__NOT_SET;
+	struct kes_resolver *resolver = &decoder->trace->resolver;
+	const struct kes_str machine = kes_str_of(begin->device ? begin->device->machine : NULL);
+	resolver->files.release = begin->device ? begin->device->kernel_release : NULL;
+	// An arm64 kernel tells a 32-bit program that it is "armv8l".
+	if (kes_str_starts(machine, "aarch64"))
+		resolver->machine = EM_AARCH64;
+	else if (kes_str_starts(machine, "arm") && !kes_str_starts(machine, "armv8"))
+		resolver->machine = EM_ARM;
 	for (size_t i = 0; i < begin->n_sources; i++) {
 		struct kes_source_progress *source = source_for(decoder, begin->sources[i]->id);
 		if (!source)
@@ -109,6 +117,15 @@ static int on_task_names(struct kes_tasks *tasks, const Kestrace__TaskNames *nam
 	return 0;
 }
 
+static int on_kernel_image(struct kes_kernel_files *files, const Kestrace__KernelImage *image)
+{
+	if (image->build_id.len)
+		files->id = kes_build_id_of(kes_message_str(image->build_id));
+	if (image->has_stext)
+		files->stext = image->stext;
+	return 0;
+}
+
 static int on_packet(struct kes_capture_decoder *decoder, const struct kes_frame *frame,
 		     Kestrace__Packet *packet, struct kes_error *err)
 {
@@ -145,9 +162,15 @@ static int on_packet(struct kes_capture_decoder *decoder, const struct kes_frame
 	case KESTRACE__PACKET__KIND_TASK_NAMES:
 		return on_task_names(&trace->tasks, packet->task_names, err);
 	case KESTRACE__PACKET__KIND_SYMBOL_BATCH:
-		return kes_kernel_symbols_add_batch(&trace->symbols, packet->symbol_batch, err);
+		return kes_kernel_symbols_add_batch(&trace->resolver.symbols, packet->symbol_batch, err);
 	case KESTRACE__PACKET__KIND_MODULE_SPAN:
-		return kes_kernel_symbols_add_span(&trace->symbols, packet->module_span, err);
+		return kes_kernel_symbols_add_span(&trace->resolver.symbols, packet->module_span, err);
+	case KESTRACE__PACKET__KIND_KERNEL_IMAGE:
+		return on_kernel_image(&trace->resolver.files, packet->kernel_image);
+	case KESTRACE__PACKET__KIND_MODULE_LOAD:
+		return kes_module_loads_add(&trace->resolver.files.loads, packet->module_load, err);
+	case KESTRACE__PACKET__KIND_RESOLVED_ADDRESSES:
+		return kes_stored_places_unpack(&trace->resolver.stored, packet->resolved_addresses, err);
 	default:
 		kes_notes_add(
 			&trace->warnings,
@@ -201,8 +224,8 @@ void kes_capture_decoder_advance(struct kes_capture_decoder *decoder, uint64_t s
 		// Live, the first events would otherwise be shown before their names have come.
 		else if (decoder->waits_for_symbols && strcmp(source->name, "kallsyms") == 0 &&
 			 !source->has_warned &&
-			 (!kes_kernel_symbols_count(&trace->symbols) ||
-			  kes_kernel_symbols_missing(&trace->symbols)))
+			 (!kes_kernel_symbols_count(&trace->resolver.symbols) ||
+			  kes_kernel_symbols_missing(&trace->resolver.symbols)))
 			limit_ns = 0;
 	}
 	if (trace->merge.queued_bytes < QUEUE_SOFT_LIMIT)
@@ -218,7 +241,7 @@ void kes_capture_decoder_end_state(struct kes_capture_decoder *decoder)
 	struct kes_trace *trace = decoder->trace;
 	if (!decoder->session_ended)
 		kes_notes_add(&trace->damage, "the capture is cut short: it lacks the end of its session");
-	const size_t missing = kes_kernel_symbols_missing(&trace->symbols);
+	const size_t missing = kes_kernel_symbols_missing(&trace->resolver.symbols);
 	if (missing)
 		kes_notes_add(&trace->damage, "%zu kernel symbols are missing from the capture", missing);
 }

@@ -96,7 +96,8 @@ static int load_state(struct reader *reader, struct kes_error *err)
 			kes_notes_add(damage, "frames %" PRIu64 " to %" PRIu64 " are missing", previous + 1,
 				      frame.sequence - 1);
 		reader->decoder.data_is_missing |= frame.sequence != previous + 1;
-		previous = frame.sequence;
+		previous = reader->decoder.trace->last_sequence = frame.sequence;
+		reader->decoder.trace->whole_bytes = reader->offset;
 		if (frame.frame_class == KES_FRAME_STATE)
 			KES_TRY(kes_capture_decoder_apply(&reader->decoder, &frame, err));
 	}
@@ -158,4 +159,9 @@ int kes_capture_read(struct kes_trace *trace, int fd, struct kes_error *err)
 	kes_capture_decoder_end_state(&reader->decoder);
 	reader->offset = (uint64_t)got;
 	return 0;
+}
+
+int kes_capture_fd(const struct kes_trace *trace)
+{
+	return trace->read_more == read_more ? ((const struct reader *)trace->reader)->fd : -1;
 }

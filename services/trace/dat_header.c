@@ -116,7 +116,7 @@ static int read_kallsyms(struct kes_dat *dat, struct kes_cursor *cur, struct kes
 	if (kes_kallsyms_hidden(&table))
 		kes_notes_add(&dat->trace->warnings, "kernel addresses have no names: kernel.kptr_restrict "
 						     "hid them when this was recorded");
-	return kes_kernel_symbols_adopt(&dat->trace->symbols, &table, err);
+	return kes_kernel_symbols_adopt(&dat->trace->resolver.symbols, &table, err);
 }
 
 static int read_strings(struct kes_dat *dat, struct kes_cursor *cur, struct kes_error *err)

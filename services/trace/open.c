@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/text_file.h"
-#include "trace/input.h"
+#include "input/input.h"
 #include "trace/readers.h"
 
 enum {
@@ -26,7 +26,8 @@ static int read_symbol_text(struct kes_trace *trace, int fd, struct kes_error *e
 				"/proc/kallsyms again as root, after `sysctl kernel.kptr_restrict=1`");
 	if (!table.symbols.count)
 		return kes_fail(err, -EBADMSG,
-				"it is not a capture or a trace.dat, and no line of it is a text symbol such "
+				"it is not a capture, a trace.dat or an ELF file, and no line of it is a "
+				"text symbol such "
 				"as \"c0100000 T _stext\"");
 	if (table.bad_lines)
 		kes_notes_add(&trace->warnings,
@@ -34,13 +35,12 @@ static int read_symbol_text(struct kes_trace *trace, int fd, struct kes_error *e
 			      table.bad_lines, table.first_bad_line);
 	trace->file_kind = "kallsyms";
 	trace->input_ended = true;
-	return kes_kernel_symbols_adopt(&trace->symbols, &table, err);
+	return kes_kernel_symbols_adopt(&trace->resolver.symbols, &table, err);
 }
 
-static int load(struct kes_trace *trace, const char *path, enum kes_open_purpose purpose,
-		struct kes_error *err)
+int kes_trace_load(struct kes_trace *trace, int given, enum kes_open_purpose purpose, struct kes_error *err)
 {
-	KES_AUTO(fd) int fd = kes_input_open(path, err);
+	KES_AUTO(fd) int fd = given;
 	KES_TRY(fd);
 	uint8_t bytes[128];
 	struct stat status;
@@ -62,10 +62,9 @@ static int load(struct kes_trace *trace, const char *path, enum kes_open_purpose
 			"it is a capture whose line ends were converted; copy it again as a binary file");
 	if (purpose == KES_OPEN_EVENTS)
 		return kes_fail(err, -EBADMSG, "it is neither a kestrace capture nor a trace-cmd trace.dat");
-	if (kes_str_starts(start, "\177ELF"))
-		return kes_fail(
-			err, -ENOTSUP,
-			"this version does not read ELF files; pipe `nm FILE` into `kestrace symbols -`");
+	if (kes_elf_recognise(start))
+		return kes_fail(err, -ENOEXEC,
+				"it is an ELF file, not a list of symbols; give it as --vmlinux");
 	return read_symbol_text(trace, fd, err);
 }
 
@@ -74,8 +73,8 @@ int kes_trace_open(const char *path, enum kes_open_purpose purpose, struct kes_t
 {
 	KES_AUTO(trace) struct kes_trace *trace = NULL;
 	KES_TRY(kes_trace_new(&trace, err));
-	if (load(trace, path, purpose, err) < 0)
-		return kes_wrap(err, "%s", strcmp(path, "-") == 0 ? "standard input" : path);
+	if (kes_trace_load(trace, kes_input_open(path, err), purpose, err) < 0)
+		return kes_wrap(err, "%s", kes_input_name(path));
 	*out = KES_TAKE(trace);
 	return 0;
 }

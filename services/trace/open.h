@@ -11,3 +11,6 @@ enum kes_open_purpose {
 /** On success the caller owns *@out. @path may be "-", and may be compressed. */
 int kes_trace_open(const char *path, enum kes_open_purpose purpose, struct kes_trace **out,
 		   struct kes_error *err);
+
+/** Fills an empty trace from @given, which it takes. A negative one is the failure that @err holds. */
+int kes_trace_load(struct kes_trace *trace, int given, enum kes_open_purpose purpose, struct kes_error *err);

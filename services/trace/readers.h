@@ -7,5 +7,8 @@
 bool kes_capture_recognise(struct kes_str start);
 int kes_capture_read(struct kes_trace *trace, int fd, struct kes_error *err);
 
+/** The file that a capture is read from. It stays the trace's. */
+int kes_capture_fd(const struct kes_trace *trace);
+
 bool kes_dat_recognise(struct kes_str start);
 int kes_dat_read(struct kes_trace *trace, int fd, struct kes_error *err);

@@ -37,7 +37,7 @@ void kes_trace_free(struct kes_trace *trace)
 	kes_strings_free(&trace->warnings.texts);
 	kes_strings_free(&trace->damage.texts);
 	kes_kinds_free(&trace->kinds);
-	kes_kernel_symbols_free(&trace->symbols);
+	kes_resolver_free(&trace->resolver);
 	kes_tasks_free(&trace->tasks);
 	kes_string_table_free(&trace->strings);
 	kes_merge_free(&trace->merge);

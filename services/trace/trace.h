@@ -5,7 +5,7 @@
 #pragma once
 
 #include "packet.pb-c.h"
-#include "symbols/kernel_symbols.h"
+#include "symbols/resolver.h"
 #include "trace/kinds.h"
 #include "trace/merge.h"
 #include "trace/string_table.h"
@@ -42,8 +42,9 @@ struct kes_trace {
 	const char *file_kind;  // "capture" or "trace.dat"
 	uint32_t file_version;
 	uint64_t file_bytes;
-	Kestrace__SessionBegin *session;  // null for a trace.dat
-	char system[256];                 // a trace.dat's uname
+	uint64_t whole_bytes, last_sequence;  // where a capture's last whole frame ends, and its number
+	Kestrace__SessionBegin *session;      // null for a trace.dat
+	char system[256];                     // a trace.dat's uname
 	char clock[32];
 	bool clock_counts_ticks;      // not nanoseconds
 	int64_t clock_offset_ns;      // event times less session times
@@ -58,7 +59,7 @@ struct kes_trace {
 	uint64_t out_of_order;
 
 	struct kes_kinds kinds;
-	struct kes_kernel_symbols symbols;
+	struct kes_resolver resolver;
 	struct kes_tasks tasks;
 	struct kes_string_table strings;
 

@@ -44,6 +44,8 @@ static void add_overview(const struct facts *facts, struct kes_buf *out)
 			       device->kernel_release, kes_str_of(device->machine).at, device->cpus);
 	if (line.size || trace->system[0])
 		add_row(out, "Device", line.size ? kes_buf_text(&line) : trace->system);
+	if (trace->resolver.files.id.size)
+		add_row(out, "Build-id", kes_build_id_text(&trace->resolver.files.id).hex);
 	if (facts->started[0])
 		kes_buf_printf(out, "Started   %s, by the device's clock\n", facts->started);
 
@@ -54,7 +56,7 @@ static void add_overview(const struct facts *facts, struct kes_buf *out)
 	if (trace->clock[0])
 		add_row(out, "Clock", trace->clock);
 	kes_buf_printf(out, "Symbols   %zu\nEvents    %" PRIu64 "\n",
-		       kes_kernel_symbols_count(&trace->symbols), trace->events);
+		       kes_kernel_symbols_count(&trace->resolver.symbols), trace->events);
 	kes_buf_printf(out, "Lost      %s%" PRIu64 "\n", facts->lost_is_exact ? "" : "at least ",
 		       facts->lost);
 }
@@ -120,7 +122,7 @@ static void add_json(struct facts *facts, struct kes_buf *out)
 	kes_buf_printf(out,
 		       ",\"version\":%u,\"bytes\":%" PRIu64 ",\"duration_ns\":%" PRIu64 ",\"symbols\":%zu",
 		       trace->file_version, trace->file_bytes, kes_trace_duration_ns(trace),
-		       kes_kernel_symbols_count(&trace->symbols));
+		       kes_kernel_symbols_count(&trace->resolver.symbols));
 	add_member(out, "clock", trace->clock);
 	add_member(out, "started", facts->started);
 	add_member(out, "end_reason", trace->end_reason);
@@ -133,6 +135,8 @@ static void add_json(struct facts *facts, struct kes_buf *out)
 	add_member(out, "machine", facts->device->machine);
 	add_member(out, "agent_version", facts->device->agent_version);
 	add_member(out, "uname", trace->system);
+	const struct kes_build_id *id = &trace->resolver.files.id;
+	add_member(out, "build_id", id->size ? kes_build_id_text(id).hex : NULL);
 	kes_buf_add_text(out, "},\"streams\":[");
 	for (size_t i = 0; i < trace->merge.streams.count; i++) {
 		const struct kes_stream *stream = trace->merge.streams.at[i];

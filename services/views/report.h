@@ -27,4 +27,11 @@ int kes_report_events(struct kes_report *report, struct kes_error *err);
 void kes_report_add_text(struct kes_report *report, const struct kes_event *event);
 void kes_report_add_json(struct kes_report *report, const struct kes_event *event);
 
+/* Source lines, if debug files give any: of each address in a stack, and of fields that are call sites. */
+
+/** Adds them to @text, which holds the event's own. */
+void kes_report_add_frames_text(struct kes_report *report, const struct kes_event *event);
+/** Adds the keys "stack" and "frames" to the output. */
+void kes_report_add_frames_json(struct kes_report *report, const struct kes_event *event);
+
 void kes_auto_report(struct kes_report *report);

@@ -55,8 +55,8 @@ static void add_symbols(const struct kes_print_context *context, const struct ke
 		struct kes_symbol symbol;
 		if (field->is_common || !kes_field_number(field, &event->record, &address) ||
 		    !kes_event_field_is_address(event, field) ||
-		    !kes_kernel_symbols_find(context->symbols, kes_extend(address, field->size, false),
-					     context->time_ns, &symbol))
+		    !kes_resolver_name(context->resolver, kes_extend(address, field->size, false),
+				       context->time_ns, &symbol))
 			continue;
 		kes_buf_add_text(out, first ? ",\"symbols\":{" : "");
 		add_key(out, field->name, &first);
@@ -119,5 +119,6 @@ void kes_report_add_json(struct kes_report *report, const struct kes_event *even
 	kes_buf_add_text(out, "},\"text\":");
 	kes_escape_json(out, kes_buf_str(&report->text));
 	add_symbols(&context, event, out);
+	kes_report_add_frames_json(report, event);
 	kes_buf_add_text(out, "}\n");
 }

@@ -135,6 +135,7 @@ void kes_report_add_text(struct kes_report *report, const struct kes_event *even
 		kes_buf_add_text(&report->text, ": ");
 	}
 	kes_event_text(&context, event, &report->text);
+	kes_report_add_frames_text(report, event);
 	add_prefix(report, event, out);
 	if (role == KES_ROLE_GRAPH_ENTRY || role == KES_ROLE_GRAPH_EXIT)
 		add_call(report, event, out);

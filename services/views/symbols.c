@@ -31,16 +31,10 @@ static void add_json(const struct kes_kallsyms *table, const struct kes_ksym *sy
 	kes_buf_printf(out, ",\"size\":%u}\n", symbol->size);
 }
 
-int kes_view_symbols(const struct kes_trace *trace, bool json, struct kes_output *output,
-		     struct kes_error *err)
+int kes_view_symbols(struct kes_subject *subject, bool json, struct kes_output *output, struct kes_error *err)
 {
 	KES_AUTO(kallsyms) struct kes_kallsyms table = { 0 };
-	KES_TRY(kes_kernel_symbols_merge(&trace->symbols, &table, err));
-	if (!table.symbols.count)
-		return kes_fail(err, -ENOENT,
-				"this %s has no kernel symbols: it was recorded without them, or their "
-				"addresses were hidden",
-				trace->file_kind);
+	KES_TRY(kes_subject_symbols(subject, &table, err));
 	for (size_t i = 0; i < table.symbols.count; i++) {
 		(json ? add_json : add_text)(&table, &table.symbols.at[i], &output->text);
 		KES_TRY(kes_output_spill(output, err));

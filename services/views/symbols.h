@@ -1,8 +1,8 @@
 /* `kestrace symbols`: the valid text symbols, sorted, in the layout of kallsyms or as JSON lines. */
 #pragma once
 
-#include "trace/trace.h"
+#include "trace/subject.h"
 #include "views/output.h"
 
-int kes_view_symbols(const struct kes_trace *trace, bool json, struct kes_output *output,
+int kes_view_symbols(struct kes_subject *subject, bool json, struct kes_output *output,
 		     struct kes_error *err);

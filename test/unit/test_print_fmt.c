@@ -38,23 +38,23 @@ static bool print(const char *print_fmt, bool big_endian, struct kes_buf *out)
 	kes_buf_printf(&text, "%sprint fmt: %s\n", fields, print_fmt);
 	assert_ok(kes_format_parse(kes_str_of("g"), kes_buf_str(&text), 4, &format, &err));
 
-	struct kes_kernel_symbols symbols = { 0 };
+	struct kes_resolver resolver = { 0 };
 	struct kes_string_table strings = { 0 };
 	struct kes_kallsyms table = { 0 };
 	assert_ok(kes_kallsyms_add(&table,
 				   (struct kes_ksym){ .address = 0xbf000000, .size = 0x80, .type = 't' },
 				   kes_str_of("f"), kes_str_of("m"), &err));
-	assert_ok(kes_kernel_symbols_adopt(&symbols, &table, &err));
+	assert_ok(kes_kernel_symbols_adopt(&resolver.symbols, &table, &err));
 	assert_ok(kes_string_table_add(&strings, kes_str_of("0xc0900000 : \"say \\\"hi\\\"\"\n"), &err));
 
 	uint8_t bytes[88];
 	build_record(bytes, big_endian);
 	const struct kes_record record = { bytes, sizeof(bytes), { 4, big_endian } };
-	const struct kes_print_context context = { &symbols, &strings, 0, record.abi, &scratch };
+	const struct kes_print_context context = { &resolver, &strings, 0, record.abi, &scratch };
 	struct kes_print_fmt *compiled = kes_print_fmt_compile(format, record.abi);
 	const bool printed = kes_print_fmt_print(compiled, &context, &record, out);
 	kes_print_fmt_free(compiled);
-	kes_kernel_symbols_free(&symbols);
+	kes_resolver_free(&resolver);
 	kes_string_table_free(&strings);
 	return printed;
 }

@@ -1,12 +1,9 @@
 #include "trace/print/event_text.h"
 
-/* Stands in a stack for a frame that lay in an ftrace trampoline. */
-#define TRAMPOLINE_MARK ((uint64_t)INT32_MAX)
-
 struct kes_print_context kes_event_context(struct kes_trace *trace, const struct kes_event *event,
 					   struct kes_buf *scratch)
 {
-	return (struct kes_print_context){ &trace->symbols, &trace->strings, event->session_ns,
+	return (struct kes_print_context){ &trace->resolver, &trace->strings, event->session_ns,
 					   event->record.abi, scratch };
 }
 
@@ -65,7 +62,7 @@ static void print_number(const struct kes_print_context *context, const struct k
 		value = kes_extend(value, field->element_size, false);
 		kes_buf_add_text(out, "0x");
 		kes_buf_add_hex(out, value, 1);
-		if (kes_kernel_symbols_find(context->symbols, value, context->time_ns, &symbol))
+		if (kes_resolver_name(context->resolver, value, context->time_ns, &symbol))
 			kes_buf_printf(out, symbol.offset ? "<%s+0x%x>" : "<%s>", symbol.name,
 				       (uint32_t)symbol.offset);
 	} else if (field->is_signed) {
@@ -103,15 +100,31 @@ static void print_fields(const struct kes_print_context *context, const struct k
 	}
 }
 
+/* For an address that is known to be the kernel's code, unlike a pointer or a probe's, which may be a
+ * program's. */
+static void print_code(const struct kes_print_context *context, uint64_t address, enum kes_symbol_style style,
+		       bool returns_there, struct kes_buf *out)
+{
+	const size_t start = out->size;
+	if (kes_print_symbol(out, context, address, style, returns_there))
+		return;
+	out->size = start;
+	kes_buf_add_text(out, "[kernel]+0x");
+	kes_buf_add_hex(out, address, 1);
+}
+
 static void print_code_address(const struct kes_print_context *context, const struct kes_event *event,
 			       const char *field, enum kes_symbol_style style, bool returns_there,
 			       struct kes_buf *out)
 {
 	const uint64_t address = kes_event_number(event, field);
-	if (address)
+	const enum kes_event_role role = event->kind->role;
+	if (!address)
+		kes_buf_add_char(out, '0');
+	else if (role == KES_ROLE_PROBE || role == KES_ROLE_MARKER)
 		kes_print_symbol(out, context, address, style, returns_there);
 	else
-		kes_buf_add_char(out, '0');
+		print_code(context, address, style, returns_there, out);
 }
 
 static bool print_stack(const struct kes_print_context *context, const struct kes_event *event,
@@ -129,10 +142,10 @@ static bool print_stack(const struct kes_print_context *context, const struct ke
 		if (is_user)
 			kes_buf_printf(out, " <%0*llx>", 2 * (int)field->element_size,
 				       (unsigned long long)address);
-		else if (address == TRAMPOLINE_MARK)
+		else if (address == KES_TRAMPOLINE_MARK)
 			kes_buf_add_text(out, "[FTRACE TRAMPOLINE]");
 		else
-			kes_print_symbol(out, context, address, KES_SYMBOL_BARE, true);
+			print_code(context, address, KES_SYMBOL_BARE, true, out);
 	}
 	return true;
 }

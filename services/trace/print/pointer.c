@@ -1,5 +1,7 @@
 #include "trace/print/pointer.h"
 
+#include "symbols/names.h"
+
 enum {
 	FAMILY_IPV4 = 2,
 	FAMILY_IPV6 = 10,
@@ -7,32 +9,32 @@ enum {
 	ERRNO_MAX = 4095,
 };
 
-/* Entry code sets a return address to the first byte of labels such as ret_from_fork and __sys_trace_return.
- */
-static bool is_planted(struct kes_str name)
+void kes_print_known_symbol(struct kes_buf *out, const struct kes_symbol *symbol, enum kes_symbol_style style)
 {
-	return kes_str_starts(name, "ret_") || kes_str_ends(name, "_return");
+	kes_name_add(out, symbol->name, KES_NAME_FRAGMENT);
+	if (style == KES_SYMBOL_OFFSET)
+		kes_buf_printf(out, "+0x%x/0x%x", (uint32_t)symbol->offset, symbol->size);
+	if (symbol->module && style != KES_SYMBOL_BARE)
+		kes_buf_printf(out, " [%s]", symbol->module);
 }
 
-void kes_print_symbol(struct kes_buf *out, const struct kes_print_context *context, uint64_t address,
+bool kes_print_symbol(struct kes_buf *out, const struct kes_print_context *context, uint64_t address,
 		      enum kes_symbol_style style, bool is_return_address)
 {
 	struct kes_symbol symbol;
-
-	const bool found = kes_kernel_symbols_find(context->symbols, address, context->time_ns, &symbol);
-	const bool looks_back =
-		is_return_address && (!found || (!symbol.offset && !is_planted(kes_str_of(symbol.name))));
-	if (looks_back ? !kes_kernel_symbols_find(context->symbols, address - 1, context->time_ns, &symbol)
-		       : !found) {
+	const uint64_t code =
+		is_return_address ? kes_resolver_code_address(context->resolver, address) : address;
+	const uint64_t inside = is_return_address
+					? kes_resolver_call_address(context->resolver, code, context->time_ns)
+					: code;
+	if (!kes_resolver_name(context->resolver, inside, context->time_ns, &symbol)) {
 		kes_buf_add_text(out, "0x");
 		kes_buf_add_hex(out, address, 1);
-		return;
+		return false;
 	}
-	kes_buf_add_text(out, symbol.name);
-	if (style == KES_SYMBOL_OFFSET)
-		kes_buf_printf(out, "+0x%x/0x%x", (uint32_t)symbol.offset + looks_back, symbol.size);
-	if (symbol.module && style != KES_SYMBOL_BARE)
-		kes_buf_printf(out, " [%s]", symbol.module);
+	symbol.offset += code - inside;
+	kes_print_known_symbol(out, &symbol, style);
+	return true;
 }
 
 bool kes_pointer_is_printed_by_value(struct kes_str extension)

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "kernel/event_format.h"
-#include "symbols/kernel_symbols.h"
+#include "symbols/resolver.h"
 #include "trace/print/printf.h"
 #include "trace/string_table.h"
 
 /** What printing a record needs besides the record. */
 struct kes_print_context {
-	struct kes_kernel_symbols *symbols;
+	struct kes_resolver *resolver;
 	const struct kes_string_table *strings;
 	uint64_t time_ns;
 	struct kes_abi abi;
@@ -21,8 +21,14 @@ enum kes_symbol_style {
 	KES_SYMBOL_BARE,    // "f"
 };
 
-/** A return address is looked up one byte earlier: its call may end the function. No name gives "0x...". */
-void kes_print_symbol(struct kes_buf *out, const struct kes_print_context *context, uint64_t address,
+void kes_print_known_symbol(struct kes_buf *out, const struct kes_symbol *symbol,
+			    enum kes_symbol_style style);
+
+/**
+ * A return address is looked up one byte earlier: its call may end the function. One with no name gives
+ * "0x...", and false.
+ */
+bool kes_print_symbol(struct kes_buf *out, const struct kes_print_context *context, uint64_t address,
 		      enum kes_symbol_style style, bool is_return_address);
 
 /** Whether this "%p..." prints the pointer's own value, and not what it points to. */

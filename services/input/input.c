@@ -1,4 +1,4 @@
-#include "trace/input.h"
+#include "input/input.h"
 
 #include <fcntl.h>
 #include <lzma.h>
@@ -149,9 +149,8 @@ static int pass_through(int *fd, const struct codec *codec, struct kes_error *er
 	return 0;
 }
 
-int kes_input_open(const char *path, struct kes_error *err)
+static int decompress(int *fd, struct kes_error *err)
 {
-	static const struct codec plain = { "plain", "", step_copy };
 	static const struct codec codecs[] = {
 		{ "gzip", "\x1f\x8b", step_gzip },
 		{ "xz",
@@ -160,6 +159,28 @@ int kes_input_open(const char *path, struct kes_error *err)
 		  step_xz },
 		{ "zstd", "\x28\xb5\x2f\xfd", step_zstd },
 	};
+	uint8_t start[8];
+	const int64_t size = kes_fd_read_at(*fd, 0, start, sizeof(start));
+	for (size_t i = 0; i < KES_COUNT(codecs) && size > 0; i++)
+		if (kes_str_starts(kes_str_bytes(start, (size_t)size), codecs[i].magic))
+			return pass_through(fd, &codecs[i], err);
+	return 0;
+}
+
+int kes_input_from_bytes(struct kes_str bytes, struct kes_error *err)
+{
+	KES_AUTO(fd) int fd = make_temporary(err);
+	KES_TRY(fd);
+	errno = -kes_fd_write_all(fd, bytes.at, bytes.size);
+	if (errno || lseek(fd, 0, SEEK_SET) < 0)
+		return kes_fail_errno(err, "write a temporary file (TMPDIR chooses the folder)");
+	KES_TRY(decompress(&fd, err));
+	return kes_take_fd(&fd);
+}
+
+int kes_input_open(const char *path, struct kes_error *err)
+{
+	static const struct codec plain = { "plain", "", step_copy };
 	KES_AUTO(fd)
 	int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 					: open(path, O_RDONLY | O_CLOEXEC);
@@ -173,11 +194,6 @@ int kes_input_open(const char *path, struct kes_error *err)
 	// Files in /proc say that they are empty, and must be read from start to end.
 	if (!S_ISREG(status.st_mode) || status.st_size == 0)
 		KES_TRY(pass_through(&fd, &plain, err));
-
-	uint8_t start[8];
-	const int64_t size = kes_fd_read_at(fd, 0, start, sizeof(start));
-	for (size_t i = 0; i < KES_COUNT(codecs) && size > 0; i++)
-		if (kes_str_starts(kes_str_bytes(start, (size_t)size), codecs[i].magic))
-			KES_TRY(pass_through(&fd, &codecs[i], err));
+	KES_TRY(decompress(&fd, err));
 	return kes_take_fd(&fd);
 }

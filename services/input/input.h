@@ -2,9 +2,19 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/str.h"
 
 /**
  * "-" is standard input. A pipe, and gzip, xz or zstd content, go through a temporary file in
  * $TMPDIR. Returns a descriptor.
  */
 int kes_input_open(const char *path, struct kes_error *err);
+
+/** The same for bytes in memory, such as a compressed section. */
+int kes_input_from_bytes(struct kes_str bytes, struct kes_error *err);
+
+/** What to call it in a message. */
+static inline const char *kes_input_name(const char *path)
+{
+	return strcmp(path, "-") == 0 ? "standard input" : path;
+}

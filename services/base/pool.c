@@ -1,0 +1,68 @@
+#include "base/pool.h"
+
+#include <stdarg.h>
+
+#include "base/buf.h"
+#include "base/scope.h"
+
+enum {
+	BLOCK_BYTES = 64 << 10,
+	ALIGNMENT = 8,
+};
+
+void *kes_pool_copy(struct kes_pool *pool, const void *bytes, size_t size)
+{
+	const size_t padded = size - size % ALIGNMENT + ALIGNMENT;
+	if (padded > pool->left) {
+		const size_t block_size = KES_MAX(padded, (size_t)BLOCK_BYTES);
+		uint8_t *block = calloc(1, block_size);
+		if (!block || !KES_VEC_PUSH(&pool->blocks, block)) {
+			free(block);
+			pool->failed = true;
+			return NULL;
+		}
+		pool->next = block;
+		pool->left = block_size;
+	}
+	uint8_t *room = pool->next;
+	pool->next += padded;
+	pool->left -= padded;
+	return bytes ? memcpy(room, bytes, size) : room;
+}
+
+const char *kes_pool_text(struct kes_pool *pool, struct kes_str text)
+{
+	text.size = strnlen(text.at, text.size);
+	uint64_t key = kes_hash(text);
+	for (size_t index; kes_map_get(&pool->text_index, key, &index); key++)
+		if (kes_str_is(text, pool->texts.at[index]))
+			return pool->texts.at[index];
+	// A copy is always followed by a zero byte.
+	const char *copy = kes_pool_copy(pool, text.at, text.size);
+	if (copy && KES_VEC_PUSH(&pool->texts, copy) &&
+	    kes_map_put(&pool->text_index, key, pool->texts.count - 1))
+		return copy;
+	pool->failed = true;
+	return "?";
+}
+
+const char *kes_pool_printf(struct kes_pool *pool, const char *fmt, ...)
+{
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	va_list args;
+	va_start(args, fmt);
+	kes_buf_vprintf(&text, fmt, args);
+	va_end(args);
+	pool->failed |= text.failed;
+	return kes_pool_text(pool, kes_buf_str(&text));
+}
+
+void kes_pool_free(struct kes_pool *pool)
+{
+	for (size_t i = 0; i < pool->blocks.count; i++)
+		free(pool->blocks.at[i]);
+	KES_VEC_FREE(&pool->blocks);
+	KES_VEC_FREE(&pool->texts);
+	kes_map_free(&pool->text_index);
+	*pool = (struct kes_pool){ 0 };
+}

@@ -1,0 +1,29 @@
+/* Memory that never moves, and is freed all at once. All zeros is an empty pool. */
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+#include "base/vec.h"
+
+struct kes_pool {
+	KES_VEC(uint8_t *) blocks;
+	uint8_t *next;
+	size_t left;
+	KES_VEC(const char *) texts;
+	struct kes_map text_index;
+	bool failed;  // memory ran out at some time
+};
+
+/** A copy of @size bytes, aligned for any scalar; zeros if @bytes is null. Null when memory is out. */
+void *kes_pool_copy(struct kes_pool *pool, const void *bytes, size_t size);
+
+/** A C string. Equal texts give the same pointer. When memory is out it is "?". */
+const char *kes_pool_text(struct kes_pool *pool, struct kes_str text);
+const char *kes_pool_printf(struct kes_pool *pool, const char *fmt, ...) KES_PRINTF(2, 3);
+
+void kes_pool_free(struct kes_pool *pool);
+
+static inline void kes_auto_pool(struct kes_pool *pool)
+{
+	kes_pool_free(pool);
+}

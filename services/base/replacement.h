@@ -1,0 +1,20 @@
+/* An output file that takes its name only once it is whole, so a failure leaves the old one. */
+#pragma once
+
+#include "base/buf.h"
+
+/** Start from { .fd = -1 }. */
+struct kes_replacement {
+	int fd;
+	struct kes_buf path;
+	struct kes_buf
+		temporary;  // empty for standard output, a pipe or a device, which are written as they are
+};
+
+/** "-" is standard output. @mode is less the umask. */
+int kes_replacement_open(struct kes_replacement *file, const char *path, uint32_t mode,
+			 struct kes_error *err);
+int kes_replacement_commit(struct kes_replacement *file, struct kes_error *err);
+
+/** Removes what was written, unless it was committed. */
+void kes_auto_replacement(struct kes_replacement *file);

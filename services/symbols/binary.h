@@ -1,0 +1,74 @@
+/*
+ * A program, library, kernel or module, with its debug file if one can be found. Addresses are the link
+ * addresses of the file that ran. Symbols and DWARF are each read when they are first needed.
+ */
+#pragma once
+
+#include "symbols/dwarf_units.h"
+#include "symbols/lookup.h"
+#include "symbols/search.h"
+
+struct kes_binary {
+	struct kes_search *search;
+	struct kes_elf *elf;
+	const char *device_path;  // null if it is not known
+	struct kes_pool pool;
+
+	bool debug_is_sought;
+	struct kes_elf *debug;  // null if there is none apart from @elf
+	uint64_t
+		debug_shift;  // its addresses plus this are @elf's: prelink moves a file after it is stripped
+
+	bool symbols_are_read;
+	struct kes_kallsyms symbols;
+	struct kes_name_index names;
+
+	bool dwarf_is_sought;
+	struct kes_dwarf *dwarf;
+	struct kes_elf *supplement;  // what dwz moved out
+	Dwarf *supplement_dwarf;
+	struct kes_error why_no_dwarf;
+	bool trouble_is_told;
+};
+
+/** Takes @elf, whatever the result. @search must outlive *@out. @device_path may be null. */
+int kes_binary_adopt(struct kes_search *search, struct kes_elf *elf, const char *device_path,
+		     struct kes_binary **out, struct kes_error *err);
+
+/** Opens a file that the user named. */
+int kes_binary_open(struct kes_search *search, const char *path, struct kes_binary **out,
+		    struct kes_error *err);
+
+/**
+ * Finds the device's program or library under the sysroot, or by @id, which may be unknown. It is never
+ * this machine's own file of that name.
+ */
+int kes_binary_find(struct kes_search *search, const char *device_path, const struct kes_build_id *id,
+		    struct kes_binary **out, struct kes_error *err);
+
+void kes_binary_free(struct kes_binary *binary);
+KES_DEFINE_AUTO(binary, struct kes_binary, kes_binary_free)
+
+/** Its functions, from every table that it and its debug file have. */
+const struct kes_kallsyms *kes_binary_symbols(struct kes_binary *binary);
+
+/** The debug file if there is one, else the file itself. */
+const struct kes_elf *kes_binary_debug_elf(struct kes_binary *binary);
+
+/** Null if it has none that can be read; @why_no_dwarf then says why. */
+struct kes_dwarf *kes_binary_dwarf(struct kes_binary *binary);
+
+/** Warns, once, of DWARF that turned out to be unreadable. */
+void kes_binary_tell_trouble(struct kes_binary *binary);
+
+/** Sets the frames of @place, or its reason. */
+void kes_binary_add_frames(struct kes_binary *binary, uint64_t address, struct kes_place *place);
+
+/** Sets the symbol of @place, or else its reason. */
+bool kes_binary_name(struct kes_binary *binary, uint64_t address, struct kes_place *place);
+
+/** Whether it is a vmlinux; *@stext is then the link address of _stext. */
+bool kes_binary_is_kernel(struct kes_binary *binary, uint64_t *stext);
+
+/** The address of the one symbol of that name. */
+bool kes_binary_address_of(struct kes_binary *binary, const char *name, uint64_t *out);

@@ -1,0 +1,24 @@
+/* A place as the kernel prints it: "vfs_read+0x1c/0x80 [module]". */
+#pragma once
+
+#include "symbols/binary.h"
+
+struct kes_location {
+	struct kes_str name;
+	uint64_t offset;
+	uint64_t size;          // 0 if it is not given
+	struct kes_str module;  // empty if it is not given
+};
+
+/**
+ * Reads one from the start of @text, and returns its length, or 0. The size and the module are optional,
+ * and so is the offset unless @needs_offset.
+ */
+size_t kes_location_parse(struct kes_str text, bool needs_offset, struct kes_location *out);
+
+/**
+ * Sets *@start to the function's address in @binary, and returns null; or returns why it cannot. The size
+ * tells namesakes apart, and shows up a file from another build.
+ */
+const char *kes_location_find_function(struct kes_binary *binary, const struct kes_location *location,
+				       uint64_t *start);

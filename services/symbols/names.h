@@ -1,0 +1,19 @@
+/* How a symbol's name is shown: demangled, and without the endings that only mean something to a linker. */
+#pragma once
+
+#include "base/buf.h"
+
+enum kes_name_form {
+	KES_NAME_FRAGMENT,  // "f.cold" stays, for an offset counts from its start
+	KES_NAME_FUNCTION,  // "f.cold" is f's; a clone such as "f.isra.0" stays apart
+	KES_NAME_GROUP,     // clones are f too
+};
+
+/** @raw without the known endings that @form drops. It is still mangled. */
+struct kes_str kes_name_stem(struct kes_str raw, enum kes_name_form form);
+
+/** Adds the stem, demangled if it is C++ or Rust. */
+void kes_name_add(struct kes_buf *out, const char *raw, enum kes_name_form form);
+
+/** Whether the symbol's first byte is where callers enter: not a cold part, a jump slot or a preamble. */
+bool kes_name_is_entry(const char *raw);

@@ -1,0 +1,134 @@
+#include "symbols/process.h"
+
+const struct kes_mapped_file *kes_mapped_files_get(struct kes_mapped_files *files,
+						   const struct kes_mapping *mapping)
+{
+	const uint64_t key =
+		kes_hash(kes_str_of(mapping->path)) + 3 * kes_hash(kes_build_id_bytes(&mapping->id));
+	size_t index = files->all.count;
+	if (kes_map_get(&files->index, key, &index))
+		return &files->all.at[index];
+	struct kes_mapped_file file = { .path = kes_pool_text(&files->pool, kes_str_of(mapping->path)),
+					.id = mapping->id };
+	if (!KES_VEC_PUSH(&files->all, file) || !kes_map_put(&files->index, key, index))
+		return NULL;
+	struct kes_error err;
+	struct kes_mapped_file *added = &files->all.at[index];
+	if (file.path[0] != '/')
+		added->why_not = "it is in memory that no file backs; a JIT's perf-PID.map would name it";
+	else if (kes_str_ends(kes_str_of(file.path), " (deleted)"))
+		added->why_not = "its file was deleted or replaced after it was mapped";
+	else if (kes_binary_find(files->search, file.path, &file.id, &added->binary, &err) < 0)
+		added->why_not = kes_pool_text(&files->pool, kes_str_of(err.text));
+	return added;
+}
+
+void kes_mapped_files_place(struct kes_mapped_files *files, const struct kes_mapping *mapping,
+			    uint64_t address, struct kes_place *out)
+{
+	const struct kes_mapped_file *file = kes_mapped_files_get(files, mapping);
+	*out = (struct kes_place){ .address = address,
+				   .region_offset = address - mapping->start + mapping->offset };
+	struct kes_str name = kes_path_name(kes_str_of(mapping->path));
+	if (kes_str_ends(name, "]") && kes_str_eat(&name, "["))
+		name.size--;
+	out->region = name.size ? kes_pool_text(&files->pool, name) : "anonymous";
+	if (!file || !file->binary) {
+		out->reason = file ? file->why_not : "out of memory";
+		return;
+	}
+	uint64_t linked;
+	if (!kes_elf_address_of_offset(file->binary->elf, out->region_offset, &linked)) {
+		out->reason = "it is in a part of the file that is not loaded";
+		return;
+	}
+	linked &= file->binary->elf->machine == EM_ARM ? ~UINT64_C(1) : UINT64_MAX;
+	if (kes_binary_name(file->binary, linked, out)) {
+		out->symbol.module = out->region;
+		kes_binary_add_frames(file->binary, linked, out);
+	}
+}
+
+void kes_mapped_files_free(struct kes_mapped_files *files)
+{
+	for (size_t i = 0; i < files->all.count; i++)
+		kes_auto_binary(&files->all.at[i].binary);
+	KES_VEC_FREE(&files->all);
+	kes_map_free(&files->index);
+	kes_pool_free(&files->pool);
+}
+
+/* "aaaab7e10000-aaaab7e12000 r-xp 00000000 fe:01 1234   /usr/bin/true" */
+bool kes_mapping_parse(struct kes_str line, struct kes_mapping *out, struct kes_str *path)
+{
+	struct kes_str range = kes_str_word(&line);
+	const struct kes_str access = kes_str_word(&line);
+	*out = (struct kes_mapping){ .is_code = access.size == 4 && access.at[2] == 'x' };
+	if (!kes_str_to_u64(kes_str_cut(&range, '-'), 16, &out->start) ||
+	    !kes_str_to_u64(range, 16, &out->end) || access.size != 4 ||
+	    !kes_str_to_u64(kes_str_word(&line), 16, &out->offset) ||
+	    !kes_str_find(kes_str_word(&line), ":", NULL) || !kes_str_word(&line).size)
+		return false;
+	*path = kes_str_trim(line);
+	return out->start < out->end;
+}
+
+static bool take_hex(struct kes_str *line, uint64_t *out)
+{
+	struct kes_str word = kes_str_word(line);
+	kes_str_eat(&word, "0x");
+	return kes_str_to_u64(word, 16, out);
+}
+
+static bool parse_jit_line(struct kes_str line, struct kes_ksym *symbol, struct kes_str *name)
+{
+	uint64_t size;
+	if (!take_hex(&line, &symbol->address) || !take_hex(&line, &size) || size > UINT32_MAX)
+		return false;
+	symbol->size = (uint32_t)size;
+	*name = kes_str_trim(line);
+	return name->size > 0;
+}
+
+bool kes_jit_map_recognise(struct kes_str line)
+{
+	struct kes_str name;
+	return parse_jit_line(line, &(struct kes_ksym){ 0 }, &name);
+}
+
+/* Names are stored in the order of their lines, so a larger offset is a later line. */
+static void drop_overwritten(struct kes_kallsyms *table)
+{
+	struct kes_ksym *all = table->symbols.at;
+	size_t kept = 0;
+	for (size_t i = 0; i < table->symbols.count; i++) {
+		const struct kes_ksym symbol = all[i];
+		const bool overlaps = kept && symbol.address - all[kept - 1].address < all[kept - 1].size;
+		if (overlaps && all[kept - 1].name > symbol.name)
+			continue;
+		if (overlaps)
+			all[kept - 1].size = (uint32_t)(symbol.address - all[kept - 1].address);
+		kept -= overlaps && !all[kept - 1].size;
+		all[kept++] = symbol;
+	}
+	table->symbols.count = kept;
+}
+
+int kes_jit_map_parse(struct kes_str text, struct kes_kallsyms *table, struct kes_error *err)
+{
+	table->address_bytes = 4;
+	while (memchr(text.at, '\n', text.size)) {
+		const struct kes_str line = kes_str_cut(&text, '\n');
+		struct kes_ksym symbol = { .type = 't' };
+		struct kes_str name;
+		table->lines++;
+		if (parse_jit_line(line, &symbol, &name))
+			KES_TRY(kes_kallsyms_add(table, symbol, name, kes_str_of(NULL), err));
+		else if (kes_str_trim(line).size && !table->bad_lines++)
+			table->first_bad_line = table->lines;
+		table->address_bytes = symbol.address > UINT32_MAX ? 8 : table->address_bytes;
+	}
+	kes_kallsyms_sort(table);
+	drop_overwritten(table);
+	return 0;
+}

@@ -1,0 +1,48 @@
+/* A process's address space: its mapped files, and the code that a JIT announced in perf-PID.map. */
+#pragma once
+
+#include "symbols/binary.h"
+
+struct kes_mapping {
+	uint64_t start, end, offset;
+	const char *path;  // the device's; "" or "[name]" for memory that is no file
+	struct kes_build_id id;
+	bool is_code;
+};
+
+struct kes_mapped_file {
+	const char *path;
+	struct kes_build_id id;
+	struct kes_binary *binary;  // null if it was not found
+	const char *why_not;
+};
+
+/** The files that mappings name, each opened once for all processes. Start from { .search = ... }. */
+struct kes_mapped_files {
+	struct kes_search *search;
+	KES_VEC(struct kes_mapped_file) all;
+	struct kes_map index;
+	struct kes_pool pool;
+};
+
+/** Valid until the next call. Null when memory is out. */
+const struct kes_mapped_file *kes_mapped_files_get(struct kes_mapped_files *files,
+						   const struct kes_mapping *mapping);
+
+/** Names an address inside @mapping. */
+void kes_mapped_files_place(struct kes_mapped_files *files, const struct kes_mapping *mapping,
+			    uint64_t address, struct kes_place *out);
+
+void kes_mapped_files_free(struct kes_mapped_files *files);
+
+/** Reads a line of /proc/PID/maps. *@path views @line, and the mapping's own is left null. */
+bool kes_mapping_parse(struct kes_str line, struct kes_mapping *out, struct kes_str *path);
+
+/** Whether a line is "START SIZE NAME", as in perf-PID.map. */
+bool kes_jit_map_recognise(struct kes_str line);
+
+/**
+ * Fills @table, which starts empty, from a perf-PID.map. A later line takes its addresses from earlier
+ * ones. A last line with no end may be half written, and is left out.
+ */
+int kes_jit_map_parse(struct kes_str text, struct kes_kallsyms *table, struct kes_error *err);

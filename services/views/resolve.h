@@ -1,0 +1,29 @@
+/* `kestrace resolve`: the name and source lines of addresses that the user gives. */
+#pragma once
+
+#include "symbols/source_files.h"
+#include "trace/subject.h"
+#include "views/output.h"
+
+/** Start from { .subject, .output } and the options. What is amiss goes into the subject's warnings. */
+struct kes_resolve {
+	struct kes_subject *subject;
+	struct kes_output *output;
+	bool json;
+	bool shows_source;
+	bool are_return_addresses;
+
+	struct kes_source_files sources;
+	struct kes_buf line;
+};
+
+/**
+ * Adds the answer for each address, or "name+0x1c/0x80 [module]", in @text. A word that is neither is
+ * -EINVAL.
+ */
+int kes_resolve_words(struct kes_resolve *resolve, struct kes_str text, struct kes_error *err);
+
+/** Warns that a place has no frames, if the user can be taken to expect some. */
+void kes_resolve_note_lack(struct kes_subject *subject, const struct kes_place *place);
+
+void kes_auto_resolve(struct kes_resolve *resolve);
