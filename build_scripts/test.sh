@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
-# Usage: test.sh [lint] [host] [boards] [-- CTEST_ARGUMENT...]
+# Usage: test.sh [--full] [lint] [host] [boards] [-- CTEST_ARGUMENT...]
 #
 # Builds everything and runs the stages named, by default all three:
 #   lint    clang-format, clang-tidy and shellcheck
 #   host    unit and command-line tests, under ASan and UBSan and then as released
 #   boards  the device's unit tests and the end-to-end tests, on three ARM kernels in QEMU
+#   full    the tests that need Debian's kernel debug packages, a download of 1.5 GB. Not by default
 #
-# It first installs the Debian packages that it needs. With KESTRACE_EXTRA_DATA naming a folder of
-# recordings, the tests that read those run too; otherwise they report themselves skipped.
+# --full runs all four. It first installs the Debian packages that it needs. With KESTRACE_EXTRA_DATA naming
+# a folder of recordings, the tests that read those run too; otherwise they report themselves skipped.
 # Example: test.sh boards -- -R armhf/losses -V
 set -euo pipefail
 shopt -s inherit_errexit
@@ -17,7 +18,8 @@ shopt -s inherit_errexit
 stages=()
 while [ $# -gt 0 ] && [ "$1" != -- ]; do
 	case $1 in
-	lint | host | boards) stages+=("$1") ;;
+	lint | host | boards | full) stages+=("$1") ;;
+	--full) stages+=(lint host boards full) ;;
 	-h | --help)
 		usage
 		exit 0
@@ -54,20 +56,33 @@ stage_lint() {
 stage_host() {
 	build_scripts/build.sh --tests host sanitize
 	run_ctest sanitize -j "$(nproc)" "$@"
-	run_ctest host -j "$(nproc)" -LE 'guest|extra' "$@"
+	run_ctest host -j "$(nproc)" -LE 'guest|extra|full' "$@"
 }
 
-stage_boards() {
+prepare_boards() {
 	local board
 	build_scripts/build.sh --tests host arm64 armhf
 	need_packages qemu-system-arm make libelf1 libssl3
 	for board in arm64 armhf arm64-16k; do
 		build_scripts/guest/image.sh "$board" >/dev/null
 	done
+}
+
+stage_boards() {
+	prepare_boards
 	run_ctest host -L guest "$@"
 }
 
-need_packages protobuf-compiler trace-cmd jq zstd xz-utils openssl bsdutils procps
+stage_full() {
+	prepare_boards
+	need_packages linux-perf
+	build_scripts/guest/debug_files.sh arm64 >/dev/null
+	build_scripts/guest/debug_files.sh armhf >/dev/null
+	run_ctest host -L full "$@"
+}
+
+need_packages protobuf-compiler trace-cmd jq zstd xz-utils openssl bsdutils procps curl clang-14 lld-14 llvm-14 \
+	debuginfod dwz gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
 for stage in "${stages[@]}"; do
 	"stage_$stage" "$@"
 done

@@ -96,22 +96,43 @@ bool kes_jit_map_recognise(struct kes_str line)
 	return parse_jit_line(line, &(struct kes_ksym){ 0 }, &name);
 }
 
-/* Names are stored in the order of their lines, so a larger offset is a later line. */
-static void drop_overwritten(struct kes_kallsyms *table)
+static uint64_t end_of(const struct kes_ksym *symbol)
+{
+	return symbol->address + symbol->size;
+}
+
+/*
+ * A line keeps its bytes up to the first that a later line took. Names are stored in the order of their
+ * lines, so a larger offset is a later line. False when memory is out.
+ */
+static bool drop_overwritten(struct kes_kallsyms *table)
 {
 	struct kes_ksym *all = table->symbols.at;
+	KES_VEC(struct kes_ksym) open = { 0 };  // those that may yet cover a start
 	size_t kept = 0;
-	for (size_t i = 0; i < table->symbols.count; i++) {
+	bool has_memory = true;
+	for (size_t i = 0; has_memory && i < table->symbols.count; i++) {
 		const struct kes_ksym symbol = all[i];
-		const bool overlaps = kept && symbol.address - all[kept - 1].address < all[kept - 1].size;
-		if (overlaps && all[kept - 1].name > symbol.name)
+		bool is_covered = false, is_outlasted = !symbol.size;
+		for (size_t j = open.count; !is_outlasted && j-- > 0;) {
+			const struct kes_ksym *other = &open.at[j];
+			const bool is_later = other->name > symbol.name;
+			is_covered |= is_later && end_of(other) > symbol.address;
+			is_outlasted = is_later && end_of(other) >= end_of(&symbol);
+			if (end_of(other) <= (is_later ? symbol.address : end_of(&symbol)))
+				open.at[j] = open.at[--open.count];
+		}
+		has_memory = is_outlasted || KES_VEC_PUSH(&open, symbol);
+		if (is_covered || is_outlasted)
 			continue;
-		if (overlaps)
+		if (kept && end_of(&all[kept - 1]) > symbol.address)
 			all[kept - 1].size = (uint32_t)(symbol.address - all[kept - 1].address);
-		kept -= overlaps && !all[kept - 1].size;
+		kept -= kept && !all[kept - 1].size;
 		all[kept++] = symbol;
 	}
 	table->symbols.count = kept;
+	KES_VEC_FREE(&open);
+	return has_memory;
 }
 
 int kes_jit_map_parse(struct kes_str text, struct kes_kallsyms *table, struct kes_error *err)
@@ -129,6 +150,5 @@ int kes_jit_map_parse(struct kes_str text, struct kes_kallsyms *table, struct ke
 		table->address_bytes = symbol.address > UINT32_MAX ? 8 : table->address_bytes;
 	}
 	kes_kallsyms_sort(table);
-	drop_overwritten(table);
-	return 0;
+	return drop_overwritten(table) ? 0 : kes_fail_memory(err);
 }

@@ -150,3 +150,12 @@ our_events() {
 	kestrace report --json "$1" 2>/dev/null |
 		sed -nE 's/^\{"ts":([0-9]+),"cpu":([0-9]+),"pid":([0-9]+),.*"system":"[^"]*","event":"([^"]+)","fields".*/\1 \2 \3 \4/p'
 }
+
+# marked FILE NAME: the number of the line that says "mark: NAME".
+marked() {
+	grep -n "mark: $2\$" "$1" | cut -d: -f1 | grep . || fail "$1 has no mark $2"
+}
+
+build_id_of() {
+	readelf -n "$1" | awk '/Build ID:/ { print $3; exit }'
+}

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Usage: bench.sh [NAME]...
+#
+# Measures kestrace beside its peers, checks that the answers agree, and prints the tables that stand in
+# docs/benchmarks.md. Each NAME is a script in test/bench; by default all run. They need Debian's kernel
+# debug packages, a download of 1.5 GB.
+set -euo pipefail
+shopt -s inherit_errexit
+# shellcheck source=build_scripts/lib/common.sh
+. "$(dirname "$0")/lib/common.sh"
+
+scripts=()
+for name in "$@"; do
+	[ -f "$root/test/bench/$name.sh" ] || {
+		usage >&2
+		exit 2
+	}
+	scripts+=("$root/test/bench/$name.sh")
+done
+[ ${#scripts[@]} -gt 0 ] || scripts=("$root"/test/bench/*.sh)
+
+need_packages jq time llvm-14 linux-perf
+"$root/build_scripts/build.sh" --tests host
+export PREFIX=$root/build/host TOOLS=$root/build/obj/host/test/tools
+printf '%s, %s cores\n' "$(sed -n 's/^model name\s*: //p;T;q' /proc/cpuinfo)" "$(nproc)"
+for script in "${scripts[@]}"; do
+	echo
+	bash "$script"
+done
