@@ -1,6 +1,7 @@
 add_library(kes_ftrace STATIC
   buffers.c drain.c emit.c events.c ftrace_source.c images.c inspect.c kallsyms_source.c
-  metadata.c modules.c other_users.c task_filter.c task_names.c task_ring.c threads.c tracefs.c
+  metadata.c modules.c other_users.c probe_checks.c probe_sites.c probes.c task_filter.c
+  task_names.c task_ring.c threads.c tracefs.c
   tracers.c uevent.c)
 target_include_directories(kes_ftrace PUBLIC ${PROJECT_SOURCE_DIR}/plugins)
 target_link_libraries(kes_ftrace PUBLIC kes_kernel)

@@ -3,6 +3,7 @@
 
 #include "ftrace/ftrace.h"
 #include "kernel/event_names.h"
+#include "kernel/probe_line.h"
 
 /*
  * Leaves out what our own reads and writes cause. It goes by name, not pid, so that it holds in a
@@ -179,6 +180,15 @@ static int enable_event(struct kes_ftrace *ftrace, struct wishes *wishes, const 
 	return kes_strings_add(&ftrace->events, event) ? 0 : kes_fail_memory(err);
 }
 
+int kes_ftrace_enable_event(struct kes_ftrace *ftrace, const char *event, const char *filter, bool stack,
+			    struct kes_error *err)
+{
+	KES_AUTO(alternatives) struct alternatives recorded = { 0 };
+	add_alternative(&recorded, kes_str_trim(kes_str_of(filter)).size ? filter : NULL);
+	return enable_event(ftrace, &(struct wishes){ 0 }, event, &recorded,
+			    stack ? &recorded : &(struct alternatives){ 0 }, err);
+}
+
 /* Whether the kernel takes this wish's filter for @event. A wish for a group may suit only some. */
 static bool suits(const struct kes_ftrace *ftrace, struct wish *wish, const char *event)
 {
@@ -285,9 +295,11 @@ static int enable_all(struct kes_ftrace *ftrace, struct wishes *wishes, struct k
 		KES_TRY(add_wish(ftrace, wishes, wish, &available, err));
 	}
 
-	// Two modules can define events of one name.
+	// Two modules can define events of one name. A session could not remove a probe that another had
+	// enabled.
 	for (size_t i = 0; i < available.count; i++)
-		if (i == 0 || strcmp(available.at[i], available.at[i - 1]) != 0)
+		if ((i == 0 || strcmp(available.at[i], available.at[i - 1]) != 0) &&
+		    !kes_str_starts(kes_str_of(available.at[i]), KES_PROBE_GROUP "_"))
 			grant(ftrace, wishes, available.at[i]);
 	for (size_t i = 0; i < wishes->count; i++) {
 		const struct wish *wish = &wishes->at[i];

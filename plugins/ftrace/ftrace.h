@@ -48,6 +48,11 @@ struct kes_ftrace {
 	int64_t clock_offset_ns;  // the buffers' clock less the session's
 
 	struct kes_strings events;  // "group/name" of each that is enabled
+	struct {
+		struct kes_placed_probe *at;
+		size_t count, capacity;
+	} probes;
+	size_t probe_attempts;
 	bool wants_markers;
 	struct kes_error nothing_because;               // the last name that was passed over
 	const struct kes_ftrace_buffer *tracer_buffer;  // null without a function tracer
@@ -80,6 +85,10 @@ int kes_ftrace_graph_is_free(const struct kes_tracefs *top, bool needs_top, stru
 
 /* events.c */
 int kes_ftrace_enable_events(struct kes_ftrace *ftrace, struct kes_error *err);
+
+/** Enables exactly this one. @filter may be null. */
+int kes_ftrace_enable_event(struct kes_ftrace *ftrace, const char *event, const char *filter, bool stack,
+			    struct kes_error *err);
 
 /* tracers.c */
 int kes_ftrace_prepare_tracer(struct kes_ftrace *ftrace, struct kes_error *err);

@@ -1,6 +1,7 @@
 /* The source `ftrace`: its life from prepare to release. */
 #include "base/clock.h"
 #include "ftrace/images.h"
+#include "ftrace/probes.h"
 #include "ftrace/sources.h"
 #include "ftrace/task_names.h"
 #include "ftrace/uevent.h"
@@ -69,7 +70,10 @@ static int on_uevent(void *context, struct kes_error *err)
 		ftrace->watching = false;
 		KES_TRY(kes_task_names_cpus_changed(ftrace->tasks, err));
 	}
-	return about & KES_UEVENT_MODULE ? kes_ftrace_send_strings(ftrace, err) : 0;
+	if (!(about & KES_UEVENT_MODULE))
+		return 0;
+	kes_probes_follow_modules(ftrace);
+	return kes_ftrace_send_strings(ftrace, err);
 }
 
 static int take_markers(struct kes_ftrace *ftrace, struct kes_error *err)
@@ -99,7 +103,9 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 
 	KES_TRY(kes_ftrace_check_task_filter(ftrace, err));
 	KES_TRY(kes_tracefs_open(&ftrace->buffers[KES_BUFFER_TOP].folder, err));
+	KES_TRY(kes_probes_define(ftrace, err));
 	KES_TRY(kes_ftrace_make_instance(ftrace, err));
+	KES_TRY(kes_probes_enable(ftrace, err));
 	KES_TRY(kes_ftrace_enable_events(ftrace, err));
 	KES_TRY(kes_ftrace_prepare_tracer(ftrace, err));
 	if (ftrace->wants_markers)
@@ -169,6 +175,7 @@ static int stop(void *context, struct kes_error *err)
 	struct kes_ftrace *ftrace = context;
 	warn_if_disturbed(ftrace);
 	KES_TRY(switch_tracing(ftrace, "0", err));
+	kes_probes_warn_of_misses(ftrace);
 	KES_TRY(kes_task_names_send_changes(ftrace->tasks, err));
 	KES_TRY(kes_ftrace_send_strings(ftrace, err));
 	return kes_ftrace_drain_last(ftrace, err);
@@ -186,6 +193,7 @@ static void release(void *context)
 	kes_close(&ftrace->uevents);
 	KES_VEC_FREE(&ftrace->streams);
 	KES_VEC_FREE(&ftrace->cpus);
+	KES_VEC_FREE(&ftrace->probes);
 	kes_strings_free(&ftrace->events);
 	kes_buf_free(&ftrace->pages);
 	kes_buf_free(&ftrace->packet);

@@ -8,7 +8,7 @@
 #include "ftrace/emit.h"
 
 enum {
-	NOTES_MAX = 64 << 10,
+
 	// _stext is near the top of kallsyms; on x86 the per-CPU symbols come first.
 	STEXT_WITHIN_BYTES = 128 << 10,
 };
@@ -18,19 +18,6 @@ struct sections {
 	KES_VEC(Kestrace__ModuleLoad__Section) all;
 	KES_VEC(Kestrace__ModuleLoad__Section *) pointers;
 };
-
-struct kes_build_id kes_image_build_id(const char *module)
-{
-	char path[160] = KES_KERNEL_NOTES;
-	if (module)
-		snprintf(path, sizeof(path), "/sys/module/%.64s/notes/.note.gnu.build-id", module);
-	KES_AUTO(buf) struct kes_buf notes = { 0 };
-	struct kes_error ignored;
-	if (kes_file_read(path, NOTES_MAX, &notes, &ignored) < 0)
-		return (struct kes_build_id){ 0 };
-	return kes_build_id_in_notes((struct kes_cursor){
-		.at = notes.data, .left = notes.size, .big_endian = KES_HOST_BIG_ENDIAN });
-}
 
 static uint64_t find_stext(void)
 {
@@ -58,7 +45,7 @@ static uint64_t find_stext(void)
 
 int kes_image_send_kernel(const struct kes_host *host, struct kes_error *err)
 {
-	const struct kes_build_id id = kes_image_build_id(NULL);
+	const struct kes_build_id id = kes_build_id_of_running(NULL);
 	Kestrace__KernelImage image = KESTRACE__KERNEL_IMAGE__INIT;
 	KES_SET(&image, build_id, kes_message_bytes(kes_build_id_bytes(&id)));
 	image.stext = find_stext();
@@ -111,7 +98,7 @@ int kes_image_send_module(const struct kes_modules *modules, struct kes_module *
 			return kes_fail_memory(err);
 		if (!sections.all.count)
 			return 0;
-		id = kes_image_build_id(module->name);
+		id = kes_build_id_of_running(module->name);
 	}
 	module->image_is_sent = true;
 	module->image_is_stale = false;

@@ -1,16 +1,11 @@
 /* Which kernel and modules run, and where they lie: what the host needs to use its debug files. */
 #pragma once
 
+#include "base/build_id.h"
 #include "ftrace/modules.h"
-#include "kernel/build_id.h"
-
-#define KES_KERNEL_NOTES "/sys/kernel/notes"
 
 /** The key of the KernelImage packet, in either source. Loads have keys from the next one on. */
 #define KES_KEY_KERNEL_IMAGE (1u << 31)
-
-/** Of the module, or of the kernel if @module is null. Not known if sysfs does not tell. */
-struct kes_build_id kes_image_build_id(const char *module);
 
 int kes_image_send_kernel(const struct kes_host *host, struct kes_error *err);
 

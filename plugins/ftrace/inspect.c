@@ -74,6 +74,10 @@ static const struct feature {
 	  "there is no function_graph tracer", "build the kernel with CONFIG_FUNCTION_GRAPH_TRACER", false },
 	{ "set_ftrace_filter", NULL, "choosing functions", "functions cannot be chosen",
 	  "build the kernel with CONFIG_DYNAMIC_FTRACE", false },
+	{ "kprobe_events", NULL, "probes in the kernel", "the kernel cannot be probed",
+	  "build it with CONFIG_KPROBES and CONFIG_KPROBE_EVENTS", false },
+	{ "uprobe_events", NULL, "probes in programs", "programs cannot be probed",
+	  "build the kernel with CONFIG_UPROBE_EVENTS", false },
 };
 
 static void check_task_names(const struct kes_findings *findings)

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/map.h"
-#include "ftrace/ftrace.h"
+#include "ftrace/probes.h"
 
 enum {
 	STRINGS_PER_PACKET_BYTES = 256 << 10
@@ -34,7 +34,7 @@ static int send_buffer(struct kes_ftrace *ftrace, uint32_t number, struct kes_er
 }
 
 static int send_format(struct kes_ftrace *ftrace, struct kes_str group_name, const char *name,
-		       struct kes_error *err)
+		       const struct kes_placed_probe *placed, struct kes_error *err)
 {
 	char group[256], path[600];
 	kes_str_copy(group, sizeof(group), group_name);
@@ -44,6 +44,17 @@ static int send_format(struct kes_ftrace *ftrace, struct kes_str group_name, con
 
 	Kestrace__FtraceFormat message = KESTRACE__FTRACE_FORMAT__INIT;
 	message.group = group;
+	Kestrace__Probe probe;
+	Kestrace__Probe__Site site, *sites[] = { &site };
+	if (placed) {
+		probe = *placed->probe;
+		site = *placed->site;
+		site.label = kes_message_text(placed->label);
+		site.n_arguments = 0;
+		probe.sites = sites;
+		probe.n_sites = 1;
+		message.probe = &probe;
+	}
 	KES_SET(&message, text, kes_message_bytes(kes_buf_str(&text)));
 	return kes_emit_state(ftrace->host, layout_label, KES_PACKET(FTRACE_FORMAT, ftrace_format, &message),
 			      err);
@@ -60,11 +71,12 @@ int kes_ftrace_send_layout(struct kes_ftrace *ftrace, struct kes_error *err)
 	KES_TRY(kes_dir_list(ftrace->buffers[KES_BUFFER_TOP].folder.fd, "events/ftrace", KES_DIR_FOLDERS,
 			     &own, err));
 	for (size_t i = 0; i < own.count; i++)
-		KES_TRY(send_format(ftrace, kes_str_of("ftrace"), own.at[i], err));
+		KES_TRY(send_format(ftrace, kes_str_of("ftrace"), own.at[i], NULL, err));
 	for (size_t i = 0; i < ftrace->events.count; i++) {
 		struct kes_str name = kes_str_of(ftrace->events.at[i]);
 		const struct kes_str group = kes_str_cut(&name, '/');
-		KES_TRY(send_format(ftrace, group, name.at, err));
+		KES_TRY(send_format(ftrace, group, name.at, kes_probes_find(ftrace, ftrace->events.at[i]),
+				    err));
 	}
 	return 0;
 }

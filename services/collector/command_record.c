@@ -3,6 +3,7 @@
 #include "base/protobuf.h"
 #include "collector/command.h"
 #include "collector/debug_flags.h"
+#include "collector/probe_planning.h"
 #include "collector/record_config.h"
 #include "collector/recording.h"
 #include "views/output.h"
@@ -64,6 +65,26 @@ static int read_arguments(struct kes_arguments *arguments, const char *given[FLA
 	return 0;
 }
 
+/* The device is asked only if its kernel's build-id can lead to a vmlinux. */
+static int plan_probes(const char *const given[FLAG_COUNT], struct kes_debug_files *debug,
+		       Kestrace__SessionConfig **config, struct kes_error *err)
+{
+	KES_AUTO(message) Kestrace__Response *offered = NULL;
+	KES_AUTO(probe_planning)
+	struct kes_probe_planning planning = { .debug = kes_debug_flags_finish(debug) };
+	if (kes_probe_planning_wants_device(&planning, *config) && (given[TARGET] || !given[PRINT_CONFIG])) {
+		KES_AUTO(link) struct kes_link *link = NULL;
+		struct kes_target target;
+		KES_TRY(kes_target_parse(given[TARGET], given[KEY_FILE], &target, err));
+		KES_TRY(kes_client_open(&target, &link, &offered, err));
+		const Kestrace__Device *device = offered->capabilities->device;
+		planning.kernel_id = device ? kes_build_id_of(kes_message_str(device->kernel_build_id))
+					    : planning.kernel_id;
+		planning.release = device ? device->kernel_release : NULL;
+	}
+	return kes_probe_planning_complete(&planning, config, err);
+}
+
 static int run(struct kes_arguments *arguments, struct kes_error *err)
 {
 	const char *given[FLAG_COUNT] = { 0 };
@@ -72,6 +93,7 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 	KES_AUTO(debug_files) struct kes_debug_files debug = { 0 };
 	KES_TRY(read_arguments(arguments, given, &draft, &debug, err));
 	KES_TRY(kes_config_draft_finish(&draft, &config, err));
+	KES_TRY(plan_probes(given, &debug, &config, err));
 	if (given[PRINT_CONFIG]) {
 		KES_AUTO(output) struct kes_output output = { .fd = STDOUT_FILENO };
 		kes_message_to_text(&config->base, &output.text);
@@ -96,6 +118,10 @@ const struct kes_command kes_command_record = {
 	  "--stack\n"
 	  "  kestrace record tcp://board --key-file board.key --graph vfs_read --graph-depth 3 --pid 412 "
 	  "--print\n"
+	  "  kestrace record tcp://board --key-file board.key --vmlinux vmlinux --probe 'vfs_read count "
+	  "file->f_flags'\n"
+	  "  kestrace record tcp://board --key-file board.key --vmlinux vmlinux --latency 'vfs_read count' "
+	  "--slower-than 10ms\n"
 	  "  kestrace record -e 'irq/*' -d 1m --print-config >irq.txt\n" },
 	run,
 };

@@ -19,7 +19,8 @@ enum flag {
 	COMM,
 	ON_CPUS,
 	FROM,
-	TO
+	TO,
+	SLOWER_THAN
 };
 
 static const struct kes_flag json_flags[] = {
@@ -40,6 +41,8 @@ static const struct kes_flag report_flags[] = {
 	{ ON_CPUS, 0, "on-cpus", "LIST", "these CPUs, such as 0-1,3" },
 	{ FROM, 0, "from", "SECONDS", "from this timestamp on, as the report prints it" },
 	{ TO, 0, "to", "SECONDS", "up to this timestamp" },
+	{ SLOWER_THAN, 0, "slower-than", "TIME",
+	  "of --latency's calls, those that take this long; 0 for all" },
 	{ 0 },
 };
 
@@ -48,6 +51,8 @@ struct view {
 	const char *output_path;
 	struct kes_debug_files debug;
 	bool json;
+	bool has_threshold;
+	uint64_t slower_than_ns;
 	struct kes_event_filter filter;
 	struct kes_trace *trace;
 	struct kes_output output;
@@ -90,6 +95,9 @@ static int take_argument(struct view *view, const struct kes_argument *argument,
 				       argument->value)
 			       ? 0
 			       : kes_fail_memory(err);
+	case SLOWER_THAN:
+		view->has_threshold = true;
+		return kes_parse_duration_ns(argument, &view->slower_than_ns, err);
 	case PID:
 		return add_pids(filter, argument, err);
 	case ON_CPUS:
@@ -146,12 +154,16 @@ static int run_report(struct kes_arguments *arguments, struct kes_error *err)
 	KES_TRY(kes_event_filter_check(&view.filter, view.trace, err));
 
 	widen_times(&view.filter, view.trace);
+	view.trace->calls.overrides_threshold = view.has_threshold;
+	view.trace->calls.slower_than_ns = view.slower_than_ns;
 	KES_AUTO(report)
 	struct kes_report report = {
 		.trace = view.trace, .output = &view.output, .filter = &view.filter, .json = view.json
 	};
 	const int result = kes_report_events(&report, err);
-	if (result == 0 && view.trace->events && !report.shown)
+	kes_tell_calls(view.trace);
+	if (result == 0 && view.trace->events && !report.shown &&
+	    view.trace->calls.paired == view.trace->calls.shown)
 		kes_tell("warning: the filters match none of its %" PRIu64
 			 " events, whose timestamps run from %.6f to %.6f",
 			 view.trace->events, (double)view.trace->first_time / 1e9,

@@ -14,6 +14,15 @@ void kes_tell_notes(const char *label, const struct kes_notes *notes, size_t *sh
 	}
 }
 
+void kes_tell_calls(const struct kes_trace *trace)
+{
+	const struct kes_calls *calls = &trace->calls;
+	if (calls->shown < calls->paired)
+		kes_tell("%" PRIu64 " of %" PRIu64
+			 " calls were slow; the slowest took %.3f ms. `report --slower-than 0` shows all",
+			 calls->shown, calls->paired, (double)calls->slowest_ns / 1e6);
+}
+
 void kes_tell_losses(const struct kes_trace *trace)
 {
 	bool exact;

@@ -6,6 +6,9 @@
 /** Prints the notes from *@shown on, each after @label, and moves *@shown past them. */
 void kes_tell_notes(const char *label, const struct kes_notes *notes, size_t *shown);
 
+/** Prints how many of a latency probe's calls were slow, if some were not. */
+void kes_tell_calls(const struct kes_trace *trace);
+
 /** Prints a warning if the kernel lost events. */
 void kes_tell_losses(const struct kes_trace *trace);
 

@@ -15,6 +15,9 @@ enum flag {
 	EVENT,
 	FILTER,
 	STACK,
+	PROBE,
+	LATENCY,
+	SLOWER_THAN,
 	GRAPH,
 	GRAPH_DEPTH,
 	FUNCTION,
@@ -39,8 +42,14 @@ const struct kes_flag kes_config_flags[] = {
 	{ 0, 0, NULL, NULL, "What (default: scheduling and interrupts)" },
 	{ EVENT, 'e', "event", "EVENT",
 	  "group/name, a group, a name, a glob, a category or all; may be repeated" },
-	{ FILTER, 'f', "filter", "FILTER", "a kernel filter for the -e before it, such as 'irq == 11'" },
-	{ STACK, 0, "stack", NULL, "a kernel stack for each event of the -e before it" },
+	{ PROBE, 0, "probe", "SPEC",
+	  "a function or a source line, with variables; see `kestrace probe --help`" },
+	{ LATENCY, 0, "latency", "SPEC", "each call of a function, with its variables, result and duration" },
+	{ SLOWER_THAN, 0, "slower-than", "TIME", "show only the calls that take this long" },
+	KES_PROBE_PLACE_FLAGS,
+	{ FILTER, 'f', "filter", "FILTER",
+	  "a kernel filter for the -e or probe before it, such as 'irq == 11'" },
+	{ STACK, 0, "stack", NULL, "a kernel stack for each event of the -e or probe before it" },
 	{ GRAPH, 0, "graph", "FUNC", "all calls under this function or glob, with their durations" },
 	{ GRAPH_DEPTH, 0, "graph-depth", "N", "only so many levels of those" },
 	{ FUNCTION, 0, "function", "FUNC", "each call of this function or glob, with its caller" },
@@ -98,6 +107,7 @@ static void end_event(struct kes_config_draft *draft)
 		put_event(&draft->ftrace, kes_buf_text(&name), draft->filter, draft->stack ? "stack" : NULL);
 	}
 	draft->event = draft->filter = NULL;
+	draft->last_probe = NULL;
 	draft->stack = false;
 }
 
@@ -107,18 +117,66 @@ static void put_list(struct kes_message_builder *builder, const char *field, str
 		kes_builder_put_text(builder, field, kes_str_trim(kes_str_cut(&names, ',')));
 }
 
+static int take_probe(struct kes_config_draft *draft, const struct kes_argument *argument,
+		      struct kes_error *err)
+{
+	Kestrace__Probe *probe = draft->last_probe;
+	if (argument->id == PROBE || argument->id == LATENCY) {
+		end_event(draft);
+		if (!(probe = draft->last_probe = kes_probe_wishes_add(&draft->probes, argument->value)))
+			return kes_fail_memory(err);
+		probe->has_latency = probe->latency = argument->id == LATENCY;
+	} else if (argument->id == STACK) {
+		KES_SET(probe, stack, true);
+	} else if (argument->id == FILTER) {
+		if (probe->filter)
+			return kes_fail(err, KES_WRONG_USAGE,
+					"the probe %s has two filters; join them with && or ||", probe->spec);
+		probe->filter = kes_message_text(argument->value);
+	} else {
+		KES_TRY(kes_parse_duration_ns(argument, &draft->slower_than_ns, err));
+		draft->has_threshold = true;
+		if (probe && probe->latency)
+			KES_SET(probe, slower_than_ns, draft->slower_than_ns);
+	}
+	return 0;
+}
+
+static int put_probes(struct kes_config_draft *draft, struct kes_error *err)
+{
+	KES_TRY(kes_probe_wishes_finish(&draft->probes, err));
+	bool has_latency = false;
+	for (size_t i = 0; i < draft->probes.all.count; i++) {
+		Kestrace__Probe *probe = &draft->probes.all.at[i];
+		KES_AUTO(builder)
+		struct kes_message_builder packed = { .type = &kestrace__probe__descriptor };
+		has_latency |= probe->latency;
+		if (probe->latency && draft->has_threshold && !probe->has_slower_than_ns)
+			KES_SET(probe, slower_than_ns, draft->slower_than_ns);
+		kes_message_pack(&probe->base, &packed.bytes);
+		kes_builder_put_message(&draft->ftrace, "probe", &packed);
+	}
+	return draft->has_threshold && !has_latency
+		       ? kes_fail(err, KES_WRONG_USAGE, "--slower-than goes with --latency")
+		       : 0;
+}
+
 static int take_what(struct kes_config_draft *draft, const struct kes_argument *argument,
 		     struct kes_error *err)
 {
 	const struct kes_str value = kes_str_of(argument->value);
 	if (argument->id != STACK && !kes_str_trim(value).size)
 		return kes_fail(err, KES_WRONG_USAGE, "--%s is given nothing", argument->name);
+	if (argument->id == PROBE || argument->id == LATENCY || argument->id == SLOWER_THAN ||
+	    (draft->last_probe && (argument->id == FILTER || argument->id == STACK)))
+		return take_probe(draft, argument, err);
 	if (argument->id == EVENT) {
 		end_event(draft);
 		draft->event = argument->value;
 	} else if (argument->id == FILTER || argument->id == STACK) {
 		if (!draft->event)
-			return kes_fail(err, KES_WRONG_USAGE, "--%s belongs after the -e that it is for",
+			return kes_fail(err, KES_WRONG_USAGE,
+					"--%s belongs after the -e or the probe that it is for",
 					argument->name);
 		if (argument->id == FILTER && draft->filter)
 			return kes_fail(err, KES_WRONG_USAGE,
@@ -180,6 +238,8 @@ int kes_config_draft_take(struct kes_config_draft *draft, const struct kes_argum
 {
 	const struct kes_str value = kes_str_of(argument->value);
 	struct kes_cpu_list cpus;
+	if (argument->id == KES_FLAG_MODULE || argument->id == KES_FLAG_EXEC)
+		return kes_probe_wishes_place(&draft->probes, argument, err);
 	switch ((enum flag)argument->id) {
 	case CONFIG:
 		if (draft->file)
@@ -190,6 +250,9 @@ int kes_config_draft_take(struct kes_config_draft *draft, const struct kes_argum
 	case EVENT:
 	case FILTER:
 	case STACK:
+	case PROBE:
+	case LATENCY:
+	case SLOWER_THAN:
 	case GRAPH:
 	case FUNCTION:
 	case EXCLUDE:
@@ -241,7 +304,8 @@ static bool names_nothing(const Kestrace__SessionConfig *config, bool file_names
 {
 	const Kestrace__FtraceConfig *ftrace = config->ftrace;
 	if (ftrace)
-		return !ftrace->n_events && !ftrace->n_event && !ftrace->function && !ftrace->function_graph;
+		return !ftrace->n_events && !ftrace->n_event && !ftrace->n_probe && !ftrace->function &&
+		       !ftrace->function_graph;
 	return !config->n_plugin && !file_names_kallsyms;
 }
 
@@ -281,6 +345,7 @@ int kes_config_draft_finish(struct kes_config_draft *draft, Kestrace__SessionCon
 		KES_TRY(read_file(draft->file, &whole.bytes, &file_names_kallsyms, err));
 
 	end_event(draft);
+	KES_TRY(put_probes(draft, err));
 	put_tracer(draft, "function", &draft->function);
 	put_tracer(draft, "function_graph", &draft->graph);
 	kes_buf_add_str(&whole.bytes, kes_buf_str(&draft->session.bytes));
@@ -307,4 +372,5 @@ void kes_auto_draft(struct kes_config_draft *draft)
 							 &draft->function, &draft->graph };
 	for (size_t i = 0; i < KES_COUNT(builders); i++)
 		kes_auto_builder(builders[i]);
+	kes_auto_probe_wishes(&draft->probes);
 }

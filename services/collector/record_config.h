@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/options.h"
+#include "collector/probe_flags.h"
 #include "config.pb-c.h"
 #include "wire/message_field.h"
 
@@ -14,6 +15,11 @@ struct kes_config_draft {
 	bool no_symbols;
 	struct kes_message_builder session, kallsyms, ftrace, function, graph;
 	struct kes_message_builder *last_tracer;
+
+	struct kes_probe_wishes probes;
+	Kestrace__Probe *last_probe;  // if no -e has come since
+	bool has_threshold;
+	uint64_t slower_than_ns;  // for each --latency that has none of its own
 
 	// The last -e, which -f and --stack belong to.
 	const char *event;

@@ -307,6 +307,7 @@ static int conclude(struct recording *recording, int result, struct kes_error *e
 	if (recording->printing)
 		kes_signals_release(recording->signals);
 	KES_TRY(consume_events(recording, err));
+	kes_tell_calls(trace);
 	kes_tell_losses(trace);
 	if (recording->plan->config->ftrace && !trace->events)
 		kes_tell("warning: no event was recorded: none of those chosen happened, or none passed the "

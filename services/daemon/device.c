@@ -20,5 +20,7 @@ void kes_device_describe(struct kes_device *device)
 	message->machine = device->names.machine;
 	message->boot_id = device->boot_id;
 	message->agent_version = kes_message_text(KES_VERSION);
+	device->kernel_id = kes_build_id_of_running(NULL);
+	KES_SET(message, kernel_build_id, kes_message_bytes(kes_build_id_bytes(&device->kernel_id)));
 	KES_SET(message, cpus, (uint32_t)sysconf(_SC_NPROCESSORS_CONF));
 }

@@ -187,7 +187,7 @@ void kes_binary_add_frames(struct kes_binary *binary, uint64_t address, struct k
 		return;
 	}
 	place->binary = binary;
-	place->frames = kes_dwarf_frames(dwarf, address - binary->debug_shift, place->symbol.name);
+	place->frames = kes_dwarf_frames(dwarf, address - binary->debug_shift, &place->symbol);
 	place->reason = place->frames.count ? NULL : "the DWARF has no line for it";
 	kes_binary_tell_trouble(binary);
 }

@@ -54,7 +54,8 @@ const char *kes_dwarf_function_name(struct kes_dwarf *dwarf, Dwarf_Die *function
 	return name ? name : linked;
 }
 
-static struct kes_frames read_frames(struct kes_dwarf *dwarf, uint64_t address, const char *symbol)
+static struct kes_frames read_frames(struct kes_dwarf *dwarf, uint64_t address,
+				     const struct kes_symbol *symbol)
 {
 	struct kes_unit *unit = kes_dwarf_unit_at(dwarf, address);
 	const struct kes_line_row *row =
@@ -66,6 +67,7 @@ static struct kes_frames read_frames(struct kes_dwarf *dwarf, uint64_t address, 
 	struct kes_source_line lines[KES_DIE_DEPTH_MAX];
 	size_t count = 0;
 	lines[0] = (struct kes_source_line){ .line = row->line, .column = row->column };
+	lines[0].is_borrowed = !scopes.count && symbol && address - row->address > symbol->offset;
 	kes_unit_name_file(dwarf, unit, row->file, &lines[0]);
 	for (size_t i = scopes.count; i-- > 1;) {
 		Dwarf_Die *call = &scopes.at[i];
@@ -80,12 +82,12 @@ static struct kes_frames read_frames(struct kes_dwarf *dwarf, uint64_t address, 
 			kes_unit_name_file(dwarf, unit, kes_die_number(call, DW_AT_call_file), &lines[count]);
 	}
 	const char *function = scopes.count ? kes_dwarf_function_name(dwarf, &scopes.at[0]) : NULL;
-	lines[count++].function = function || !symbol ? function : shown(dwarf, symbol);
+	lines[count++].function = function || !symbol ? function : shown(dwarf, symbol->name);
 	const struct kes_source_line *kept = kes_pool_copy(&dwarf->pool, lines, count * sizeof(*lines));
 	return (struct kes_frames){ kept, kept ? count : 0 };
 }
 
-struct kes_frames kes_dwarf_frames(struct kes_dwarf *dwarf, uint64_t address, const char *symbol)
+struct kes_frames kes_dwarf_frames(struct kes_dwarf *dwarf, uint64_t address, const struct kes_symbol *symbol)
 {
 	size_t index;
 	if (kes_map_get(&dwarf->frame_index, address, &index))

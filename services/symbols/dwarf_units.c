@@ -103,11 +103,12 @@ static const struct kes_range *find_range(const struct kes_ranges *ranges, uint6
 static int add_unit(struct kes_dwarf *dwarf, struct kes_unit added, struct kes_error *err)
 {
 	const size_t index = dwarf->units.count;
-	if (!KES_VEC_PUSH(&dwarf->units, added))
+	if (!KES_VEC_PUSH(&dwarf->units, added) ||
+	    !kes_map_put(&dwarf->unit_index, (uintptr_t)added.die.cu, index))
 		return kes_fail_memory(err);
 	struct kes_unit *unit = &dwarf->units.at[index];
 	const int64_t count = add_ranges(dwarf, &unit->skeleton, index, &dwarf->unit_ranges);
-	if (count)
+	if (count || dwarf_tag(&unit->die) == DW_TAG_partial_unit)
 		return count < 0 ? kes_fail_memory(err) : 0;
 	const struct kes_line_table *lines = kes_unit_lines(dwarf, unit);
 	for (size_t i = 0; i < lines->sequences.count; i++) {
@@ -130,8 +131,7 @@ int kes_dwarf_index(struct kes_dwarf *dwarf, struct kes_error *err)
 		if (version < 2 || version > 5)
 			return kes_fail(err, -ENOTSUP, "it has DWARF of version %u; 2 to 5 are supported",
 					version);
-		if (type == DW_UT_skeleton ||
-		    (type == DW_UT_compile && dwarf_tag(&die) == DW_TAG_compile_unit))
+		if (type == DW_UT_skeleton || type == DW_UT_compile || type == DW_UT_partial)
 			KES_TRY(add_unit(dwarf,
 					 (struct kes_unit){ .skeleton = die,
 							    .die = die,
@@ -158,6 +158,7 @@ void kes_dwarf_free(struct kes_dwarf *dwarf)
 	KES_VEC_FREE(&dwarf->unit_ranges);
 	KES_VEC_FREE(&dwarf->frames);
 	kes_map_free(&dwarf->frame_index);
+	kes_map_free(&dwarf->unit_index);
 	kes_pool_free(&dwarf->pool);
 	free(dwarf);
 }
@@ -168,6 +169,12 @@ struct kes_unit *kes_dwarf_unit_at(struct kes_dwarf *dwarf, uint64_t address)
 	return range ? &dwarf->units.at[range->index] : NULL;
 }
 
+struct kes_unit *kes_dwarf_unit_of(struct kes_dwarf *dwarf, const Dwarf_CU *handle)
+{
+	size_t index;
+	return kes_map_get(&dwarf->unit_index, (uintptr_t)handle, &index) ? &dwarf->units.at[index] : NULL;
+}
+
 Dwarf_Die *kes_unit_die(struct kes_dwarf *dwarf, struct kes_unit *unit)
 {
 	Dwarf_Die split;
@@ -176,6 +183,7 @@ Dwarf_Die *kes_unit_die(struct kes_dwarf *dwarf, struct kes_unit *unit)
 	unit->is_split = false;
 	if (dwarf_cu_info(unit->skeleton.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr) {
 		unit->die = split;
+		kes_map_put(&dwarf->unit_index, (uintptr_t)split.cu, (size_t)(unit - dwarf->units.at));
 		return &unit->die;
 	}
 	const char *name = kes_die_text(&unit->skeleton, DW_AT_dwo_name);

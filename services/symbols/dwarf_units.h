@@ -48,6 +48,7 @@ struct kes_dwarf {
 	struct kes_line_sections sections;
 	KES_VEC(struct kes_unit) units;  // in the file's order
 	struct kes_ranges unit_ranges;
+	struct kes_map unit_index;  // by libdw's handle
 	struct kes_pool pool;
 	struct kes_error trouble;  // the first thing that could not be read; its code is 0 if none
 
@@ -63,6 +64,9 @@ KES_DEFINE_AUTO(dwarf, struct kes_dwarf, kes_dwarf_free)
 
 /** Null if no unit covers @address. */
 struct kes_unit *kes_dwarf_unit_at(struct kes_dwarf *dwarf, uint64_t address);
+
+/** The unit that libdw calls @handle, if its entries have been read. Null for one of a dwz file. */
+struct kes_unit *kes_dwarf_unit_of(struct kes_dwarf *dwarf, const Dwarf_CU *handle);
 
 /** The unit's entry that has the children. For a split unit this opens its .dwo file. */
 Dwarf_Die *kes_unit_die(struct kes_dwarf *dwarf, struct kes_unit *unit);

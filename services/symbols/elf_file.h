@@ -3,10 +3,10 @@
 
 #include <elfutils/libdwfl.h>
 
+#include "base/build_id.h"
 #include "base/error.h"
 #include "base/scope.h"
 #include "base/vec.h"
-#include "kernel/build_id.h"
 
 struct kes_section {
 	const char *name;

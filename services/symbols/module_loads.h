@@ -1,9 +1,9 @@
 /* Each load of a module: its build-id, where its sections lay, and when. */
 #pragma once
 
+#include "base/build_id.h"
 #include "base/pool.h"
 #include "kallsyms.pb-c.h"
-#include "kernel/build_id.h"
 
 /** As a time: whenever in the session. */
 #define KES_ANY_TIME UINT64_MAX

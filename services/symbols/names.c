@@ -90,6 +90,14 @@ void kes_name_add(struct kes_buf *out, const char *raw, enum kes_name_form form)
 	kes_buf_add_str(out, stem);
 }
 
+void kes_name_add_label(struct kes_buf *out, const char *label, bool with_offset)
+{
+	const size_t size = strcspn(label, "+");
+	KES_AUTO(free) char *name = strndup(label, size);
+	kes_name_add(out, name ? name : label, KES_NAME_FRAGMENT);
+	kes_buf_add_text(out, with_offset && name ? label + size : "");
+}
+
 bool kes_name_is_entry(const char *raw)
 {
 	const struct kes_str name = kes_str_of(raw);

@@ -15,5 +15,8 @@ struct kes_str kes_name_stem(struct kes_str raw, enum kes_name_form form);
 /** Adds the stem, demangled if it is C++ or Rust. */
 void kes_name_add(struct kes_buf *out, const char *raw, enum kes_name_form form);
 
+/** The same for "name+0x1c". */
+void kes_name_add_label(struct kes_buf *out, const char *label, bool with_offset);
+
 /** Whether the symbol's first byte is where callers enter: not a cold part, a jump slot or a preamble. */
 bool kes_name_is_entry(const char *raw);

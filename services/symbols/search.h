@@ -1,7 +1,7 @@
 /* Where the user said that the device's files are, and how to tell the user what was found. */
 #pragma once
 
-#include "kernel/build_id.h"
+#include "base/build_id.h"
 #include "symbols/paths.h"
 
 enum kes_search_news {

@@ -121,6 +121,7 @@ static Kestrace__ResolvedAddresses__Address *pack_place(struct packer *packer,
 		KES_SET(&frame, brief_offset, line->file ? (uint32_t)(line->brief - line->file) : 0);
 		KES_SET(&frame, line, line->line);
 		KES_SET(&frame, column, line->column);
+		frame.has_approximate = frame.approximate = line->is_borrowed;
 		out.frames[out.n_frames++] = kes_pool_copy(&packer->pool, &frame, sizeof(frame));
 	}
 	return kes_pool_copy(&packer->pool, &out, sizeof(out));
@@ -165,10 +166,13 @@ int kes_stored_places_unpack(struct kes_stored_places *places, const Kestrace__R
 			const Kestrace__ResolvedAddresses__Frame *frame = in->frames[j];
 			is_sound = frame->function <= count && frame->file <= count;
 			const char *file = is_sound ? texts[frame->file] : NULL;
-			lines[j] = (struct kes_source_line){ is_sound ? texts[frame->function] : NULL, file,
+			lines[j] = (struct kes_source_line){ is_sound ? texts[frame->function] : NULL,
+							     file,
 							     file ? file + strnlen(file, frame->brief_offset)
 								  : NULL,
-							     frame->line, frame->column };
+							     frame->line,
+							     frame->column,
+							     frame->approximate };
 		}
 		if (!is_sound)
 			return kes_fail(err, -EBADMSG, "a resolved address names a string that is not there");

@@ -1,5 +1,6 @@
 add_library(kes_trace STATIC
-  capture_decoder.c capture_reader.c dat_header.c dat_reader.c debug_files.c kinds.c merge.c open.c
+  calls.c capture_decoder.c capture_reader.c dat_header.c dat_reader.c debug_files.c kinds.c merge.c
+  open.c probe_kind.c
   string_table.c subject.c tasks.c trace.c
   print/constants.c print/event_text.c print/expr_eval.c print/expr_helpers.c print/expr_parse.c
   print/pointer.c print/print_fmt.c print/printf.c print/token.c)

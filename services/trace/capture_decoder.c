@@ -73,6 +73,18 @@ static int on_buffer(struct kes_trace *trace, const Kestrace__FtraceBuffer *mess
 	return KES_VEC_PUSH(&trace->buffers, buffer) ? 0 : kes_fail_memory(err);
 }
 
+static int on_format(struct kes_trace *trace, const Kestrace__FtraceFormat *format, uint64_t from_ns,
+		     struct kes_error *err)
+{
+	const uint32_t long_size = trace->buffers.count ? trace->buffers.at[0].layout.abi.long_size : 8;
+	trace->has_probes |= format->probe != NULL;
+	if (format->probe)
+		return kes_probe_kind_add(&trace->kinds, format->probe, kes_message_str(format->text),
+					  long_size, err);
+	return kes_kinds_add(&trace->kinds, kes_str_of(format->group), kes_message_str(format->text),
+			     long_size, from_ns, err);
+}
+
 static int find_stream(struct kes_trace *trace, uint32_t number, uint32_t cpu, struct kes_stream **out,
 		       struct kes_error *err)
 {
@@ -150,10 +162,7 @@ static int on_packet(struct kes_capture_decoder *decoder, const struct kes_frame
 	case KESTRACE__PACKET__KIND_FTRACE_BUFFER:
 		return on_buffer(trace, packet->ftrace_buffer, err);
 	case KESTRACE__PACKET__KIND_FTRACE_FORMAT:
-		return kes_kinds_add(&trace->kinds, kes_str_of(packet->ftrace_format->group),
-				     kes_message_str(packet->ftrace_format->text),
-				     trace->buffers.count ? trace->buffers.at[0].layout.abi.long_size : 8,
-				     frame->first_ns, err);
+		return on_format(trace, packet->ftrace_format, frame->first_ns, err);
 	case KESTRACE__PACKET__KIND_FTRACE_STRINGS:
 		return kes_string_table_add(&trace->strings, kes_message_str(packet->ftrace_strings->text),
 					    err);

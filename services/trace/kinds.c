@@ -2,6 +2,7 @@
 
 #include "base/buf.h"
 #include "trace/print/print_fmt.h"
+#include "trace/probe_kind.h"
 
 static const struct kes_field *field(const struct kes_format *format, const char *name)
 {
@@ -58,29 +59,45 @@ static struct kes_event_kind *newest(const struct kes_kinds *kinds, uint64_t id)
 	return kes_map_get(&kinds->newest, id, &index) ? kinds->all.at[index] : NULL;
 }
 
+/* Takes *@format. */
+static int append(struct kes_kinds *kinds, struct kes_format **format, struct kes_event_kind **out,
+		  struct kes_error *err)
+{
+	struct kes_event_kind *kind =
+		KES_VEC_RESERVE(&kinds->all, kinds->all.count + 1) ? calloc(1, sizeof(*kind)) : NULL;
+	if (!kind)
+		return kes_fail_memory(err);
+	kind->format = KES_TAKE(*format);
+	kind->role = role_of(kind->format);
+	kind->index = kinds->all.count;
+	find_name_fields(kind);
+	*out = kinds->all.at[kinds->all.count++] = kind;
+	return 0;
+}
+
 int kes_kinds_add(struct kes_kinds *kinds, struct kes_str group, struct kes_str text, uint32_t long_size,
 		  uint64_t from_ns, struct kes_error *err)
 {
 	KES_AUTO(format) struct kes_format *format = NULL;
 	KES_TRY(kes_format_parse(group, text, long_size, &format, err));
-	struct kes_event_kind *older = newest(kinds, format->id);
+	struct kes_event_kind *older = newest(kinds, format->id), *kind;
 	if (older && older->from_ns >= from_ns && older->role != KES_ROLE_UNKNOWN)
 		return 0;
 
-	KES_AUTO(free) struct kes_event_kind *kind = calloc(1, sizeof(*kind));
-	if (!kind || !KES_VEC_RESERVE(&kinds->all, kinds->all.count + 1) ||
-	    !kes_map_put(&kinds->newest, format->id, kinds->all.count))
-		return kes_fail_memory(err);
+	KES_TRY(append(kinds, &format, &kind, err));
 	if (!kinds->type_field)
-		kinds->type_field = field(format, "common_type");
-	kind->role = role_of(format);
-	kind->format = KES_TAKE(format);
-	kind->index = kinds->all.count;
+		kinds->type_field = field(kind->format, "common_type");
 	kind->from_ns = from_ns;
 	kind->older = older;
-	find_name_fields(kind);
-	kinds->all.at[kinds->all.count++] = KES_TAKE(kind);
-	return 0;
+	return kes_map_put(&kinds->newest, kind->format->id, kind->index) ? 0 : kes_fail_memory(err);
+}
+
+int kes_kinds_add_unlisted(struct kes_kinds *kinds, struct kes_str group, struct kes_str text,
+			   uint32_t long_size, struct kes_event_kind **out, struct kes_error *err)
+{
+	KES_AUTO(format) struct kes_format *format = NULL;
+	KES_TRY(kes_format_parse(group, text, long_size, &format, err));
+	return append(kinds, &format, out, err);
 }
 
 static int add_unknown(struct kes_kinds *kinds, uint64_t id, uint32_t long_size, struct kes_error *err)
@@ -124,6 +141,8 @@ void kes_kinds_free(struct kes_kinds *kinds)
 	for (size_t i = 0; i < kinds->all.count; i++) {
 		if (kinds->all.at[i]->compiled)
 			kes_print_fmt_free(kinds->all.at[i]->compiled);
+		if (kinds->all.at[i]->fetched_for)
+			kes_probe_site_free(kinds->all.at[i]->fetched_for);
 		kes_format_free(kinds->all.at[i]->format);
 		free(kinds->all.at[i]);
 	}

@@ -33,6 +33,9 @@ struct kes_event_kind {
 	struct {
 		const struct kes_field *pid, *name;
 	} names[2];
+	// For the session's own probes: see probe_kind.h.
+	struct kes_probe_site *fetched_for;     // if this is the kernel's kind
+	const struct kes_probe_site *sites[2];  // if this is the one that is shown; a call has two
 };
 
 /** All zeros is an empty one. */
@@ -45,6 +48,10 @@ struct kes_kinds {
 /** A second format for the same id and time is dropped. */
 int kes_kinds_add(struct kes_kinds *kinds, struct kes_str group, struct kes_str text, uint32_t long_size,
 		  uint64_t from_ns, struct kes_error *err);
+
+/** Adds a kind that no record's id leads to. */
+int kes_kinds_add_unlisted(struct kes_kinds *kinds, struct kes_str group, struct kes_str text,
+			   uint32_t long_size, struct kes_event_kind **out, struct kes_error *err);
 
 /** An id with no format gets a kind of KES_ROLE_UNKNOWN, whose one field is the record's bytes. */
 int kes_kinds_find(struct kes_kinds *kinds, const struct kes_record *record, uint64_t time_ns,

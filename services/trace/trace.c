@@ -36,6 +36,7 @@ void kes_trace_free(struct kes_trace *trace)
 	KES_VEC_FREE(&trace->buffers);
 	kes_strings_free(&trace->warnings.texts);
 	kes_strings_free(&trace->damage.texts);
+	kes_calls_free(&trace->calls);
 	kes_kinds_free(&trace->kinds);
 	kes_resolver_free(&trace->resolver);
 	kes_tasks_free(&trace->tasks);
@@ -76,7 +77,12 @@ static int decode(struct kes_trace *trace, const struct kes_stream *stream, cons
 static int account(struct kes_trace *trace, const struct kes_event *event, struct kes_error *err)
 {
 	struct kes_event_kind *kind = event->kind;
-	kind->count++;
+	// A call counts once, at its return.
+	const struct kes_probe_site *site = kind->fetched_for;
+	if (site && site->shown)
+		site->shown->count += !site->is_latency || site->is_return;
+	else
+		kind->count++;
 	if (!trace->events++)
 		trace->first_time = event->time;
 	trace->out_of_order += event->time < trace->last_time;
@@ -123,6 +129,7 @@ static void audit(struct kes_trace *trace)
 				      "are shown as bytes",
 				      kind->count, kind->format->id);
 	}
+	kes_calls_audit(trace);
 	if (trace->out_of_order)
 		kes_notes_add(&trace->warnings,
 			      "%" PRIu64
@@ -130,7 +137,7 @@ static void audit(struct kes_trace *trace)
 			      trace->out_of_order);
 }
 
-int kes_trace_next(struct kes_trace *trace, struct kes_event *event, struct kes_error *err)
+static int next_recorded(struct kes_trace *trace, struct kes_event *event, struct kes_error *err)
 {
 	struct kes_item item;
 	struct kes_stream *stream;
@@ -148,6 +155,17 @@ int kes_trace_next(struct kes_trace *trace, struct kes_event *event, struct kes_
 	if (event->kind)
 		KES_TRY(account(trace, event, err));
 	return 1;
+}
+
+int kes_trace_next(struct kes_trace *trace, struct kes_event *event, struct kes_error *err)
+{
+	if (!trace->has_probes)
+		return next_recorded(trace, event, err);
+	int result = kes_calls_give_stack(&trace->calls, &trace->last_event);
+	while (!result && (result = next_recorded(trace, &trace->last_event, err)) > 0)
+		result = kes_calls_take(trace, &trace->last_event, err);
+	*event = trace->last_event;
+	return result;
 }
 
 int kes_trace_skip(struct kes_trace *trace, struct kes_error *err)

@@ -6,7 +6,7 @@
 
 #include "packet.pb-c.h"
 #include "symbols/resolver.h"
-#include "trace/kinds.h"
+#include "trace/calls.h"
 #include "trace/merge.h"
 #include "trace/string_table.h"
 #include "trace/tasks.h"
@@ -22,7 +22,8 @@ struct kes_event {
 	struct kes_event_kind *kind;
 	struct kes_record record;
 	uint32_t pid;
-	uint64_t ordinal;  // in its stream, from 1
+	uint64_t ordinal;       // in its stream, from 1
+	const uint8_t *absent;  // a flag for each field that has no value; null if all have
 };
 
 struct kes_trace_buffer {
@@ -62,6 +63,9 @@ struct kes_trace {
 	struct kes_resolver resolver;
 	struct kes_tasks tasks;
 	struct kes_string_table strings;
+	bool has_probes;
+	struct kes_calls calls;
+	struct kes_event last_event;
 
 	// For readers.
 	struct kes_merge merge;

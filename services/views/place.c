@@ -22,6 +22,7 @@ void kes_source_line_add(struct kes_buf *out, const struct kes_source_line *line
 	// Line 0 is the compiler's word for code that belongs to no one line.
 	if (line->line)
 		kes_buf_printf(out, ":%u", line->line);
+	kes_buf_add_text(out, line->is_borrowed ? "?" : "");
 }
 
 void kes_frames_add_brief(struct kes_buf *out, struct kes_frames frames)
@@ -53,7 +54,7 @@ void kes_frames_add_json(struct kes_buf *out, struct kes_frames frames)
 		kes_buf_add_decimal(out, frames.at[i].line, 1, ' ');
 		kes_buf_add_text(out, ",\"column\":");
 		kes_buf_add_decimal(out, frames.at[i].column, 1, ' ');
-		kes_buf_add_char(out, '}');
+		kes_buf_add_text(out, frames.at[i].is_borrowed ? ",\"approximate\":true}" : "}");
 	}
 	kes_buf_add_char(out, ']');
 }

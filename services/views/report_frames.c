@@ -14,7 +14,9 @@ static enum site site_of(const struct kes_event *event, const struct kes_field *
 {
 	static const char *const returns[] = { "call_site", "caller",   "caller_ip",     "parent_ip",
 					       "ret_ip",    "location", "__probe_ret_ip" };
-	if (field->is_common || field->shape != KES_FIELD_NUMBER || !kes_event_field_is_address(event, field))
+	if (field->is_common || field->shape != KES_FIELD_NUMBER ||
+	    !kes_event_field_is_address(event, field) ||
+	    (event->kind->sites[0] && kes_probe_kind_value(event->kind, field)))
 		return SITE_NONE;
 	for (size_t i = 0; i < KES_COUNT(returns); i++)
 		if (strcmp(field->name, returns[i]) == 0)
@@ -89,7 +91,13 @@ static void add_stack_text(struct kes_report *report, const struct kes_event *ev
 
 void kes_report_add_frames_text(struct kes_report *report, const struct kes_event *event)
 {
-	if (!kes_resolver_has_frames(&report->trace->resolver))
+	// A statement that needs no instruction shares its address with the next, so the probe's own word is
+	// best.
+	const struct kes_probe_site *site = event->kind->sites[0];
+	const bool has_own_line = site && site->line[0] && !site->is_return;
+	if (has_own_line)
+		kes_buf_printf(&report->text, "  # at %s", site->line);
+	if (has_own_line || !kes_resolver_has_frames(&report->trace->resolver))
 		return;
 	if (event->kind->role == KES_ROLE_KERNEL_STACK) {
 		add_stack_text(report, event);

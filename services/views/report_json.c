@@ -53,7 +53,8 @@ static void add_symbols(const struct kes_print_context *context, const struct ke
 		const struct kes_field *field = &format->fields.at[i];
 		uint64_t address;
 		struct kes_symbol symbol;
-		if (field->is_common || !kes_field_number(field, &event->record, &address) ||
+		if (field->is_common || !kes_event_has(event, field) ||
+		    !kes_field_number(field, &event->record, &address) ||
 		    !kes_event_field_is_address(event, field) ||
 		    !kes_resolver_name(context->resolver, kes_extend(address, field->size, false),
 				       context->time_ns, &symbol))
@@ -119,6 +120,14 @@ void kes_report_add_json(struct kes_report *report, const struct kes_event *even
 	kes_buf_add_text(out, "},\"text\":");
 	kes_escape_json(out, kes_buf_str(&report->text));
 	add_symbols(&context, event, out);
+	const struct kes_probe_site *site = event->kind->sites[0];
+	if (site) {
+		kes_buf_add_text(out, ",\"site\":");
+		kes_escape_json(out, kes_str_of(site->label));
+		kes_buf_add_text(out, site->line[0] ? ",\"line\":" : "");
+		if (site->line[0])
+			kes_escape_json(out, kes_str_of(site->line));
+	}
 	kes_report_add_frames_json(report, event);
 	kes_buf_add_text(out, "}\n");
 }

@@ -77,6 +77,8 @@ int kes_view_symbolize(struct kes_trace *trace, const char *path, struct kes_sym
 	KES_AUTO(replacement) struct kes_replacement file = { .fd = -1 };
 	KES_TRY(kes_replacement_open(&file, path, 0600, err));
 
+	// A reader may ask for the fast calls too.
+	trace->calls.overrides_threshold = true;
 	struct kes_stored_places places = { 0 };
 	KES_AUTO(log) struct kes_stored_places *log = trace->resolver.log = &places;
 	int result = look_up_all(trace, err);

@@ -18,8 +18,9 @@ may_include services/wire base
 may_include services/daemon base wire
 may_include services/input base
 may_include services/symbols base kernel input
+may_include services/probes base kernel symbols
 may_include services/trace base kernel wire input symbols
 may_include services/views base kernel wire symbols trace
-may_include services/collector base kernel wire input symbols trace views
+may_include services/collector base kernel wire input symbols probes trace views
 may_include plugins/ftrace base kernel
 if grep -r '#include "' "$root/include"; then fail "a public header includes a private one"; fi

@@ -30,7 +30,9 @@ reset_board() {
 	umount -l /sys/kernel/debug/tracing /sys/kernel/debug 2>/dev/null || true # trace-cmd mounts them
 	echo 0 >/proc/sys/kernel/kptr_restrict
 	echo 1 >/proc/sys/kernel/ftrace_enabled
-	rmmod kes_alpha kes_beta 2>/dev/null || true
+	for module in kes_alpha kes_beta kes_gamma; do
+		rmmod $module 2>/dev/null || true
+	done
 	cd /
 }
 
@@ -69,7 +71,7 @@ tracefs_state() {
 	ls instances
 	grep . buffer_size_kb current_tracer tracing_on trace_clock tracing_cpumask trace_options set_event set_event_pid \
 		set_event_notrace_pid set_ftrace_filter set_ftrace_notrace set_ftrace_pid set_ftrace_notrace_pid \
-		set_graph_function set_graph_notrace max_graph_depth tracing_thresh buffer_percent kprobe_events \
+		set_graph_function set_graph_notrace max_graph_depth tracing_thresh buffer_percent kprobe_events uprobe_events \
 		saved_cmdlines_size enabled_functions events/sched/sched_switch/filter \
 		events/sched/sched_switch/trigger /proc/sys/kernel/kptr_restrict
 	grep -v '^#' trace || true

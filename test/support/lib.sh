@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # For every test script. It runs in a scratch folder, with the programs under test first in PATH.
+! declare -F same_files >/dev/null || return 0
 set -euo pipefail
 shopt -s inherit_errexit
 export LC_ALL=C

@@ -165,7 +165,7 @@ TEST(a_stored_module_address_holds_only_for_the_times_at_which_it_had_that_name)
 	struct kes_error err;
 	struct kes_stored_places noted = { 0 }, read = { 0 };
 	const char *const names[] = { "a", "a", NULL, "a", "b" }, *const file = "/build/x.c";
-	const struct kes_source_line line = { "f", file, file + strlen("/build/"), 7, 2 };
+	const struct kes_source_line line = { "f", file, file + strlen("/build/"), 7, 2, false };
 	for (size_t i = 0; i < KES_COUNT(names); i++)
 		kes_stored_places_note(&noted,
 				       &(struct kes_place){ .address = 16,

@@ -1,5 +1,7 @@
 #include "trace/print/event_text.h"
 
+#include "symbols/names.h"
+
 struct kes_print_context kes_event_context(struct kes_trace *trace, const struct kes_event *event,
 					   struct kes_buf *scratch)
 {
@@ -30,6 +32,8 @@ bool kes_event_field_is_address(const struct kes_event *event, const struct kes_
 {
 	if (event->kind->role == KES_ROLE_PROBE && kes_str_starts(kes_str_of(field->name), "__probe_"))
 		return true;
+	if (event->kind->sites[0])
+		return field->is_pointer;
 	if (is_stack(event))
 		return field->shape == KES_FIELD_ARRAY;
 	return compiled(event) ? kes_print_fmt_is_address(compiled(event), field) : field->is_pointer;
@@ -37,7 +41,7 @@ bool kes_event_field_is_address(const struct kes_event *event, const struct kes_
 
 bool kes_event_elements(const struct kes_event *event, const struct kes_field *field, struct kes_str *out)
 {
-	if (!kes_field_bytes(field, &event->record, out))
+	if (!kes_event_has(event, field) || !kes_field_bytes(field, &event->record, out))
 		return false;
 	size_t count = out->size / field->element_size;
 	if (is_stack(event) && field->shape == KES_FIELD_ARRAY) {
@@ -193,25 +197,76 @@ static bool print_system_call(const struct kes_event *event, struct kes_buf *out
 	return true;
 }
 
+static void print_probe_value(const struct kes_print_context *context, const struct kes_event *event,
+			      const struct kes_field *field, struct kes_buf *out)
+{
+	const struct kes_probe_value *value = kes_probe_kind_value(event->kind, field);
+	struct kes_str bytes;
+	if (!kes_event_elements(event, field, &bytes)) {
+		kes_buf_add_text(out, "(fault)");
+		return;
+	}
+	if (field->shape == KES_FIELD_TEXT) {
+		kes_buf_printf(out, "\"%.*s\"", KES_STR_ARG(kes_field_text(field, &event->record)));
+		return;
+	}
+	kes_buf_add_text(out, field->shape == KES_FIELD_ARRAY ? "{" : "");
+	for (size_t i = 0; i < bytes.size / field->element_size; i++) {
+		const uint64_t number = kes_field_element(field, &event->record, bytes, i);
+		kes_buf_add_text(out, i ? "," : "");
+		if (value && value->is_hex && !value->is_address)
+			kes_buf_printf(out, "0x%llx",
+				       (unsigned long long)kes_extend(number, field->element_size, false));
+		else
+			print_number(context, field, field->is_pointer, number, out);
+	}
+	kes_buf_add_text(out, field->shape == KES_FIELD_ARRAY ? "}" : "");
+}
+
+/* A program's addresses mean nothing to the kernel's symbols, but the host knew the site when it placed it.
+ */
+static void print_probe_place(const struct kes_print_context *context, const struct kes_event *event,
+			      struct kes_buf *out)
+{
+	const struct kes_probe_site *site = event->kind->sites[0];
+	const bool is_return = !kes_event_field(event, "__probe_ip");
+	const char *own = is_return ? "__probe_func" : "__probe_ip";
+	kes_buf_add_char(out, '(');
+	if (is_return) {
+		print_code_address(context, event, "__probe_ret_ip", KES_SYMBOL_OFFSET, true, out);
+		kes_buf_add_text(out, " <- ");
+	}
+	if (site && site->label[0] &&
+	    !kes_resolver_name(context->resolver, kes_event_number(event, own), context->time_ns,
+			       &(struct kes_symbol){ 0 }))
+		kes_name_add_label(out, site->label, !is_return);
+	else
+		print_code_address(context, event, own, is_return ? KES_SYMBOL_BARE : KES_SYMBOL_OFFSET,
+				   false, out);
+	kes_buf_add_char(out, ')');
+}
+
 /* A probe's print fmt has its addresses as numbers, in the first brackets. The kernel names them. */
 static bool print_probe(const struct kes_print_context *context, const struct kes_event *event,
 			struct kes_buf *out)
 {
+	const struct kes_format *format = event->kind->format;
 	KES_AUTO(buf) struct kes_buf plain = { 0 };
-	struct kes_str arguments;
-	if (!compiled(event) || !kes_print_fmt_print(compiled(event), context, &event->record, &plain) ||
-	    !kes_str_find(kes_buf_str(&plain), ")", &arguments))
+	struct kes_str arguments = kes_str_of(NULL);
+	if (!event->kind->sites[0] &&
+	    (!compiled(event) || !kes_print_fmt_print(compiled(event), context, &event->record, &plain) ||
+	     !kes_str_find(kes_buf_str(&plain), ")", &arguments)))
 		return false;
-	kes_buf_add_char(out, '(');
-	if (kes_event_field(event, "__probe_ip")) {
-		print_code_address(context, event, "__probe_ip", KES_SYMBOL_OFFSET, false, out);
-	} else {
-		print_code_address(context, event, "__probe_ret_ip", KES_SYMBOL_OFFSET, true, out);
-		kes_buf_add_text(out, " <- ");
-		print_code_address(context, event, "__probe_func", KES_SYMBOL_BARE, false, out);
-	}
-	kes_buf_add_char(out, ')');
+	print_probe_place(context, event, out);
 	kes_buf_add_str(out, arguments);
+	for (size_t i = 0; event->kind->sites[0] && i < format->fields.count; i++) {
+		if (!kes_probe_kind_value(event->kind, &format->fields.at[i]))
+			continue;
+		kes_buf_printf(out, " %s=", format->fields.at[i].name);
+		print_probe_value(context, event, &format->fields.at[i], out);
+	}
+	if (event->kind->sites[1])
+		kes_buf_printf(out, " took %.3f ms", (double)kes_event_duration_ns(event) / 1e6);
 	return true;
 }
 

@@ -34,3 +34,16 @@ static inline uint64_t kes_event_number(const struct kes_event *event, const cha
 {
 	return kes_field_value(kes_event_field(event, name), &event->record);
 }
+
+/** False for a probe's value that could not be read. */
+static inline bool kes_event_has(const struct kes_event *event, const struct kes_field *field)
+{
+	return !event->absent || !event->absent[field - event->kind->format->fields.at];
+}
+
+/** Of a call that a latency probe has paired. */
+static inline uint64_t kes_event_duration_ns(const struct kes_event *event)
+{
+	const struct kes_format *format = event->kind->format;
+	return kes_field_value(&format->fields.at[format->fields.count - 1], &event->record);
+}

@@ -21,6 +21,9 @@ struct kes_build_id kes_build_id_of(struct kes_str bytes);
 /** The first one among ELF notes, as /sys/kernel/notes has them. */
 struct kes_build_id kes_build_id_in_notes(struct kes_cursor notes);
 
+/** Of a loaded module, or of the kernel if @module is null. Not known if sysfs does not tell. */
+struct kes_build_id kes_build_id_of_running(const char *module);
+
 /** "none" for one that is not known. */
 struct kes_build_id_text kes_build_id_text(const struct kes_build_id *id);
 
@@ -33,3 +36,12 @@ static inline bool kes_build_id_equal(const struct kes_build_id *a, const struct
 {
 	return kes_str_equal(kes_build_id_bytes(a), kes_build_id_bytes(b));
 }
+
+struct kes_elf_identity {
+	struct kes_build_id id;
+	uint16_t machine;
+	bool is_64_bit;
+};
+
+/** Reads a program's or a library's headers, with no library's help. False if it is not an ELF file. */
+bool kes_elf_identify(int fd, struct kes_elf_identity *out);

@@ -1,0 +1,41 @@
+/* The probes that a command line asks for, each with the module or the program that it is in. */
+#pragma once
+
+#include "base/options.h"
+#include "base/vec.h"
+#include "probe.pb-c.h"
+
+/** The ids of --module and --exec. */
+enum {
+	KES_FLAG_MODULE = 900,
+	KES_FLAG_EXEC
+};
+
+#define KES_PROBE_PLACE_FLAGS                                                                                \
+	{ KES_FLAG_MODULE, 'm', "module", "FILE",                                                            \
+	  "the probes after it are in this .ko, or the module of this name" },                               \
+	{                                                                                                    \
+		KES_FLAG_EXEC, 'x', "exec", "PATH",                                                          \
+			"they are in the device's program or library, found under --sysroot"                 \
+	}
+
+/** All zeros is none. The texts are the command line's own. */
+struct kes_probe_wishes {
+	KES_VEC(Kestrace__Probe) all;
+	const char *module, *program;
+	bool place_is_unused;
+};
+
+/** Returns the new wish, valid until the next; or null when memory is out. */
+Kestrace__Probe *kes_probe_wishes_add(struct kes_probe_wishes *wishes, const char *spec);
+
+int kes_probe_wishes_place(struct kes_probe_wishes *wishes, const struct kes_argument *argument,
+			   struct kes_error *err);
+
+/** A --module or --exec that no probe follows is for those before it that have none. */
+int kes_probe_wishes_finish(struct kes_probe_wishes *wishes, struct kes_error *err);
+
+static inline void kes_auto_probe_wishes(struct kes_probe_wishes *wishes)
+{
+	KES_VEC_FREE(&wishes->all);
+}

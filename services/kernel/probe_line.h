@@ -1,0 +1,54 @@
+/* A probe's site as kprobe_events and uprobe_events take it, and finding sites by name in kallsyms. */
+#pragma once
+
+#include "kernel/kallsyms.h"
+#include "probe.pb-c.h"
+
+/** The group that readers show. On the device each session has one of its own, this with "_ID" after it. */
+#define KES_PROBE_GROUP "kestrace"
+
+/** The field by which a latency probe's entry and return are paired. */
+#define KES_PROBE_STACK_FIELD "_sp"
+
+/** The kernel's limits, and ours for one session. A probe's name leaves room for a number. */
+#define KES_PROBE_NAME_MAX 56u
+#define KES_PROBE_ARGUMENTS_MAX 128u
+#define KES_PROBE_ARGUMENT_NAME_MAX 32u
+#define KES_PROBE_FETCH_MAX 63u
+#define KES_PROBE_LINE_MAX 4094u
+#define KES_PROBE_SITES_MAX 1000u
+
+/** Whether it is a C identifier. */
+bool kes_probe_is_name(struct kes_str name);
+
+/** Fails unless every text of @probe is one word that the kernel would read as it is meant. */
+int kes_probe_check(const Kestrace__Probe *probe, struct kes_error *err);
+
+/** Adds "_stext+3801096", "module:symbol" or "PATH:0x7f0". @path stands for a program's. */
+void kes_probe_add_place(struct kes_buf *out, const Kestrace__Probe *probe, const Kestrace__Probe__Site *site,
+			 const char *path);
+
+struct kes_named_site {
+	const struct kes_ksym *function;
+	const char *module;  // null for the core kernel
+	const char *symbol;  // with the offset, it is unambiguous
+	uint64_t offset;
+};
+
+struct kes_named_sites {
+	struct kes_named_site *at;
+	size_t count;
+	size_t capacity;
+};
+
+/**
+ * Appends the entry of each function that @pattern names; or, if there is none, of each of its clones.
+ * The kernel's freed init code is left out. @module may be null. It fails if it finds nothing.
+ */
+int kes_probe_find_named(const struct kes_kallsyms *table, const char *module, const char *pattern,
+			 struct kes_named_sites *out, struct kes_error *err);
+
+static inline void kes_auto_named_sites(struct kes_named_sites *sites)
+{
+	KES_VEC_FREE(sites);
+}

@@ -1,0 +1,211 @@
+#include "probes/arguments.h"
+
+#include <inttypes.h>
+
+#include "kernel/probe_line.h"
+
+enum {
+	ARRAY_ITEMS_MAX = 64,
+	MEMBER_LIST_BYTES = 200,
+};
+
+int kes_argument_add_raw(struct kes_fetches *fetches, const struct kes_spec_argument *argument,
+			 struct kes_error *err)
+{
+	// "$comm" and "%x0" make their own names; "+8(%x0)" does not.
+	struct kes_str name = argument->name.size ? argument->name : kes_str_skip(argument->text, 1);
+	if (!kes_probe_is_name(name))
+		name = kes_str_of(kes_pool_printf(fetches->pool, "arg%zu", fetches->values.count + 1));
+	return kes_fetches_add_raw(fetches, kes_fetches_free_name(fetches, name), argument->text,
+				   argument->type, true, err);
+}
+
+static bool is_string(struct kes_str type)
+{
+	return kes_str_is(type, "string") || kes_str_is(type, "ustring");
+}
+
+static char style_of(const struct kes_type *type)
+{
+	return type->type_class == KES_TYPE_SIGNED ? 's' : type->type_class == KES_TYPE_UNSIGNED ? 'u' : 'x';
+}
+
+static int mistyped(const struct kes_object *object, const char *remedy, struct kes_error *err)
+{
+	KES_AUTO(buf) struct kes_buf type = { 0 }, members = { 0 };
+	kes_type_add_name(&type, &object->type);
+	if (object->type.type_class == KES_TYPE_RECORD)
+		kes_type_add_members(&members, &object->type, MEMBER_LIST_BYTES);
+	return kes_fail(err, -EINVAL, "%.*s is of the type %s, %s%s%s", KES_STR_ARG(object->name),
+			kes_buf_text(&type), remedy, members.size ? ": " : "",
+			members.size ? kes_buf_text(&members) + 2 : "");
+}
+
+/* Strings and arrays: what a pointer points to, or an array where it lies. */
+static int add_memory(struct kes_fetches *fetches, const char *name, const struct kes_object *object,
+		      const struct kes_spec_argument *argument, const char *type, struct kes_error *err)
+{
+	const struct kes_context *context = fetches->context;
+	struct kes_term load = { .size = 1,
+				 .is_guarded = object->storage.is_behind_pointer,
+				 .is_user = object->storage.is_user };
+	const bool holds_address = object->type.type_class == KES_TYPE_POINTER ||
+				   (kes_type_is_scalar(&object->type) &&
+				    object->type.size == context->target->machine->word_size);
+	if (holds_address) {
+		KES_TRY(kes_object_read(context, object, &load.left, err));
+		load.is_guarded = true;
+		load.is_user = argument->is_user;
+	} else if (object->type.type_class != KES_TYPE_ARRAY) {
+		return mistyped(object, "and a string or an array needs a pointer or an array", err);
+	} else if (!kes_storage_address(context, &object->storage, object->bit_offset / 8, &load.left) ||
+		   object->storage.count > 1) {
+		return kes_fail(err, -ENOTSUP, "the array is not in memory as a whole; name its elements");
+	}
+	return kes_fetches_add_memory(fetches, name, kes_term_load(fetches->pool, load), type, err);
+}
+
+static int add_array(struct kes_fetches *fetches, const char *name, const struct kes_object *object,
+		     const struct kes_spec_argument *argument, struct kes_error *err)
+{
+	const struct kes_type element = kes_type_element(&object->type);
+	if (kes_type_is_char(&element) && !argument->type.size)
+		return add_memory(fetches, name, object, argument, "string", err);
+	if (!kes_type_is_scalar(&element) || !object->type.count || object->type.count > ARRAY_ITEMS_MAX ||
+	    argument->type.size > 1)
+		return mistyped(object,
+				"and only up to 64 numbers are recorded whole; name an element, or give a "
+				"type such as u8[16]",
+				err);
+	const char *type = kes_pool_printf(fetches->pool, "%c%" PRIu64 "[%" PRIu64 "]",
+					   argument->type.size ? argument->type.at[0] : style_of(&element),
+					   element.size * 8, object->type.count);
+	return add_memory(fetches, name, object, argument, type, err);
+}
+
+/* "s", "u" and "x" keep the size. A type that is wider than the variable would take in its neighbours. */
+static int add_scalar(struct kes_fetches *fetches, const char *name, const struct kes_object *object,
+		      struct kes_str type, struct kes_error *err)
+{
+	uint64_t bits = 8;
+	while (bits < object->type.size * 8)
+		bits *= 2;
+	const bool is_symbol = kes_str_is(type, "symbol") &&
+			       bits == (uint64_t)fetches->context->target->machine->word_size * 8;
+	uint64_t asked = bits;
+	if (type.size && !is_symbol &&
+	    (!strchr("sux", type.at[0]) ||
+	     (type.size > 1 && !kes_str_to_u64(kes_str_skip(type, 1), 10, &asked)) ||
+	     (asked != 8 && asked != 16 && asked != 32 && asked != 64)))
+		return kes_fail(err, -EINVAL,
+				"\"%.*s\" is no type for it; there are s, u and x, each with 8, 16, 32, 64 "
+				"or no size, and string, ustring, symbol and TYPE[COUNT]",
+				KES_STR_ARG(type));
+	const struct kes_term *term;
+	KES_TRY(kes_object_read(fetches->context, object, &term, err));
+	bits = KES_MIN(bits, asked);
+	if (term->kind == KES_TERM_LOAD && (uint64_t)term->size * 8 > bits &&
+	    !fetches->context->target->dwarf->elf->big_endian) {
+		struct kes_term narrower = *term;
+		narrower.size = (uint32_t)bits / 8;
+		term = kes_term_load(fetches->pool, narrower);
+	}
+	const int style = is_symbol ? 'x' : type.size ? type.at[0] : style_of(&object->type);
+	return kes_fetches_add_number(
+		fetches, name, term, kes_pool_printf(fetches->pool, "%c%" PRIu64, style, bits),
+		is_symbol || (object->type.type_class == KES_TYPE_POINTER && style == 'x'), err);
+}
+
+static int add_object(struct kes_fetches *fetches, const struct kes_object *object,
+		      const struct kes_spec_argument *argument, struct kes_error *err)
+{
+	const char *name =
+		kes_fetches_free_name(fetches, argument->name.size ? argument->name : object->name);
+	if (is_string(argument->type) || kes_str_find(argument->type, "[", NULL))
+		return add_memory(fetches, name, object, argument,
+				  kes_pool_text(fetches->pool, argument->type), err);
+	if (object->type.type_class == KES_TYPE_ARRAY)
+		return add_array(fetches, name, object, argument, err);
+	if (!kes_type_is_scalar(&object->type))
+		return mistyped(object,
+				object->type.type_class == KES_TYPE_RECORD
+					? "which cannot be recorded whole; name a member"
+					: "which cannot be recorded",
+				err);
+	return add_scalar(fetches, name, object, argument->type, err);
+}
+
+static int add_one(struct kes_fetches *fetches, const struct kes_variables *locals,
+		   const struct kes_spec_argument *argument, struct kes_error *err)
+{
+	struct kes_object object;
+	KES_TRY(kes_access(fetches->context, locals, argument, &object, err));
+	const int result = add_object(fetches, &object, argument, err);
+	if (result != -ENOTSUP)
+		return result;
+	err->code = KES_UNAVAILABLE;
+	return kes_wrap(err, "%.*s is not available", KES_STR_ARG(argument->text));
+}
+
+static struct kes_spec_argument plainly(const struct kes_variable *variable)
+{
+	return (struct kes_spec_argument){ .name = kes_str_of(NULL),
+					   .text = kes_str_of(variable->name),
+					   .type = kes_str_of(NULL) };
+}
+
+/* A parameter that waits for its frame is passed up, so that the site can move to after the prologue. */
+static int add_all(struct kes_fetches *fetches, const struct kes_variables *locals, bool with_locals,
+		   struct kes_error *err)
+{
+	if (!locals)
+		return kes_fail(err, -EINVAL,
+				"at a return there are no parameters or locals; --latency shows a call's "
+				"arguments with its result");
+	struct kes_error waiting = { 0 };
+	for (size_t i = 0; i < locals->count; i++) {
+		const struct kes_variable *variable = &locals->at[i];
+		const struct kes_spec_argument argument = plainly(variable);
+		// A macro's own variables are of no interest.
+		if (!variable->is_parameter && (!with_locals || kes_str_starts(argument.text, "__")))
+			continue;
+		const int result = add_one(fetches, locals, &argument, err);
+		if (result == -ENOMEM)
+			return result;
+		if (result == KES_FRAME_IS_UNBORN && variable->is_parameter)
+			waiting = *err;
+	}
+	*err = waiting;
+	return waiting.code;
+}
+
+int kes_argument_add(struct kes_fetches *fetches, const struct kes_variables *locals,
+		     const struct kes_spec_argument *argument, struct kes_error *err)
+{
+	const struct kes_context *context = fetches->context;
+
+	// An assembler's entry for a function does not say what that returns.
+	const bool has_types = context->site->instance.unit &&
+			       dwarf_srclang(&context->site->instance.unit->die) != DW_LANG_Mips_Assembler;
+	if (argument->is_raw || (kes_str_is(argument->text, "$retval") && !has_types))
+		return kes_argument_add_raw(fetches, argument, err);
+	KES_TRY(kes_probe_target_need_dwarf(context->target, err));
+	if (!has_types)
+		return kes_fail(err, KES_UNAVAILABLE,
+				"%.*s is not available: the DWARF describes no function there, as for "
+				"assembly or a function that was merged with an identical one",
+				KES_STR_ARG(argument->text));
+	if (kes_str_is(argument->text, "$params") || kes_str_is(argument->text, "$vars"))
+		return add_all(fetches, locals, kes_str_is(argument->text, "$vars"), err);
+	return add_one(fetches, locals, argument, err);
+}
+
+bool kes_argument_is_available(const struct kes_context *context, const struct kes_variables *locals,
+			       const struct kes_variable *variable, struct kes_error *err)
+{
+	KES_AUTO(fetches)
+	struct kes_fetches trial = { .pool = &context->target->pool, .context = context, .for_device = true };
+	const struct kes_spec_argument argument = plainly(variable);
+	const int result = add_one(&trial, locals, &argument, err);
+	return result == 0 || result == -EINVAL;
+}

@@ -1,0 +1,117 @@
+/* The parts of a probe that do not depend on how its sites are found. */
+#include "base/protobuf.h"
+#include "kernel/probe_line.h"
+#include "probes/plan.h"
+
+enum {
+	// The kernel's line also has the event's name and the place.
+	LINE_HEAD_BYTES = 256
+};
+
+int kes_probe_parse_wish(const Kestrace__Probe *wish, struct kes_spec *spec, struct kes_spec *returns,
+			 struct kes_error *err)
+{
+	KES_TRY(kes_spec_parse(kes_str_of(wish->spec),
+			       wish->latency ? KES_SPEC_FOR_LATENCY : KES_SPEC_FOR_PROBE, spec, err));
+	if (!wish->latency)
+		return 0;
+	if (!spec->function.size || spec->line || spec->offset || spec->pattern.size || spec->on_return)
+		return kes_fail(err, -EINVAL,
+				"a latency is that of a whole function; write FUNC[@FILE] and its arguments");
+	*returns = *spec;
+	returns->on_return = true;
+	returns->arguments.at = NULL;
+	returns->arguments.count = returns->arguments.capacity = 0;
+	size_t kept = 0;
+	for (size_t i = 0; i < spec->arguments.count; i++) {
+		const struct kes_spec_argument argument = spec->arguments.at[i];
+		if (!kes_str_find(argument.text, "$retval", NULL))
+			spec->arguments.at[kept++] = argument;
+		else if (!KES_VEC_PUSH(&returns->arguments, argument))
+			return kes_fail_memory(err);
+	}
+	spec->arguments.count = kept;
+	const struct kes_spec_argument result = { .name = kes_str_of(NULL),
+						  .text = kes_str_of("$retval"),
+						  .type = kes_str_of(NULL),
+						  .is_optional = true };
+
+	return returns->arguments.count || KES_VEC_PUSH(&returns->arguments, result) ? 0
+										     : kes_fail_memory(err);
+}
+
+/* "vfs_read", "vfs_read_L12" or "read_write_L453", from whatever letters the function or the file has. */
+static const char *name_of(struct kes_pool *pool, const struct kes_spec *spec)
+{
+	KES_AUTO(buf) struct kes_buf name = { 0 };
+	struct kes_str file = kes_path_name(spec->file);
+	const struct kes_str source = spec->name.size       ? spec->name
+				      : spec->function.size ? spec->function
+							    : kes_str_cut(&file, '.');
+	for (size_t i = 0;
+	     i < source.size && name.size < KES_PROBE_NAME_MAX - (spec->name.size ? 0 : strlen("_L4294967"));
+	     i++) {
+		if (!name.size && kes_is_digit(source.at[i]))
+			kes_buf_add_char(&name, '_');
+		if (kes_is_word(source.at[i]))
+			kes_buf_add_char(&name, source.at[i]);
+		else if (name.size && name.data[name.size - 1] != '_')
+			kes_buf_add_char(&name, '_');
+	}
+	while (name.size && name.data[name.size - 1] == '_' && !kes_probe_is_name(source))
+		name.size--;
+	kes_buf_add_text(&name, name.size ? "" : "probe");
+	if (spec->line && !spec->name.size)
+		kes_buf_printf(&name, "_L%u", spec->line % 10000000);
+	return kes_pool_text(pool, kes_buf_str(&name));
+}
+
+Kestrace__Probe kes_probe_draft(struct kes_pool *pool, const Kestrace__Probe *wish,
+				const struct kes_spec *spec)
+{
+	Kestrace__Probe probe = *wish;
+	probe.name = kes_message_text(wish->name ? wish->name : name_of(pool, spec));
+	if (spec->on_return && !spec->name.size && !wish->name && !wish->latency)
+		probe.name = kes_message_text(kes_pool_printf(
+			pool, "%.*s__return", (int)(KES_PROBE_NAME_MAX - strlen("__return")), probe.name));
+	probe.has_on_return = probe.on_return = spec->on_return;
+	if (wish->latency && spec->on_return) {
+		probe.filter = NULL;
+		probe.has_stack = probe.stack = false;
+	}
+	return probe;
+}
+
+int kes_probe_finish_site(const Kestrace__Probe *probe, struct kes_fetches *fetches,
+			  Kestrace__Probe__Site *site, struct kes_error *err)
+{
+	if (probe->latency)
+		KES_TRY(kes_fetches_add_raw(fetches, KES_PROBE_STACK_FIELD, kes_str_of("$stack"),
+					    kes_str_of(NULL), false, err));
+	size_t length = LINE_HEAD_BYTES;
+	for (size_t i = 0; i < fetches->arguments.count; i++)
+		length += 1 + strlen(fetches->arguments.at[i]);
+	if (length > KES_PROBE_LINE_MAX)
+		return kes_fail(err, -E2BIG,
+				"its definition is longer than the kernel's limit of %u bytes; record fewer "
+				"variables",
+				KES_PROBE_LINE_MAX);
+	site->n_arguments = fetches->arguments.count;
+	site->arguments = kes_pool_copy(fetches->pool, fetches->arguments.at,
+					site->n_arguments * sizeof(*site->arguments));
+	site->n_values = fetches->values.count;
+	site->values =
+		kes_pool_copy(fetches->pool, fetches->values.at, site->n_values * sizeof(*site->values));
+	return 0;
+}
+
+int kes_probe_finish(struct kes_pool *pool, Kestrace__Probe *probe, const struct kes_planned_sites *sites,
+		     struct kes_planned *out, struct kes_error *err)
+{
+	probe->n_sites = sites->count;
+	probe->sites = kes_pool_copy(pool, sites->at, sites->count * sizeof(*sites->at));
+	Kestrace__Probe *kept = kes_pool_copy(pool, probe, sizeof(*probe));
+	if (pool->failed || !KES_VEC_PUSH(out, kept))
+		return kes_fail_memory(err);
+	return kes_probe_check(kept, err);
+}

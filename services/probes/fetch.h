@@ -1,0 +1,34 @@
+/* Turning terms into the kernel's fetch arguments, and into formulas for what the kernel cannot do. */
+#pragma once
+
+#include "probes/storage.h"
+
+/** What one site records. Start from { .pool, .context, .for_device }. */
+struct kes_fetches {
+	struct kes_pool *pool;
+	const struct kes_context *context;  // null if all are raw
+	bool for_device;  // false for lines that go to the kernel as they are, with no reader of ours after
+			  // them
+	KES_VEC(char *) arguments;
+	KES_VEC(Kestrace__ProbeValue *) values;
+};
+
+/** Each adds one value called @name, or leaves @fetches as it was. A value that cannot be fetched is
+ * -ENOTSUP. */
+
+/** @type is as the kernel names them: "s32", "x64". */
+int kes_fetches_add_number(struct kes_fetches *fetches, const char *name, const struct kes_term *term,
+			   const char *type, bool is_address, struct kes_error *err);
+
+/** For "string", "u32[4]" and the like, which the kernel reads from the address in @load. */
+int kes_fetches_add_memory(struct kes_fetches *fetches, const char *name, const struct kes_term *load,
+			   const char *type, struct kes_error *err);
+
+/** @type may be empty. A field that is not @shown is for the reader's own use. */
+int kes_fetches_add_raw(struct kes_fetches *fetches, const char *name, struct kes_str text,
+			struct kes_str type, bool shown, struct kes_error *err);
+
+/** @name, cut to the kernel's limit, and with a number if a field or value already has it. */
+const char *kes_fetches_free_name(const struct kes_fetches *fetches, struct kes_str name);
+
+void kes_auto_fetches(struct kes_fetches *fetches);

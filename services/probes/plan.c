@@ -1,0 +1,247 @@
+/* Probes from DWARF: each site, with those of its arguments that are available there. */
+#include "probes/plan.h"
+
+#include "base/protobuf.h"
+#include "probes/arguments.h"
+
+enum {
+	NEARBY_SPAN = 200
+};
+
+/* Of one argument, over all sites. */
+struct tally {
+	size_t present, absent;
+	struct kes_site first_absent;
+	struct kes_error why;
+};
+
+struct planner {
+	struct kes_probe_target *target;
+	const struct kes_spec *spec;
+	const Kestrace__Probe *probe;
+	bool for_device;
+	struct tally *tallies;
+	struct kes_planned_sites sites;
+};
+
+/* Returns how many arguments are absent. Each one's error goes into @outcomes; its code is 0 if it was added.
+ */
+static int fetch_all(const struct planner *planner, struct kes_fetches *fetches, struct kes_error *outcomes,
+		     struct kes_error *err)
+{
+	const struct kes_spec *spec = planner->spec;
+	KES_AUTO(variables) struct kes_variables locals = { 0 };
+	if (!spec->on_return && spec->arguments.count && !kes_variables_in_scope(fetches->context, &locals))
+		return kes_fail_memory(err);
+	int absent = 0;
+	for (size_t i = 0; i < spec->arguments.count; i++) {
+		const int result = kes_argument_add(fetches, spec->on_return ? NULL : &locals,
+						    &spec->arguments.at[i], &outcomes[i]);
+		outcomes[i].code = KES_MIN(result, 0);
+		absent += result < 0;
+		if (result == -ENOMEM)
+			return kes_fail_memory(err);
+	}
+	return absent;
+}
+
+/* Optimised code may store a parameter at any point, but code built with -O0 has done so by its first line.
+ */
+static bool may_move(const struct planner *planner, const struct kes_site *site,
+		     const struct kes_error *outcomes)
+{
+	bool waits = false;
+	for (size_t i = 0; i < planner->spec->arguments.count; i++) {
+		waits |= outcomes[i].code == KES_FRAME_IS_UNBORN;
+		if (planner->spec->arguments.at[i].is_raw)
+			return false;
+	}
+	if (!waits || !kes_site_is_entry(site) || planner->probe->latency)
+		return false;
+	Dwarf_Die function = site->instance.die, child;
+	Dwarf_Attribute location;
+	Dwarf_Block block;
+	KES_FOR_CHILDREN (child, &function)
+		if (dwarf_attr(&child, DW_AT_location, &location) &&
+		    (dwarf_formblock(&location, &block) != 0 ||
+		     (block.length && block.data[0] >= DW_OP_reg0 && block.data[0] <= DW_OP_reg31)))
+			return false;
+	const char *producer = kes_str_of(kes_die_text(&site->instance.unit->die, DW_AT_producer)).at;
+	// Clang marks an optimised function as one whose calls are all described.
+	return strstr(producer, "clang") ? !dwarf_hasattr(&function, DW_AT_call_all_calls) &&
+						   !dwarf_hasattr(&function, DW_AT_GNU_all_call_sites)
+					 : !strstr(producer, " -O") || strstr(producer, " -O0");
+}
+
+static void count_outcomes(struct planner *planner, const struct kes_site *site,
+			   const struct kes_error *outcomes)
+{
+	for (size_t i = 0; i < planner->spec->arguments.count; i++) {
+		struct tally *tally = &planner->tallies[i];
+		const struct kes_str text = planner->spec->arguments.at[i].text;
+		if (!outcomes[i].code || (outcomes[i].code == KES_FRAME_IS_UNBORN &&
+					  (kes_str_is(text, "$params") || kes_str_is(text, "$vars")))) {
+			tally->present++;
+		} else if (!tally->absent++ ||
+			   (tally->why.code == KES_UNAVAILABLE && outcomes[i].code != KES_UNAVAILABLE)) {
+			tally->first_absent = *site;
+			tally->why = outcomes[i];
+		}
+	}
+}
+
+static int keep_site(struct planner *planner, const struct kes_site *site, struct kes_fetches *fetches,
+		     struct kes_error *err)
+{
+	struct kes_probe_target *target = planner->target;
+	Kestrace__Probe__Site kept = KESTRACE__PROBE__SITE__INIT;
+	KES_TRY(kes_probe_target_anchor(target, site->address, &kept, err));
+	KES_TRY(kes_probe_finish_site(planner->probe, fetches, &kept, err));
+	kept.has_is_fallback = kept.is_fallback = site->is_fallback;
+	kept.label = kes_message_text(kes_probe_target_label(target, site->address));
+	if (site->line.brief && site->line.line)
+		kept.line = kes_message_text(
+			kes_pool_printf(&target->pool, "%s:%u", site->line.brief, site->line.line));
+	if (planner->spec->on_return && fetches->values.count && strstr(kept.label, ".isra."))
+		kes_probe_warn(target,
+			       "%s is a clone, and GCC drops a clone's result if no caller uses it; $retval "
+			       "is then no true value",
+			       kept.label);
+	return KES_VEC_PUSH(&planner->sites, kes_pool_copy(&target->pool, &kept, sizeof(kept)))
+		       ? 0
+		       : kes_fail_memory(err);
+}
+
+/* A fallback is kept only if it has as many of the arguments as its site. Returns how many are absent. */
+static int plan_site(struct planner *planner, struct kes_site site, int absent_at_first,
+		     struct kes_error *outcomes, struct kes_error *err)
+{
+	for (;;) {
+		const struct kes_context context = kes_context_of(planner->target, &site);
+		KES_AUTO(fetches)
+		struct kes_fetches fetches = { .pool = &planner->target->pool,
+					       .context = &context,
+					       .for_device = planner->for_device };
+		const int absent = fetch_all(planner, &fetches, outcomes, err);
+		KES_TRY(absent);
+		struct kes_site later;
+		if (may_move(planner, &site, outcomes) &&
+		    kes_site_after_prologue(planner->target, &site, &later) &&
+		    !kes_probe_target_refusal(planner->target, later.address)) {
+			site = later;
+			continue;
+		}
+		if (!site.is_fallback)
+			count_outcomes(planner, &site, outcomes);
+		if (!site.is_fallback || (planner->for_device && absent <= absent_at_first))
+			KES_TRY(keep_site(planner, &site, &fetches, err));
+		return site.is_fallback ? absent_at_first : absent;
+	}
+}
+
+static void add_lines_with(const struct planner *planner, const struct kes_spec_argument *argument,
+			   const struct kes_site *site, struct kes_buf *out)
+{
+	struct kes_instance instance = site->instance;
+	const struct kes_instances within = { &instance, 1, 1 };
+	const uint32_t line = site->line.line;
+	const struct kes_line_query query = { kes_str_of(site->line.file),
+					      line - KES_MIN(line, (uint32_t)NEARBY_SPAN), line + NEARBY_SPAN,
+					      &within, false };
+	KES_AUTO(sites) struct kes_sites near = { 0 };
+	if (!instance.unit || !site->line.file || planner->spec->on_return ||
+	    !kes_line_sites_find(planner->target, &query, &near))
+		return;
+	size_t kept = 0;
+	for (size_t i = 0; i < near.count; i++) {
+		const struct kes_context context = kes_context_of(planner->target, &near.at[i]);
+		KES_AUTO(fetches)
+		struct kes_fetches trial = { .pool = &planner->target->pool,
+					     .context = &context,
+					     .for_device = true };
+		KES_AUTO(variables) struct kes_variables locals = { 0 };
+		if (kes_variables_in_scope(&context, &locals) &&
+		    kes_argument_add(&trial, &locals, argument, &(struct kes_error){ 0 }) == 0)
+			near.at[kept++] = near.at[i];
+	}
+	near.count = kept;
+	kes_line_sites_add_nearby(&near, line, out);
+}
+
+static int judge(const struct planner *planner, size_t index, struct kes_error *err)
+{
+	const struct tally *tally = &planner->tallies[index];
+	const struct kes_spec_argument *argument = &planner->spec->arguments.at[index];
+	if (!tally->absent || argument->is_optional)
+		return 0;
+	const struct kes_site *site = &tally->first_absent;
+	const char *label = kes_probe_target_label(planner->target, site->address);
+	if (tally->present) {
+		kes_probe_warn(planner->target, "%zu of the %zu sites are recorded without %.*s. At %s, %s",
+			       tally->absent, tally->absent + tally->present, KES_STR_ARG(argument->text),
+			       label, tally->why.text);
+		return 0;
+	}
+	if (tally->why.code != KES_UNAVAILABLE && tally->why.code != KES_FRAME_IS_UNBORN)
+		return kes_fail(err, tally->why.code, "%s", tally->why.text);
+	KES_AUTO(buf) struct kes_buf lines = { 0 };
+	add_lines_with(planner, argument, site, &lines);
+	kes_error_set(err, -ENOENT, "at %s", label);
+	if (site->line.brief)
+		kes_error_append(err, " (%s:%u)", site->line.brief, site->line.line);
+	kes_error_append(err, ", %s", tally->why.text);
+	if (lines.size)
+		kes_error_append(err, ". It is available at line%s %s of %s",
+				 strchr(kes_buf_text(&lines), ',') ? "s" : "", kes_buf_text(&lines),
+				 kes_path_name(kes_str_of(site->line.brief)).at);
+	return kes_error_code(err);
+}
+
+static int plan_sites(struct planner *planner, const struct kes_sites *sites, struct kes_error *err)
+{
+	const size_t count = planner->spec->arguments.count;
+	KES_AUTO(free) struct tally *tallies = planner->tallies = calloc(count + 1, sizeof(*tallies));
+	KES_AUTO(free) struct kes_error *outcomes = calloc(count + 1, sizeof(*outcomes));
+	if (!tallies || !outcomes)
+		return kes_fail_memory(err);
+	int absent = 0;
+	for (size_t i = 0; i < sites->count; i++)
+		KES_TRY(absent = plan_site(planner, sites->at[i], absent, outcomes, err));
+	for (size_t i = 0; i < count; i++)
+		KES_TRY(judge(planner, i, err));
+	return 0;
+}
+
+static int plan_one(struct kes_probe_target *target, const Kestrace__Probe *wish, const struct kes_spec *spec,
+		    const struct kes_sites *sites, bool for_device, struct kes_planned *out,
+		    struct kes_error *err)
+{
+	Kestrace__Probe probe = kes_probe_draft(&target->pool, wish, spec);
+	const struct kes_build_id *id = &target->binary->elf->id;
+	probe.module = target->kind == KES_TARGET_MODULE ? kes_message_text(target->name) : NULL;
+	probe.program = target->kind == KES_TARGET_PROGRAM ? kes_message_text(target->name) : NULL;
+	probe.build_id =
+		kes_message_text(kes_pool_text(&target->pool, kes_str_of(kes_build_id_text(id).hex)));
+	if (for_device && !id->size && target->kind != KES_TARGET_PROGRAM)
+		return kes_fail(err, -ENOENT,
+				"%s has no build-id, so the device could not prove that it runs that build; "
+				"link it with --build-id",
+				target->binary->elf->path);
+	struct planner planner = {
+		.target = target, .spec = spec, .probe = &probe, .for_device = for_device
+	};
+	const int result = plan_sites(&planner, sites, err);
+	KES_AUTO(planned_sites) struct kes_planned_sites planned = planner.sites;
+	return result < 0 ? result : kes_probe_finish(&target->pool, &probe, &planned, out, err);
+}
+
+int kes_probe_plan(struct kes_probe_target *target, const Kestrace__Probe *wish, bool for_device,
+		   struct kes_planned *out, struct kes_error *err)
+{
+	KES_AUTO(spec) struct kes_spec spec = { 0 }, returns = { 0 };
+	KES_AUTO(sites) struct kes_sites sites = { 0 };
+	KES_TRY(kes_probe_parse_wish(wish, &spec, &returns, err));
+	KES_TRY(kes_sites_find(target, wish->latency ? &returns : &spec, &sites, err));
+	KES_TRY(plan_one(target, wish, &spec, &sites, for_device, out, err));
+	return wish->latency ? plan_one(target, wish, &returns, &sites, for_device, out, err) : 0;
+}

@@ -1,0 +1,327 @@
+#include "probes/target.h"
+
+#include <inttypes.h>
+
+#include "base/protobuf.h"
+#include "symbols/elf_symbols.h"
+
+enum {
+	PADDING_MAX = 16,
+	CALL_BYTES = 5,
+	CODE_SAMPLE_BYTES = 64,
+};
+
+static const char *module_name(struct kes_probe_target *target)
+{
+	const struct kes_elf *elf = target->binary->elf;
+	for (struct kes_cursor info = kes_elf_content(elf, kes_elf_section(elf, ".modinfo")); info.left;) {
+		struct kes_str entry = kes_cursor_cstr(&info);
+		if (kes_str_eat(&entry, "name="))
+			return kes_pool_text(&target->pool, entry);
+	}
+	char name[64];
+	struct kes_str file = kes_path_name(kes_str_of(elf->path));
+	kes_str_copy(name, sizeof(name), kes_str_cut(&file, '.'));
+	for (char *dash = name; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return kes_pool_text(&target->pool, kes_str_of(name));
+}
+
+static int identify(struct kes_probe_target *target, const char *device_path, struct kes_error *err)
+{
+	const bool is_kernel = kes_binary_is_kernel(target->binary, &target->stext);
+	const struct kes_elf *elf = target->binary->elf;
+	const enum kes_target_kind kind = is_kernel             ? KES_TARGET_KERNEL
+					  : elf->type == ET_REL ? KES_TARGET_MODULE
+								: KES_TARGET_PROGRAM;
+	static const char *const descriptions[] = {
+		"a kernel; give it as --vmlinux", "a module; give it as --module",
+		"a program, or a kernel with no symbols; give a program as --exec"
+	};
+	if (kind != target->kind)
+		return kes_fail(err, -ENOEXEC, "%s is %s", elf->path, descriptions[kind]);
+	target->machine = kes_machine_of(elf->machine);
+	if (!target->machine || target->machine->word_size != elf->word_size)
+		return kes_fail(err, -ENOTSUP,
+				"%s is not for arm64, ARM, x86-64 or i386, whose registers kestrace knows",
+				elf->path);
+	if (kind != KES_TARGET_KERNEL)
+		target->name = kind == KES_TARGET_MODULE
+				       ? module_name(target)
+				       : kes_pool_text(&target->pool, kes_str_of(device_path));
+	target->dwarf = kes_binary_dwarf(target->binary);
+	target->eh_frame = kind == KES_TARGET_MODULE ? NULL : dwarf_getcfi_elf(elf->handle);
+	return 0;
+}
+
+int kes_probe_target_new(enum kes_target_kind kind, struct kes_binary *binary, const char *device_path,
+			 struct kes_probe_target **out, struct kes_error *err)
+{
+	KES_AUTO(probe_target) struct kes_probe_target *target = malloc(sizeof(*target));
+	if (!target) {
+		kes_binary_free(binary);
+		return kes_fail_memory(err);
+	}
+	*target =
+		(struct kes_probe_target){ .kind = kind, .binary = binary, .sources.search = binary->search };
+	KES_TRY(identify(target, device_path, err));
+	*out = KES_TAKE(target);
+	return 0;
+}
+
+void kes_probe_target_free(struct kes_probe_target *target)
+{
+	if (target->eh_frame)
+		dwarf_cfi_end(target->eh_frame);
+	kes_unit_index_free(&target->index);
+	kes_auto_source_files(&target->sources);
+	kes_pool_free(&target->pool);
+	kes_binary_free(target->binary);
+	free(target);
+}
+
+int kes_probe_target_need_dwarf(const struct kes_probe_target *target, struct kes_error *err)
+{
+	return target->dwarf ? 0
+			     : kes_fail(err, -ENOENT, "lines and variables need DWARF: %s",
+					target->binary->why_no_dwarf.text);
+}
+
+static uint64_t linked(const struct kes_probe_target *target, uint64_t address)
+{
+	return address + target->binary->debug_shift;
+}
+
+const struct kes_ksym *kes_probe_target_symbol(struct kes_probe_target *target, uint64_t address)
+{
+	return kes_lookup_address(kes_binary_symbols(target->binary), linked(target, address));
+}
+
+const char *kes_probe_target_label(struct kes_probe_target *target, uint64_t address)
+{
+	const struct kes_ksym *symbol = kes_probe_target_symbol(target, address);
+	if (!symbol)
+		return kes_pool_printf(&target->pool, "0x%" PRIx64, linked(target, address));
+	return kes_pool_printf(&target->pool, "%s+0x%" PRIx64,
+			       kes_ksym_name(&target->binary->symbols, symbol),
+			       linked(target, address) - symbol->address);
+}
+
+struct kes_cursor kes_probe_target_code(const struct kes_probe_target *target, uint64_t address)
+{
+	const struct kes_elf *elf = target->binary->elf;
+	const struct kes_section *section = kes_elf_section_at(elf, linked(target, address));
+	struct kes_cursor code = kes_elf_content(elf, section);
+	kes_cursor_take(&code, section ? linked(target, address) - section->address : 0);
+	code.big_endian = false;
+	return code;
+}
+
+/* In a module the call is not relocated yet, and is the only one that can come first. */
+static bool calls_fentry(struct kes_probe_target *target, uint64_t address)
+{
+	struct kes_cursor code = kes_probe_target_code(target, address);
+	if (target->machine->alignment != 1 || kes_cursor_u8(&code) != 0xe8)
+		return false;
+	const uint64_t distance = kes_extend(kes_cursor_u32(&code), 4, true);
+	return (target->kind == KES_TARGET_MODULE && !distance) ||
+	       kes_lookup_has(&target->binary->symbols, linked(target, address) + CALL_BYTES + distance,
+			      "__fentry__");
+}
+
+uint64_t kes_probe_target_skip_padding(struct kes_probe_target *target, uint64_t entry)
+{
+	uint64_t address = entry;
+	// A file of debug data alone has no bytes to look at, but its DWARF shows where a function's own code
+	// starts.
+	if (!kes_probe_target_code(target, entry).left && target->dwarf) {
+		for (; address - entry <= PADDING_MAX; address += target->machine->alignment) {
+			struct kes_unit *unit = kes_dwarf_unit_at(target->dwarf, address);
+			if (unit && kes_unit_function_at(target->dwarf, unit, address, &(Dwarf_Die){ 0 }))
+				return address;
+		}
+		return entry;
+	}
+	for (size_t size = 1; size && address - entry < PADDING_MAX; address += size)
+		size = calls_fentry(target, address)
+			       ? CALL_BYTES
+			       : target->machine->padding(kes_probe_target_code(target, address));
+	return address;
+}
+
+/* By the function's own symbol, and by the last mapping symbol before the address: 'a', 't', 'd' or 0. */
+static char instruction_set(const struct kes_elf *elf, uint64_t address)
+{
+	const struct kes_section *table = kes_elf_section_of_type(elf, SHT_SYMTAB);
+	struct kes_elf_symbols symbols =
+		kes_elf_symbols(elf, table ? table : kes_elf_section_of_type(elf, SHT_DYNSYM));
+	const struct kes_section *section = kes_elf_section_at(elf, address);
+	char by_function = 0, by_mark = 0;
+	uint64_t mark_address = 0;
+	for (struct kes_elf_symbol symbol; section && kes_elf_symbol_next(&symbols, &symbol);) {
+		if (symbol.section != section || symbol.address > address)
+			continue;
+		if (symbol.type == STT_FUNC && by_function != 't' &&
+		    address - symbol.address < KES_MAX(symbol.size, 1U))
+			by_function = symbol.is_thumb ? 't' : 'a';
+		if (symbol.name[0] == '$' && symbol.name[1] && strchr("atd", symbol.name[1]) &&
+		    symbol.address >= mark_address) {
+			by_mark = symbol.name[1];
+			mark_address = symbol.address;
+		}
+	}
+	// Where one file's marks were stripped, the last mark is another file's; so a mark alone proves
+	// nothing.
+	return (char)(by_function == 'a' && by_mark ? by_mark : by_function);
+}
+
+static char instruction_set_at(struct kes_probe_target *target, uint64_t address)
+{
+	const struct kes_binary *binary = target->binary;
+	const char by_debug = (char)(binary->debug ? instruction_set(binary->debug, address) : 0);
+	return (char)(by_debug ? by_debug : instruction_set(binary->elf, linked(target, address)));
+}
+
+bool kes_probe_target_is_thumb(struct kes_probe_target *target, uint64_t address)
+{
+	return target->machine->number == EM_ARM && instruction_set_at(target, address) == 't';
+}
+
+static bool is_between(struct kes_probe_target *target, uint64_t address, const char *first, const char *last)
+{
+	KES_AUTO(ksyms) struct kes_ksyms from = { 0 }, to = { 0 };
+	struct kes_binary *binary = target->binary;
+	return kes_lookup_name(&binary->symbols, &binary->names, kes_str_of(first), &from) && from.count &&
+	       kes_lookup_name(&binary->symbols, &binary->names, kes_str_of(last), &to) && to.count &&
+	       address >= from.at[0]->address && address < to.at[0]->address;
+}
+
+const char *kes_probe_target_refusal(struct kes_probe_target *target, uint64_t address)
+{
+	static const char *const forbidden[][2] = {
+		{ "__kprobes_text_start", "__kprobes_text_end" },
+		{ "__noinstr_text_start", "__noinstr_text_end" },
+		{ "__entry_text_start", "__entry_text_end" },
+		{ "__hyp_text_start", "__hyp_text_end" },
+		{ "__idmap_text_start", "__idmap_text_end" },
+	};
+	const struct kes_section *section = kes_elf_section_at(target->binary->elf, linked(target, address));
+	if (!kes_section_is_code(section) && target->binary->elf->sections.count)
+		return "it is not in code";
+	if (target->kind == KES_TARGET_KERNEL) {
+		if (kes_str_starts(kes_str_of(section->name), ".init") ||
+		    kes_str_starts(kes_str_of(section->name), ".exit") ||
+		    kes_str_starts(kes_str_of(section->name), ".head") || address < target->stext)
+			return "it is init code, which the kernel has freed";
+		for (size_t i = 0; i < KES_COUNT(forbidden); i++)
+			if (is_between(target, address, forbidden[i][0], forbidden[i][1]))
+				return "the kernel forbids probes in its entry, hypervisor and kprobe code";
+	}
+	if (target->kind != KES_TARGET_PROGRAM || target->machine->number != EM_ARM)
+		return NULL;
+	const char set = instruction_set_at(target, address);
+	if (set == 'a' && address % 4 == 0)
+		return NULL;
+	return set == 't' ? "it is Thumb code, which an ARM kernel would take for ARM code and corrupt; "
+			    "build the program with -marm"
+			  : "no symbol proves that it is ARM code, and the kernel would corrupt Thumb code; "
+			    "build with -marm, and give the debug file";
+}
+
+static int anchor_in_module(struct kes_probe_target *target, uint64_t address, Kestrace__Probe__Site *site,
+			    struct kes_error *err)
+{
+	struct kes_binary *binary = target->binary;
+	const struct kes_kallsyms *table = &binary->symbols;
+	const struct kes_section *section = kes_elf_section_at(binary->elf, address);
+	KES_AUTO(ksyms) struct kes_ksyms named = { 0 };
+	for (size_t i = kes_lookup_count_to(table, address);
+	     section && i > 0 && table->symbols.at[i - 1].address >= section->address; i--) {
+		const struct kes_ksym *best = kes_lookup_address(table, table->symbols.at[i - 1].address);
+		const struct kes_ksym *const candidates[] = { best ? best : &table->symbols.at[i - 1],
+							      &table->symbols.at[i - 1] };
+		for (size_t j = 0; j < KES_COUNT(candidates); j++) {
+			const char *name = kes_ksym_name(table, candidates[j]);
+			if (kes_lookup_name(table, &binary->names, kes_str_of(name), &named) &&
+			    named.count == 1) {
+				site->symbol = kes_message_text(name);
+				KES_SET(site, offset, address - candidates[j]->address);
+				return 0;
+			}
+		}
+	}
+	return kes_fail(err, -ENOENT, "no symbol before %s has a name that is unique in its module",
+			kes_probe_target_label(target, address));
+}
+
+int kes_probe_target_anchor(struct kes_probe_target *target, uint64_t address, Kestrace__Probe__Site *site,
+			    struct kes_error *err)
+{
+	const struct kes_elf *elf = target->binary->elf;
+	if (target->kind == KES_TARGET_MODULE)
+		return anchor_in_module(target, address, site, err);
+	if (target->kind == KES_TARGET_KERNEL) {
+		site->symbol = kes_message_text("_stext");
+		KES_SET(site, offset, linked(target, address) - target->stext);
+		return 0;
+	}
+	// A debug file's program headers no longer say where anything lies in the file that runs.
+	const struct kes_cursor code = kes_probe_target_code(target, address);
+	site->has_offset = kes_elf_offset_of_address(elf, linked(target, address), &site->offset);
+	if (!site->has_offset || (elf->sections.count && !code.left))
+		return kes_fail(err, -ENOEXEC,
+				"%s holds no code; name the program itself, and its debug file's folder by "
+				"--debug-dir",
+				elf->path);
+	if (!elf->id.size)
+		KES_SET(site, code,
+			kes_message_bytes(
+				kes_str_bytes(code.at, KES_MIN(code.left, (size_t)CODE_SAMPLE_BYTES))));
+	return 0;
+}
+
+static int add_module_static(struct kes_probe_target *target, uint64_t address, bool for_device,
+			     struct kes_buf *out, struct kes_error *err)
+{
+	const struct kes_elf *elf = target->binary->elf;
+	const struct kes_section *section = kes_elf_section_at(elf, address);
+	if (!section || kes_str_starts(kes_str_of(section->name), ".init") || strstr(section->name, "percpu"))
+		return kes_fail(err, -ENOENT,
+				"it is per-CPU or init data, or belongs to no section of the module");
+	struct kes_elf_symbols symbols = kes_elf_symbols(elf, kes_elf_section_of_type(elf, SHT_SYMTAB));
+	for (struct kes_elf_symbol symbol; !for_device && kes_elf_symbol_next(&symbols, &symbol);) {
+		if (symbol.type == STT_OBJECT && symbol.section == section &&
+		    address - symbol.address < symbol.size) {
+			kes_buf_printf(out, "@%s+%" PRIu64, symbol.name, address - symbol.address);
+			return 0;
+		}
+	}
+	kes_buf_printf(out, "@[%s]+%" PRIu64, section->name, address - section->address);
+	return for_device ? 0
+			  : kes_fail(err, -ENOENT,
+				     "it has no symbol; `kestrace record` can reach it by its section");
+}
+
+int kes_probe_target_add_static(struct kes_probe_target *target, uint64_t address, uint64_t site_address,
+				bool for_device, struct kes_buf *out, struct kes_error *err)
+{
+	if (target->kind == KES_TARGET_MODULE)
+		return add_module_static(target, address, for_device, out, err);
+	if (target->kind == KES_TARGET_KERNEL) {
+		// A per-CPU variable's address is only that of the pattern for each CPU's copy.
+		const struct kes_section *section =
+			kes_elf_section_at(target->binary->elf, linked(target, address));
+		if (!section || strstr(section->name, "percpu") ||
+		    kes_str_starts(kes_str_of(section->name), ".init"))
+			return kes_fail(err, -ENOTSUP,
+					"it is per-CPU data, or init data that the kernel has freed");
+		kes_buf_printf(out, "@_stext%+" PRId64, (int64_t)(linked(target, address) - target->stext));
+		return 0;
+	}
+	// The kernel adds this to where the file would start if it were mapped whole, as the site's segment
+	// is.
+	uint64_t site_offset = 0;
+	kes_elf_offset_of_address(target->binary->elf, linked(target, site_address), &site_offset);
+	kes_buf_printf(out, "@+%" PRId64, (int64_t)(address - site_address + site_offset));
+	return 0;
+}

@@ -1,0 +1,64 @@
+/* The file that probes are placed in: a vmlinux, a module or a program. Addresses are its DWARF's. */
+#pragma once
+
+#include "probe.pb-c.h"
+#include "probes/machine.h"
+#include "probes/name_index.h"
+#include "symbols/source_files.h"
+
+enum kes_target_kind {
+	KES_TARGET_KERNEL,
+	KES_TARGET_MODULE,
+	KES_TARGET_PROGRAM
+};
+
+struct kes_probe_target {
+	enum kes_target_kind kind;
+	struct kes_binary *binary;
+	struct kes_dwarf *dwarf;  // null if it has symbols alone
+	const struct kes_machine *machine;
+	const char *name;  // a module's, or a program's path on the device
+	uint64_t stext;
+	Dwarf_CFI *eh_frame;
+	struct kes_unit_index index;
+	struct kes_source_files sources;
+	struct kes_pool pool;  // for everything that is found in it
+};
+
+/** Takes @binary, whatever the result. @device_path is for a program. */
+int kes_probe_target_new(enum kes_target_kind kind, struct kes_binary *binary, const char *device_path,
+			 struct kes_probe_target **out, struct kes_error *err);
+void kes_probe_target_free(struct kes_probe_target *target);
+KES_DEFINE_AUTO(probe_target, struct kes_probe_target, kes_probe_target_free)
+
+/** Fails, saying why, if it has no DWARF. */
+int kes_probe_target_need_dwarf(const struct kes_probe_target *target, struct kes_error *err);
+
+#define kes_probe_warn(target, ...) kes_search_tell((target)->binary->search, KES_SEARCH_WARNING, __VA_ARGS__)
+
+/** The symbol that covers @address, or null; and "f+0x1c". */
+const struct kes_ksym *kes_probe_target_symbol(struct kes_probe_target *target, uint64_t address);
+const char *kes_probe_target_label(struct kes_probe_target *target, uint64_t address);
+
+/** The file's bytes from @address on. There are none in a file that holds only debug data. */
+struct kes_cursor kes_probe_target_code(const struct kes_probe_target *target, uint64_t address);
+
+/** Where a function's own code starts, after any landing pad and ftrace slot. */
+uint64_t kes_probe_target_skip_padding(struct kes_probe_target *target, uint64_t entry);
+
+/** Whether @address is in Thumb code, as far as symbols tell. */
+bool kes_probe_target_is_thumb(struct kes_probe_target *target, uint64_t address);
+
+/** Why no probe may go at @address, or null if one may. */
+const char *kes_probe_target_refusal(struct kes_probe_target *target, uint64_t address);
+
+/** Sets the symbol and the offset of @site, such that KASLR and namesakes do not matter. */
+int kes_probe_target_anchor(struct kes_probe_target *target, uint64_t address, Kestrace__Probe__Site *site,
+			    struct kes_error *err);
+
+/**
+ * Adds the fetch argument for the memory at @address, in a probe at @site_address. @for_device is false
+ * for a line that goes to the kernel as it is.
+ */
+int kes_probe_target_add_static(struct kes_probe_target *target, uint64_t address, uint64_t site_address,
+				bool for_device, struct kes_buf *out, struct kes_error *err);

@@ -1,0 +1,80 @@
+#!/usr/bin/env bash
+# Probes in the kernel by name alone, and in a module by its DWARF.
+# shellcheck source=test/support/guest.sh
+. "$(dirname "$0")/../support/guest.sh"
+
+source=$root/test/guest/module/kes_gamma.c
+module=(--module "$share/opt/kes_gamma.ko")
+work=/sys/module/kes_gamma/parameters/work
+if [ "$BOARD" = armhf ]; then third=%r2; else third='$arg3'; fi
+# hits NAME EVENT FILTER: the jq FILTER of the fields of each hit.
+hits() {
+	jq -c --arg event "$2" "select(.event == \$event) | .fields | $3" "$1.json" | xargs -d '\n'
+}
+# The first use of ftrace grows the top-level buffer for good.
+kestrace record "${board[@]}" --no-symbols -d 1ms -o first.kes 2>/dev/null
+guest "echo 'p:theirs/vfs_read vfs_read' >>kprobe_events; tracefs_state" >before
+
+claim "with no debug file, entries and returns take raw arguments; a wrong name does not stop the others"
+start_recording raw "${board[@]}" --comm dd --probe "vfs_read count=$third:u32 \$comm" -f 'count == 4321' --stack \
+	--probe 'vfs_read%return got=$retval:s32' -f 'got == 4321' --probe vfs_reed --probe 'bad=vfs_write %nonsense'
+guest 'dd if=/dev/zero of=/dev/null bs=4321 count=2 2>/dev/null'
+stop_recording raw
+same "$(hits raw vfs_read '[.count, .comm]') $(hits raw vfs_read__return .got)" '[4321,"dd"] [4321,"dd"] 4321 4321'
+holds raw.json 'map(select(.event == "kernel_stack")) | length == 2'
+holds raw.json 'map(select(.event == "vfs_read")) | all(.system == "kestrace" and (.text | test("^\\(vfs_read\\+0x0/0x[0-9a-f]+\\) count=4321 comm=\"dd\"$")))'
+has raw.err 'the kernel has no function vfs_reed (did you mean vfs_read?)'
+has raw.err 'The kernel says "Invalid register name", at nonsense=%nonsense'
+fails_to_start 'variables, lines and offsets need the kernel' --probe 'vfs_read count'
+
+claim "a module's entry and init are probed before it loads; its lines only once it has"
+start_recording early "${board[@]}" "${module[@]}" --probe 'gamma_work number order->label:string order->amount' \
+	--probe gamma_slow_init --probe 'gamma_work%return $retval' --probe "kes_gamma.c:$(marked "$source" set)"
+guest "insmod /opt/kes_gamma.ko; echo 5 >$work"
+stop_recording early
+same "$(hits early gamma_work '[.number, .label, .amount]') $(hits early gamma_work__return .retval)" '[5,"ordered",21474836483] 13'
+holds early.json 'map(select(.event == "gamma_slow_init")) | length == 1 and (.[0].text | startswith("(gamma_slow_init+0x0"))'
+has early.err 'the module kes_gamma is not loaded, and until its build can be checked only'
+
+claim "two sessions probe at once: a line with a static variable, and one slow call among many with its stack"
+start_recording line "${board[@]}" --no-symbols "${module[@]}" --probe "kes_gamma.c:$(marked "$source" work) number gamma_total" -f 'number > 50'
+start_recording slow "${board[@]}" --latency 'gamma_work number' --stack --slower-than 900ms "${module[@]}"
+guest "for number in \$(seq 1 20) 77 \$(seq 1 20); do echo \$number >$work; done"
+stop_recording slow
+has err '1 of 41 calls were slow'
+holds slow.json 'length == 2 and (.[0].fields | .number == 77 and .retval == 157 and .duration_ns >= 1e9) and
+	(.[1].stack | any(.symbol == "vfs_write" or (.symbol == "kprobe_optinsn_page" and $board == "armhf")))' --arg board "$BOARD"
+
+claim "a line's probe does not follow its module into another load"
+guest 'rmmod kes_gamma'
+eventually grep -q 'probe kes_gamma_L[0-9]* has ended: the module kes_gamma was unloaded' line.err
+guest "insmod /opt/kes_gamma.ko; echo 99 >$work"
+stop_recording line
+same "$(hits line "kes_gamma_L$(marked "$source" work)" '[.number, .gamma_total]')" '[77,1215]'
+
+claim "the device refuses another build, and text that is not one argument"
+kestrace record --print-config "${module[@]}" --probe 'gamma_work number' >config
+sed 's/build_id: "./build_id: "x/' config >wrong
+fails_to_start "the device's module kes_gamma has the build-id $(build_id_of "$share/opt/kes_gamma.ko"), but" -c wrong
+sed 's/arguments: "number/arguments: "\\n-:theirs\/vfs_read\\nnumber/' config >wrong
+fails_to_start 'has a character that the kernel cannot take there' -c wrong
+
+claim "returns that the kernel missed are counted"
+# With more sites, each has fewer slots for calls that are under way.
+{
+	echo 'ftrace { probe { name: "sleep" on_return: true sites { symbol: "do_nanosleep" }'
+	for _ in $(seq 200); do echo 'sites { symbol: "no_such_function" }'; done
+	echo '} }'
+} >config
+start_recording missed "${board[@]}" --no-symbols -c config --comm sleep
+guest 'for i in $(seq 80); do sleep 600 & done; until_true test "$(grep -l nanosleep /proc/[0-9]*/wchan | wc -l)" -ge 80; killall sleep; wait'
+stop_recording missed
+has missed.err '200 of its 201 sites are refused'
+grep -qE 'probe sleep missed [1-9][0-9]* returns' missed.err
+
+claim "a worker that is killed leaves no probe, and no one else's is touched"
+start_recording killed "${board[@]}" --no-symbols "${module[@]}" --probe gamma_work
+guest 'grep -q kestrace_ kprobe_events; kill -9 $(ftrace_worker)'
+await_recording killed 3
+guest 'rmmod kes_gamma; tracefs_state; echo -:theirs/vfs_read >>kprobe_events' >after
+same_files after before
