@@ -164,6 +164,19 @@ static int add_formula(struct draft *draft, const struct kes_term *term, bool of
 			       is_small_negative ? 0 - term->number : term->number);
 		return 0;
 	}
+	// A kernel or a program moves as a whole. x86 may move a probe itself, past a landing pad.
+	const struct kes_context *context = draft->fetches->context;
+	if (term->kind == KES_TERM_ADDRESS && context->target->kind != KES_TARGET_MODULE &&
+	    !draft->fetches->on_return &&
+	    (context->target->machine->alignment > 1 || context->address == context->site->address) &&
+	    kes_probe_target_holds_static(context->target, term->number)) {
+		const bool is_below = term->number < context->site->address;
+		kes_buf_printf(&draft->formula, "__probe_ip %" PRIu64 " %c ",
+			       is_below ? context->site->address - term->number
+					: term->number - context->site->address,
+			       is_below ? '-' : '+');
+		return 0;
+	}
 	const char *wanted = kes_pool_printf(draft->pool, "%.*s_%s",
 					     (int)KES_PROBE_ARGUMENT_NAME_MAX - SUFFIX_ROOM, draft->name,
 					     !of_pair          ? "in"

@@ -9,6 +9,7 @@ struct kes_fetches {
 	const struct kes_context *context;  // null if all are raw
 	bool for_device;  // false for lines that go to the kernel as they are, with no reader of ours after
 			  // them
+	bool on_return;
 	KES_VEC(char *) arguments;
 	KES_VEC(Kestrace__ProbeValue *) values;
 };

@@ -33,15 +33,15 @@ struct kes_source_line kes_function_start(struct kes_dwarf *dwarf, Dwarf_Die *di
 	struct kes_source_line start = { .line = (uint32_t)kes_die_number(die, DW_AT_decl_line) };
 	Dwarf_Attribute file;
 	// The number is one of the unit that holds the attribute, which after LTO or dwz is another.
-	struct kes_unit *unit =
-		dwarf_attr_integrate(die, DW_AT_decl_file, &file) ? kes_dwarf_unit_of(dwarf, file.cu) : NULL;
-	if (unit)
-		kes_unit_name_file(dwarf, unit, kes_die_number(die, DW_AT_decl_file), &start);
+	for (; dwarf && dwarf_attr_integrate(die, DW_AT_decl_file, &file); dwarf = dwarf->supplement)
+		if (kes_dwarf_unit_of(dwarf, file.cu))
+			kes_unit_name_file(dwarf, kes_dwarf_unit_of(dwarf, file.cu),
+					   kes_die_number(die, DW_AT_decl_file), &start);
 	return start;
 }
 
 /* DW_AT_entry_pc is an address, or in DWARF 5 perhaps an offset from the start. */
-static bool find_entry(const struct kes_dwarf *dwarf, Dwarf_Die *die, uint64_t *out)
+bool kes_die_entry(const struct kes_dwarf *dwarf, Dwarf_Die *die, uint64_t *out)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Addr base, start = 0, end, stated;
@@ -112,11 +112,11 @@ static bool visit(struct walk *walk, Dwarf_Die *parent, Dwarf_Die *function, Dwa
 		struct kes_instance instance = { walk->unit, child, is_inlined ? *function : child,
 						 is_inlined, false, 0 };
 		const struct kes_dwarf *dwarf = walk->filter->target->dwarf;
-		if (is_function && !find_entry(dwarf, &child, &instance.entry))
+		if (is_function && !kes_die_entry(dwarf, &child, &instance.entry))
 			continue;
 		Dwarf_Die origin = is_inlined || is_function ? kes_die_origin(child) : child;
 		if ((is_inlined || is_function) && is_wanted(walk, &origin) &&
-		    find_entry(dwarf, &child, &instance.entry)) {
+		    kes_die_entry(dwarf, &child, &instance.entry)) {
 			instance.entry = is_inlined ? instance.entry
 						    : include_padding(walk->filter->target, instance.entry);
 			instance.is_part = is_part(walk, &instance, &origin, caller);
@@ -207,7 +207,7 @@ bool kes_instances_take_definition(struct kes_dwarf *dwarf, struct kes_instances
 	for (size_t i = 0; i < all->count; i++) {
 		Dwarf_Die *die = &all->at[i].die;
 		if (kes_die_number(die, DW_AT_decl_line) != start->line ||
-		    kes_function_start(dwarf, die).file != start->file)
+		    !kes_path_is_same(kes_function_start(dwarf, die).file, start->file))
 			all->at[left++] = all->at[i];
 		else if (!KES_VEC_PUSH(same, all->at[i]))
 			return false;

@@ -46,6 +46,9 @@ bool kes_instances_take_definition(struct kes_dwarf *dwarf, struct kes_instances
 /** The entry that @die is a copy of; or itself. */
 Dwarf_Die kes_die_origin(Dwarf_Die die);
 
+/** Where the code of a function or an inlined call starts. False if it has none. */
+bool kes_die_entry(const struct kes_dwarf *dwarf, Dwarf_Die *die, uint64_t *out);
+
 /** The file and line where a function is defined. */
 struct kes_source_line kes_function_start(struct kes_dwarf *dwarf, Dwarf_Die *die);
 

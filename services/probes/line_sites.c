@@ -14,7 +14,7 @@ struct definition {
 };
 
 struct candidate {
-	const struct kes_line_row *row;
+	const struct kes_line_row *row;  // null for an inlined call
 	const struct kes_instance *instance;
 	bool is_guessed;
 	struct kes_site site;
@@ -23,6 +23,7 @@ struct candidate {
 struct scan {
 	struct kes_probe_target *target;
 	const struct kes_line_query *query;
+	bool with_calls;
 	struct kes_unit *unit;
 	struct kes_buf matching;  // a flag for each file of the unit
 	struct kes_instances instances;
@@ -63,10 +64,10 @@ bool kes_line_sites_files(struct kes_probe_target *target, struct kes_str file, 
 	return true;
 }
 
-static bool is_asked(const struct scan *scan, const struct kes_line_row *row)
+static bool is_asked(const struct scan *scan, uint64_t file, uint32_t line)
 {
-	return row->is_statement && row->file < scan->matching.size && scan->matching.data[row->file] &&
-	       row->line >= scan->query->first && row->line <= scan->query->last && row->line;
+	return line >= scan->query->first && line <= scan->query->last && line &&
+	       file < scan->matching.size && scan->matching.data[file];
 }
 
 static bool is_defined_before(const struct kes_function_filter *filter,
@@ -117,7 +118,7 @@ static void choose_instance(const struct scan *scan, Dwarf_Die *function, struct
 		const struct definition *definition = &scan->definitions.at[i];
 		if (definition->instance->function.addr != function->addr ||
 		    definition->line > candidate->row->line || definition->line < best_line ||
-		    definition->file != candidate->site.line.file)
+		    !kes_path_is_same(definition->file, candidate->site.line.file))
 			continue;
 		const uint64_t distance = distance_to(definition->instance, candidate->site.address);
 		rivals = definition->line > best_line ? 1 : rivals + 1;
@@ -168,6 +169,36 @@ static bool add_candidate(struct scan *scan, const struct kes_line_row *row, uin
 	return KES_VEC_PUSH(&scan->candidates, candidate);
 }
 
+/* A line in the middle of a long statement has no row that starts one, but it may have an inlined call. */
+static bool add_calls(struct scan *scan, const struct kes_instance *instance, Dwarf_Die parent,
+		      uint32_t depth)
+{
+	Dwarf_Die child;
+	KES_FOR_CHILDREN (child, &parent) {
+		const int tag = dwarf_tag(&child);
+		if (tag == DW_TAG_lexical_block && depth < KES_DIE_DEPTH_MAX &&
+		    !add_calls(scan, instance, child, depth + 1))
+			return false;
+		struct candidate candidate = { .instance = instance,
+					       .site = { .view = KES_VIEW_UNKNOWN, .instance = *instance } };
+		struct kes_site *site = &candidate.site;
+		site->line.line = tag == DW_TAG_inlined_subroutine
+					  ? (uint32_t)kes_die_number(&child, DW_AT_call_line)
+					  : 0;
+		if (!site->line.line ||
+		    !is_asked(scan, kes_die_number(&child, DW_AT_call_file), site->line.line) ||
+		    kes_die_origin(child).addr == kes_die_origin(instance->die).addr ||
+		    !kes_die_entry(scan->target->dwarf, &child, &site->address))
+			continue;
+		kes_unit_name_file(scan->target->dwarf, scan->unit, kes_die_number(&child, DW_AT_call_file),
+				   &site->line);
+		site->line.column = (uint32_t)kes_die_number(&child, DW_AT_call_column);
+		if (!KES_VEC_PUSH(&scan->candidates, candidate))
+			return false;
+	}
+	return true;
+}
+
 /* Code that no entry describes, as assembly is, goes by its symbol. */
 static uint64_t group_of(const struct candidate *candidate, struct kes_probe_target *target)
 {
@@ -179,12 +210,16 @@ static uint64_t group_of(const struct candidate *candidate, struct kes_probe_tar
 static int compare_candidates(const void *left, const void *right, void *target)
 {
 	const struct candidate *a = left, *b = right;
-	if (a->row->line != b->row->line)
-		return KES_COMPARE(a->row->line, b->row->line);
+	const struct kes_source_line *line_a = &a->site.line, *line_b = &b->site.line;
+	if (line_a->line != line_b->line)
+		return KES_COMPARE(line_a->line, line_b->line);
 	if (group_of(a, target) != group_of(b, target))
 		return KES_COMPARE(group_of(a, target), group_of(b, target));
-	const uint32_t column_a = a->row->column, column_b = b->row->column;
-	return column_a != column_b ? KES_COMPARE(column_a, column_b) : KES_COMPARE(a->row, b->row);
+	if (!a->row != !b->row)
+		return a->row ? -1 : 1;
+	if (line_a->column != line_b->column)
+		return KES_COMPARE(line_a->column, line_b->column);
+	return a->row ? KES_COMPARE(a->row, b->row) : KES_COMPARE(a->site.address, b->site.address);
 }
 
 /* The rows that carry on with the same line, straight after its start. */
@@ -211,6 +246,34 @@ static bool add_fallbacks(const struct scan *scan, const struct candidate *chose
 	return true;
 }
 
+static bool gather_candidates(struct scan *scan)
+{
+	const struct kes_line_table *lines = kes_unit_lines(scan->target->dwarf, scan->unit);
+	bool has_definitions = scan->with_calls;
+	if (scan->with_calls && !find_definitions(scan))
+		return false;
+	for (size_t i = 0; i < lines->sequences.count; i++) {
+		const struct kes_line_sequence *sequence = &lines->sequences.at[i];
+		const struct kes_line_row *rows = &lines->rows.at[sequence->first];
+		for (uint32_t j = 0, view = 0; j < sequence->count; j++) {
+			view = j && rows[j].address == rows[j - 1].address ? view + 1 : 0;
+			if (!rows[j].is_statement || !is_asked(scan, rows[j].file, rows[j].line) ||
+			    rows[j].address >= sequence->high)
+				continue;
+			if ((!has_definitions && !find_definitions(scan)) ||
+			    !add_candidate(scan, &rows[j], view))
+				return false;
+			has_definitions = true;
+		}
+	}
+	for (size_t i = 0; scan->with_calls && i < scan->instances.count; i++) {
+		const struct kes_instance *instance = &scan->instances.at[i];
+		if (is_within(scan->query->within, instance) && !add_calls(scan, instance, instance->die, 0))
+			return false;
+	}
+	return true;
+}
+
 static bool scan_unit(struct scan *scan, struct kes_sites *out)
 {
 	struct kes_dwarf *dwarf = scan->target->dwarf;
@@ -220,52 +283,59 @@ static bool scan_unit(struct scan *scan, struct kes_sites *out)
 				 matching_path(dwarf, scan->unit, i, scan->query->file) ? 1 : 0);
 	if (!scan->matching.size || !memchr(scan->matching.data, 1, scan->matching.size))
 		return !scan->matching.failed;
+	if (!gather_candidates(scan))
+		return false;
 
-	const struct kes_line_table *lines = kes_unit_lines(dwarf, scan->unit);
-	bool has_definitions = false;
-	for (size_t i = 0; i < lines->sequences.count; i++) {
-		const struct kes_line_sequence *sequence = &lines->sequences.at[i];
-		const struct kes_line_row *rows = &lines->rows.at[sequence->first];
-		for (uint32_t j = 0, view = 0; j < sequence->count; j++) {
-			view = j && rows[j].address == rows[j - 1].address ? view + 1 : 0;
-			if (!is_asked(scan, &rows[j]) || rows[j].address >= sequence->high)
-				continue;
-			if ((!has_definitions && !find_definitions(scan)) ||
-			    !add_candidate(scan, &rows[j], view))
-				return false;
-			has_definitions = true;
-		}
-	}
 	const struct candidate *all = scan->candidates.at;
 	if (scan->candidates.count > 1)
 		qsort_r(scan->candidates.at, scan->candidates.count, sizeof(*all), compare_candidates,
 			scan->target);
-	for (size_t i = 0; i < scan->candidates.count; i++) {
-		if (i && all[i].row->line == all[i - 1].row->line &&
-		    group_of(&all[i], scan->target) == group_of(&all[i - 1], scan->target))
-			continue;
-		if (!KES_VEC_PUSH(out, all[i].site) ||
-		    (scan->query->wants_fallbacks && !add_fallbacks(scan, &all[i], out)))
+	for (size_t first = 0, end = 0; first < scan->candidates.count; first = end) {
+		struct kes_site site = all[first].site;
+		for (; end < scan->candidates.count && all[end].site.line.line == site.line.line &&
+		       group_of(&all[end], scan->target) == group_of(&all[first], scan->target);
+		     end++) {
+			// Without columns, every part of a line would look like a copy of its start.
+			if (!site.twin && all[end].row && site.line.column &&
+			    all[end].site.line.column == site.line.column &&
+			    all[end].site.address > kes_probe_target_skip_padding(scan->target, site.address))
+				site.twin = all[end].site.address;
+		}
+		if (!KES_VEC_PUSH(out, site) || (scan->query->wants_fallbacks && all[first].row &&
+						 !add_fallbacks(scan, &all[first], out)))
 			return false;
 	}
 	return true;
 }
 
+static bool scan_units(struct scan *scan, struct kes_sites *out)
+{
+	const struct kes_instances *within = scan->query->within;
+	struct kes_dwarf *dwarf = scan->target->dwarf;
+	scan->unit = NULL;
+	for (size_t i = 0; i < (within ? within->count : dwarf->units.count); i++) {
+		struct kes_unit *unit = within ? within->at[i].unit : &dwarf->units.at[i];
+		if (unit == scan->unit)
+			continue;
+		scan->unit = unit;
+		if (!scan_unit(scan, out))
+			return false;
+	}
+	kes_binary_tell_trouble(scan->target->binary);
+	return true;
+}
+
+/* Looking for calls means reading every unit that includes the file, so one line tries its statements first.
+ */
 bool kes_line_sites_find(struct kes_probe_target *target, const struct kes_line_query *query,
 			 struct kes_sites *out)
 {
 	KES_AUTO(scan) struct scan scan = { .target = target, .query = query };
-	const struct kes_instances *within = query->within;
-	for (size_t i = 0; i < (within ? within->count : target->dwarf->units.count); i++) {
-		struct kes_unit *unit = within ? within->at[i].unit : &target->dwarf->units.at[i];
-		if (unit == scan.unit)
-			continue;
-		scan.unit = unit;
-		if (!scan_unit(&scan, out))
-			return false;
-	}
-	kes_binary_tell_trouble(target->binary);
-	return true;
+	const size_t before = out->count;
+	if (query->first == query->last && !scan_units(&scan, out))
+		return false;
+	scan.with_calls = true;
+	return out->count > before || scan_units(&scan, out);
 }
 
 /* The nearest line of @sites beyond @line, in that direction; or 0. */

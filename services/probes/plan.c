@@ -121,7 +121,8 @@ static int plan_site(struct planner *planner, struct kes_site site, int absent_a
 		KES_AUTO(fetches)
 		struct kes_fetches fetches = { .pool = &planner->target->pool,
 					       .context = &context,
-					       .for_device = planner->for_device };
+					       .for_device = planner->for_device,
+					       .on_return = planner->spec->on_return };
 		const int absent = fetch_all(planner, &fetches, outcomes, err);
 		KES_TRY(absent);
 		struct kes_site later;
@@ -139,6 +140,23 @@ static int plan_site(struct planner *planner, struct kes_site site, int absent_a
 	}
 }
 
+/* The bytes of the local's declaration, to tell it from others of its name; null if the argument names none.
+ */
+static const void *local_named(const struct kes_context *context, const struct kes_spec_argument *argument)
+{
+	KES_AUTO(variables) struct kes_variables locals = { 0 };
+	struct kes_str root = argument->text;
+	while (kes_str_eat(&root, "*"))
+		;
+	kes_variables_in_scope(context, &locals);
+	for (size_t i = 0; i < locals.count; i++) {
+		struct kes_str rest = root;
+		if (kes_str_eat(&rest, locals.at[i].name) && (!rest.size || !kes_is_word(rest.at[0])))
+			return kes_die_origin(locals.at[i].die).addr;
+	}
+	return NULL;
+}
+
 static void add_lines_with(const struct planner *planner, const struct kes_spec_argument *argument,
 			   const struct kes_site *site, struct kes_buf *out)
 {
@@ -153,6 +171,8 @@ static void add_lines_with(const struct planner *planner, const struct kes_spec_
 	    !kes_line_sites_find(planner->target, &query, &near))
 		return;
 	size_t kept = 0;
+	const struct kes_context own = kes_context_of(planner->target, site);
+	const void *const wanted = local_named(&own, argument);
 	for (size_t i = 0; i < near.count; i++) {
 		const struct kes_context context = kes_context_of(planner->target, &near.at[i]);
 		KES_AUTO(fetches)
@@ -160,7 +180,8 @@ static void add_lines_with(const struct planner *planner, const struct kes_spec_
 					     .context = &context,
 					     .for_device = true };
 		KES_AUTO(variables) struct kes_variables locals = { 0 };
-		if (kes_variables_in_scope(&context, &locals) &&
+		if ((!wanted || wanted == local_named(&context, argument)) &&
+		    kes_variables_in_scope(&context, &locals) &&
 		    kes_argument_add(&trial, &locals, argument, &(struct kes_error){ 0 }) == 0)
 			near.at[kept++] = near.at[i];
 	}

@@ -305,6 +305,7 @@ static int sift(struct kes_probe_target *target, struct kes_sites *sites, struct
 {
 	struct kes_map kept_at = { 0 };
 	size_t kept = 0, refused = 0, earlier;
+	const struct kes_site *doubled = NULL;
 	bool keeps_fallbacks = false;
 	for (size_t i = 0; i < sites->count; i++) {
 		const struct kes_site site = sites->at[i];
@@ -321,10 +322,18 @@ static int sift(struct kes_probe_target *target, struct kes_sites *sites, struct
 			continue;
 		if (!site.is_fallback)
 			kes_map_put(&kept_at, site.address, kept);
+		doubled = !doubled && site.twin ? &sites->at[kept] : doubled;
 		sites->at[kept++] = site;
 	}
 	kes_map_free(&kept_at);
 	sites->count = kept;
+	if (doubled)
+		kes_probe_warn(target,
+			       "line %u starts at %s, which is probed, and again at %s, which is not: it is "
+			       "a macro of several statements, or the compiler has copied it. If hits are "
+			       "missing, probe that too",
+			       doubled->line.line, kes_probe_target_label(target, doubled->address),
+			       kes_probe_target_label(target, doubled->twin));
 	if (refused && kept)
 		kes_probe_warn(target, "left out %zu site%s. %s", refused, refused > 1 ? "s" : "", err->text);
 	return kept ? 0 : kes_error_code(err);

@@ -18,6 +18,7 @@ struct kes_site {
 	bool instance_is_guessed;  // the address lies just outside all copies of the line's function
 	bool is_fallback;          // for the site before it
 	struct kes_source_line line;
+	uint64_t twin;  // another address in the same copy at which the line's first statement starts; or 0
 };
 
 struct kes_sites {

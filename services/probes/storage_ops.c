@@ -47,7 +47,17 @@ static bool is_in_marked_prologue(const struct kes_context *context)
 static int unborn(struct kes_error *err)
 {
 	return kes_fail(err, KES_FRAME_IS_UNBORN,
-			"it is kept in the function's frame, which is not made yet, or is gone");
+			"the function has not yet put it in its place, or has taken its frame down");
+}
+
+/* GCC can give a parameter one location for the whole function, in a register that the prologue has yet to
+ * load. */
+static bool is_stale_at_entry(const struct kes_machine *cpu, uint64_t number)
+{
+	for (uint32_t i = 0; i < cpu->argument_register_count; i++)
+		if (cpu->argument_registers[i] == number)
+			return false;
+	return number != cpu->stack_pointer && cpu->argument_register_count;
 }
 
 static int push_register(struct machine *machine, uint64_t number, uint64_t offset, struct kes_error *err)
@@ -56,7 +66,9 @@ static int push_register(struct machine *machine, uint64_t number, uint64_t offs
 	if (number >= cpu->register_count)
 		return kes_fail(err, -ENOTSUP,
 				"it is in a floating-point or vector register, which a probe cannot read");
-	if (number == cpu->stack_pointer && !machine->is_for_frame && is_in_marked_prologue(machine->context))
+	if ((kes_site_is_entry(machine->context->site) && is_stale_at_entry(cpu, number)) ||
+	    (number == cpu->stack_pointer && !machine->is_for_frame &&
+	     is_in_marked_prologue(machine->context)))
 		return unborn(err);
 	return push(machine,
 		    kes_term_by(machine->pool, KES_OP_ADD,

@@ -280,14 +280,19 @@ int kes_probe_target_anchor(struct kes_probe_target *target, uint64_t address, K
 	return 0;
 }
 
+bool kes_probe_target_holds_static(const struct kes_probe_target *target, uint64_t address)
+{
+	const struct kes_section *section = kes_elf_section_at(target->binary->elf, linked(target, address));
+	return target->kind == KES_TARGET_PROGRAM || (section && !strstr(section->name, "percpu") &&
+						      !kes_str_starts(kes_str_of(section->name), ".init"));
+}
+
 static int add_module_static(struct kes_probe_target *target, uint64_t address, bool for_device,
 			     struct kes_buf *out, struct kes_error *err)
 {
 	const struct kes_elf *elf = target->binary->elf;
 	const struct kes_section *section = kes_elf_section_at(elf, address);
-	if (!section || kes_str_starts(kes_str_of(section->name), ".init") || strstr(section->name, "percpu"))
-		return kes_fail(err, -ENOENT,
-				"it is per-CPU or init data, or belongs to no section of the module");
+
 	struct kes_elf_symbols symbols = kes_elf_symbols(elf, kes_elf_section_of_type(elf, SHT_SYMTAB));
 	for (struct kes_elf_symbol symbol; !for_device && kes_elf_symbol_next(&symbols, &symbol);) {
 		if (symbol.type == STT_OBJECT && symbol.section == section &&
@@ -305,16 +310,11 @@ static int add_module_static(struct kes_probe_target *target, uint64_t address, 
 int kes_probe_target_add_static(struct kes_probe_target *target, uint64_t address, uint64_t site_address,
 				bool for_device, struct kes_buf *out, struct kes_error *err)
 {
+	if (!kes_probe_target_holds_static(target, address))
+		return kes_fail(err, -ENOTSUP, "it is per-CPU data, or init data that the kernel has freed");
 	if (target->kind == KES_TARGET_MODULE)
 		return add_module_static(target, address, for_device, out, err);
 	if (target->kind == KES_TARGET_KERNEL) {
-		// A per-CPU variable's address is only that of the pattern for each CPU's copy.
-		const struct kes_section *section =
-			kes_elf_section_at(target->binary->elf, linked(target, address));
-		if (!section || strstr(section->name, "percpu") ||
-		    kes_str_starts(kes_str_of(section->name), ".init"))
-			return kes_fail(err, -ENOTSUP,
-					"it is per-CPU data, or init data that the kernel has freed");
 		kes_buf_printf(out, "@_stext%+" PRId64, (int64_t)(linked(target, address) - target->stext));
 		return 0;
 	}

@@ -56,6 +56,10 @@ const char *kes_probe_target_refusal(struct kes_probe_target *target, uint64_t a
 int kes_probe_target_anchor(struct kes_probe_target *target, uint64_t address, Kestrace__Probe__Site *site,
 			    struct kes_error *err);
 
+/** False for per-CPU data, whose address is only that of the pattern for each CPU's copy, and for init data.
+ */
+bool kes_probe_target_holds_static(const struct kes_probe_target *target, uint64_t address);
+
 /**
  * Adds the fetch argument for the memory at @address, in a probe at @site_address. @for_device is false
  * for a line that goes to the kernel as it is.

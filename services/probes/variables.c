@@ -228,8 +228,8 @@ static int place_by_symbol(const struct kes_context *context, const char *name, 
 }
 
 /*
- * At the entry, a parameter whose home is in the frame is still in the register that the caller put it in.
- * That register is certain only while it and all before it are plain words, in a function that is no clone.
+ * At the entry, a parameter whose location starts later is still in the register that the caller put it in.
+ * That register is certain only while it and all before it are integers, in a function that is no clone.
  */
 static bool place_by_convention(const struct kes_context *context, const struct kes_variable *variable,
 				struct kes_storage *out)
@@ -247,20 +247,28 @@ static bool place_by_convention(const struct kes_context *context, const struct 
 	    dwarf_hasattr(&origin, DW_AT_call_all_calls) &&
 	    strstr(kes_str_of(kes_die_text(&context->site->instance.unit->die, DW_AT_producer)).at, "clang"))
 		return false;
+	const struct kes_machine *machine = target->machine;
 	uint32_t position = 0;
 	KES_FOR_CHILDREN (child, &origin) {
 		if (dwarf_tag(&child) != DW_TAG_formal_parameter)
 			continue;
+		// ARM passes two words in an even register and the next.
 		const struct kes_type type = kes_type_of(&child);
-		if (position == target->machine->argument_register_count || !kes_type_is_scalar(&type) ||
-		    type.type_class == KES_TYPE_FLOAT || type.size > target->machine->word_size)
+		const uint32_t words = type.size > machine->word_size ? 2 : 1;
+		position += position % words;
+		if (position + words > machine->argument_register_count || !kes_type_is_scalar(&type) ||
+		    type.type_class == KES_TYPE_FLOAT)
 			return false;
-		const char *source =
-			target->machine->registers[target->machine->argument_registers[position++]];
-		if (kes_die_origin(variable->die).addr == child.addr) {
-			*out = kes_storage_whole(false, kes_term_source(&target->pool, source));
+		*out = (struct kes_storage){ .count = words };
+		for (uint32_t i = 0; i < words; i++)
+			out->pieces[i] = (struct kes_piece){
+				KES_PIECE_VALUE,
+				kes_term_source(&target->pool,
+						machine->registers[machine->argument_registers[position++]]),
+				machine->word_size
+			};
+		if (kes_die_origin(variable->die).addr == child.addr)
 			return true;
-		}
 	}
 	return false;
 }
@@ -272,7 +280,11 @@ int kes_variable_storage(const struct kes_context *context, const struct kes_var
 	if (variable->is_global && dwarf_hasattr(&die, DW_AT_declaration))
 		return place_by_symbol(context, variable->name, out, err);
 	const int result = kes_storage_of(context, &die, out, err);
-	return result == KES_FRAME_IS_UNBORN && place_by_convention(context, variable, out) ? 0 : result;
+	// A caller need not pass a parameter that the function never uses; such a one has no location at all.
+	return result < 0 && dwarf_hasattr(&die, DW_AT_location) &&
+			       place_by_convention(context, variable, out)
+		       ? 0
+		       : result;
 }
 
 struct kes_type kes_variable_complete_type(const struct kes_context *context, struct kes_type type)

@@ -54,7 +54,7 @@ void kes_binary_free(struct kes_binary *binary)
 {
 	if (binary->dwarf)
 		kes_dwarf_free(binary->dwarf);
-	dwarf_end(binary->supplement_dwarf);
+	kes_auto_dwarf(&binary->supplement_dwarf);
 	kes_auto_elf(&binary->supplement);
 	kes_auto_elf(&binary->debug);
 	kes_elf_free(binary->elf);
@@ -125,11 +125,11 @@ static int load_dwarf(struct kes_binary *binary, const struct kes_elf *elf, stru
 	KES_TRY(kes_dwarf_open(elf, &dwarf, err));
 	KES_TRY(kes_debug_file_find_supplement(binary->search, dwarf, &binary->supplement, err));
 	if (binary->supplement) {
-		binary->supplement_dwarf = dwarf_begin_elf(binary->supplement->handle, DWARF_C_READ, NULL);
-		if (!binary->supplement_dwarf)
-			return kes_fail(err, -ENOTSUP, "its dwz file %s cannot be read: %s",
-					binary->supplement->path, dwarf_errmsg(-1));
-		dwarf_setalt(dwarf->handle, binary->supplement_dwarf);
+		if (kes_dwarf_open(binary->supplement, &binary->supplement_dwarf, err) < 0 ||
+		    kes_dwarf_index(binary->supplement_dwarf, err) < 0)
+			return kes_wrap(err, "its dwz file %s", binary->supplement->path);
+		dwarf->supplement = binary->supplement_dwarf;
+		dwarf_setalt(dwarf->handle, dwarf->supplement->handle);
 	}
 	KES_TRY(kes_dwarf_index(dwarf, err));
 	binary->dwarf = KES_TAKE(dwarf);

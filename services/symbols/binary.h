@@ -26,7 +26,7 @@ struct kes_binary {
 	bool dwarf_is_sought;
 	struct kes_dwarf *dwarf;
 	struct kes_elf *supplement;  // what dwz moved out
-	Dwarf *supplement_dwarf;
+	struct kes_dwarf *supplement_dwarf;
 	struct kes_error why_no_dwarf;
 	bool trouble_is_told;
 };

@@ -44,6 +44,8 @@ struct kes_unit {
 struct kes_dwarf {
 	const struct kes_elf *elf;
 	Dwarf *handle;
+	struct kes_dwarf
+		*supplement;  // of the file that dwz shares among several; it is not this one's to free
 	uint64_t lowest_code;
 	struct kes_line_sections sections;
 	KES_VEC(struct kes_unit) units;  // in the file's order
@@ -65,7 +67,7 @@ KES_DEFINE_AUTO(dwarf, struct kes_dwarf, kes_dwarf_free)
 /** Null if no unit covers @address. */
 struct kes_unit *kes_dwarf_unit_at(struct kes_dwarf *dwarf, uint64_t address);
 
-/** The unit that libdw calls @handle, if its entries have been read. Null for one of a dwz file. */
+/** The unit that libdw calls @handle, if its entries have been read. Null for one of the supplement. */
 struct kes_unit *kes_dwarf_unit_of(struct kes_dwarf *dwarf, const Dwarf_CU *handle);
 
 /** The unit's entry that has the children. For a split unit this opens its .dwo file. */

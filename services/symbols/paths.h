@@ -18,6 +18,13 @@ struct kes_str kes_path_folder(struct kes_str path);
 /** Whether @path ends with the whole components of @tail. */
 bool kes_path_ends_with(struct kes_str path, struct kes_str tail);
 
+/** Whether two paths, which may be null, are spellings of one. */
+static inline bool kes_path_is_same(const char *a, const char *b)
+{
+	return a == b || (kes_path_ends_with(kes_str_of(a), kes_str_of(b)) &&
+			  kes_path_ends_with(kes_str_of(b), kes_str_of(a)));
+}
+
 /** All zeros is an empty one. */
 struct kes_file_index {
 	struct kes_strings paths;

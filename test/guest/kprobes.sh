@@ -67,7 +67,8 @@ claim "returns that the kernel missed are counted"
 	echo '} }'
 } >config
 start_recording missed "${board[@]}" --no-symbols -c config --comm sleep
-guest 'for i in $(seq 80); do sleep 600 & done; until_true test "$(grep -l nanosleep /proc/[0-9]*/wchan | wc -l)" -ge 80; killall sleep; wait'
+guest 'for i in $(seq 80); do sleep 600 & done; all_sleep() { [ "$(cat /proc/[0-9]*/stat | grep -c "(sleep) S")" -ge 80 ]; }
+	until_true all_sleep; killall sleep; wait'
 stop_recording missed
 has missed.err '200 of its 201 sites are refused'
 grep -qE 'probe sleep missed [1-9][0-9]* returns' missed.err

@@ -27,21 +27,25 @@ values() {
 	jq -c --arg event "$1" 'select(.event == $event) | .fields | with_entries(select(.key | startswith("__probe") | not)) | [.[]]' run.json | xargs -d '\n'
 }
 
-builds=('gcc -O2' 'clang -O2 -gdwarf-4')
-[ "$BOARD" = arm64-16k ] || builds+=('gcc -O0 -gdwarf-4' 'clang -O0')
+builds=('gcc -O2' 'clang -O2 -gdwarf-4' 'gcc -O0 -gdwarf-4' 'clang -O0')
+[ "$BOARD" != arm64-16k ] || builds=('gcc -O2 -mbranch-protection=standard')
 for build in "${builds[@]}"; do
 	claim "$build"
 	read -r compiler flags <<<"$build"
 	# shellcheck disable=SC2086
 	install probed "$compiler" $arch $flags
+	# Optimising, Clang leaves no word of a value that is a register plus a constant, or an address.
+	computed=(--probe "sum=probed.c:$(marked "$source" inner) shifted" --probe "static=probed.c:$(marked "$source" scaled) source *source")
+	[[ $build != 'clang -O2'* ]] || computed=()
 	start_recording run "${board[@]}" --no-symbols "${program[@]}" \
 		--probe 'entry=inspect count wide counter private_counter' \
 		--probe 'chain=inspect branch->tag branch->leaf->numbers[1] branch->inner.numbers branch->wide branch->grid[1][2]' \
 		--probe 'bits=inspect branch->low branch->middle branch->high:x' \
 		--probe 'texts=inspect branch->name branch->leaf->text:string' \
 		--probe "middle=probed.c:$(marked "$source" middle) count early" \
-		--probe "inner=probed.c:$(marked "$source" inner) counter shifted" \
+		--probe "inner=probed.c:$(marked "$source" inner)  counter" \
 		--probe "inlined=probed.c:$(marked "$source" scaled) value factor" \
+		--probe 'global=inspect%return counter' "${computed[@]}" \
 		--probe 'result=inspect%return $retval' --probe 'take_address value' \
 		--probe "spread=probed.c:$(marked "$source" spread) pair.first pair.second c j"
 	guest "'/tmp/a b/probed'"
@@ -51,8 +55,15 @@ for build in "${builds[@]}"; do
 	same "$(values bits)" '[5,-3,2748] [null,null,null]'
 	same "$(values texts)" '["near","far </b>\n"] [null,null]'
 	same "$(values middle)" '[-7,-20] [9,28]'
-	same "$(values inner)" '[-99,9] [141,25]'
+	same "$(values inner)" '[-99] [141]'
 	same "$(values inlined)" '[-7,3] [-20,5] [9,3] [28,5]'
+	same "$(values global)" '[4242] [4242]'
+	if [ ${#computed[@]} -gt 0 ]; then
+		same "$(values sum)" '[9] [25]'
+		# A program is loaded at the start of a page.
+		same "$(values static | sed -E 's/"0x[0-9a-f]*([0-9a-f]{3})"/\1/g' | xargs -n 1 | uniq -c | xargs)" \
+			"4 [$(address_of whole private_counter | tail -c 4),77]"
+	fi
 	same "$(values result)" '[21474836476] [10]'
 	same "$(values spread)" '[1,2,3,-10]'
 	same "$(values take_address)" '[31]'
@@ -91,5 +102,5 @@ elif [ "$BOARD" = arm64 ]; then
 	install narrow gcc arm
 	fails_to_start 'an arm64 kernel cannot probe the 32-bit program' "${program[@]}" --probe inspect
 fi
-guest "rm -r '/tmp/a b'; until_true test -z \"\$(cat uprobe_events)\"; tracefs_state" >after
+guest "rm -r '/tmp/a b';  tracefs_state" >after
 same_files after before

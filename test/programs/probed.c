@@ -43,34 +43,39 @@ int32_t nap(int32_t milliseconds, int32_t depth);
 
 volatile int32_t sink = 1;
 int32_t counter = 4242;
+static int32_t *volatile escaped;
 static volatile uint16_t private_counter = 77;
 
-static void discard(intptr_t value)
+static void discard(int32_t value)
 {
 	(void)value;
 }
 
 // No compiler can see through a call of this, so each value that it is given has to exist.
-static void (*volatile consume)(intptr_t value) = discard;
+static void (*volatile consume)(int32_t value) = discard;
 
-static inline __attribute__((always_inline)) int32_t scaled(int32_t value, int32_t factor)
+static inline __attribute__((always_inline)) int32_t scaled(int32_t value, int32_t factor,
+							    const volatile uint16_t *source)
 {
-	const int32_t product = value * factor + sink;  // mark: scaled
+	const int32_t product = value * factor + sink;
 	consume(product);
-	consume(value);
+	consume(value);  // mark: scaled
+	consume(value + factor + *source);
 	return product;
 }
 
 __attribute__((noinline)) int64_t inspect(int32_t count, const struct branch *branch, int64_t wide)
 {
-	const int32_t early = scaled(count, 3) * sink;
+	const int32_t early = scaled(count, 3, &private_counter) * sink;
 	consume(early);
 	const int32_t shifted = count + 16;
 	consume(count);  // mark: middle
 	{
-		const int32_t counter = scaled(early, 5) * sink;
-		consume(counter);  // mark: inner
+		const int32_t counter = scaled(early, 5, &private_counter) * sink;
+		consume(counter);
+		consume(count);  // mark: inner
 		consume(counter + shifted);
+		consume(counter);
 	}
 	consume(branch ? branch->tag + private_counter : 0);  // mark: late
 	consume(early);
@@ -82,13 +87,18 @@ __attribute__((noinline)) int32_t spread(struct pair pair, int32_t c, int32_t d,
 {
 	consume(c);
 	consume(pair.first);  // mark: spread
+	consume(pair.second);
 	consume(pair.first);
+	consume(c);
+	consume(j);
 	return pair.second + c + d + e + f + g + h + i + j;
 }
 
 __attribute__((noinline)) int32_t take_address(int32_t value)
 {
-	consume((intptr_t)&value);
+	escaped = &value;
+	consume(0);
+	escaped = NULL;
 	return value;
 }
 
@@ -106,7 +116,7 @@ static int32_t call_the_kernel(void)
 	char bytes[4321];
 	const int fd = open("/dev/zero", O_RDONLY | O_NONBLOCK | O_NOCTTY | O_APPEND);
 	const ssize_t got = read(fd, bytes, sizeof(bytes));
-	lseek(fd, 0x1234567890, SEEK_CUR);
+	lseek(fd, (off_t)0x1234567890, SEEK_CUR);
 	return got != sizeof(bytes) || open("/no/such \"file\"", O_RDONLY) >= 0;
 }
 

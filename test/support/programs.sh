@@ -7,7 +7,7 @@ programs=$root/test/programs
 unset DEBUGINFOD_URLS
 export programs DEBUGINFOD_CACHE_PATH=$scratch/debuginfod-cache 
 
-# triple_of arm64|arm|thumb|x86_64|i386
+# triple_of arm64|arm|thumb|x86_64
 triple_of() {
 	case $1 in
 	arm64) echo aarch64-linux-gnu ;;
