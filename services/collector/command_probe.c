@@ -34,13 +34,13 @@ static void add_definition(const Kestrace__Probe *probe, const Kestrace__Probe__
 	kes_buf_add_char(out, '\n');
 }
 
-/* Says once how each value that takes arithmetic comes from its fields. */
+/* Says each formula once. */
 static void tell_formulas(const Kestrace__Probe__Site *site, struct kes_strings *told)
 {
 	for (size_t i = 0; i < site->n_values; i++) {
 		const Kestrace__ProbeValue *value = site->values[i];
-		if (value->formula && !kes_strings_has(told, value->name) &&
-		    kes_strings_add(told, value->name))
+		if (value->formula && !kes_strings_has(told, value->formula) &&
+		    kes_strings_add(told, value->formula))
 			kes_tell("at %s, %s is `%s` in reverse Polish, which `kestrace record` works out for "
 				 "you",
 				 site->label, value->name, value->formula);

@@ -118,7 +118,7 @@ static int explain_lack(const struct kes_kallsyms *table, const char *module, co
 	for (size_t i = 0; i < table->symbols.count; i++)
 		kes_suggest(&nearest, kes_ksym_name(table, &table->symbols.at[i]));
 	kes_error_set(err, -ENOENT, "%s has no function %s", module ? module : "the kernel", pattern);
-	if (kes_suggestion_is_close(&nearest) && strcmp(nearest.best, pattern) != 0)
+	if (kes_suggestion_is_close(&nearest) && !kes_str_is(nearest.typed, nearest.best))
 		kes_error_append(err, " (did you mean %s?)", nearest.best);
 	return kes_advise(err, "; one that was inlined needs %s", module ? "the module's file" : "--vmlinux");
 }
@@ -126,6 +126,8 @@ static int explain_lack(const struct kes_kallsyms *table, const char *module, co
 int kes_probe_find_named(const struct kes_kallsyms *table, const char *module, const char *pattern,
 			 struct kes_named_sites *out, struct kes_error *err)
 {
+	if (!table->symbols.at)
+		return kes_fail(err, -ENOENT, "there are no kernel symbols to find %s among", pattern);
 	const struct kes_ksym *stext = core_symbol(table, "_stext");
 	const struct kes_ksym *init = core_symbol(table, "_sinittext"),
 			      *init_end = core_symbol(table, "_einittext");

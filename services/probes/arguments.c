@@ -27,7 +27,9 @@ static bool is_string(struct kes_str type)
 
 static char style_of(const struct kes_type *type)
 {
-	return type->type_class == KES_TYPE_SIGNED ? 's' : type->type_class == KES_TYPE_UNSIGNED ? 'u' : 'x';
+	return (char)(type->type_class == KES_TYPE_SIGNED     ? 's'
+		      : type->type_class == KES_TYPE_UNSIGNED ? 'u'
+							      : 'x');
 }
 
 static int mistyped(const struct kes_object *object, const char *remedy, struct kes_error *err)

@@ -56,7 +56,7 @@ static struct expression choose_from_list(const struct kes_context *context, Dwa
 		entry.is_found = true;
 		// A parameter's first location may start anywhere in the padding.
 		if (kes_site_is_entry(site) && !site->view &&
-		    dwarf_tag(variable) == DW_TAG_formal_parameter && low >= at && low <= context->address)
+		    dwarf_tag(variable) == DW_TAG_formal_parameter && low >= site->address && low <= at)
 			return entry;
 		if (has_views && (low < at || (low == at && first_view <= site->view)) &&
 		    (at < high || (at == high && site->view < end_view)))

@@ -6,6 +6,7 @@
 
 enum {
 	NESTING_MAX = 24,
+	RECORDS_MAX = 10000,
 	MEMBER_LIST_BYTES = 240,
 };
 
@@ -187,6 +188,7 @@ struct search {
 	bool big_endian;
 	struct kes_buf *list;  // may be null
 	size_t limit;
+	size_t records;  // visited: in damaged DWARF, a struct can hold itself
 };
 
 static bool search_members(Dwarf_Die record, struct search *search, struct kes_member *out, uint32_t nesting)
@@ -209,7 +211,8 @@ static bool search_members(Dwarf_Die record, struct search *search, struct kes_m
 			continue;
 		}
 		struct kes_member outer;
-		if (nesting < NESTING_MAX && place_member(&child, search->big_endian, &outer) &&
+		if (nesting < NESTING_MAX && search->records++ < RECORDS_MAX &&
+		    place_member(&child, search->big_endian, &outer) &&
 		    outer.type.type_class == KES_TYPE_RECORD &&
 		    search_members(outer.type.die, search, out, nesting + 1)) {
 			out->bit_offset += outer.bit_offset;

@@ -237,7 +237,7 @@ static bool place_by_convention(const struct kes_context *context, const struct 
 	struct kes_probe_target *target = context->target;
 	Dwarf_Die origin = kes_die_origin(context->site->instance.die), child;
 	const struct kes_ksym *symbol = kes_probe_target_symbol(target, context->site->address);
-	if (!kes_site_is_entry(context->site) || !variable->is_parameter || !symbol ||
+	if (!kes_site_is_entry(context->site) || context->site->view || !variable->is_parameter || !symbol ||
 	    strchr(kes_ksym_name(&target->binary->symbols, symbol), '.') ||
 	    dwarf_hasattr_integrate(&origin, DW_AT_calling_convention) ||
 	    kes_type_of(&origin).type_class > KES_TYPE_POINTER)
@@ -256,7 +256,9 @@ static bool place_by_convention(const struct kes_context *context, const struct 
 		const struct kes_type type = kes_type_of(&child);
 		const uint32_t words = type.size > machine->word_size ? 2 : 1;
 		position += position % words;
-		if (position + words > machine->argument_register_count || !kes_type_is_scalar(&type) ||
+		// A constructor lists hidden parameters after `this`, which only some of its copies take.
+		if ((position && dwarf_hasattr(&child, DW_AT_artificial)) ||
+		    position + words > machine->argument_register_count || !kes_type_is_scalar(&type) ||
 		    type.type_class == KES_TYPE_FLOAT)
 			return false;
 		*out = (struct kes_storage){ .count = words };
@@ -280,6 +282,12 @@ int kes_variable_storage(const struct kes_context *context, const struct kes_var
 	if (variable->is_global && dwarf_hasattr(&die, DW_AT_declaration))
 		return place_by_symbol(context, variable->name, out, err);
 	const int result = kes_storage_of(context, &die, out, err);
+	// Clang may describe only the value after a first assignment that needs no instruction.
+	struct kes_storage passed;
+	if (result == 0 && out->pieces[0].kind == KES_PIECE_VALUE &&
+	    out->pieces[0].term->kind == KES_TERM_OPERATION &&
+	    place_by_convention(context, variable, &passed))
+		*out = passed;
 	// A caller need not pass a parameter that the function never uses; such a one has no location at all.
 	return result < 0 && dwarf_hasattr(&die, DW_AT_location) &&
 			       place_by_convention(context, variable, out)

@@ -10,7 +10,7 @@ enum {
 	QUIET_MS = 1000
 };
 
-#define FUNCTION(name) __typeof__(debuginfod_##name) *name
+#define FUNCTION(name) __typeof__(debuginfod_##name) *(name)
 
 struct kes_debuginfod {
 	debuginfod_client *client;  // null if the library is missing, or no server answers

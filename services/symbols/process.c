@@ -42,7 +42,7 @@ void kes_mapped_files_place(struct kes_mapped_files *files, const struct kes_map
 		out->reason = "it is in a part of the file that is not loaded";
 		return;
 	}
-	linked &= file->binary->elf->machine == EM_ARM ? ~UINT64_C(1) : UINT64_MAX;
+
 	if (kes_binary_name(file->binary, linked, out)) {
 		out->symbol.module = out->region;
 		kes_binary_add_frames(file->binary, linked, out);

@@ -29,7 +29,7 @@ struct kes_mapped_files {
 const struct kes_mapped_file *kes_mapped_files_get(struct kes_mapped_files *files,
 						   const struct kes_mapping *mapping);
 
-/** Names an address inside @mapping. */
+/** Names an address inside @mapping. It must be without the Thumb bit. */
 void kes_mapped_files_place(struct kes_mapped_files *files, const struct kes_mapping *mapping,
 			    uint64_t address, struct kes_place *out);
 

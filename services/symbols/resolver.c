@@ -222,7 +222,7 @@ uint64_t kes_resolver_call_address(struct kes_resolver *resolver, uint64_t addre
 	const bool is_planted = kes_resolver_name(resolver, address, time_ns, &symbol) && !symbol.offset &&
 				(kes_str_starts(kes_str_of(symbol.name), "ret_") ||
 				 kes_str_ends(kes_str_of(symbol.name), "_return"));
-	return address - !is_planted;
+	return address - (!is_planted && address != resolver->probe_address);
 }
 
 void kes_resolver_caller(struct kes_resolver *resolver, uint64_t address, uint64_t time_ns,

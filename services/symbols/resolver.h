@@ -18,7 +18,8 @@ struct kes_resolver {
 	struct kes_kernel_files files;
 	struct kes_stored_places *log;  // if set, each lookup is made whole and noted there
 
-	uint16_t machine;  // as ELF numbers it; 0 if not known
+	uint64_t probe_address;  // in the stack at hand, the one frame that is no return address; or 0
+	uint16_t machine;        // as ELF numbers it; 0 if not known
 	bool machine_is_sought;
 	struct kes_pool pool;
 };

@@ -13,7 +13,8 @@ enum {
 static struct kes_stored_place *latest(const struct kes_stored_places *places, uint64_t address)
 {
 	size_t index;
-	return kes_map_get(&places->latest, address, &index) ? &places->all.at[index] : NULL;
+	return places->all.at && kes_map_get(&places->latest, address, &index) ? &places->all.at[index]
+									       : NULL;
 }
 
 static bool same_symbol(const struct kes_symbol *a, const struct kes_symbol *b)

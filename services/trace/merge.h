@@ -33,6 +33,7 @@ struct kes_stream {
 	size_t index;  // among all streams, for a view's own tables
 	struct kes_page_layout layout;
 
+	uint64_t probe_address;  // of its last event, if that was a probe's
 	uint64_t records;
 	uint64_t bad_pages;
 	uint64_t zero_tails;

@@ -131,16 +131,28 @@ static void place_in_binary(struct kes_binary *binary, uint64_t own_address, str
 	out->region = kes_path_name(kes_str_of(binary->elf->path)).at;
 }
 
-static void place_in_process(struct kes_subject *subject, uint64_t address, struct kes_place *out)
+static void place_in_process(struct kes_subject *subject, uint64_t address, bool is_return,
+			     struct kes_place *out)
 {
 	for (size_t i = 0; i < subject->mappings.count; i++) {
 		if (address >= subject->mappings.at[i].start && address < subject->mappings.at[i].end) {
-			kes_mapped_files_place(&subject->files, &subject->mappings.at[i], address, out);
+			const struct kes_mapped_file *file =
+				kes_mapped_files_get(&subject->files, &subject->mappings.at[i]);
+			if (file && file->binary && file->binary->elf->machine == EM_ARM)
+				address &= ~UINT64_C(1);
+			kes_mapped_files_place(&subject->files, &subject->mappings.at[i], address - is_return,
+					       out);
 			return;
 		}
 	}
 	out->region = "unmapped";
 	out->reason = "the process has nothing mapped there";
+}
+
+static bool is_past_module_text(const struct kes_elf *elf, uint64_t address)
+{
+	const struct kes_section *text = kes_elf_section(elf, ".text");
+	return elf->type == ET_REL && (!text || address - text->address >= text->size);
 }
 
 void kes_subject_place(struct kes_subject *subject, uint64_t address, bool is_return, struct kes_place *out)
@@ -154,10 +166,15 @@ void kes_subject_place(struct kes_subject *subject, uint64_t address, bool is_re
 	} else if (subject->kind == KES_SUBJECT_KERNEL) {
 		kes_resolver_place(resolver, kes_resolver_code_address(resolver, address), subject->time_ns,
 				   out);
+	} else if (subject->kind == KES_SUBJECT_BINARY &&
+		   is_past_module_text(subject->binary->elf, inside - subject->bias)) {
+		out->region = "module";
+		out->reason = "it is outside the module's .text, and its other sections are placed apart; "
+			      "ask by name";
 	} else if (subject->kind == KES_SUBJECT_BINARY) {
 		place_in_binary(subject->binary, inside - subject->bias, out);
 	} else if (subject->kind == KES_SUBJECT_PROCESS) {
-		place_in_process(subject, inside, out);
+		place_in_process(subject, address, is_return, out);
 	} else {
 		const struct kes_ksym *entry = kes_lookup_address(&subject->jit, inside);
 		out->symbol = entry ? kes_symbol_of(&subject->jit, entry, inside) : out->symbol;

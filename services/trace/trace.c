@@ -157,14 +157,30 @@ static int next_recorded(struct kes_trace *trace, struct kes_event *event, struc
 	return 1;
 }
 
-int kes_trace_next(struct kes_trace *trace, struct kes_event *event, struct kes_error *err)
+static int next_with_probes(struct kes_trace *trace, struct kes_event *event, struct kes_error *err)
 {
-	if (!trace->has_probes)
-		return next_recorded(trace, event, err);
 	int result = kes_calls_give_stack(&trace->calls, &trace->last_event);
 	while (!result && (result = next_recorded(trace, &trace->last_event, err)) > 0)
 		result = kes_calls_take(trace, &trace->last_event, err);
 	*event = trace->last_event;
+	return result;
+}
+
+int kes_trace_next(struct kes_trace *trace, struct kes_event *event, struct kes_error *err)
+{
+	const int result =
+		trace->has_probes ? next_with_probes(trace, event, err) : next_recorded(trace, event, err);
+	if (result <= 0 || !event->kind)
+		return result;
+	// A probe's stack has the probed instruction among its return addresses.
+	struct kes_stream *stream = trace->merge.streams.at[event->stream->index];
+	trace->resolver.probe_address =
+		event->kind->role == KES_ROLE_KERNEL_STACK ? stream->probe_address : 0;
+	stream->probe_address =
+		event->kind->role == KES_ROLE_PROBE
+			? kes_field_value(kes_format_field(event->kind->format, kes_str_of("__probe_ip")),
+					  &event->record)
+			: 0;
 	return result;
 }
 

@@ -132,8 +132,17 @@ static size_t learn_offset(struct kes_log_text *log, struct kes_str lines)
 {
 	struct kes_kernel_files *files = &log->subject->trace->resolver.files;
 	struct kes_str after;
-	if (!files->slide_is_assumed || !kes_str_find(lines, KERNEL_OFFSET, &after))
+	if (!files->slide_is_assumed)
 		return 0;
+	files->slide = 0;
+	log->has_offset = false;
+	if (!kes_str_find(lines, KERNEL_OFFSET, &after))
+		return 0;
+	// It says nothing of an earlier boot.
+	struct kes_str since_boot;
+	if (kes_str_find((struct kes_str){ lines.at, lines.size - after.size }, "Linux version ",
+			 &since_boot))
+		return since_boot.size + after.size;
 	const size_t left = after.size;
 	const struct kes_str word = kes_str_word(&after);
 	uint64_t slide = 0;

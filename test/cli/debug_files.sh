@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Stripped programs resolve as llvm-symbolizer resolves them whole, through each way of finding debug files.
+# shellcheck disable=SC2016 # jq, probes and the board have their own "$"
 # shellcheck source=test/support/programs.sh
 . "$(dirname "$0")/../support/programs.sh"
 # shellcheck source=test/support/symbolizer.sh

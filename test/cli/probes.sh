@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # kestrace probe, on small programs: sites, registers, listings and errors. test/guest checks the values.
+# shellcheck disable=SC2016 # jq, probes and the board have their own "$"
 # shellcheck source=test/support/programs.sh
 . "$(dirname "$0")/../support/programs.sh"
 
@@ -62,6 +63,17 @@ same "$(fetches -x both 'show value constant')" 'value=%x1:s32 constant=\12:s32 
 exits 1 'pointer is not available' kestrace probe -x both 'show pointer'
 same "$(probe -x both 'entry_*' | cut -d' ' -f1 | xargs)" 'p:kestrace/entry p:kestrace/entry_1'
 exits 1 'that is defined in probed.c' kestrace probe -x both show@probed.c
+
+claim "an entry has a parameter as it was passed, and an unoptimised line starts before its call"
+printf '%s\n' 'int g(int);' 'int bump(int x) { x += 5; return g(x * 3) + 1; }' 'int sum(int s) {' 's += g(s);' 'return s; }' >early.c
+for build in 'gcc arm64 -mbranch-protection=bti' 'clang arm64'; do
+	# shellcheck disable=SC2086
+	compile $build -shared -fPIC early.c -o early.so
+	same "$(fetches -x early.so 'bump x')" 'x=%x0:s32'
+done
+compile gcc arm64 -O0 -shared -fPIC early.c -o early.so
+same "$(probe -x early.so early.c:4 | sed 's/.*://')" \
+	"$(instructions early.so sum | llvm-symbolizer-14 --obj=early.so --output-style=JSON | jq -rs 'map(select(.Symbol[0].Line == 4))[0].Address')"
 
 claim "split and shared DWARF give the same probes"
 spec="probed.c:$(marked "$source" inner) counter count branch->leaf->text:string"

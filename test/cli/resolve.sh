@@ -40,9 +40,9 @@ slide=0x200a00000
 llvm-nm-14 vmlinux | while read -r address type name; do
 	printf '%016x %s %s\n' $((0x$address + slide)) "$type" "$name"
 done >slid
-read=$(address_of vmlinux vfs_read) init=$(address_of vmlinux kaslr_init)
+start=$(address_of vmlinux vfs_read) init=$(address_of vmlinux kaslr_init)
 returns=$(llvm-objdump-14 --disassemble-symbols=vfs_read vmlinux | awk 'called { print "0x" $1; exit } /\tbl\t/ { called = 1 }' | tr -d :)
-size=$(hex "$(address_of vmlinux start_kernel) - read")
+size=$(hex "$(address_of vmlinux start_kernel) - $start")
 call=kernel.c:$(marked "$source" call) after=kernel.c:$(marked "$source" after)
 
 claim "the slide comes from the symbols, and a signed pointer is the address that it signs"
@@ -60,7 +60,7 @@ exits 1 'No such file' kestrace resolve slid --vmlinux missing 0
 exits 2 'name the folder' kestrace resolve slid --debug-dir vmlinux 0
 
 claim "a log keeps its text; the program counter gets its own line, and a return address its call's"
-place=vfs_read+$(hex "returns - read")/$size
+place=vfs_read+$(hex "returns - $start")/$size
 cat >log <<END
 root@board:~# dmesg
 [    1.000000] lr : $place

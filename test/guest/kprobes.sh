@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Probes in the kernel by name alone, and in a module by its DWARF.
+# shellcheck disable=SC2016 # jq, probes and the board have their own "$"
 # shellcheck source=test/support/guest.sh
 . "$(dirname "$0")/../support/guest.sh"
 
@@ -23,6 +24,7 @@ stop_recording raw
 same "$(hits raw vfs_read '[.count, .comm]') $(hits raw vfs_read__return .got)" '[4321,"dd"] [4321,"dd"] 4321 4321'
 holds raw.json 'map(select(.event == "kernel_stack")) | length == 2'
 holds raw.json 'map(select(.event == "vfs_read")) | all(.system == "kestrace" and (.text | test("^\\(vfs_read\\+0x0/0x[0-9a-f]+\\) count=4321 comm=\"dd\"$")))'
+[ "$BOARD" = armhf ] || holds raw.json 'map(select(.event == "kernel_stack")) | all(.stack | any(.symbol == "vfs_read" and .offset == 0))'
 has raw.err 'the kernel has no function vfs_reed (did you mean vfs_read?)'
 has raw.err 'The kernel says "Invalid register name", at nonsense=%nonsense'
 fails_to_start 'variables, lines and offsets need the kernel' --probe 'vfs_read count'

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # A stack resolves to source lines in a module, and in its init function.
+# shellcheck disable=SC2016 # jq, probes and the board have their own "$"
 # shellcheck source=test/support/guest.sh
 . "$(dirname "$0")/../support/guest.sh"
 

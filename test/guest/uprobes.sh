@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Probes in a stripped program show the values that its source gives, whatever built it.
+# shellcheck disable=SC2016 # jq, probes and the board have their own "$"
 # shellcheck source=test/support/guest.sh
 . "$(dirname "$0")/../support/guest.sh"
 # shellcheck source=test/support/programs.sh

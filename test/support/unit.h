@@ -47,5 +47,5 @@ static inline void kes_test_refused(int result, const struct kes_error *err, con
 static inline uint32_t kes_test_random(uint64_t *seed, uint32_t below)
 {
 	*seed = *seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-	return (uint32_t)(*seed >> 33) % below;
+	return below ? (uint32_t)(*seed >> 33) % below : 0;
 }

@@ -102,7 +102,7 @@ TEST(a_jit_map_never_names_a_byte_after_a_line_that_was_overwritten_there)
 		KES_AUTO(buf) struct kes_buf text = { 0 };
 		KES_AUTO(kallsyms) struct kes_kallsyms table = { 0 };
 		char owners[300] = { 0 };
-		for (char name = 'a'; name <= 'l'; name++) {
+		for (int32_t name = 'a'; name <= 'l'; name++) {
 			const uint32_t start = kes_test_random(&seed, 256),
 				       size = 1 + kes_test_random(&seed, 40);
 			kes_buf_printf(&text, "%x %x %c\n", start, size, name);
