@@ -10,17 +10,15 @@ enum {
 	QUIET_MS = 1000
 };
 
-#define FUNCTION(name) __typeof__(debuginfod_##name) *(name)
-
 struct kes_debuginfod {
 	debuginfod_client *client;  // null if the library is missing, or no server answers
-	FUNCTION(begin);
-	FUNCTION(end);
-	FUNCTION(find_debuginfo);
-	FUNCTION(find_executable);
-	FUNCTION(find_source);
-	FUNCTION(set_progressfn);
-	FUNCTION(set_user_data);
+	__typeof__(debuginfod_begin) *begin;
+	__typeof__(debuginfod_end) *end;
+	__typeof__(debuginfod_find_debuginfo) *find_debuginfo;
+	__typeof__(debuginfod_find_executable) *find_executable;
+	__typeof__(debuginfod_find_source) *find_source;
+	__typeof__(debuginfod_set_progressfn) *set_progressfn;
+	__typeof__(debuginfod_set_user_data) *set_user_data;
 	struct kes_search *search;
 	uint64_t announce_ms;  // 0 once that is done
 };
@@ -33,7 +31,7 @@ bool kes_debuginfod_is_set(void)
 static int on_progress(debuginfod_client *client, long done __attribute__((unused)), long total)
 {
 	// The library was opened for all to see, since this callback has no other way to its context.
-	FUNCTION(get_user_data) = dlsym(RTLD_DEFAULT, "debuginfod_get_user_data");
+	__typeof__(debuginfod_get_user_data) *get_user_data = dlsym(RTLD_DEFAULT, "debuginfod_get_user_data");
 	struct kes_debuginfod *debuginfod = get_user_data ? get_user_data(client) : NULL;
 	if (!debuginfod || !debuginfod->announce_ms || kes_now_ms() < debuginfod->announce_ms)
 		return 0;
