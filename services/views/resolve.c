@@ -64,7 +64,7 @@ static const char *next_alias(const struct kes_symbol *symbol, size_t *next)
 	const struct kes_ksym *all =
 		symbol->entry ? kes_lookup_aliases(symbol->table, symbol->entry, &count) : NULL;
 	*next += all && all + *next == symbol->entry;
-	return *next < count ? kes_ksym_name(symbol->table, &all[(*next)++]) : NULL;
+	return all && *next < count ? kes_ksym_name(symbol->table, &all[(*next)++]) : NULL;
 }
 
 static void add_text(struct kes_resolve *resolve, const struct kes_place *place, struct kes_str asked)
