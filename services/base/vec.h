@@ -29,6 +29,20 @@ void *kes_vec_grow(void *items, size_t *capacity, size_t need, size_t item_size)
 #define KES_VEC_SORT(vec, compare)                                                                           \
 	((vec)->count > 1 ? qsort((vec)->at, (vec)->count, sizeof(*(vec)->at), compare) : (void)0)
 
+/** By bisection, how many items at the start meet @condition, which is said of the item at @index. */
+#define KES_VEC_COUNT_LEADING(vec, index, condition)                                                         \
+	({                                                                                                   \
+		size_t kes_low = 0;                                                                          \
+		for (size_t kes_high = (vec)->count; kes_low < kes_high;) {                                  \
+			const size_t(index) = kes_low + (kes_high - kes_low) / 2;                            \
+			if (condition)                                                                       \
+				kes_low = (index) + 1;                                                       \
+			else                                                                                 \
+				kes_high = (index);                                                          \
+		}                                                                                            \
+		kes_low;                                                                                     \
+	})
+
 #define KES_VEC_FREE(vec) (free((vec)->at), (vec)->at = NULL, (vec)->count = (vec)->capacity = 0)
 
 /** A list of strings that it owns. */

@@ -156,14 +156,7 @@ bool kes_unit_index_find(struct kes_unit_index *index, struct kes_binary *binary
 		return true;
 	}
 	const uint64_t key = key_of(name), *entries = index->entries.at;
-	size_t low = 0;
-	for (size_t high = index->entries.count; low < high;) {
-		const size_t middle = low + (high - low) / 2;
-		if (entries[middle] < key)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	const size_t low = KES_VEC_COUNT_LEADING(&index->entries, at, entries[at] < key);
 	for (size_t i = low; i < index->entries.count && entries[i] >> 32 == key >> 32; i++)
 		if ((i == low || entries[i] != entries[i - 1]) && (uint32_t)entries[i] < units &&
 		    !KES_VEC_PUSH(out, (uint32_t)entries[i]))

@@ -85,14 +85,7 @@ static void sort_ranges(struct kes_ranges *ranges)
 
 static const struct kes_range *find_range(const struct kes_ranges *ranges, uint64_t address)
 {
-	size_t low = 0;
-	for (size_t high = ranges->count; low < high;) {
-		const size_t middle = low + (high - low) / 2;
-		if (ranges->at[middle].low <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = KES_VEC_COUNT_LEADING(ranges, at, ranges->at[at].low <= address);
 	for (; low > 0 && ranges->at[low - 1].reach > address; low--)
 		if (ranges->at[low - 1].high > address)
 			return &ranges->at[low - 1];

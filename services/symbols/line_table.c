@@ -273,14 +273,8 @@ int kes_line_table_decode(struct kes_line_table *table, uint64_t lowest, struct 
 
 const struct kes_line_row *kes_line_table_find(const struct kes_line_table *table, uint64_t address)
 {
-	size_t low = 0;
-	for (size_t high = table->sequences.count; low < high;) {
-		const size_t middle = low + (high - low) / 2;
-		if (table->sequences.at[middle].low <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	const size_t low =
+		KES_VEC_COUNT_LEADING(&table->sequences, at, table->sequences.at[at].low <= address);
 	if (!low || address >= table->sequences.at[low - 1].high)
 		return NULL;
 	const struct kes_line_sequence *sequence = &table->sequences.at[low - 1];

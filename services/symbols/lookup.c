@@ -38,15 +38,7 @@ static size_t rank(const struct kes_kallsyms *table, const struct kes_ksym *symb
 
 size_t kes_lookup_count_to(const struct kes_kallsyms *table, uint64_t address)
 {
-	size_t low = 0;
-	for (size_t high = table->symbols.count; low < high;) {
-		const size_t middle = low + (high - low) / 2;
-		if (table->symbols.at[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return KES_VEC_COUNT_LEADING(&table->symbols, at, table->symbols.at[at].address <= address);
 }
 
 const struct kes_ksym *kes_lookup_address(const struct kes_kallsyms *table, uint64_t address)

@@ -8,15 +8,7 @@ static const struct kes_task unknown = { .is_named = true, .name = "<...>" };
 /* How many changes came at or before @time_ns. */
 static size_t count_until(const struct kes_task_history *history, uint64_t time_ns)
 {
-	size_t low = 0;
-	for (size_t high = history->changes.count; low < high;) {
-		const size_t middle = low + (high - low) / 2;
-		if (history->changes.at[middle].from_ns <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return KES_VEC_COUNT_LEADING(&history->changes, at, history->changes.at[at].from_ns <= time_ns);
 }
 
 static int insert(struct kes_tasks *tasks, uint32_t pid, struct kes_task change, struct kes_error *err)
