@@ -148,7 +148,14 @@ struct kes_setup {
 	/** The options of a `plugin { }` block, for a source with no config type. */
 	const struct kes_option *options;
 	size_t option_count;
+	/**
+	 * 0, unless the session is to record only its command: then this process, and those that it
+	 * starts. It has one thread, and calls exec once every source is enabled.
+	 */
+	int32_t command_pid;
 };
+
+#define KES_SETUP_HAS(setup, member) ((setup)->size > offsetof(struct kes_setup, member))
 
 /** Where list() and check() report. */
 struct kes_findings {

@@ -17,13 +17,23 @@ static size_t letters_needed(const char *glob)
 	return count;
 }
 
+static uint32_t command_pid(const struct kes_ftrace *ftrace)
+{
+	return KES_SETUP_HAS(ftrace->setup, command_pid) ? (uint32_t)ftrace->setup->command_pid : 0;
+}
+
+static bool chooses_pids(const struct kes_ftrace *ftrace)
+{
+	return ftrace->config->n_pids || command_pid(ftrace);
+}
+
 int kes_ftrace_check_task_filter(const struct kes_ftrace *ftrace, struct kes_error *err)
 {
 	const Kestrace__FtraceConfig *config = ftrace->config;
-	if (config->n_pids && config->n_comms)
+	if (chooses_pids(ftrace) && config->n_comms)
 		return kes_fail(err, -EINVAL, "a session takes pids or task names, not both");
 	const bool traces_functions = config->function || config->function_graph;
-	if ((config->n_pids || (config->n_comms && traces_functions)) && !kes_pids_are_the_kernels())
+	if ((chooses_pids(ftrace) || (config->n_comms && traces_functions)) && !kes_pids_are_the_kernels())
 		return kes_fail(err, -ENOTSUP,
 				"kestraced runs in a pid namespace, whose pids the kernel's filters do not "
 				"know; run it outside the container");
@@ -92,16 +102,16 @@ static int check_pids_exist(const Kestrace__FtraceConfig *config, const struct k
 	return 0;
 }
 
-static int list_pids(const Kestrace__FtraceConfig *config, struct kes_buf *chosen, struct kes_buf *ours,
+static int list_pids(const struct kes_ftrace *ftrace, struct kes_buf *chosen, struct kes_buf *ours,
 		     struct kes_error *err)
 {
 	KES_AUTO(threads) struct kes_threads threads = { 0 };
 	KES_TRY(kes_threads_scan(&threads, err));
 	if (!chosen->size)
-		KES_TRY(check_pids_exist(config, &threads, err));
+		KES_TRY(check_pids_exist(ftrace->config, &threads, err));
 	chosen->size = ours->size = 0;
 	for (size_t i = 0; i < threads.count; i++) {
-		if (is_chosen(config, &threads.at[i]))
+		if (is_chosen(ftrace->config, &threads.at[i]) || threads.at[i].pid == command_pid(ftrace))
 			kes_buf_printf(chosen, "%u ", threads.at[i].pid);
 		else if (strcmp(threads.at[i].name, KES_AGENT_COMM) == 0)
 			kes_buf_printf(ours, "%u ", threads.at[i].pid);
@@ -127,16 +137,16 @@ int kes_ftrace_filter_tasks(struct kes_ftrace *ftrace, struct kes_error *err)
 	const Kestrace__FtraceConfig *config = ftrace->config;
 	const struct kes_ftrace_buffer *instance = &ftrace->buffers[KES_BUFFER_INSTANCE],
 				       *tracer = ftrace->tracer_buffer;
-	if (!config->n_pids && !tracer)
+	if (!chooses_pids(ftrace) && !tracer)
 		return 0;
 	KES_AUTO(buf) struct kes_buf chosen = { 0 }, ours = { 0 };
-	KES_TRY(list_pids(config, &chosen, &ours, err));
+	KES_TRY(list_pids(ftrace, &chosen, &ours, err));
 	if (config->n_comms && !chosen.size)
 		return kes_fail(err, -ESRCH,
 				"no running task has that name; function tracing can follow only tasks that "
 				"exist, and their children");
 
-	if (config->n_pids)
+	if (chooses_pids(ftrace))
 		KES_TRY(set_pids(ftrace, instance, "set_event_pid", "options/event-fork",
 				 kes_buf_text(&chosen), err));
 	if (tracer && chosen.size)
@@ -144,8 +154,8 @@ int kes_ftrace_filter_tasks(struct kes_ftrace *ftrace, struct kes_error *err)
 				 kes_buf_text(&chosen), err));
 	if (chosen.size) {
 		// A thread that started between the scan and the write is found by a second scan.
-		KES_TRY(list_pids(config, &chosen, &ours, err));
-		if (config->n_pids)
+		KES_TRY(list_pids(ftrace, &chosen, &ours, err));
+		if (chooses_pids(ftrace))
 			KES_TRY(kes_tracefs_append(&instance->folder, "set_event_pid", kes_buf_text(&chosen),
 						   err));
 		return tracer ? kes_tracefs_append(&tracer->folder, "set_ftrace_pid", kes_buf_text(&chosen),

@@ -22,7 +22,7 @@ struct kes_flag {
 struct kes_usage {
 	const char *synopsis;
 	const char *summary;
-	const struct kes_flag *flags[4];  // as many tables as it needs
+	const struct kes_flag *flags[8];  // as many tables as it needs
 	const char *examples;
 };
 

@@ -38,3 +38,10 @@ int kes_signals_next(int fd)
 	struct signalfd_siginfo info;
 	return read(fd, &info, sizeof(info)) == sizeof(info) ? (int)info.ssi_signo : 0;
 }
+
+void kes_signals_reset(void)
+{
+	for (int number = 1; number < NSIG; number++)
+		signal(number, SIG_DFL);
+	kes_signals_release(-1);
+}

@@ -14,3 +14,6 @@ void kes_signals_release(int fd);
 
 /** The next signal that has arrived, or 0. */
 int kes_signals_next(int fd);
+
+/** For a child that is about to run another program: no signal is blocked or ignored. */
+void kes_signals_reset(void);

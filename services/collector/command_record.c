@@ -6,6 +6,7 @@
 #include "collector/probe_planning.h"
 #include "collector/record_config.h"
 #include "collector/recording.h"
+#include "collector/session_flags.h"
 #include "views/output.h"
 #include "wire/message_text.h"
 
@@ -31,17 +32,15 @@ static const struct kes_flag flags[] = {
 
 static int read_arguments(struct kes_arguments *arguments, const char *given[FLAG_COUNT],
 			  struct kes_config_draft *draft, struct kes_debug_files *debug,
-			  struct kes_error *err)
+			  struct kes_session_wishes *wishes, struct kes_error *err)
 {
 	struct kes_argument argument;
 	int result;
 	while ((result = kes_command_argument(arguments, &argument, err)) > 0) {
-		if (argument.after_dashes)
-			return kes_fail(
-				err, KES_WRONG_USAGE,
-				"this version runs no command on the device; start it there while recording");
 		const int32_t id = argument.id == KES_ARGUMENT_OPERAND ? TARGET : argument.id;
-		if (id >= KES_DEBUG_FLAGS_FROM)
+		if (kes_session_flags_want(&argument))
+			KES_TRY(kes_session_flags_take(wishes, &argument, err));
+		else if (id >= KES_DEBUG_FLAGS_FROM)
 			KES_TRY(kes_debug_flags_take(debug, &argument, err));
 		else if (id >= FLAG_COUNT)
 			KES_TRY(kes_config_draft_take(draft, &argument, err));
@@ -91,8 +90,10 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 	KES_AUTO(draft) struct kes_config_draft draft = kes_config_draft();
 	KES_AUTO(message) Kestrace__SessionConfig *config = NULL;
 	KES_AUTO(debug_files) struct kes_debug_files debug = { 0 };
-	KES_TRY(read_arguments(arguments, given, &draft, &debug, err));
+	KES_AUTO(session_wishes) struct kes_session_wishes wishes = { 0 };
+	KES_TRY(read_arguments(arguments, given, &draft, &debug, &wishes, err));
 	KES_TRY(kes_config_draft_finish(&draft, &config, err));
+	KES_TRY(kes_session_flags_apply(&wishes, &config, err));
 	KES_TRY(plan_probes(given, &debug, &config, err));
 	if (given[PRINT_CONFIG]) {
 		KES_AUTO(output) struct kes_output output = { .fd = STDOUT_FILENO };
@@ -110,9 +111,9 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 const struct kes_command kes_command_record = {
 	"record",
 	"record a device into a capture file",
-	{ "kestrace record [TARGET] [OPTION...]",
+	{ "kestrace record [TARGET] [OPTION...] [-- COMMAND...]",
 	  "Records kernel events and symbols until the duration ends or Ctrl-C.\n" KES_TARGET_HELP,
-	  { flags, kes_config_flags, kes_debug_flags },
+	  { flags, kes_config_flags, kes_session_flags, kes_debug_flags },
 	  "  kestrace record tcp://board --key-file board.key -d 10s -o run.kes\n"
 	  "  kestrace record tcp://board --key-file board.key -e i2c -e sched_switch -f 'prev_state & 2' "
 	  "--stack\n"

@@ -14,6 +14,15 @@ void kes_tell_notes(const char *label, const struct kes_notes *notes, size_t *sh
 	}
 }
 
+void kes_tell_story(const struct kes_trace *trace)
+{
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	if (trace->story.command.has_ended) {
+		kes_story_add_command_end(&trace->story, &text);
+		kes_tell("the command %s", kes_buf_text(&text));
+	}
+}
+
 void kes_tell_calls(const struct kes_trace *trace)
 {
 	const struct kes_calls *calls = &trace->calls;

@@ -14,3 +14,6 @@ void kes_tell_losses(const struct kes_trace *trace);
 
 /** Prints a file's warnings and damage. Returns @result if that is a failure, and else the exit status. */
 int kes_tell_outcome(const struct kes_trace *trace, int result);
+
+/** How the command ended. */
+void kes_tell_story(const struct kes_trace *trace);

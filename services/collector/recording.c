@@ -9,6 +9,7 @@
 #include "base/protobuf.h"
 #include "base/signals.h"
 #include "collector/command.h"
+#include "collector/command_output.h"
 #include "collector/debug_flags.h"
 #include "collector/notes.h"
 #include "trace/capture_decoder.h"
@@ -41,6 +42,7 @@ struct recording {
 	struct kes_capture_decoder decoder;
 	struct kes_output output;
 	struct kes_report report;
+	struct kes_command_output command_output;
 	bool printing;
 	bool has_debug_files;
 	int more_to_print;
@@ -68,7 +70,8 @@ static void add_counts(const struct recording *recording, struct kes_buf *line)
 static void show_progress(struct recording *recording)
 {
 	const uint64_t now_ms = kes_now_ms();
-	if (!recording->shows_progress || !recording->session[0] || now_ms < recording->progress_ms + TICK_MS)
+	if (!recording->shows_progress || recording->command_output.line_is_open || !recording->session[0] ||
+	    now_ms < recording->progress_ms + TICK_MS)
 		return;
 	KES_AUTO(buf) struct kes_buf line = { 0 };
 	kes_buf_printf(&line, "\r%7.1f s  ", (double)(now_ms - recording->started_ms) / 1000);
@@ -88,6 +91,13 @@ static void show_notes(struct recording *recording)
 		clear_progress(recording);
 	kes_tell_notes("warning", &trace->warnings, &recording->warnings_shown);
 	kes_tell_notes("incomplete", &trace->damage, &recording->damage_shown);
+}
+
+static void show_output(void *context, const Kestrace__CommandOutput *output)
+{
+	struct recording *recording = context;
+	clear_progress(recording);
+	kes_command_output_show(&recording->command_output, output->is_error, kes_message_str(output->text));
 }
 
 static void send_stop(const struct recording *recording, bool discard)
@@ -140,6 +150,8 @@ static int take_control(struct recording *recording, const struct kes_frame *fra
 	const uint64_t duration_ms = recording->plan->config->duration_ms;
 	if (duration_ms)
 		kes_tell("recording for %g s", (double)duration_ms / 1000);
+	else if (recording->plan->config->command)
+		kes_tell("recording until the command ends");
 	else
 		kes_tell("recording until Ctrl-C");
 	return 0;
@@ -293,6 +305,7 @@ static int follow(struct recording *recording, struct kes_error *err)
 static int conclude(struct recording *recording, int result, struct kes_error *err)
 {
 	clear_progress(recording);
+	kes_command_output_finish(&recording->command_output);
 	struct kes_error closing;
 	const bool closed = kes_capture_file_close(&recording->file, &closing) == 0;
 	if (!recording->sequence)
@@ -307,6 +320,7 @@ static int conclude(struct recording *recording, int result, struct kes_error *e
 	if (recording->printing)
 		kes_signals_release(recording->signals);
 	KES_TRY(consume_events(recording, err));
+	kes_tell_story(trace);
 	kes_tell_calls(trace);
 	kes_tell_losses(trace);
 	if (recording->plan->config->ftrace && !trace->events)
@@ -339,6 +353,9 @@ int kes_record(const struct kes_recording_plan *plan, struct kes_error *err)
 		.plan = plan,
 		.signals = -1,
 		.decoder.waits_for_symbols = plan->print,
+		.decoder.on_output = show_output,
+		.decoder.context = &recording,
+		.command_output.all_to_errors = plan->print || kes_str_is(kes_str_of(plan->path), "-"),
 		.output.fd = STDOUT_FILENO,
 		.printing = plan->print,
 		.shows_progress = isatty(STDERR_FILENO) && !plan->print,

@@ -1,5 +1,6 @@
 add_library(kes_daemon STATIC
-  catalog.c child.c connection.c device.c journal.c listener.c plugin.c reply.c session.c
+  catalog.c child.c connection.c device.c journal.c launch.c listener.c plugin.c reply.c session.c
+  session_command.c session_packets.c
   session_output.c session_sources.c source_config.c spool.c state_dir.c worker.c worker_host.c)
 target_link_libraries(kes_daemon PUBLIC kes_wire)
 

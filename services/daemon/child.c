@@ -13,7 +13,7 @@ enum {
 	FALLBACK_FD_LIMIT = 1024,
 };
 
-static void close_all_but(int keep)
+void kes_close_all_but(int keep)
 {
 	KES_AUTO(strings) struct kes_strings names = { 0 };
 	struct kes_error ignored;
@@ -41,7 +41,7 @@ int kes_child_start(struct kes_child *child, kes_child_main run, const void *arg
 	if (pid < 0)
 		return kes_fail_errno(err, "fork");
 	if (pid == 0) {
-		close_all_but(theirs);
+		kes_close_all_but(theirs);
 		// Standard output may be carrying a capture.
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 		struct kes_link *parent;

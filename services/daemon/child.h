@@ -15,3 +15,6 @@ int kes_child_start(struct kes_child *child, kes_child_main run, const void *arg
 
 /** Kills the child if it still runs, and reaps it. Fails, saying how, if a signal or an error ended it. */
 int kes_child_end(struct kes_child *child, struct kes_error *err);
+
+/** Closes every descriptor but @keep and the standard three. */
+void kes_close_all_but(int keep);

@@ -10,6 +10,7 @@ struct kes_daemon {
 	const char *state_dir;
 	/** Null unless it listens on TCP. */
 	const struct kes_key *key;
+	bool allows_commands;
 };
 
 #define kes_log(...) kes_say(KES_AGENT_COMM, __VA_ARGS__)

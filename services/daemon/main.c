@@ -14,6 +14,7 @@ enum option {
 	LISTEN,
 	KEY_FILE,
 	GROUP,
+	ALLOW_RUN,
 	CONFIG,
 	OUTPUT,
 	PLUGIN_DIR,
@@ -27,6 +28,7 @@ static const struct kes_flag flags[] = {
 	  "unix:PATH or tcp://ADDR[:PORT] (default " KES_DEFAULT_ADDRESS ")" },
 	{ KEY_FILE, 0, "key-file", "FILE", "the key from `kestrace keygen`; TCP always needs one" },
 	{ GROUP, 0, "group", "GROUP", "let this group use the Unix socket too" },
+	{ ALLOW_RUN, 0, "allow-run", NULL, "let those who may connect run commands, as this user" },
 	{ CONFIG, 'c', "config", "FILE", "record with no host, as this text or binary config says" },
 	{ OUTPUT, 'o', "output", "FILE", "where that capture goes" },
 	{ PLUGIN_DIR, 0, "plugin-dir", "DIR", "default: lib/kestrace beside this program's folder" },
@@ -104,7 +106,9 @@ static int run(const char *const given[OPTION_COUNT], struct kes_address *addres
 {
 	KES_AUTO(buf) struct kes_buf state_dir = { 0 };
 	KES_TRY(kes_state_dir_open(given[STATE_DIR], &state_dir, err));
-	struct kes_daemon daemon = { .plugin_dir = given[PLUGIN_DIR], .state_dir = kes_buf_text(&state_dir) };
+	struct kes_daemon daemon = { .plugin_dir = given[PLUGIN_DIR],
+				     .state_dir = kes_buf_text(&state_dir),
+				     .allows_commands = given[ALLOW_RUN] || given[CONFIG] };
 	if (given[CONFIG])
 		return record(&daemon, given[CONFIG], given[OUTPUT], err);
 

@@ -4,9 +4,7 @@
 
 #include "base/clock.h"
 #include "base/cpu_list.h"
-#include "base/protobuf.h"
 #include "base/signals.h"
-#include "daemon/device.h"
 #include "daemon/journal.h"
 #include "daemon/reply.h"
 #include "daemon/session_parts.h"
@@ -15,13 +13,6 @@
 enum {
 	// How long a daemon that was told to exit waits for its host to take the last frames.
 	LAST_DELIVERY_MS = 10000
-};
-
-/* The keys of the session's own STATE. Each SourceEnd has its source's number added. */
-enum {
-	KEY_BEGIN,
-	KEY_END,
-	KEY_SOURCE_END
 };
 
 int kes_session_address(const struct kes_daemon *daemon, const char *id, struct kes_address *out,
@@ -33,71 +24,6 @@ int kes_session_address(const struct kes_daemon *daemon, const char *id, struct 
 	KES_AUTO(buf) struct kes_buf path = { 0 };
 	kes_buf_printf(&path, "%s/session-%s", daemon->state_dir, id);
 	return kes_address_of_path(kes_buf_text(&path), out, err);
-}
-
-static void write_own_state(struct kes_session *session, uint32_t key, const Kestrace__Packet *packet)
-{
-	KES_AUTO(buf) struct kes_buf bytes = { 0 };
-	kes_message_pack(&packet->base, &bytes);
-	struct kes_frame_writer writer = { 0 };
-	kes_frame_writer_add(&writer, bytes.data, bytes.size);
-
-	const uint64_t now_ns = kes_clock_ns(session->clock);
-	struct kes_frame frame = {
-		.frame_class = KES_FRAME_STATE, .first_ns = now_ns, .last_ns = now_ns, .key = key
-	};
-	struct kes_error err;
-	if (kes_buf_check(&bytes, &err) < 0 || kes_frame_writer_seal(&writer, &frame, &err) < 0 ||
-	    kes_spool_add(&session->spool, &frame, &err) < 0 ||
-	    (key == KEY_BEGIN && kes_spool_add(&session->spool, &frame, &err) < 0)) {
-		kes_log("session %s: %s", session->id, err.text);
-		session->incomplete = true;
-	}
-	kes_frame_writer_free(&writer);
-}
-
-static void write_begin(struct kes_session *session)
-{
-	Kestrace__SessionBegin__Source sources[KES_SESSION_SOURCES_MAX], *pointers[KES_SESSION_SOURCES_MAX];
-	for (size_t i = 0; i < session->source_count; i++) {
-		pointers[i] = &sources[i];
-		kestrace__session_begin__source__init(pointers[i]);
-		KES_SET(&sources[i], id, (uint32_t)i + 1);
-		KES_SET(&sources[i], has_data, session->sources[i].has_data);
-		sources[i].name = kes_message_text(session->sources[i].name);
-	}
-	struct kes_device device;
-	kes_device_describe(&device);
-	Kestrace__SessionBegin__Clocks clocks = KESTRACE__SESSION_BEGIN__CLOCKS__INIT;
-	KES_SET(&clocks, session_ns, kes_clock_ns(session->clock));
-	KES_SET(&clocks, boot_ns, kes_clock_ns(CLOCK_BOOTTIME));
-	KES_SET(&clocks, monotonic_ns, kes_clock_ns(CLOCK_MONOTONIC));
-	KES_SET(&clocks, monotonic_raw_ns, kes_clock_ns(CLOCK_MONOTONIC_RAW));
-	KES_SET(&clocks, realtime_ns, kes_clock_ns(CLOCK_REALTIME));
-
-	Kestrace__SessionBegin begin = KESTRACE__SESSION_BEGIN__INIT;
-	begin.id = session->id;
-	begin.device = &device.message;
-	begin.config = session->config;
-	begin.n_sources = session->source_count;
-	begin.sources = pointers;
-	begin.clocks = &clocks;
-	Kestrace__Packet packet = KESTRACE__PACKET__INIT;
-	packet.kind_case = KESTRACE__PACKET__KIND_SESSION_BEGIN;
-	packet.session_begin = &begin;
-	write_own_state(session, KEY_BEGIN, &packet);
-}
-
-static void write_end(struct kes_session *session)
-{
-	Kestrace__SessionEnd end = KESTRACE__SESSION_END__INIT;
-	KES_SET(&end, time_ns, session->stopped_ns);
-	KES_SET(&end, started_ns, session->started_ns);
-	end.reason = kes_message_text(session->stop_reason);
-	Kestrace__Packet packet = KESTRACE__PACKET__INIT;
-	packet.kind_case = KESTRACE__PACKET__KIND_SESSION_END;
-	packet.session_end = &end;
-	write_own_state(session, KEY_END, &packet);
 }
 
 void kes_session_stop(struct kes_session *session, const char *reason)
@@ -112,6 +38,12 @@ void kes_session_stop(struct kes_session *session, const char *reason)
 	session->stop_due_ms = KES_NEVER;
 	session->stopped_ns = kes_clock_ns(session->clock);
 	kes_sources_order(session, KESTRACE__WORKER_STATUS__STAGE__FINISHED);
+	kes_command_stop(session);
+}
+
+bool kes_session_is_full(const struct kes_session *session)
+{
+	return session->spool.bytes >> 10 >= session->config->spool_size_kb;
 }
 
 void kes_session_source_ended(struct kes_session *session, const struct kes_session_source *source)
@@ -125,21 +57,14 @@ void kes_session_source_ended(struct kes_session *session, const struct kes_sess
 		kes_log("session %s lost its source %s: %s", session->id, source->name, source->failure.text);
 		session->incomplete = true;
 	}
-
-	Kestrace__SourceEnd end = KESTRACE__SOURCE_END__INIT;
-	KES_SET(&end, source, (uint32_t)(source - session->sources) + 1);
-	end.failure = failed ? kes_message_text(source->failure.text) : NULL;
-	Kestrace__Packet packet = KESTRACE__PACKET__INIT;
-	packet.kind_case = KESTRACE__PACKET__KIND_SOURCE_END;
-	packet.source_end = &end;
-	write_own_state(session, KEY_SOURCE_END + end.source, &packet);
+	kes_session_write_source_end(session, source);
 }
 
 static void advance(struct kes_session *session)
 {
 	if (session->phase == KES_SESSION_PREPARING &&
 	    kes_sources_all_at(session, KESTRACE__WORKER_STATUS__STAGE__PREPARED)) {
-		write_begin(session);
+		kes_session_write_begin(session);
 		session->phase = KES_SESSION_ENABLING;
 		kes_sources_order(session, KESTRACE__WORKER_STATUS__STAGE__ENABLED);
 	}
@@ -154,15 +79,17 @@ static void advance(struct kes_session *session)
 			kes_reply_running(session->host, session->id);
 		else if (session->file)
 			kes_log("recording to %s", session->file->path);
+		kes_command_release(session);
 	}
 
 	if (kes_now_ms() >= session->stop_due_ms)
 		kes_session_stop(session, "the duration was reached");
 	if (kes_now_ms() >= session->lease_end_ms)
 		kes_session_stop(session, "the host did not come back");
-	if (session->phase != KES_SESSION_ENDED && kes_sources_all_ended(session)) {
+	if (kes_sources_all_ended(session))
 		kes_session_stop(session, "no source is left");
-		write_end(session);
+	if (session->phase != KES_SESSION_ENDED && kes_sources_all_ended(session) && !session->command.pid) {
+		kes_session_write_end(session);
 		session->phase = KES_SESSION_ENDED;
 		session->ended_ms = kes_now_ms();
 	}
@@ -180,10 +107,13 @@ static uint64_t give_up_ms(const struct kes_session *session)
 
 static void wait_and_serve(struct kes_session *session, int signals)
 {
-	struct pollfd fds[1 + KES_OUTPUT_FDS + KES_SESSION_SOURCES_MAX] = { { .fd = signals,
-									      .events = POLLIN } };
-	struct pollfd *output = fds + 1, *sources = output + KES_OUTPUT_FDS;
+	enum {
+		FIXED_FDS = 1 + KES_OUTPUT_FDS + KES_COMMAND_FDS
+	};
+	struct pollfd fds[FIXED_FDS + KES_SESSION_SOURCES_MAX] = { { .fd = signals, .events = POLLIN } };
+	struct pollfd *output = fds + 1, *command = output + KES_OUTPUT_FDS, *sources = fds + FIXED_FDS;
 	const uint64_t deadlines_ms[] = {
+		kes_command_poll(session, command),
 		kes_output_poll(session, output),
 		kes_sources_poll(session, sources),
 		session->stop_due_ms,
@@ -194,7 +124,7 @@ static void wait_and_serve(struct kes_session *session, int signals)
 	uint64_t deadline_ms = KES_NEVER;
 	for (size_t i = 0; i < KES_COUNT(deadlines_ms); i++)
 		deadline_ms = KES_MIN(deadline_ms, deadlines_ms[i]);
-	poll(fds, 1 + KES_OUTPUT_FDS + session->source_count, kes_timeout_until(deadline_ms));
+	poll(fds, FIXED_FDS + session->source_count, kes_timeout_until(deadline_ms));
 
 	for (int number; fds[0].revents && (number = kes_signals_next(signals));) {
 		if (number != SIGCHLD) {
@@ -203,10 +133,11 @@ static void wait_and_serve(struct kes_session *session, int signals)
 		}
 	}
 	kes_sources_serve(session, sources);
+	kes_command_serve(session, command);
 	kes_output_serve(session, output);
 }
 
-/* The workers inherit both. */
+/* The workers inherit both. The command, which is forked earlier, does not. */
 static int place_agent(const Kestrace__SessionConfig *config, struct kes_error *err)
 {
 	if (config->agent_cpus) {
@@ -238,6 +169,7 @@ static int begin(struct kes_session *session, struct kes_error *err)
 	kes_str_copy(session->id, sizeof(session->id), kes_buf_str(&id));
 
 	KES_TRY(kes_config_clock(session->config, &session->clock, err));
+	KES_TRY(kes_command_hold(session, err));
 	KES_TRY(place_agent(session->config, err));
 	kes_journal_recover(session->daemon->state_dir);
 	if (session->host)
@@ -253,6 +185,8 @@ static int run(const struct kes_daemon *daemon, Kestrace__SessionConfig *config,
 				       .host = host,
 				       .file = file,
 				       .door = -1,
+				       .command = KES_LAUNCH_INIT,
+				       .command_due_ms = KES_NEVER,
 				       .stop_due_ms = KES_NEVER,
 				       .lease_end_ms = KES_NEVER };
 	KES_AUTO(fd) int signals = kes_signals_open(err);
@@ -271,6 +205,7 @@ static int run(const struct kes_daemon *daemon, Kestrace__SessionConfig *config,
 	if (session.started && session.spool.oldest)
 		kes_log("session %s ended with %zu bytes that no host took", session.id, session.spool.bytes);
 	kes_output_close(&session);
+	kes_launch_free(&session.command);
 	kes_spool_free(&session.spool);
 	*err = session.failure;
 	return session.started ? session.incomplete : kes_error_code(err);

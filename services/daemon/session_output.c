@@ -1,6 +1,7 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/protobuf.h"
 #include "daemon/reply.h"
 #include "daemon/session_parts.h"
@@ -109,24 +110,30 @@ void kes_output_serve(struct kes_session *session, const struct pollfd *fds)
 		serve_host(session);
 }
 
-/* With no host to do it, the daemon shows the warnings itself. */
-static void log_warnings(struct kes_session *session, const struct kes_frame *frame)
+/* With no host to do it, the daemon shows the warnings and the command's output itself. */
+static void log_frame(struct kes_session *session, const struct kes_frame *frame)
 {
 	KES_AUTO(message) Kestrace__FrameBody *body = NULL;
 	struct kes_error ignored;
-	if (frame->frame_class != KES_FRAME_STATE || frame->key != KES_STATE_KEY_WARNINGS ||
+	const bool is_warning = frame->frame_class == KES_FRAME_STATE && frame->key == KES_STATE_KEY_WARNINGS;
+	if ((frame->source && !is_warning) ||
 	    kes_frame_reader_unpack(&session->reader, frame, &body, &ignored) < 0)
 		return;
-	for (size_t i = 0; i < body->n_packets; i++)
-		if (body->packets[i]->kind_case == KESTRACE__PACKET__KIND_WARNING)
-			kes_log("warning: %s", kes_str_of(body->packets[i]->warning->text).at);
+	for (size_t i = 0; i < body->n_packets; i++) {
+		const Kestrace__Packet *packet = body->packets[i];
+		if (packet->kind_case == KESTRACE__PACKET__KIND_WARNING)
+			kes_log("warning: %s", kes_str_of(packet->warning->text).at);
+		else if (packet->kind_case == KESTRACE__PACKET__KIND_COMMAND_OUTPUT)
+			kes_fd_write_all(STDERR_FILENO, packet->command_output->text.data,
+					 packet->command_output->text.len);
+	}
 }
 
 static void write_to_file(struct kes_session *session)
 {
 	for (const struct kes_frame *frame; (frame = kes_spool_next(&session->spool));) {
 		struct kes_error err;
-		log_warnings(session, frame);
+		log_frame(session, frame);
 		if (!session->file_failed && kes_capture_file_write(session->file, frame, &err) < 0) {
 			kes_log("%s; the capture ends here", err.text);
 			session->incomplete = session->file_failed = true;

@@ -1,8 +1,9 @@
-/* Shared by session.c (the life cycle), session_sources.c (workers) and session_output.c (delivery). */
+/* Shared by session.c, which has the life cycle, and the session_*.c that it calls. */
 #pragma once
 
 #include "base/vec.h"
 #include "daemon/child.h"
+#include "daemon/launch.h"
 #include "daemon/session.h"
 #include "daemon/spool.h"
 #include "packet.pb-c.h"
@@ -12,6 +13,14 @@
 
 #define KES_SESSION_SOURCES_MAX 32u
 #define KES_SESSION_ID_DIGITS 12u
+
+/* The keys of the session's own STATE. */
+enum {
+	KES_KEY_BEGIN,
+	KES_KEY_END,
+	KES_KEY_SOURCE_END,  // plus the source's number
+	KES_KEY_COMMAND_END = KES_KEY_SOURCE_END + KES_SESSION_SOURCES_MAX + 1,
+};
 
 enum kes_session_phase {
 	KES_SESSION_PREPARING,
@@ -49,6 +58,11 @@ struct kes_session {
 	size_t source_count;
 	struct kes_spool spool;
 
+	struct kes_launch command;
+	pid_t command_pid;
+	uint64_t command_due_ms;  // it has been told to end, and has until then
+	bool command_is_killed;
+
 	// Either a file,
 	struct kes_capture_file *file;
 	bool file_failed;
@@ -65,6 +79,23 @@ struct kes_session {
 /* session.c */
 void kes_session_stop(struct kes_session *session, const char *reason);
 void kes_session_source_ended(struct kes_session *session, const struct kes_session_source *source);
+/** Whether those who fill the spool should wait. */
+bool kes_session_is_full(const struct kes_session *session);
+
+/* session_packets.c */
+void kes_session_write_state(struct kes_session *session, uint32_t key, const Kestrace__Packet *packet);
+void kes_session_write_data(struct kes_session *session, const Kestrace__Packet *packet);
+void kes_session_write_begin(struct kes_session *session);
+void kes_session_write_end(struct kes_session *session);
+void kes_session_write_source_end(struct kes_session *session, const struct kes_session_source *source);
+
+/* session_command.c: these do nothing in a session without a command. */
+#define KES_COMMAND_FDS 2u
+int kes_command_hold(struct kes_session *session, struct kes_error *err);
+void kes_command_release(struct kes_session *session);
+void kes_command_stop(struct kes_session *session);
+uint64_t kes_command_poll(const struct kes_session *session, struct pollfd *fds);
+void kes_command_serve(struct kes_session *session, const struct pollfd *fds);
 
 /* session_sources.c */
 int kes_sources_start(struct kes_session *session, struct kes_error *err);

@@ -22,6 +22,8 @@ static int start_source(struct kes_session *session, const struct kes_catalog *c
 	job.session_config = session->config;
 	job.session_id = session->id;
 	job.clock = session->clock;
+	job.command_pid =
+		session->config->command && session->config->command->only ? session->command_pid : 0;
 	job.plugin_path = offered->plugin;
 	struct kes_session_source *source = &session->sources[session->source_count];
 	*source = (struct kes_session_source){ .name = job.source_name,
@@ -104,8 +106,7 @@ uint64_t kes_sources_poll(const struct kes_session *session, struct pollfd *fds)
 {
 	// A source that is starting or stopping never waits for the host. What it adds then is bounded
 	// by its STATE, or by the kernel's buffers.
-	const bool is_full = session->phase < KES_SESSION_STOPPING &&
-			     session->spool.bytes >> 10 >= session->config->spool_size_kb;
+	const bool is_full = session->phase < KES_SESSION_STOPPING && kes_session_is_full(session);
 	uint64_t deadline_ms = KES_NEVER;
 	for (size_t i = 0; i < session->source_count; i++) {
 		const struct kes_session_source *source = &session->sources[i];

@@ -78,6 +78,7 @@ static int prepare(struct worker *worker, const struct kes_worker_job *job)
 		.session_id = job->session_id,
 		.clock_name = job->session_config->clock,
 		.clock_id = job->clock,
+		.command_pid = job->command_pid,
 	};
 	KES_TRY(kes_source_config(job, &worker->source, &worker->setup, &worker->err));
 	worker->err = (struct kes_error){ 0 };

@@ -10,6 +10,7 @@ struct kes_worker_job {
 	const Kestrace__SessionConfig *session_config;
 	const char *session_id;
 	clockid_t clock;
+	int32_t command_pid;  // as in struct kes_setup
 	const char *plugin_path;
 	const char *source_name;
 	// One of these two is set.

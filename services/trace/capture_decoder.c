@@ -142,6 +142,8 @@ static int on_packet(struct kes_capture_decoder *decoder, const struct kes_frame
 		     Kestrace__Packet *packet, struct kes_error *err)
 {
 	struct kes_trace *trace = decoder->trace;
+	if (kes_story_take(&trace->story, packet))
+		return 0;
 	switch (packet->kind_case) {
 	case KESTRACE__PACKET__KIND_SESSION_BEGIN:
 		return on_begin(decoder, packet, err);
@@ -156,6 +158,10 @@ static int on_packet(struct kes_capture_decoder *decoder, const struct kes_frame
 		return on_source_end(decoder, frame, packet->source_end, err);
 	case KESTRACE__PACKET__KIND_WARNING:
 		kes_notes_add(&trace->warnings, "%s", kes_str_of(packet->warning->text).at);
+		return 0;
+	case KESTRACE__PACKET__KIND_COMMAND_OUTPUT:
+		if (decoder->on_output)
+			decoder->on_output(decoder->context, packet->command_output);
 		return 0;
 	case KESTRACE__PACKET__KIND_FTRACE_PAGES:
 		return on_pages(trace, packet->ftrace_pages, err);

@@ -18,6 +18,9 @@ struct kes_capture_decoder {
 	struct kes_trace *trace;
 	uint64_t slack_ns;  // how far to stay behind the watermarks, in case one was too bold
 	bool waits_for_symbols;
+	/** If not null, it is given what the session's command wrote. */
+	void (*on_output)(void *context, const Kestrace__CommandOutput *output);
+	void *context;
 	struct kes_frame_reader reader;
 	KES_VEC(struct kes_source_progress) sources;
 	struct kes_map source_index;

@@ -8,6 +8,7 @@
 #include "symbols/resolver.h"
 #include "trace/calls.h"
 #include "trace/merge.h"
+#include "trace/story.h"
 #include "trace/string_table.h"
 #include "trace/tasks.h"
 
@@ -51,6 +52,7 @@ struct kes_trace {
 	int64_t clock_offset_ns;      // event times less session times
 	uint64_t started_ns, end_ns;  // on the session's clock; 0 if not known
 	char end_reason[128];
+	struct kes_story story;
 	KES_VEC(struct kes_trace_buffer) buffers;
 
 	struct kes_notes warnings;

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
+#include "views/story.h"
 #include "wire/message_text.h"
 
 struct facts {
@@ -53,6 +54,7 @@ static void add_overview(const struct facts *facts, struct kes_buf *out)
 	kes_buf_printf(&line, "%.3f s%s%s", (double)kes_trace_duration_ns(trace) / 1e9,
 		       trace->end_reason[0] ? ", until " : "", trace->end_reason);
 	add_row(out, "Duration", kes_buf_text(&line));
+	kes_view_story_rows(trace, out);
 	if (trace->clock[0])
 		add_row(out, "Clock", trace->clock);
 	kes_buf_printf(out, "Symbols   %zu\nEvents    %" PRIu64 "\n",
@@ -126,6 +128,7 @@ static void add_json(struct facts *facts, struct kes_buf *out)
 	add_member(out, "clock", trace->clock);
 	add_member(out, "started", facts->started);
 	add_member(out, "end_reason", trace->end_reason);
+	kes_view_story_members(trace, out);
 
 	kes_buf_printf(out,
 		       facts->device->has_cpus ? ",\"device\":{\"cpus\":%u" : ",\"device\":{\"cpus\":null",

@@ -103,6 +103,17 @@ int kes_config_clock(const Kestrace__SessionConfig *config, clockid_t *out, stru
 	return kes_error_code(err);
 }
 
+static int check_command(const Kestrace__SessionConfig *config, struct kes_error *err)
+{
+	const Kestrace__CommandConfig *command = config->command;
+	if (command && (!command->n_argv || !command->argv[0][0]))
+		return kes_fail(err, -EINVAL, "the command needs the name of a program");
+	if (command && command->only && config->ftrace && config->ftrace->n_comms)
+		return kes_fail(err, -EINVAL,
+				"a session records only its command, or tasks by name; not both");
+	return 0;
+}
+
 static int check(const Kestrace__SessionConfig *config, struct kes_error *err)
 {
 	if (config->duration_ms > UINT64_C(1000000000000))
@@ -120,7 +131,7 @@ static int check(const Kestrace__SessionConfig *config, struct kes_error *err)
 	for (size_t i = 0; i < config->n_plugin; i++)
 		if (!config->plugin[i]->name || !config->plugin[i]->name[0])
 			return kes_fail(err, -EINVAL, "a plugin block needs the name of a source");
-	return 0;
+	return check_command(config, err);
 }
 
 int kes_config_unpack(struct kes_str bytes, Kestrace__SessionConfig **out, struct kes_error *err)

@@ -25,3 +25,7 @@ numbered() {
 	seq 0 $(($2 - 1)) >all-numbers
 	same_files numbers all-numbers
 }
+
+is_gone() {
+	! grep -qs '^State:.[^Z]' "/proc/$1/status"
+}

@@ -1,0 +1,28 @@
+/* The flags of `record` that say when a session runs and ends, rather than what it records. */
+#pragma once
+
+#include "base/options.h"
+#include "base/vec.h"
+#include "config.pb-c.h"
+
+#define KES_SESSION_FLAGS_FROM 700
+#define KES_SESSION_FLAGS_END 750
+
+extern const struct kes_flag kes_session_flags[];
+
+/** All zeros is none given. */
+struct kes_session_wishes {
+	KES_VEC(const char *) command;
+	bool only_command;
+};
+
+/** Whether @argument is one of those flags, or a word of the command. */
+bool kes_session_flags_want(const struct kes_argument *argument);
+int kes_session_flags_take(struct kes_session_wishes *wishes, const struct kes_argument *argument,
+			   struct kes_error *err);
+
+/** Replaces *@config with one that has the wishes too. */
+int kes_session_flags_apply(const struct kes_session_wishes *wishes, Kestrace__SessionConfig **config,
+			    struct kes_error *err);
+
+void kes_auto_session_wishes(struct kes_session_wishes *wishes);

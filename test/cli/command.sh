@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# `record -- COMMAND`: who may run one, its output, and its end.
+# shellcheck source=test/support/lib.sh
+. "$(dirname "$0")/../support/lib.sh"
+# shellcheck source=test/support/host_daemon.sh
+. "$root/test/support/host_daemon.sh"
+
+plugin counter count 1000 >config
+
+claim "a listening daemon refuses commands unless it was told to allow them"
+start_daemon --listen "unix:$PWD/socket"
+exits 1 'start it with --allow-run' kestrace record "$target" --no-symbols -c config -o run.kes -- touch ran
+if [ -e ran ] || [ -e run.kes ]; then fail "a refused command left a file"; fi
+kill "$daemon"
+wait "$daemon"
+start_daemon --listen "unix:$PWD/socket" --allow-run
+record=(kestrace record "$target" --no-symbols -c config -o run.kes)
+
+claim "its words arrive as typed, and its output and status are shown, as text"
+# shellcheck disable=SC2016
+exits 0 'the command exited with status 7' "${record[@]}" -- \
+	sh -c 'printf "<%s>\n" "$@"; printf "\033[2Joops" >&2; exit 7' - 'a b' '$(x);é' '' --help
+same "$(cat out)" $'<a b>\n<$(x);é>\n<>\n<--help>'
+has err '\x1b[2Joops'
+kestrace info --json run.kes >info.json
+holds info.json '.[0] | .complete and .events == 1000 and .command.status == 7 and .end_reason == "the command ended"'
+
+claim "more output than the spool holds arrives whole"
+echo 'spool_size_kb: 16' >>config
+exits 0 '' "${record[@]}" -- seq 300000
+seq 300000 >expected
+same_files out expected
+
+claim "it starts once the sources are prepared, with no signal ignored, and not at the agent's priority"
+plugin faulty setting "$PWD/setting" >>config
+exits 0 '' "${record[@]}" --agent-priority -5 -- \
+	sh -c 'cat setting; echo; nice; grep -E "^Sig(Blk|Ign)" /proc/self/status | cut -f2 | cut -c10-'
+same "$(xargs <out)" "changed $(nice) 0000000 0000000"
+
+claim "a program that is missing fails the start, and the earlier capture stays"
+cp run.kes earlier.kes
+exits 1 'no program "no-such-program"' "${record[@]}" -- no-such-program
+exits 1 "sh -c 'TEXT'" "${record[@]}" -- 'ls | wc'
+exits 1 'cannot run ./config on the device: Permission denied' "${record[@]}" -- ./config
+same_files run.kes earlier.kes
+exits 2 'goes with -- COMMAND' "${record[@]}" --only-command
+exits 2 'not both' "${record[@]}" --only-command --comm x -- true
+
+claim "a command that outlasts the recording is ended, with its children, by force if need be"
+exits 0 'died of signal 15' "${record[@]}" -d 100ms -- sleep 100
+# shellcheck disable=SC2016
+start_recording run "$target" --no-symbols -c config -- sh -c 'trap "" TERM; sleep 100 & echo $!; wait'
+eventually test -s run.out
+stop_recording run
+has run.err 'died of signal 9'
+eventually is_gone "$(cat run.out)"
