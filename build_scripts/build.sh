@@ -38,7 +38,7 @@ for arch in "${arches[@]}"; do
 	arm64) packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross) ;;
 	armhf) packages+=(gcc-arm-linux-gnueabihf libc6-dev-armhf-cross) ;;
 	*) packages+=(libzstd-dev libmbedtls-dev libcjson-dev zlib1g-dev liblzma-dev libdw-dev
-		libdebuginfod-dev libiberty-dev) ;;
+		libdebuginfod-dev libiberty-dev libunwind-dev) ;;
 	esac
 done
 need_packages "${packages[@]}"

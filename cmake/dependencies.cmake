@@ -14,6 +14,12 @@ endfunction()
 
 kes_find(protobuf protobuf-c/protobuf-c.h protobuf-c)
 kes_find(zstd zstd.h zstd)
+kes_find(unwind libunwind.h unwind-generic unwind)
+# Debian's libunwind can read MiniDebugInfo, so its archive needs liblzma. Others need not.
+find_library(KES_LZMA_ARCHIVE liblzma.a)
+if(KES_LZMA_ARCHIVE)
+  target_link_libraries(dep::unwind INTERFACE "$<$<BOOL:$<TARGET_PROPERTY:KES_STATIC>>:${KES_LZMA_ARCHIVE}>")
+endif()
 if(KESTRACE_TLS)
   kes_find(mbedtls mbedtls/ssl.h mbedtls mbedx509 mbedcrypto)
 endif()

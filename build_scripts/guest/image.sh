@@ -21,7 +21,7 @@ arm64-16k) arch=arm64 metapackage=linux-image-6.12-arm64-16k ;;
 esac
 boot_modules=(virtio_mmio virtio_net 9pnet_virtio 9p)
 spare_modules=(dummy loop)
-programs=(busybox-static libprotobuf-c1 libzstd1 libmbedtls14 libcmocka0 trace-cmd)
+programs=(busybox-static libprotobuf-c1 libzstd1 libmbedtls14 libcmocka0 libunwind8 trace-cmd)
 
 # copy_modules KERNEL_FOLDER TARGET NAME...: copies modules with those they need, decompressed, and
 # prints the file names in the order for loading.

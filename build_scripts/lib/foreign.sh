@@ -42,7 +42,7 @@ foreign_closure() {
 # sysroot ARCH: prints the folder that holds the libraries to build against. libc is the compiler's.
 sysroot() {
 	local packages=(libprotobuf-c-dev libprotobuf-c1 libzstd-dev libzstd1 libmbedtls-dev libmbedtls14
-		libmbedcrypto7 libmbedx509-1 libcmocka-dev libcmocka0)
+		libmbedcrypto7 libmbedx509-1 libcmocka-dev libcmocka0 libunwind-dev libunwind8 liblzma-dev liblzma5)
 	local folder
 	folder=$cache/sysroot-$1-$(fingerprint "${packages[@]}")
 	if [ ! -d "$folder" ]; then

@@ -42,6 +42,9 @@ extern "C" {
 /** The largest packet that write_state() and write_data() take. */
 #define KES_PACKET_MAX (4u << 20)
 
+/** The longest name of a track, a slice or an instant, and the longest unit, in bytes. */
+#define KES_TRACK_TEXT_MAX 1023u
+
 struct ProtobufCMessage;
 struct ProtobufCMessageDescriptor;
 
@@ -125,6 +128,17 @@ struct kes_host {
 	 */
 	int (*claim)(const struct kes_host *host, const char *name, uint32_t wait_ms);
 	void (*unclaim)(const struct kes_host *host, const char *name);
+
+	/**
+	 * Events on a named track, which every view shows. The source needs KES_SOURCE_HAS_DATA. Times are
+	 * those of now_ns(). A slice is written once it has ended, and may overlap others. @unit may be
+	 * empty; "B", "B/s" and "%" are understood. What cannot be written is -EINVAL, and the user is told.
+	 */
+	int (*counter)(const struct kes_host *host, const char *track, const char *unit, uint64_t time_ns,
+		       double value);
+	int (*slice)(const struct kes_host *host, const char *track, const char *name, uint64_t begin_ns,
+		     uint64_t end_ns);
+	int (*instant)(const struct kes_host *host, const char *track, const char *name, uint64_t time_ns);
 };
 
 #define KES_HOST_HAS(host, service) ((host)->size > offsetof(struct kes_host, service))

@@ -1,8 +1,8 @@
 /* The state of the source `ftrace`, and the steps of its life, each in a file of its own. */
 #pragma once
 
+#include "common/emit.h"
 #include "ftrace.pb-c.h"
-#include "ftrace/emit.h"
 #include "ftrace/tracefs.h"
 #include "kernel/ring_page.h"
 

@@ -1,10 +1,10 @@
 /* The source `ftrace`: its life from prepare to release. */
 #include "base/clock.h"
+#include "common/uevent.h"
 #include "ftrace/images.h"
 #include "ftrace/probes.h"
 #include "ftrace/sources.h"
 #include "ftrace/task_names.h"
-#include "ftrace/uevent.h"
 
 enum {
 	// An event is stamped a moment before it can be read.

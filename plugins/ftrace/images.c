@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/scope.h"
-#include "ftrace/emit.h"
+#include "common/emit.h"
 
 enum {
 

@@ -82,7 +82,7 @@ static const struct feature {
 
 static void check_task_names(const struct kes_findings *findings)
 {
-	struct kes_task_ring ring;
+	struct kes_perf_ring ring;
 	if (!kes_pids_are_the_kernels()) {
 		findings->add(
 			findings, "limited",
@@ -92,7 +92,7 @@ static void check_task_names(const struct kes_findings *findings)
 		findings->add(findings, "limited", "task names are only sampled",
 			      "build the kernel with CONFIG_PERF_EVENTS, and run kestraced as root");
 	} else {
-		kes_task_ring_close(&ring);
+		kes_perf_ring_close(&ring);
 		findings->add(findings, "ok", "exact task names", NULL);
 	}
 }

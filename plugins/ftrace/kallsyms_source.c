@@ -3,10 +3,10 @@
 
 #include "base/file.h"
 #include "base/scope.h"
-#include "ftrace/emit.h"
+#include "common/emit.h"
+#include "common/uevent.h"
 #include "ftrace/images.h"
 #include "ftrace/sources.h"
-#include "ftrace/uevent.h"
 #include "kernel/symbol_batch.h"
 
 #define KALLSYMS "/proc/kallsyms"

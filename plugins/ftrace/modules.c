@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/scope.h"
-#include "ftrace/emit.h"
+#include "common/emit.h"
 #include "ftrace/images.h"
 
 static int write_span(const struct kes_modules *modules, const struct kes_module *module,

@@ -1,8 +1,8 @@
 /* Whose events are recorded: chosen pids or names, and never the function calls of our own processes. */
 #include <fnmatch.h>
 
+#include "common/threads.h"
 #include "ftrace/ftrace.h"
-#include "ftrace/threads.h"
 
 static bool is_glob(const char *name)
 {

@@ -3,57 +3,17 @@
 #include "base/map.h"
 #include "ftrace/task_ring.h"
 
-enum {
-	BATCH = 256
-};
-
 struct kes_task_names {
 	struct kes_ftrace *ftrace;
 	kes_callback on_pressure;
-	KES_VEC(struct kes_task_ring) rings;  // empty when sampling
+	KES_VEC(struct kes_perf_ring) rings;  // empty when sampling
 	bool on_trace_clock;  // the rings are stamped by the scheduler's clock, as the buffers are
 	bool warned_of_loss;
 	uint64_t last_sample_ns;
 	struct kes_map sampled;  // pid to the hash of its name
-	uint32_t generation;
 	bool scanned;
-
-	struct kes_task_change batch[BATCH];
-	size_t count;
+	struct kes_task_batch batch;
 };
-
-static int send_batch(struct kes_task_names *tasks, struct kes_error *err)
-{
-	if (!tasks->count)
-		return 0;
-	Kestrace__TaskNames__Task rows[BATCH], *pointers[BATCH];
-	for (size_t i = 0; i < tasks->count; i++) {
-		const struct kes_task_change *change = &tasks->batch[i];
-		Kestrace__TaskNames__Task *row = pointers[i] = &rows[i];
-		kestrace__task_names__task__init(row);
-		KES_SET(row, time_ns, change->time_ns);
-		KES_SET(row, pid, change->thread.pid);
-		if (change->thread.tgid)
-			KES_SET(row, tgid, change->thread.tgid);
-		if (change->kind == KES_TASK_FORKED)
-			KES_SET(row, forked_from, change->parent);
-		else
-			KES_SET(row, name, kes_message_bytes(kes_str_of(change->thread.name)));
-	}
-	Kestrace__TaskNames message = KESTRACE__TASK_NAMES__INIT;
-	message.n_tasks = tasks->count;
-	message.tasks = pointers;
-	KES_SET(&message, exact, tasks->rings.count > 0);
-	tasks->count = 0;
-	const struct kes_state_label label = { .key = KES_KEY_TASKS, .generation = tasks->generation };
-	return kes_emit_state(tasks->ftrace->host, label, KES_PACKET(TASK_NAMES, task_names, &message), err);
-}
-
-static int add(struct kes_task_names *tasks, struct kes_task_change change, struct kes_error *err)
-{
-	tasks->batch[tasks->count++] = change;
-	return tasks->count == BATCH ? send_batch(tasks, err) : 0;
-}
 
 static int scan(struct kes_task_names *tasks, struct kes_error *err)
 {
@@ -65,14 +25,15 @@ static int scan(struct kes_task_names *tasks, struct kes_error *err)
 	tasks->scanned = true;
 	KES_TRY(kes_threads_scan(&threads, err));
 	for (size_t i = 0; i < threads.count; i++)
-		KES_TRY(add(tasks, (struct kes_task_change){ .time_ns = time_ns, .thread = threads.at[i] },
-			    err));
-	return send_batch(tasks, err);
+		KES_TRY(kes_task_batch_add(
+			&tasks->batch,
+			(struct kes_task_change){ .time_ns = time_ns, .thread = threads.at[i] }, err));
+	return kes_task_batch_send(&tasks->batch, err);
 }
 
 int kes_task_names_send_all(struct kes_task_names *tasks, struct kes_error *err)
 {
-	tasks->generation += tasks->scanned;
+	tasks->batch.label.generation += tasks->scanned;
 	return scan(tasks, err);
 }
 
@@ -88,7 +49,7 @@ static int follow_rings(struct kes_task_names *tasks, struct kes_error *err)
 			if (change.kind == KES_TASK_CHANGES_LOST)
 				lost = true;
 			else
-				KES_TRY(add(tasks, change, err));
+				KES_TRY(kes_task_batch_add(&tasks->batch, change, err));
 		}
 	}
 	if (lost && !tasks->warned_of_loss)
@@ -120,7 +81,7 @@ static int sample_cmdlines(struct kes_task_names *tasks, struct kes_error *err)
 		kes_str_copy(change.thread.name, KES_COMM_SIZE, name);
 		// The first sample is what earlier tracing left there, which may be out of date.
 		if (since_ns || !kes_pids_are_the_kernels())
-			KES_TRY(add(tasks, change, err));
+			KES_TRY(kes_task_batch_add(&tasks->batch, change, err));
 	}
 	return 0;
 }
@@ -128,7 +89,7 @@ static int sample_cmdlines(struct kes_task_names *tasks, struct kes_error *err)
 int kes_task_names_send_changes(struct kes_task_names *tasks, struct kes_error *err)
 {
 	KES_TRY(tasks->rings.count ? follow_rings(tasks, err) : sample_cmdlines(tasks, err));
-	return send_batch(tasks, err);
+	return kes_task_batch_send(&tasks->batch, err);
 }
 
 static void close_rings(struct kes_task_names *tasks, size_t count)
@@ -136,7 +97,7 @@ static void close_rings(struct kes_task_names *tasks, size_t count)
 	const struct kes_host *host = tasks->ftrace->host;
 	for (size_t i = 0; i < count; i++) {
 		host->watch(host, tasks->rings.at[i].fd, NULL);
-		kes_task_ring_close(&tasks->rings.at[i]);
+		kes_perf_ring_close(&tasks->rings.at[i]);
 	}
 	tasks->rings.count -= count;
 	if (tasks->rings.count)
@@ -151,7 +112,7 @@ static int open_rings(struct kes_task_names *tasks)
 	if (!KES_VEC_RESERVE(&tasks->rings, tasks->rings.count + ftrace->cpus.count))
 		return -ENOMEM;
 	for (size_t i = 0; i < ftrace->cpus.count; i++) {
-		struct kes_task_ring *ring = &tasks->rings.at[tasks->rings.count];
+		struct kes_perf_ring *ring = &tasks->rings.at[tasks->rings.count];
 		const int result = kes_task_ring_open(ring, ftrace->cpus.at[i],
 						      tasks->on_trace_clock ? -1 : ftrace->setup->clock_id);
 		if (result == -ENODEV)
@@ -166,6 +127,7 @@ static int open_rings(struct kes_task_names *tasks)
 static int fall_back(struct kes_task_names *tasks, const char *reason, struct kes_error *err)
 {
 	close_rings(tasks, tasks->rings.count);
+	tasks->batch.exact = false;
 	kes_emit_warning(tasks->ftrace->host,
 			 "task names are only sampled, so one may be wrong around an exec or a rename: %s",
 			 reason);
@@ -191,6 +153,9 @@ int kes_task_names_open(struct kes_ftrace *ftrace, kes_callback on_pressure, str
 		return kes_fail_memory(err);
 	tasks->ftrace = ftrace;
 	tasks->on_pressure = on_pressure;
+	tasks->batch.host = ftrace->host;
+	tasks->batch.label.key = KES_KEY_TASKS;
+	tasks->batch.exact = true;
 	tasks->on_trace_clock = strcmp(ftrace->clock, "local") == 0 || strcmp(ftrace->clock, "global") == 0 ||
 				strcmp(ftrace->clock, "perf") == 0;
 	if (!kes_pids_are_the_kernels())

@@ -2,6 +2,7 @@ add_library(kes_daemon STATIC
   catalog.c child.c connection.c device.c journal.c launch.c listener.c plugin.c reply.c session.c
   session_command.c session_packets.c
   session_output.c session_sources.c source_config.c spool.c state_dir.c worker.c worker_host.c)
+target_sources(kes_daemon PRIVATE worker_tracks.c)
 target_link_libraries(kes_daemon PUBLIC kes_wire)
 
 add_executable(kestraced main.c loader_dlopen.c)
@@ -12,6 +13,7 @@ install(TARGETS kestraced DESTINATION bin)
 if(KESTRACE_STATIC)
   add_executable(kestraced-static main.c loader_static.c)
   set_target_properties(kestraced-static PROPERTIES KES_STATIC ON)
-  target_link_libraries(kestraced-static PRIVATE kes_daemon kes_ftrace_builtin -static)
+  target_link_libraries(kestraced-static PRIVATE kes_daemon kes_ftrace_builtin kes_cpu_builtin kes_stats_builtin
+                        -static)
   install(TARGETS kestraced-static DESTINATION bin)
 endif()

@@ -1,13 +1,15 @@
 #include "base/scope.h"
 #include "daemon/loader.h"
 
-extern const struct kes_plugin kes_builtin_ftrace;
+extern const struct kes_plugin kes_builtin_ftrace, kes_builtin_cpu, kes_builtin_stats;
 
 static const struct {
 	const char *path;
 	const struct kes_plugin *table;
 } builtins[] = {
 	{ "ftrace (built in)", &kes_builtin_ftrace },
+	{ "cpu (built in)", &kes_builtin_cpu },
+	{ "stats (built in)", &kes_builtin_stats },
 };
 
 int kes_loader_list(const struct kes_daemon *daemon, struct kes_strings *paths, struct kes_error *err)

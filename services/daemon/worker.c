@@ -71,6 +71,7 @@ static int prepare(struct worker *worker, const struct kes_worker_job *job)
 	if (!worker->source.prepare)
 		return kes_fail(&worker->err, -ENOENT, "%s no longer offers it", job->plugin_path);
 
+	worker->host.source_has_data = worker->source.flags & KES_SOURCE_HAS_DATA;
 	worker->setup = (struct kes_setup){
 		.size = sizeof(worker->setup),
 		.flush_interval_ms = job->session_config->flush_interval_ms,

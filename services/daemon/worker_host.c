@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/protobuf.h"
 #include "daemon/plugin.h"
+#include "daemon/worker_tracks.h"
 #include "packet.pb-c.h"
 
 enum {
@@ -212,7 +213,10 @@ void kes_worker_host_init(struct kes_worker_host *host, const struct kes_worker_
 			   .undo_note = undo_note,
 			   .undo_now = undo_now,
 			   .claim = claim,
-			   .unclaim = unclaim },
+			   .unclaim = unclaim,
+			   .counter = kes_worker_counter,
+			   .slice = kes_worker_slice,
+			   .instant = kes_worker_instant },
 		.job = job,
 		.session = session,
 		.journal = KES_JOURNAL_INIT(job->daemon->state_dir),

@@ -35,7 +35,14 @@ struct kes_worker_host {
 	uint64_t watermark_ns;
 	uint64_t sent_watermark_ns;
 	bool source_sets_watermark;
+	bool source_has_data, has_refused_track;
 };
+
+/** The table is const to the source alone. */
+static inline struct kes_worker_host *kes_worker_host_of(const struct kes_host *table)
+{
+	return (struct kes_worker_host *)table;
+}
 
 void kes_worker_host_init(struct kes_worker_host *host, const struct kes_worker_job *job,
 			  struct kes_link *session);

@@ -1,5 +1,7 @@
 #include "symbols/process.h"
 
+#include "kernel/proc_text.h"
+
 const struct kes_mapped_file *kes_mapped_files_get(struct kes_mapped_files *files,
 						   const struct kes_mapping *mapping)
 {
@@ -58,19 +60,16 @@ void kes_mapped_files_free(struct kes_mapped_files *files)
 	kes_pool_free(&files->pool);
 }
 
-/* "aaaab7e10000-aaaab7e12000 r-xp 00000000 fe:01 1234   /usr/bin/true" */
 bool kes_mapping_parse(struct kes_str line, struct kes_mapping *out, struct kes_str *path)
 {
-	struct kes_str range = kes_str_word(&line);
-	const struct kes_str access = kes_str_word(&line);
-	*out = (struct kes_mapping){ .is_code = access.size == 4 && access.at[2] == 'x' };
-	if (!kes_str_to_u64(kes_str_cut(&range, '-'), 16, &out->start) ||
-	    !kes_str_to_u64(range, 16, &out->end) || access.size != 4 ||
-	    !kes_str_to_u64(kes_str_word(&line), 16, &out->offset) ||
-	    !kes_str_find(kes_str_word(&line), ":", NULL) || !kes_str_word(&line).size)
+	struct kes_maps_line parsed;
+	if (!kes_maps_line_parse(line, &parsed))
 		return false;
-	*path = kes_str_trim(line);
-	return out->start < out->end;
+	*out = (struct kes_mapping){
+		.start = parsed.start, .end = parsed.end, .offset = parsed.offset, .is_code = parsed.is_code
+	};
+	*path = parsed.path;
+	return true;
 }
 
 static bool take_hex(struct kes_str *line, uint64_t *out)

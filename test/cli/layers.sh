@@ -22,5 +22,8 @@ may_include services/probes base kernel symbols
 may_include services/trace base kernel wire input symbols
 may_include services/views base kernel wire symbols trace
 may_include services/collector base kernel wire input symbols probes trace views
-may_include plugins/ftrace base kernel
+may_include plugins/common base
+for plugin in ftrace cpu stats; do
+	may_include plugins/$plugin base kernel common
+done
 if grep -r '#include "' "$root/include"; then fail "a public header includes a private one"; fi

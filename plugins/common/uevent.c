@@ -1,4 +1,4 @@
-#include "ftrace/uevent.h"
+#include "common/uevent.h"
 
 #include <linux/netlink.h>
 #include <sys/socket.h>

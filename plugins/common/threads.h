@@ -23,3 +23,15 @@ void kes_auto_threads(struct kes_threads *threads);
 
 /** False in a container, where our pids are not those that ftrace uses. */
 bool kes_pids_are_the_kernels(void);
+
+/** Fails for the first of @pids that no task has. */
+int kes_pids_check(const uint32_t *pids, size_t count, struct kes_error *err);
+
+/** Whether a task's name is one of @names, as far as the kernel keeps it, or matches one as a glob. */
+bool kes_name_is_among(const char *name, char *const *names, size_t count);
+
+/** The process that the session is to record alone, or 0. */
+static inline uint32_t kes_command_pid(const struct kes_setup *setup)
+{
+	return KES_SETUP_HAS(setup, command_pid) ? (uint32_t)setup->command_pid : 0;
+}

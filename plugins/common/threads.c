@@ -1,6 +1,7 @@
-#include "ftrace/threads.h"
+#include "common/threads.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -64,4 +65,24 @@ int kes_threads_scan(struct kes_threads *out, struct kes_error *err)
 void kes_auto_threads(struct kes_threads *threads)
 {
 	KES_VEC_FREE(threads);
+}
+
+int kes_pids_check(const uint32_t *pids, size_t count, struct kes_error *err)
+{
+	for (size_t i = 0; i < count; i++) {
+		char path[32];
+		snprintf(path, sizeof(path), "/proc/%u", pids[i]);
+		if (access(path, F_OK) < 0)
+			return kes_fail(err, -ESRCH, "no process or thread on the device has the pid %u",
+					pids[i]);
+	}
+	return 0;
+}
+
+bool kes_name_is_among(const char *name, char *const *names, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (strncmp(names[i], name, KES_COMM_SIZE - 1) == 0 || fnmatch(names[i], name, 0) == 0)
+			return true;
+	return false;
 }

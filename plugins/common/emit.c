@@ -1,4 +1,4 @@
-#include "ftrace/emit.h"
+#include "common/emit.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,0 +1,19 @@
+add_library(kes_plugin_common STATIC emit.c perf_ring.c task_batch.c threads.c uevent.c)
+target_include_directories(kes_plugin_common PUBLIC ${PROJECT_SOURCE_DIR}/plugins)
+target_link_libraries(kes_plugin_common PUBLIC kes_kernel)
+
+# kes_plugin(NAME SOURCE...) makes NAME.so, and kes_NAME_builtin for kestraced-static. Each adds the
+# folder's plugin.c to the library kes_NAME.
+function(kes_plugin name)
+  add_library(kes_${name} STATIC ${ARGN})
+  target_link_libraries(kes_${name} PUBLIC kes_plugin_common)
+
+  add_library(${name} MODULE plugin.c)
+  set_target_properties(${name} PROPERTIES PREFIX "")
+  target_link_libraries(${name} PRIVATE kes_${name})
+  install(TARGETS ${name} DESTINATION lib/kestrace)
+
+  add_library(kes_${name}_builtin STATIC plugin.c)
+  target_compile_definitions(kes_${name}_builtin PRIVATE KES_PLUGIN_SYMBOL=kes_builtin_${name})
+  target_link_libraries(kes_${name}_builtin PUBLIC kes_${name})
+endfunction()

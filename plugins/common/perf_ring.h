@@ -1,0 +1,41 @@
+/* One perf event on one CPU, and the ring that the kernel writes its records into. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/cursor.h"
+
+struct kes_perf_ring {
+	int fd;
+	uint32_t cpu;
+	struct perf_event_mmap_page *page;
+	size_t size;  // of the data: a power of two
+};
+
+/**
+ * Opens the event for every task of @cpu, or for the calling thread alone if @cpu is negative. @size is
+ * raised to a page. Returns 0 or -errno; -ENODEV if the CPU is offline.
+ */
+int kes_perf_ring_open(struct kes_perf_ring *ring, const struct perf_event_attr *attributes, int32_t cpu,
+		       size_t size);
+
+/** The bytes that wait to be read. */
+size_t kes_perf_ring_used(const struct kes_perf_ring *ring);
+
+/** The oldest record's header. False when the ring is empty. */
+bool kes_perf_ring_peek(const struct kes_perf_ring *ring, struct perf_event_header *header);
+
+/** Copies @size bytes, from @offset into the oldest record. */
+void kes_perf_ring_copy(const struct kes_perf_ring *ring, size_t offset, void *target, size_t size);
+
+/**
+ * A cursor over the oldest record, past its header. One that wraps around the ring's end is copied into
+ * @spare, as far as it fits @capacity.
+ */
+struct kes_cursor kes_perf_ring_body(const struct kes_perf_ring *ring, const struct perf_event_header *header,
+				     uint8_t *spare, size_t capacity);
+
+/** Gives the oldest record's room back to the kernel. */
+void kes_perf_ring_pass(struct kes_perf_ring *ring, const struct perf_event_header *header);
+
+void kes_perf_ring_close(struct kes_perf_ring *ring);

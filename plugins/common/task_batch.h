@@ -1,0 +1,32 @@
+/* Forks and renames of threads: reading them from perf's records, and sending them as STATE. */
+#pragma once
+
+#include "base/cursor.h"
+#include "common/threads.h"
+
+struct kes_task_change {
+	enum {
+		KES_TASK_NAMED,
+		KES_TASK_FORKED,
+		KES_TASK_CHANGES_LOST
+	} kind;
+	uint64_t time_ns;
+	struct kes_thread thread;
+	uint32_t parent, parent_tgid;
+};
+
+/** Reads a record that ends with its time, and nothing else of the sample. False for other types. */
+bool kes_task_change_decode(uint32_t type, struct kes_cursor body, struct kes_task_change *change);
+
+/** Start from { .host, .label, .exact }. */
+struct kes_task_batch {
+	const struct kes_host *host;
+	struct kes_state_label label;
+	bool exact;  // every change is reported
+	struct kes_task_change changes[256];
+	size_t count;
+};
+
+/** Sends the batch when it is full. */
+int kes_task_batch_add(struct kes_task_batch *batch, struct kes_task_change change, struct kes_error *err);
+int kes_task_batch_send(struct kes_task_batch *batch, struct kes_error *err);

@@ -1,0 +1,145 @@
+/* Tells the host of a process that has been sampled: its mappings, their files, and its JIT's names. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/scope.h"
+#include "cpu/processes.h"
+#include "kernel/proc_text.h"
+
+enum {
+	PACKET_MAPPINGS = 128,
+	JIT_PACKET_BYTES = 64 << 10,
+	JIT_BYTES_MAX = 256 << 20,
+	STATUS_MAX = 64 << 10,
+};
+
+static int send_file(const struct kes_processes *processes, struct kes_code_file *file, struct kes_error *err)
+{
+	if (file->sent_generation == processes->label.generation)
+		return 0;
+	file->sent_generation = processes->label.generation;
+	Kestrace__MappedFile message = KESTRACE__MAPPED_FILE__INIT;
+	KES_SET(&message, id, file->id);
+	KES_SET(&message, path, kes_message_bytes(kes_str_of(file->name)));
+	KES_SET(&message, build_id, kes_message_bytes(kes_build_id_bytes(&file->identity.id)));
+	if (file->image.size)
+		KES_SET(&message, image, kes_message_bytes(kes_buf_str(&file->image)));
+	return kes_emit_state(processes->host, processes->label,
+			      KES_PACKET(MAPPED_FILE, mapped_file, &message), err);
+}
+
+static int send_mappings(struct kes_processes *processes, struct kes_process *process, uint32_t word_size,
+			 size_t *next, struct kes_error *err)
+{
+	Kestrace__AddressSpace__Mapping rows[PACKET_MAPPINGS], *pointers[PACKET_MAPPINGS];
+	Kestrace__AddressSpace message = KESTRACE__ADDRESS_SPACE__INIT;
+	KES_SET(&message, id, process->space);
+	KES_SET(&message, process, process->first_space);
+	message.mappings = pointers;
+	for (; *next < process->mappings.count && message.n_mappings < PACKET_MAPPINGS; (*next)++) {
+		struct kes_code_mapping *mapping = &process->mappings.at[*next];
+		if (mapping->is_sent && process->announced_generation == processes->label.generation)
+			continue;
+		const struct kes_file_origin origin = { mapping->path, mapping->inode, process->pid,
+							mapping->start, mapping->end };
+		if (mapping->path[0] && !mapping->file &&
+		    !(mapping->file = kes_code_files_get(&processes->files, &origin, word_size)))
+			return kes_fail_memory(err);
+		Kestrace__AddressSpace__Mapping *row = pointers[message.n_mappings] =
+			&rows[message.n_mappings];
+		message.n_mappings++;
+		kestrace__address_space__mapping__init(row);
+		KES_SET(row, start, mapping->start);
+		KES_SET(row, size, mapping->end - mapping->start);
+		if (mapping->file) {
+			KES_SET(row, offset, mapping->offset);
+			KES_SET(row, file, mapping->file->id);
+			KES_TRY(send_file(processes, mapping->file, err));
+		}
+		mapping->is_sent = true;
+	}
+	return kes_emit_state(processes->host, processes->label,
+			      KES_PACKET(ADDRESS_SPACE, address_space, &message), err);
+}
+
+int kes_process_announce(struct kes_processes *processes, struct kes_process *process, uint32_t word_size,
+			 struct kes_error *err)
+{
+	if (process->sent_generation == processes->label.generation)
+		return 0;
+	if (!process->space)
+		process->space = ++processes->spaces;
+	if (!process->first_space) {
+		process->first_space = process->space;
+		struct kes_process_stat stat;
+		if (kes_process_stat_read(process->pid, &stat) && stat.start_stack)
+			process->stack_top = stat.start_stack;
+	}
+	if (process->announced_generation != processes->label.generation)
+		process->jit_bytes_sent = 0;
+	for (size_t next = 0; next < process->mappings.count;)
+		KES_TRY(send_mappings(processes, process, word_size, &next, err));
+	process->sent_generation = process->announced_generation = processes->label.generation;
+	return 0;
+}
+
+/* The last of "NSpid: 4211 7" is what the process calls itself. */
+static uint32_t own_pid_of(uint32_t pid)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%u/status", pid);
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	struct kes_error ignored;
+	struct kes_str line;
+	if (kes_file_read(path, STATUS_MAX, &text, &ignored) < 0 ||
+	    !kes_str_find(kes_buf_str(&text), "\nNSpid:", &line))
+		return pid;
+	line = kes_str_cut(&line, '\n');
+	uint64_t last = pid;
+	for (uint64_t number; kes_str_to_u64(kes_str_word(&line), 10, &number);)
+		last = number;
+	return (uint32_t)last;
+}
+
+/* Anyone can write to /tmp, so a link, a pipe or a device there is not followed. */
+static int open_jit_map(struct kes_process *process)
+{
+	if (!process->own_pid)
+		process->own_pid = own_pid_of(process->pid);
+	char path[64];
+	const int root = snprintf(path, sizeof(path), "/proc/%u/root", process->pid);
+	const bool is_gone = access(path, F_OK) < 0;
+	snprintf(path + root, sizeof(path) - (size_t)root, "/tmp/perf-%u.map", process->own_pid);
+	const char *chosen = is_gone && process->own_pid == process->pid ? path + root : path;
+	struct stat status;
+	if (lstat(chosen, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    (uint64_t)status.st_size <= process->jit_bytes_sent)
+		return -1;
+	return open(chosen, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+}
+
+int kes_process_send_jit(const struct kes_processes *processes, struct kes_process *process,
+			 struct kes_error *err)
+{
+	KES_AUTO(fd) int fd = open_jit_map(process);
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	while (fd >= 0 && process->jit_bytes_sent < JIT_BYTES_MAX) {
+		uint8_t *room = kes_buf_reserve(&text, JIT_PACKET_BYTES);
+		if (!room)
+			return kes_fail_memory(err);
+		const int64_t got = kes_fd_read_at(fd, process->jit_bytes_sent, room, JIT_PACKET_BYTES);
+		const uint8_t *last = got > 0 ? memrchr(room, '\n', (size_t)got) : NULL;
+		if (!last)
+			break;
+		Kestrace__JitSymbols message = KESTRACE__JIT_SYMBOLS__INIT;
+		KES_SET(&message, process, process->first_space);
+		KES_SET(&message, offset, process->jit_bytes_sent);
+		KES_SET(&message, text, kes_message_bytes(kes_str_bytes(room, (size_t)(last - room) + 1)));
+		KES_TRY(kes_emit_state(processes->host, processes->label,
+				       KES_PACKET(JIT_SYMBOLS, jit_symbols, &message), err));
+		process->jit_bytes_sent += message.text.len;
+	}
+	return 0;
+}

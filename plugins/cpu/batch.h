@@ -1,0 +1,36 @@
+/* Gathers samples into one CpuSamples packet. */
+#pragma once
+
+#include "cpu/unwind.h"
+
+struct kes_sample {
+	uint64_t time_ns;
+	uint32_t cpu, pid, space;
+	Kestrace__CpuMode mode;
+	const uint64_t *kernel_frames;  // the innermost first
+	size_t kernel_depth;
+	const struct kes_user_stack *user;
+};
+
+struct kes_batch_node {
+	uint64_t address;
+	uint32_t caller;  // from 1
+};
+
+/** Start from { .host, .address_mask }. */
+struct kes_sample_batch {
+	const struct kes_host *host;
+	uint64_t address_mask;
+	uint32_t count;
+	uint64_t first_ns, last_ns, previous_ns;
+	KES_VEC(struct kes_batch_node) nodes;
+	struct kes_map node_index;
+	struct kes_buf columns[9];  // the packed fields, by number
+	struct kes_buf rests;
+};
+
+/** Sends the batch once it is large. */
+int kes_sample_batch_add(struct kes_sample_batch *batch, const struct kes_sample *sample,
+			 struct kes_error *err);
+int kes_sample_batch_send(struct kes_sample_batch *batch, struct kes_error *err);
+void kes_sample_batch_free(struct kes_sample_batch *batch);

@@ -1,0 +1,32 @@
+/* The cpu source: samples of what each CPU runs, with their stacks. */
+#pragma once
+
+#include "cpu/batch.h"
+#include "cpu/choice.h"
+#include "cpu/sampler.h"
+
+extern const struct kes_source kes_cpu_source;
+
+struct kes_cpu {
+	const struct kes_host *host;
+	const Kestrace__CpuConfig *config;
+	struct kes_sampler sampler;
+	int64_t clock_offset_ns;  // the session's clock less the sampler's
+	int uevents;
+	struct kes_cpu_list sampled;  // the CPUs that a sample has come from
+
+	struct kes_choice choice;
+	struct kes_task_batch tasks;
+	struct kes_processes processes;
+	bool missed_changes;  // records were lost, so /proc must be read again
+	uint32_t spaces_before_generation;
+	uint64_t watermark_ns, pruned_ms;
+
+	struct kes_unwinder unwinder;
+	struct kes_user_stack user;
+	struct kes_sample_batch batch;
+	uint8_t spare[UINT16_MAX];
+};
+
+/** Takes the records of all rings in order of time, up to @until_ns on the sampler's clock. */
+int kes_cpu_read_records(struct kes_cpu *cpu, uint64_t until_ns, struct kes_error *err);

@@ -1,0 +1,218 @@
+#include "cpu/files.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/file.h"
+#include "base/scope.h"
+
+enum {
+	BLOCK_BYTES = 512,
+	BLOCKS = 512,
+	VDSO_MAX = 256 << 10,
+};
+
+struct kes_file_block {
+	uint32_t file;
+	uint64_t number;
+	uint8_t bytes[BLOCK_BYTES];
+};
+
+static uint64_t version_of(const struct stat *status)
+{
+	const uint64_t facts[] = { status->st_ino, (uint64_t)status->st_size,
+				   (uint64_t)status->st_mtim.tv_sec, (uint64_t)status->st_mtim.tv_nsec };
+	return kes_hash(kes_str_bytes((const uint8_t *)facts, sizeof(facts))) | 1;
+}
+
+/*
+ * The process's own link is the very file. A path serves once the process is gone, if the inode agrees. The
+ * device number is no help, for overlayfs gives two. Opening a device could disturb it, hence the first stat.
+ */
+static int open_origin(const struct kes_file_origin *origin, uint64_t *version)
+{
+	char paths[3][PATH_MAX + 32];
+	snprintf(paths[0], sizeof(paths[0]), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, origin->pid,
+		 origin->start, origin->end);
+	snprintf(paths[1], sizeof(paths[1]), "/proc/%u/root%s", origin->pid, origin->path);
+	snprintf(paths[2], sizeof(paths[2]), "%s", origin->path);
+	for (size_t i = 0; origin->path[0] == '/' && i < KES_COUNT(paths); i++) {
+		struct stat status;
+		if (stat(paths[i], &status) < 0 || !S_ISREG(status.st_mode) ||
+		    (i > 0 && status.st_ino != origin->inode) ||
+		    (*version && *version != version_of(&status)))
+			continue;
+		const int fd = open(paths[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		if (fd >= 0) {
+			*version = version_of(&status);
+			return fd;
+		}
+	}
+	return -1;
+}
+
+static void add_segment(struct kes_code_file *file, uint32_t type, struct kes_code_segment segment)
+{
+	if (type == PT_LOAD && file->segment_count < KES_COUNT(file->segments))
+		file->segments[file->segment_count++] = segment;
+	else if (type == (file->identity.machine == EM_ARM ? PT_ARM_EXIDX : PT_GNU_EH_FRAME))
+		file->table = segment;
+}
+
+static void read_headers(struct kes_code_file *file, int fd)
+{
+	if (!kes_elf_identify(fd, &file->identity))
+		return;
+	struct kes_elf_segment segment;
+	for (uint32_t i = 0; kes_elf_segment(fd, &file->identity, i, &segment); i++)
+		add_segment(file, segment.type,
+			    (struct kes_code_segment){ segment.address, segment.offset, segment.size });
+}
+
+static void copy_vdso(struct kes_code_file *file, uint32_t word_size)
+{
+	const struct kes_file_origin *origin = &file->origin;
+	const bool is_ours = word_size == sizeof(long) && getauxval(AT_SYSINFO_EHDR);
+	const size_t size = (size_t)KES_MIN(origin->end - origin->start, (uint64_t)VDSO_MAX);
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%u/mem", is_ours ? (uint32_t)getpid() : origin->pid);
+	KES_AUTO(fd) int memory = open(path, O_RDONLY | O_CLOEXEC);
+	uint8_t *room = kes_buf_reserve(&file->image, size);
+	const int64_t got =
+		room ? kes_fd_read_at(memory, is_ours ? getauxval(AT_SYSINFO_EHDR) : origin->start, room,
+				      size)
+		     : 0;
+	file->image.size = (size_t)KES_MAX(got, 0);
+	KES_AUTO(fd) int copy = (int)syscall(SYS_memfd_create, "vdso", 0);
+	if (kes_fd_write_all(copy, file->image.data, file->image.size) == 0)
+		read_headers(file, copy);
+	if (!file->segment_count)
+		file->image.size = 0;
+}
+
+struct kes_code_file *kes_code_files_get(struct kes_code_files *files, const struct kes_file_origin *origin,
+					 uint32_t word_size)
+{
+	const struct kes_str path = kes_str_of(origin->path);
+	const bool is_vdso = kes_str_is(path, "[vdso]");
+	uint64_t version = 0;
+	KES_AUTO(fd) int fd = open_origin(origin, &version);
+	const uint64_t key = kes_hash(path) + version + (is_vdso ? word_size : 0);
+	size_t index = files->all.count;
+	if (kes_map_get(&files->index, key, &index)) {
+		files->all.at[index]->origin = *origin;
+		return files->all.at[index];
+	}
+	struct kes_code_file *file = kes_pool_copy(&files->pool, NULL, sizeof(*file));
+	if (!file || !KES_VEC_PUSH(&files->all, file) || !kes_map_put(&files->index, key, index))
+		return NULL;
+	*file = (struct kes_code_file){ .id = (uint32_t)index + 1,
+					.name = origin->path,
+					.origin = *origin,
+					.version = version,
+					.fd = -1 };
+	struct kes_str name = path;
+	if (is_vdso)
+		copy_vdso(file, word_size);
+	else if (fd >= 0)
+		read_headers(file, fd);
+	// The host trusts a name where there is no build-id, and needs no warning where there is one.
+	if (file->identity.id.size && kes_str_ends(name, " (deleted)"))
+		name.size -= strlen(" (deleted)");
+	file->name = fd < 0 && path.at[0] == '/' && !kes_str_ends(path, " (deleted)")
+			     ? kes_pool_printf(&files->pool, "%s (deleted)", origin->path)
+			     : kes_pool_text(&files->pool, name);
+	return file;
+}
+
+static bool load_block(struct kes_code_files *files, struct kes_code_file *file, uint64_t number,
+		       struct kes_file_block *block)
+{
+	*block = (struct kes_file_block){ .number = number };
+	const uint64_t offset = number * BLOCK_BYTES;
+	if (file->image.size) {
+		if (offset < file->image.size)
+			memcpy(block->bytes, file->image.data + offset,
+			       (size_t)KES_MIN(file->image.size - offset, (uint64_t)BLOCK_BYTES));
+	} else {
+		if (file->fd < 0) {
+			if (files->opened == KES_COUNT(files->open))
+				kes_code_files_rest(files);
+			if ((file->fd = open_origin(&file->origin, &file->version)) < 0)
+				return false;
+			files->open[files->opened++] = file;
+		}
+		if (kes_fd_read_at(file->fd, offset, block->bytes, BLOCK_BYTES) < 0)
+			return false;
+	}
+	block->file = file->id;
+	return true;
+}
+
+static bool read_at(struct kes_code_files *files, struct kes_code_file *file, uint64_t offset,
+		    uint8_t *target, size_t size)
+{
+	if (!files->blocks && !(files->blocks = calloc(BLOCKS, sizeof(*files->blocks))))
+		return false;
+	while (size) {
+		const uint64_t number = offset / BLOCK_BYTES;
+		struct kes_file_block *block = &files->blocks[(number + file->id * UINT64_C(157)) % BLOCKS];
+		if ((block->file != file->id || block->number != number) &&
+		    !load_block(files, file, number, block))
+			return false;
+		const size_t start = (size_t)(offset % BLOCK_BYTES),
+			     part = KES_MIN(size, BLOCK_BYTES - start);
+		memcpy(target, block->bytes + start, part);
+		target += part;
+		offset += part;
+		size -= part;
+	}
+	return true;
+}
+
+bool kes_code_file_read(struct kes_code_files *files, struct kes_code_file *file, uint64_t address,
+			void *target, size_t size)
+{
+	for (size_t i = 0; i < file->segment_count; i++) {
+		const struct kes_code_segment *segment = &file->segments[i];
+		// A whole word may start a little before the segment does.
+		if (address + size > segment->address && address < segment->address + segment->size)
+			return read_at(files, file, address - segment->address + segment->offset, target,
+				       size);
+	}
+	return false;
+}
+
+bool kes_code_file_address_of(const struct kes_code_file *file, uint64_t offset, uint64_t *address)
+{
+	for (size_t i = 0; i < file->segment_count; i++) {
+		if (offset - file->segments[i].offset < file->segments[i].size) {
+			*address = offset - file->segments[i].offset + file->segments[i].address;
+			return true;
+		}
+	}
+	return false;
+}
+
+void kes_code_files_rest(struct kes_code_files *files)
+{
+	while (files->opened)
+		kes_close(&files->open[--files->opened]->fd);
+}
+
+void kes_code_files_free(struct kes_code_files *files)
+{
+	kes_code_files_rest(files);
+	for (size_t i = 0; i < files->all.count; i++)
+		kes_buf_free(&files->all.at[i]->image);
+	KES_VEC_FREE(&files->all);
+	kes_map_free(&files->index);
+	kes_pool_free(&files->pool);
+	free(files->blocks);
+}

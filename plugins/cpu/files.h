@@ -1,0 +1,62 @@
+/*
+ * The programs and libraries that samples fall in. Their bytes are read through a small cache, and not
+ * mapped: someone may copy a new build over one, and a mapping would then fault.
+ */
+#pragma once
+
+#include "base/buf.h"
+#include "base/build_id.h"
+#include "base/pool.h"
+
+struct kes_code_segment {
+	uint64_t address, offset, size;
+};
+
+/** Where to find a mapped file. */
+struct kes_file_origin {
+	const char *path;
+	uint64_t inode;
+	uint32_t pid;
+	uint64_t start, end;
+};
+
+/** Addresses are those that it was linked at. */
+struct kes_code_file {
+	uint32_t id;
+	uint32_t sent_generation;
+	const char *name;  // the path, marked if the file was gone before it could be read
+	struct kes_file_origin origin;
+	uint64_t version;  // a hash of its inode, size and time; 0 if it cannot be read
+	struct kes_elf_identity identity;
+	struct kes_buf image;  // a vDSO's
+
+	struct kes_code_segment segments[8];
+	size_t segment_count;
+	struct kes_code_segment table;  // .eh_frame_hdr or .ARM.exidx; of size 0 if it has neither
+	int fd;
+};
+
+/** All zeros is an empty one. */
+struct kes_code_files {
+	KES_VEC(struct kes_code_file *) all;
+	struct kes_map index;
+	struct kes_pool pool;
+	struct kes_file_block *blocks;
+	struct kes_code_file *open[16];
+	size_t opened;
+};
+
+/** Null when memory is out. A vDSO is taken to be the same for all tasks of one @word_size. */
+struct kes_code_file *kes_code_files_get(struct kes_code_files *files, const struct kes_file_origin *origin,
+					 uint32_t word_size);
+
+/** False if @address is in no part of the file. What lies beyond the file's end reads as zeros. */
+bool kes_code_file_read(struct kes_code_files *files, struct kes_code_file *file, uint64_t address,
+			void *target, size_t size);
+
+bool kes_code_file_address_of(const struct kes_code_file *file, uint64_t offset, uint64_t *address);
+
+/** Closes the descriptors, so that no file system is kept busy. They are opened again on demand. */
+void kes_code_files_rest(struct kes_code_files *files);
+
+void kes_code_files_free(struct kes_code_files *files);

@@ -1,0 +1,5 @@
+#include "cpu/cpu.h"
+
+static const struct kes_source *const sources[] = { &kes_cpu_source };
+
+KES_PLUGIN(sources);

@@ -1,0 +1,182 @@
+#include "cpu/processes.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/scope.h"
+#include "kernel/proc_text.h"
+
+enum {
+	// A line is about 100 bytes, and the kernel's usual limit is 65,530 of them.
+	MAPS_MAX = 64 << 20,
+};
+
+static size_t place_of(const struct kes_processes *processes, uint32_t pid)
+{
+	return KES_VEC_COUNT_LEADING(&processes->all, at, processes->all.at[at]->pid < pid);
+}
+
+struct kes_process *kes_processes_find(const struct kes_processes *processes, uint32_t pid)
+{
+	const size_t at = place_of(processes, pid);
+	return at < processes->all.count && processes->all.at[at]->pid == pid ? processes->all.at[at] : NULL;
+}
+
+static struct kes_process *find_or_add(struct kes_processes *processes, uint32_t pid)
+{
+	struct kes_process *process = kes_processes_find(processes, pid);
+	if (process || !KES_VEC_RESERVE(&processes->all, processes->all.count + 1) ||
+	    !(process = calloc(1, sizeof(*process))))
+		return process;
+	process->pid = pid;
+	const size_t at = place_of(processes, pid);
+	memmove(processes->all.at + at + 1, processes->all.at + at,
+		(processes->all.count++ - at) * sizeof(struct kes_process *));
+	return processes->all.at[at] = process;
+}
+
+static size_t first_ending_after(const struct kes_code_mappings *mappings, uint64_t address)
+{
+	return KES_VEC_COUNT_LEADING(mappings, at, mappings->at[at].end <= address);
+}
+
+const struct kes_code_mapping *kes_process_mapping_at(const struct kes_process *process, uint64_t address)
+{
+	const struct kes_code_mappings *mappings = &process->mappings;
+	const size_t at = first_ending_after(mappings, address);
+	return at < mappings->count && mappings->at[at].start <= address ? &mappings->at[at] : NULL;
+}
+
+static bool same_code(const struct kes_code_mapping *a, const struct kes_code_mapping *b)
+{
+	return a->path == b->path && a->inode == b->inode &&
+	       (!a->path[0] || a->start - a->offset == b->start - b->offset);
+}
+
+static void unsend(struct kes_process *process)
+{
+	process->sent_generation = 0;
+	for (size_t i = 0; i < process->mappings.count; i++)
+		process->mappings.at[i].is_sent = false;
+}
+
+bool kes_processes_map(struct kes_processes *processes, uint32_t pid, struct kes_code_mapping mapping,
+		       struct kes_str path)
+{
+	struct kes_process *process = find_or_add(processes, pid);
+	if (!process || !KES_VEC_RESERVE(&process->mappings, process->mappings.count + 2))
+		return false;
+	const bool is_anonymous = kes_str_is(path, "//anon") || kes_str_starts(path, "[anon") ||
+				  kes_str_is(path, "[heap]") || kes_str_starts(path, "/dev/zero") ||
+				  kes_str_starts(path, "/memfd:");
+	mapping.path = kes_pool_text(&processes->files.pool, is_anonymous ? kes_str_of(NULL) : path);
+
+	struct kes_code_mappings *all = &process->mappings;
+	const size_t first = first_ending_after(all, mapping.start);
+	size_t past = first, count = 0;
+	bool replaces = false;
+	for (; past < all->count && all->at[past].start < mapping.end; past++)
+		replaces |= all->at[past].is_sent && !same_code(&all->at[past], &mapping);
+	// A JIT changes the rights of its pages all the time.
+	if (past == first + 1 && !mapping.path[0] && same_code(&all->at[first], &mapping) &&
+	    all->at[first].start <= mapping.start && all->at[first].end >= mapping.end)
+		return true;
+
+	struct kes_code_mapping parts[3];
+	if (past > first && all->at[first].start < mapping.start) {
+		parts[count] = all->at[first];
+		parts[count++].end = mapping.start;
+	}
+	parts[count++] = mapping;
+	if (past > first && all->at[past - 1].end > mapping.end) {
+		parts[count] = all->at[past - 1];
+		parts[count].offset += mapping.end - parts[count].start;
+		parts[count++].start = mapping.end;
+	}
+	memmove(all->at + first + count, all->at + past, (all->count - past) * sizeof(*all->at));
+	memcpy(all->at + first, parts, count * sizeof(*parts));
+	all->count += count - (past - first);
+	process->sent_generation = 0;
+	if (replaces) {
+		process->space = 0;
+		unsend(process);
+	}
+	return !processes->files.pool.failed;
+}
+
+void kes_processes_exec(struct kes_processes *processes, uint32_t pid)
+{
+	struct kes_process *process = kes_processes_find(processes, pid);
+	if (!process)
+		return;
+	KES_VEC_FREE(&process->mappings);
+	*process = (struct kes_process){ .pid = pid };
+}
+
+bool kes_processes_fork(struct kes_processes *processes, uint32_t pid, uint32_t parent)
+{
+	kes_processes_exec(processes, pid);
+	const struct kes_process *model = kes_processes_find(processes, parent);
+	if (!model || !model->mappings.count)
+		return true;
+	struct kes_process *child = find_or_add(processes, pid);
+	if (!child || !KES_VEC_RESERVE(&child->mappings, model->mappings.count))
+		return false;
+	child->mappings.count = model->mappings.count;
+	memcpy(child->mappings.at, model->mappings.at, model->mappings.count * sizeof(*model->mappings.at));
+	child->stack_top = model->stack_top;
+	unsend(child);
+	return true;
+}
+
+int kes_processes_read(struct kes_processes *processes, uint32_t pid, struct kes_error *err)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%u/maps", pid);
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	if (kes_file_read(path, MAPS_MAX, &text, err) < 0 || !text.size)
+		return 0;
+	kes_processes_exec(processes, pid);
+	for (struct kes_str rest = kes_buf_str(&text); rest.size;) {
+		struct kes_maps_line line;
+		if (kes_maps_line_parse(kes_str_cut(&rest, '\n'), &line) && line.is_code &&
+		    !kes_processes_map(processes, pid,
+				       (struct kes_code_mapping){ .start = line.start,
+								  .end = line.end,
+								  .offset = line.offset,
+								  .inode = line.inode },
+				       line.path))
+			return kes_fail_memory(err);
+	}
+	return 0;
+}
+
+static void free_process(struct kes_process *process)
+{
+	KES_VEC_FREE(&process->mappings);
+	free(process);
+}
+
+void kes_processes_prune(struct kes_processes *processes)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < processes->all.count; i++) {
+		struct kes_process *process = processes->all.at[i];
+		if (process->is_gone) {
+			free_process(process);
+			continue;
+		}
+		process->is_gone = process->has_exited && kill((pid_t)process->pid, 0) < 0 && errno == ESRCH;
+		processes->all.at[kept++] = process;
+	}
+	processes->all.count = kept;
+}
+
+void kes_processes_free(struct kes_processes *processes)
+{
+	for (size_t i = 0; i < processes->all.count; i++)
+		free_process(processes->all.at[i]);
+	KES_VEC_FREE(&processes->all);
+	kes_code_files_free(&processes->files);
+}

@@ -1,0 +1,75 @@
+/*
+ * The code that each process has mapped, kept up to date from perf's records. Nothing is opened or sent for
+ * a process until a sample falls in it.
+ */
+#pragma once
+
+#include "common/emit.h"
+#include "cpu/files.h"
+
+struct kes_code_mapping {
+	uint64_t start, end, offset;
+	const char *path;  // "" for memory that no file backs
+	uint64_t inode;
+	struct kes_code_file *file;  // null until the process is sampled, and where there is no path
+	bool is_sent;
+};
+
+struct kes_code_mappings {
+	struct kes_code_mapping *at;  // sorted, and none overlaps another
+	size_t count;
+	size_t capacity;
+};
+
+struct kes_process {
+	uint32_t pid;
+	bool has_exited;  // its first thread, at least
+	bool is_gone;
+	struct kes_code_mappings mappings;
+
+	uint32_t space, first_space;  // 0 until it is sampled
+	uint32_t sent_generation;     // 0 if there is more to send
+	uint32_t announced_generation;
+	uint64_t stack_top;  // of its first thread; 0 if not known
+
+	bool runs_jit_code;
+	uint32_t own_pid;  // in its namespace; 0 until that is needed
+	uint64_t jit_bytes_sent;
+};
+
+/** Start from { .host, .label }. */
+struct kes_processes {
+	const struct kes_host *host;
+	struct kes_state_label label;  // its generation counts from 1
+	uint32_t spaces;
+	KES_VEC(struct kes_process *) all;  // by pid
+	struct kes_code_files files;
+};
+
+/** Null if it is not known. */
+struct kes_process *kes_processes_find(const struct kes_processes *processes, uint32_t pid);
+
+/** Each is false when memory is out. The path is copied. */
+bool kes_processes_map(struct kes_processes *processes, uint32_t pid, struct kes_code_mapping mapping,
+		       struct kes_str path);
+bool kes_processes_fork(struct kes_processes *processes, uint32_t pid, uint32_t parent);
+void kes_processes_exec(struct kes_processes *processes, uint32_t pid);
+
+/** Takes the mappings that /proc shows now. A process that is gone keeps those that it had. */
+int kes_processes_read(struct kes_processes *processes, uint32_t pid, struct kes_error *err);
+
+/** Forgets those that were gone at the last call already: their samples have been read by now. */
+void kes_processes_prune(struct kes_processes *processes);
+
+/** Before a sample: finds the process's files, and sends whatever the host has not had of it. */
+int kes_process_announce(struct kes_processes *processes, struct kes_process *process, uint32_t word_size,
+			 struct kes_error *err);
+
+/** Null if no code is mapped there. */
+const struct kes_code_mapping *kes_process_mapping_at(const struct kes_process *process, uint64_t address);
+
+/** Sends the lines that its perf-PID.map has gained. */
+int kes_process_send_jit(const struct kes_processes *processes, struct kes_process *process,
+			 struct kes_error *err);
+
+void kes_processes_free(struct kes_processes *processes);

@@ -1,0 +1,233 @@
+/* perf's records. They are read in order of time, for a sample needs the mappings of its own moment. */
+#include "base/scope.h"
+#include "cpu/cpu.h"
+
+enum {
+	KERNEL_FRAMES_MAX = 256,
+	SAMPLE_TIME_OFFSET = 24,
+	// The device number, the inode's generation, and the rights and flags.
+	MMAP_DEVICE_BYTES = 8,
+	MMAP_TAIL_BYTES = 16,
+};
+
+struct record {
+	struct kes_perf_ring *ring;
+	struct perf_event_header header;
+	uint64_t time_ns;
+	struct kes_cursor body;
+};
+
+static Kestrace__CpuMode mode_of(const struct perf_event_header *header)
+{
+	switch (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) {
+	case PERF_RECORD_MISC_USER:
+		return KESTRACE__CPU_MODE__USER;
+	case PERF_RECORD_MISC_HYPERVISOR:
+		return KESTRACE__CPU_MODE__HYPERVISOR;
+	case PERF_RECORD_MISC_GUEST_KERNEL:
+		return KESTRACE__CPU_MODE__GUEST_KERNEL;
+	case PERF_RECORD_MISC_GUEST_USER:
+		return KESTRACE__CPU_MODE__GUEST_USER;
+	default:
+		return KESTRACE__CPU_MODE__KERNEL;
+	}
+}
+
+static size_t take_kernel_frames(struct kes_cursor *body, uint64_t frames[KERNEL_FRAMES_MAX])
+{
+	size_t depth = 0;
+	bool in_kernel = false;
+	for (uint64_t left = kes_cursor_u64(body); left && !body->overrun; left--) {
+		const uint64_t address = kes_cursor_u64(body);
+		if (address >= (uint64_t)PERF_CONTEXT_MAX)
+			in_kernel = address == (uint64_t)PERF_CONTEXT_KERNEL;
+		else if (in_kernel && depth < KERNEL_FRAMES_MAX)
+			frames[depth++] = address;
+	}
+	return depth;
+}
+
+/* A task that is exiting, or is in the middle of an exec, has registers but no stack to go with them. */
+static void take_user_frames(struct kes_cpu *cpu, struct record *record, const struct kes_sample *sample,
+			     const struct kes_process *process, const struct kes_registers *registers)
+{
+	struct kes_user_stack *user = &cpu->user;
+	const uint64_t room = cpu->sampler.attributes.sample_stack_user ? kes_cursor_u64(&record->body) : 0;
+	struct kes_str copy = kes_cursor_str(&record->body, room);
+	const uint64_t filled = room ? kes_cursor_u64(&record->body) : 0;
+	copy.size = (size_t)KES_MIN(filled, copy.size);
+	if (sample->mode == KESTRACE__CPU_MODE__KERNEL && !kes_process_mapping_at(process, registers->pc))
+		return;
+
+	const bool is_wanted = room && !kes_choice_is_agent(&cpu->choice, sample->pid);
+	if (is_wanted && kes_perf_ring_used(record->ring) < record->ring->size / 4 * 3) {
+		kes_unwind(&cpu->unwinder, process, registers, copy, copy.size == room, user);
+		return;
+	}
+	user->frames[user->count++] = registers->pc;
+	user->end = is_wanted ? KESTRACE__STACK_END__SKIPPED : KESTRACE__STACK_END__NOT_WANTED;
+}
+
+static int on_sample(struct kes_cpu *cpu, struct record *record, struct kes_error *err)
+{
+	static const struct kes_process unknown;
+	uint64_t kernel_frames[KERNEL_FRAMES_MAX];
+	struct kes_user_stack *user = &cpu->user;
+	const uint64_t address = kes_cursor_u64(&record->body);
+	const uint32_t tgid = kes_cursor_u32(&record->body), pid = kes_cursor_u32(&record->body);
+	kes_cursor_u64(&record->body);
+	cpu->sampled.words[record->ring->cpu / 32] |= 1U << record->ring->cpu % 32;
+	if (!kes_choice_keeps(&cpu->choice, pid))
+		return 0;
+	struct kes_sample sample = { .time_ns = record->time_ns,
+				     .cpu = record->ring->cpu,
+				     .pid = pid,
+				     .mode = mode_of(&record->header),
+				     .kernel_frames = kernel_frames,
+				     .kernel_depth = take_kernel_frames(&record->body, kernel_frames),
+				     .user = user };
+	if (sample.mode == KESTRACE__CPU_MODE__KERNEL && !sample.kernel_depth)
+		kernel_frames[sample.kernel_depth++] = address;
+	user->count = 0;
+	user->has_rest = false;
+	user->end = KESTRACE__STACK_END__WHOLE;
+	user->method = KESTRACE__STACK_METHOD__TABLES;
+
+	struct kes_registers registers;
+	const bool has_registers = kes_registers_take(cpu->sampler.registers, &record->body, &registers);
+	struct kes_process *process = kes_processes_find(&cpu->processes, tgid);
+	if (process && pid) {
+		KES_TRY(kes_process_announce(&cpu->processes, process,
+					     has_registers ? registers.layout->word_size : sizeof(long),
+					     err));
+		sample.space = process->space;
+	}
+	if (sample.mode > KESTRACE__CPU_MODE__KERNEL) {
+		sample.kernel_depth = 0;
+	} else if (has_registers && pid) {
+		take_user_frames(cpu, record, &sample, process ? process : &unknown, &registers);
+	} else if (sample.mode == KESTRACE__CPU_MODE__USER) {
+		user->frames[user->count++] = address;
+		user->end = KESTRACE__STACK_END__NOT_WANTED;
+	}
+	for (size_t i = 0; process && i < user->count && !process->runs_jit_code; i++) {
+		const struct kes_code_mapping *mapping = kes_process_mapping_at(process, user->frames[i]);
+		process->runs_jit_code = mapping && !mapping->file;
+	}
+	return record->body.overrun ? 0 : kes_sample_batch_add(&cpu->batch, &sample, err);
+}
+
+static int on_mapping(struct kes_cpu *cpu, struct kes_cursor *body, struct kes_error *err)
+{
+	const uint32_t tgid = kes_cursor_u32(body);
+	kes_cursor_u32(body);
+	struct kes_code_mapping mapping = { .start = kes_cursor_u64(body) };
+	mapping.end = mapping.start + kes_cursor_u64(body);
+	mapping.offset = kes_cursor_u64(body);
+	kes_cursor_take(body, MMAP_DEVICE_BYTES);
+	mapping.inode = kes_cursor_u64(body);
+	kes_cursor_take(body, MMAP_TAIL_BYTES);
+	const struct kes_str path = kes_cursor_cstr(body);
+	return body->overrun || mapping.start >= mapping.end ||
+			       kes_processes_map(&cpu->processes, tgid, mapping, path)
+		       ? 0
+		       : kes_fail_memory(err);
+}
+
+static int on_task(struct kes_cpu *cpu, struct record *record, struct kes_error *err)
+{
+	struct kes_task_change change;
+	// The pids of the trailer would pass for part of a name, were it not ended by a zero.
+	if (!kes_task_change_decode(record->header.type, record->body, &change))
+		return 0;
+	change.time_ns = record->time_ns;
+	const uint32_t tgid = change.thread.tgid;
+	const bool is_exec =
+		change.kind == KES_TASK_NAMED && (record->header.misc & PERF_RECORD_MISC_COMM_EXEC);
+	const bool is_fork = change.kind == KES_TASK_FORKED && tgid != change.parent_tgid;
+	struct kes_process *process = is_exec || is_fork ? kes_processes_find(&cpu->processes, tgid) : NULL;
+	if (process && process->runs_jit_code)
+		KES_TRY(kes_process_send_jit(&cpu->processes, process, err));
+	if (is_exec)
+		kes_processes_exec(&cpu->processes, tgid);
+	if ((is_fork && !kes_processes_fork(&cpu->processes, tgid, change.parent_tgid)) ||
+	    !kes_choice_follow(&cpu->choice, &change))
+		return kes_fail_memory(err);
+	return kes_task_batch_add(&cpu->tasks, change, err);
+}
+
+static void on_exit_record(struct kes_cpu *cpu, struct kes_cursor *body)
+{
+	struct kes_process *process = kes_processes_find(&cpu->processes, kes_cursor_u32(body));
+	kes_cursor_u32(body);
+	if (process && kes_cursor_u32(body) == process->pid)
+		process->has_exited = true;
+}
+
+static int on_gap(struct kes_cpu *cpu, struct record *record, struct kes_error *err)
+{
+	Kestrace__CpuGap gap = KESTRACE__CPU_GAP__INIT;
+	KES_SET(&gap, time_ns, record->time_ns);
+	KES_SET(&gap, cpu, record->ring->cpu);
+	if (record->header.type == PERF_RECORD_LOST) {
+		kes_cursor_u64(&record->body);
+		KES_SET(&gap, lost, kes_cursor_u64(&record->body));
+		cpu->missed_changes = true;
+	}
+	KES_TRY(kes_sample_batch_send(&cpu->batch, err));
+	KES_AUTO(buf) struct kes_buf bytes = { 0 };
+	kes_message_pack(&KES_PACKET(CPU_GAP, cpu_gap, &gap)->base, &bytes);
+	KES_TRY(kes_buf_check(&bytes, err));
+	return kes_emit_result(
+		cpu->host->write_data(cpu->host, gap.time_ns, gap.time_ns, bytes.data, bytes.size), err);
+}
+
+static int on_record(struct kes_cpu *cpu, struct record *record, struct kes_error *err)
+{
+	switch (record->header.type) {
+	case PERF_RECORD_SAMPLE:
+		return on_sample(cpu, record, err);
+	case PERF_RECORD_MMAP2:
+		return on_mapping(cpu, &record->body, err);
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_FORK:
+		return on_task(cpu, record, err);
+	case PERF_RECORD_EXIT:
+		on_exit_record(cpu, &record->body);
+		return 0;
+	case PERF_RECORD_LOST:
+	case PERF_RECORD_THROTTLE:
+		return on_gap(cpu, record, err);
+	default:
+		return 0;
+	}
+}
+
+static bool find_oldest(struct kes_sampler *sampler, uint64_t until_ns, struct record *oldest)
+{
+	*oldest = (struct record){ .time_ns = until_ns };
+	for (size_t i = 0; i < sampler->rings.count; i++) {
+		struct record record = { .ring = &sampler->rings.at[i] };
+		if (!kes_perf_ring_peek(record.ring, &record.header))
+			continue;
+		kes_perf_ring_copy(record.ring,
+				   record.header.type == PERF_RECORD_SAMPLE
+					   ? SAMPLE_TIME_OFFSET
+					   : record.header.size - sizeof(record.time_ns),
+				   &record.time_ns, sizeof(record.time_ns));
+		if (record.time_ns < oldest->time_ns)
+			*oldest = record;
+	}
+	return oldest->ring != NULL;
+}
+
+int kes_cpu_read_records(struct kes_cpu *cpu, uint64_t until_ns, struct kes_error *err)
+{
+	for (struct record record; find_oldest(&cpu->sampler, until_ns, &record);) {
+		record.time_ns += (uint64_t)cpu->clock_offset_ns;
+		record.body = kes_perf_ring_body(record.ring, &record.header, cpu->spare, sizeof(cpu->spare));
+		KES_TRY(on_record(cpu, &record, err));
+		kes_perf_ring_pass(record.ring, &record.header);
+	}
+	return 0;
+}

@@ -1,0 +1,233 @@
+#include "cpu/sampler.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/scope.h"
+
+enum {
+	RING_BYTES_MIN = 128 << 10,
+	RING_BYTES_USUAL_MAX = 8 << 20,
+	RING_KB_MAX = 256 << 10,
+	// A sample's room in the ring, besides its stack.
+	SAMPLE_BYTES = 1536,
+	TRIAL_MS = 5,
+	TRIAL_PERIOD = 250000,
+};
+
+void kes_sampler_switch(const struct kes_perf_ring *ring, bool on)
+{
+	ioctl(ring->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static uint64_t count_of(const struct kes_perf_ring *ring)
+{
+	uint64_t count;
+	return read(ring->fd, &count, sizeof(count)) == sizeof(count) ? count : 0;
+}
+
+uint64_t kes_sampler_due(const struct kes_sampler *sampler, const struct kes_perf_ring *ring)
+{
+	return count_of(ring) / sampler->period;
+}
+
+static uint64_t top_frequency_hz(void)
+{
+	int64_t top_khz = 0;
+	for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
+		char path[96];
+		int64_t khz;
+		snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%ld/cpufreq/cpuinfo_max_freq", cpu);
+		if (kes_file_read_int(path, &khz))
+			top_khz = KES_MAX(top_khz, khz);
+	}
+	return (uint64_t)top_khz * 1000;
+}
+
+/* A PMU may open and never interrupt, so it is tried. Returns null and the cycles in a second, or why not. */
+static const char *try_cycles(uint64_t *hz)
+{
+	const struct perf_event_attr attributes = { .type = PERF_TYPE_HARDWARE,
+						    .size = PERF_ATTR_SIZE_VER3,
+						    .config = PERF_COUNT_HW_CPU_CYCLES,
+						    .sample_period = TRIAL_PERIOD };
+	struct kes_perf_ring ring;
+	const int result = kes_perf_ring_open(&ring, &attributes, -1, 0);
+	if (result < 0)
+		return result == -EOPNOTSUPP ? "the PMU has no interrupt" : "there is no PMU that we may use";
+	const uint64_t first_count = count_of(&ring), began_ns = kes_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t spent_ns;
+	while ((spent_ns = kes_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns) < TRIAL_MS * KES_NS_PER_MS)
+		;
+	const uint64_t measured_hz = (count_of(&ring) - first_count) * 1000000 / spent_ns * 1000;
+	const uint64_t stated_hz = top_frequency_hz();
+	*hz = KES_MAX(measured_hz, stated_hz);
+	const bool fired = kes_perf_ring_used(&ring) > 0;
+	kes_perf_ring_close(&ring);
+	return fired && *hz ? NULL : "the PMU never interrupts";
+}
+
+int kes_sampler_add_rings(struct kes_sampler *sampler)
+{
+	char text[1024];
+	struct kes_cpu_list online;
+	struct kes_error ignored;
+	// Without /sys, the kernel's refusals tell which CPUs there are.
+	if (kes_file_read_line(AT_FDCWD, "/sys/devices/system/cpu/online", text, sizeof(text)) < 0)
+		snprintf(text, sizeof(text), "0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
+	KES_TRY(kes_cpu_list_parse(text, &online, &ignored));
+	for (uint32_t cpu = 0; cpu < KES_CPUS_MAX; cpu++) {
+		if (!kes_cpu_list_has(&online, cpu))
+			continue;
+		if (!KES_VEC_RESERVE(&sampler->rings, sampler->rings.count + 1))
+			return -ENOMEM;
+		// A process may map its code on one CPU and run it on another.
+		struct perf_event_attr attributes = sampler->attributes;
+		const bool is_sampled = !sampler->has_cpus || kes_cpu_list_has(&sampler->cpus, cpu);
+		const size_t size = is_sampled ? sampler->ring_bytes : RING_BYTES_MIN;
+		if (!is_sampled) {
+			attributes.type = PERF_TYPE_SOFTWARE;
+			attributes.config = PERF_COUNT_SW_DUMMY;
+		}
+		attributes.wakeup_watermark = (uint32_t)(size / 4);
+		const int result = kes_perf_ring_open(&sampler->rings.at[sampler->rings.count], &attributes,
+						      (int32_t)cpu, size);
+		if (result < 0 && result != -ENODEV)
+			return result;
+		sampler->rings.count += result == 0;
+	}
+	return 0;
+}
+
+void kes_sampler_drop_rings(struct kes_sampler *sampler, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		kes_perf_ring_close(&sampler->rings.at[i]);
+	sampler->rings.count -= count;
+	if (sampler->rings.count)
+		memmove(sampler->rings.at, sampler->rings.at + count,
+			sampler->rings.count * sizeof(*sampler->rings.at));
+}
+
+/*
+ * The period is fixed. Asked for a frequency, the kernel starts each burst of work with short periods, and
+ * samples then differ in weight.
+ */
+static int open_event(struct kes_sampler *sampler, const Kestrace__CpuConfig *config,
+		      Kestrace__CpuEvent event, uint64_t counts_per_second)
+{
+	const bool is_cycles = event == KESTRACE__CPU_EVENT__CYCLES;
+	struct perf_event_attr *attributes = &sampler->attributes;
+	sampler->event = event;
+	attributes->type = is_cycles ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE;
+	attributes->config = is_cycles ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_SW_CPU_CLOCK;
+	attributes->sample_period = sampler->period = KES_MAX(counts_per_second / config->frequency_hz, 1U);
+	for (sampler->registers = kes_register_sets;;) {
+		const uint64_t mask = attributes->sample_regs_user = sampler->registers->mask;
+		attributes->sample_stack_user = mask ? config->stack_size_kb << 10 : 0;
+		attributes->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+					  PERF_SAMPLE_CALLCHAIN | (mask ? PERF_SAMPLE_REGS_USER : 0) |
+					  (attributes->sample_stack_user ? PERF_SAMPLE_STACK_USER : 0);
+		const int result = kes_sampler_add_rings(sampler);
+		if (result == 0)
+			return 0;
+		kes_sampler_drop_rings(sampler, sampler->rings.count);
+		if ((result == -EPERM || result == -ENOMEM) && !config->buffer_size_kb &&
+		    sampler->ring_bytes > RING_BYTES_MIN)
+			sampler->ring_bytes /= 2;
+		else if ((result == -EINVAL || result == -ENOSYS || result == -EOPNOTSUPP) && mask)
+			sampler->registers++;
+		else
+			return result;
+	}
+}
+
+static int check_config(struct kes_sampler *sampler, const Kestrace__CpuConfig *config, struct kes_error *err)
+{
+	int64_t allowed_hz = KES_SAMPLE_HZ_MAX;
+	kes_file_read_int("/proc/sys/kernel/perf_event_max_sample_rate", &allowed_hz);
+	if (!config->frequency_hz || config->frequency_hz > KES_SAMPLE_HZ_MAX)
+		return kes_fail(err, -EINVAL, "frequency_hz must be from 1 to %u", KES_SAMPLE_HZ_MAX);
+	if (config->frequency_hz > allowed_hz)
+		return kes_fail(
+			err, -EINVAL,
+			"the kernel allows %" PRId64
+			" samples a second; ask for fewer, or raise kernel.perf_event_max_sample_rate",
+			allowed_hz);
+	if (config->stack_size_kb > KES_STACK_KB_MAX)
+		return kes_fail(err, -EINVAL, "stack_size_kb can be at most %u, for a record must fit 64 KiB",
+				KES_STACK_KB_MAX);
+	const uint64_t memory_kb =
+		(uint64_t)sysconf(_SC_PHYS_PAGES) * ((uint64_t)sysconf(_SC_PAGESIZE) >> 10);
+	const uint64_t room_kb =
+		KES_MIN(memory_kb / 8 / (uint64_t)sysconf(_SC_NPROCESSORS_CONF), RING_KB_MAX);
+	if (config->buffer_size_kb > room_kb)
+		return kes_fail(err, -EINVAL, "buffer_size_kb can be at most %" PRIu64 " on this device",
+				room_kb);
+	const uint64_t usual =
+		(uint64_t)config->frequency_hz * ((config->stack_size_kb << 10) + SAMPLE_BYTES) / 4;
+	const uint64_t wanted =
+		config->buffer_size_kb
+			? (uint64_t)config->buffer_size_kb << 10
+			: KES_MIN(usual, KES_MIN(room_kb << 8, (uint64_t)RING_BYTES_USUAL_MAX));
+	for (sampler->ring_bytes = RING_BYTES_MIN; sampler->ring_bytes < wanted;)
+		sampler->ring_bytes *= 2;
+	sampler->has_cpus = config->cpus != NULL;
+	return config->cpus ? kes_cpu_list_parse(config->cpus, &sampler->cpus, err) : 0;
+}
+
+static int explain(int result, struct kes_error *err)
+{
+	const char *cure = result == -EACCES || result == -EPERM
+				   ? "run kestraced as root, outside any container"
+			   : result == -ENOMEM ? "lower buffer_size_kb"
+					       : "sampling needs Linux 4.1 or later, with CONFIG_PERF_EVENTS";
+	return kes_fail(err, result, "open a perf event: %s; %s", strerror(-result), cure);
+}
+
+int kes_sampler_open(struct kes_sampler *sampler, const Kestrace__CpuConfig *config, int32_t session_clock,
+		     struct kes_error *err)
+{
+	KES_TRY(check_config(sampler, config, err));
+	sampler->attributes = (struct perf_event_attr){
+		.size = PERF_ATTR_SIZE_VER3,
+		.disabled = 1,
+		.mmap = 1,
+		.mmap2 = 1,
+		.comm = 1,
+		.task = 1,
+		.sample_id_all = 1,
+		.exclude_callchain_user = 1,
+		.watermark = 1,
+		.use_clockid = 1,
+		// A PMU's interrupt may not read the other clocks.
+		.clockid = session_clock == CLOCK_MONOTONIC_RAW ? CLOCK_MONOTONIC_RAW : CLOCK_MONOTONIC,
+	};
+	uint64_t cycles_hz = 0;
+	if (config->event != KESTRACE__CPU_EVENT__CPU_CLOCK &&
+	    !(sampler->why_no_cycles = try_cycles(&cycles_hz)) &&
+	    open_event(sampler, config, KESTRACE__CPU_EVENT__CYCLES, cycles_hz) < 0)
+		sampler->why_no_cycles = "not every CPU has a PMU that we may use";
+	if (!sampler->rings.count && config->event == KESTRACE__CPU_EVENT__CYCLES)
+		return kes_fail(err, -ENOTSUP, "cycles cannot be sampled: %s. Use event: CPU_CLOCK",
+				sampler->why_no_cycles);
+	const int result = sampler->rings.count ? 0
+						: open_event(sampler, config, KESTRACE__CPU_EVENT__CPU_CLOCK,
+							     KES_NS_PER_S);
+	if (result < 0)
+		return explain(result, err);
+	for (size_t i = 0; i < sampler->rings.count; i++)
+		if (!sampler->has_cpus || kes_cpu_list_has(&sampler->cpus, sampler->rings.at[i].cpu))
+			return 0;
+	return kes_fail(err, -EINVAL, "none of the CPUs %s is online", config->cpus);
+}
+
+void kes_sampler_free(struct kes_sampler *sampler)
+{
+	kes_sampler_drop_rings(sampler, sampler->rings.count);
+	KES_VEC_FREE(&sampler->rings);
+}

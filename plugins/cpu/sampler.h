@@ -1,0 +1,41 @@
+/* The perf events that take the samples: which event, at what period, and a ring for each CPU. */
+#pragma once
+
+#include "base/cpu_list.h"
+#include "base/vec.h"
+#include "common/perf_ring.h"
+#include "cpu.pb-c.h"
+#include "cpu/registers.h"
+
+#define KES_SAMPLE_HZ_MAX 20000u
+#define KES_STACK_KB_MAX 60u
+
+/** All zeros is a new one. */
+struct kes_sampler {
+	Kestrace__CpuEvent event;
+	uint64_t period;
+	const char *why_no_cycles;  // if they were tried
+	struct perf_event_attr attributes;
+	const struct kes_register_set *registers;
+	size_t ring_bytes;
+	bool has_cpus;
+	struct kes_cpu_list cpus;
+	KES_VEC(struct kes_perf_ring) rings;
+};
+
+/** Chooses the event, and opens it on each online CPU, switched off. Its clock is attributes.clockid. */
+int kes_sampler_open(struct kes_sampler *sampler, const Kestrace__CpuConfig *config, int32_t session_clock,
+		     struct kes_error *err);
+
+/** Adds a ring for each online CPU, switched off, after those that there are. Returns 0 or -errno. */
+int kes_sampler_add_rings(struct kes_sampler *sampler);
+
+/** Closes the first @count rings. */
+void kes_sampler_drop_rings(struct kes_sampler *sampler, size_t count);
+
+void kes_sampler_switch(const struct kes_perf_ring *ring, bool on);
+
+/** How many samples the ring's count stands for. */
+uint64_t kes_sampler_due(const struct kes_sampler *sampler, const struct kes_perf_ring *ring);
+
+void kes_sampler_free(struct kes_sampler *sampler);

@@ -1,0 +1,188 @@
+#include "cpu/table_step.h"
+
+#include <elf.h>
+#include <libunwind.h>
+
+#include "base/scope.h"
+
+/* libunwind exports these for remote unwinders, but no header declares them. */
+#if defined(__arm__)
+#define OWN_MACHINE EM_ARM
+#define search_table UNW_OBJ(search_unwind_table)
+#else
+#if defined(__aarch64__)
+#define OWN_MACHINE EM_AARCH64
+#elif defined(__x86_64__)
+#define OWN_MACHINE EM_X86_64
+#else
+#define OWN_MACHINE EM_NONE
+#endif
+#define search_table UNW_OBJ(dwarf_search_unwind_table)
+#endif
+int search_table(unw_addr_space_t space, unw_word_t address, unw_dyn_info_t *table, unw_proc_info_t *out,
+		 int needs_rules, void *context);
+
+struct kes_table_stepper {
+	unw_addr_space_t unwinder;
+	uint32_t cached_space;
+
+	struct kes_step_job *job;
+	const struct kes_registers *registers;
+	bool lacks_table, failed_read;
+};
+
+/* Every linker writes .eh_frame_hdr in one way: version 1, a count of 4 bytes, and entries of two offsets. */
+static bool describe_table(const struct kes_step_job *job, unw_dyn_info_t *out)
+{
+	const struct kes_code_segment *table = &job->file->table;
+	const unw_word_t start = (unw_word_t)(table->address + job->bias);
+	*out = (unw_dyn_info_t){ .end_ip = (unw_word_t)-1 };
+	if (OWN_MACHINE == EM_ARM) {
+		out->format = UNW_INFO_FORMAT_ARM_EXIDX;
+		out->u.rti.table_data = start;
+		out->u.rti.table_len = (unw_word_t)table->size;
+		return table->size >= 8;
+	}
+	uint8_t header[12];
+	if (table->size < sizeof(header) ||
+	    !kes_code_file_read(job->files, job->file, table->address, header, sizeof(header)) ||
+	    memcmp(header, "\x01\x1b\x03\x3b", 4) != 0)
+		return false;
+	const uint64_t count = kes_load(header + 8, 4, KES_HOST_BIG_ENDIAN);
+	out->format = UNW_INFO_FORMAT_REMOTE_TABLE;
+	out->u.rti.segbase = start;
+	out->u.rti.table_data = start + sizeof(header);
+	out->u.rti.table_len = (unw_word_t)(count * 8 / sizeof(unw_word_t));
+	return count && count <= table->size / 8;
+}
+
+static int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *out, int needs_rules,
+			  void *context)
+{
+	struct kes_table_stepper *stepper = context;
+	unw_dyn_info_t table;
+	const int result = describe_table(stepper->job, &table)
+				   ? search_table(space, address, &table, out, needs_rules, context)
+				   : -UNW_ENOINFO;
+	stepper->lacks_table |= result < 0;
+	return result;
+}
+
+static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int writes,
+		      void *context)
+{
+	(void)space;
+	struct kes_table_stepper *stepper = context;
+	const struct kes_step_job *job = stepper->job;
+	uint64_t word;
+	if (writes)
+		return -UNW_EINVAL;
+	if (kes_stack_copy_read(job->stack, address, sizeof(*value), &word)) {
+		*value = (unw_word_t)word;
+		return 0;
+	}
+	if (kes_code_file_read(job->files, job->file, (unw_word_t)(address - job->bias), value,
+			       sizeof(*value)))
+		return 0;
+	stepper->failed_read = true;
+	return -UNW_EINVAL;
+}
+
+/* On these machines libunwind numbers the general registers as DWARF does. */
+static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int writes,
+		      void *context)
+{
+	(void)space;
+	const struct kes_table_stepper *stepper = context;
+	const int pc = OWN_MACHINE == EM_AARCH64 ? 32 : stepper->registers->layout->registers - 1;
+	if (writes || number < 0 || number > pc)
+		return -UNW_EBADREG;
+	*value = (unw_word_t)(number == pc ? stepper->job->address : stepper->registers->at[number]);
+	return 0;
+}
+
+static void put_unwind_info(unw_addr_space_t space, unw_proc_info_t *info, void *context)
+{
+	(void)space, (void)info, (void)context;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): libunwind's type for it
+static int get_dyn_info_list_addr(unw_addr_space_t space, unw_word_t *address, void *context)
+{
+	(void)space, (void)address, (void)context;
+	return -UNW_ENOINFO;
+}
+
+struct kes_table_stepper *kes_table_stepper_new(void)
+{
+	// exidx alone. Left to itself, libunwind goes on to guess at frames, and does not say so.
+	setenv("UNW_ARM_UNWIND_METHOD", "4", 1);
+	unw_accessors_t accessors = { .find_proc_info = find_proc_info,
+				      .put_unwind_info = put_unwind_info,
+				      .get_dyn_info_list_addr = get_dyn_info_list_addr,
+				      .access_mem = access_mem,
+				      .access_reg = access_reg };
+	KES_AUTO(free) struct kes_table_stepper *stepper = calloc(1, sizeof(*stepper));
+	if (!stepper || !(stepper->unwinder = unw_create_addr_space(&accessors, 0)))
+		return NULL;
+	unw_set_caching_policy(stepper->unwinder, UNW_CACHE_GLOBAL);
+	return KES_TAKE(stepper);
+}
+
+void kes_table_stepper_free(struct kes_table_stepper *stepper)
+{
+	unw_destroy_addr_space(stepper->unwinder);
+	free(stepper);
+}
+
+static enum kes_step give_up(struct kes_table_stepper *stepper)
+{
+	struct kes_step_job *job = stepper->job;
+	if (stepper->failed_read && !stepper->lacks_table)
+		return KES_STEP_BEYOND_COPY;
+	unw_proc_info_t function = { 0 };
+	if (!stepper->lacks_table && OWN_MACHINE != EM_ARM &&
+	    find_proc_info(stepper->unwinder, (unw_word_t)job->address, &function, 0, stepper) == 0) {
+		job->function_start = function.start_ip;
+		job->function_end = function.end_ip;
+	}
+	return KES_STEP_NO_TABLE;
+}
+
+/*
+ * Each step starts a cursor of its own, so that other methods can take turns with this one. Where the tables
+ * fail, libunwind falls back without a word. It is found out by what it asked for, and on arm64 by the link
+ * register, which its fallback leaves undefined.
+ */
+enum kes_step kes_table_step(struct kes_table_stepper *stepper, struct kes_step_job *job,
+			     struct kes_registers *registers)
+{
+	const struct kes_frame_layout *layout = registers->layout;
+	if (layout->machine != OWN_MACHINE || job->file->identity.machine != OWN_MACHINE)
+		return KES_STEP_NO_TABLE;
+	if (stepper->cached_space != job->space)
+		unw_flush_cache(stepper->unwinder, 0, 0);
+	*stepper = (struct kes_table_stepper){ stepper->unwinder, job->space, job, registers, false, false };
+
+	unw_cursor_t cursor;
+	unw_word_t pc, value;
+	const int result = unw_init_remote(&cursor, stepper->unwinder, stepper) < 0 ? -1 : unw_step(&cursor);
+	if (result < 0 || stepper->lacks_table || stepper->failed_read)
+		return give_up(stepper);
+	// exidx has one mark for "outermost" and for "nobody wrote a table".
+	if (result == 0)
+		return OWN_MACHINE == EM_ARM ? KES_STEP_NO_TABLE : KES_STEP_OUTERMOST;
+	if (OWN_MACHINE == EM_AARCH64 && unw_get_reg(&cursor, layout->link_register, &value) < 0)
+		return give_up(stepper);
+
+	struct kes_registers caller = *registers;
+	for (int i = 0; i < layout->registers; i++)
+		if (unw_get_reg(&cursor, i, &value) == 0)
+			caller.at[i] = value;
+	if (unw_get_reg(&cursor, OWN_MACHINE == EM_AARCH64 && job->is_signal_return ? 32 : UNW_REG_IP, &pc) <
+	    0)
+		return give_up(stepper);
+	caller.pc = pc;
+	*registers = caller;
+	return KES_STEP_CALLER;
+}

@@ -1,0 +1,35 @@
+/* One step of unwinding by a file's own tables, with libunwind. */
+#pragma once
+
+#include "cpu/files.h"
+#include "cpu/registers.h"
+
+enum kes_step {
+	KES_STEP_CALLER,
+	KES_STEP_OUTERMOST,
+	KES_STEP_NO_TABLE,
+	KES_STEP_BEYOND_COPY,
+};
+
+struct kes_step_job {
+	struct kes_code_files *files;
+	struct kes_code_file *file;
+	uint64_t bias;   // an address in the process less the file's own
+	uint32_t space;  // rules are cached by address for as long as this stays the same
+	const struct kes_stack_copy *stack;
+	uint64_t address;  // to look up
+	bool is_signal_return;
+
+	// The function that a table covered but could not leave; 0 if there was none.
+	uint64_t function_start, function_end;
+};
+
+struct kes_table_stepper;
+
+/** Null when memory is out. */
+struct kes_table_stepper *kes_table_stepper_new(void);
+void kes_table_stepper_free(struct kes_table_stepper *stepper);
+
+/** Turns @registers into the caller's, if it returns KES_STEP_CALLER. */
+enum kes_step kes_table_step(struct kes_table_stepper *stepper, struct kes_step_job *job,
+			     struct kes_registers *registers);

@@ -1,0 +1,4 @@
+# It is built, to keep it working, but not installed.
+add_library(example MODULE example.c)
+set_target_properties(example PROPERTIES PREFIX "")
+target_include_directories(example PRIVATE ${PROJECT_SOURCE_DIR}/include)

@@ -1,0 +1,49 @@
+#include "kernel/proc_text.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/scope.h"
+
+/* "aaaab7e10000-aaaab7e12000 r-xp 00000000 fe:01 1234   /usr/bin/true" */
+bool kes_maps_line_parse(struct kes_str line, struct kes_maps_line *out)
+{
+	struct kes_str range = kes_str_word(&line);
+	const struct kes_str access = kes_str_word(&line);
+	*out = (struct kes_maps_line){ .is_code = access.size == 4 && access.at[2] == 'x' };
+	if (!kes_str_to_u64(kes_str_cut(&range, '-'), 16, &out->start) ||
+	    !kes_str_to_u64(range, 16, &out->end) || access.size != 4 ||
+	    !kes_str_to_u64(kes_str_word(&line), 16, &out->offset) ||
+	    !kes_str_find(kes_str_word(&line), ":", NULL) ||
+	    !kes_str_to_u64(kes_str_word(&line), 10, &out->inode))
+		return false;
+	out->path = kes_str_trim(line);
+	return out->start < out->end;
+}
+
+bool kes_process_stat_read(uint32_t pid, struct kes_process_stat *out)
+{
+	char path[32], text[1536];
+	snprintf(path, sizeof(path), "/proc/%u/stat", pid);
+	if (kes_file_read_line(AT_FDCWD, path, text, sizeof(text)) < 0)
+		return false;
+	// The name may hold brackets and blanks of its own.
+	const char *opening = strchr(text, '('), *closing = strrchr(text, ')');
+	if (!opening || !closing || closing < opening)
+		return false;
+	struct kes_str rest = kes_str_of(closing + 1);
+	const struct kes_str state = kes_str_word(&rest);
+	uint64_t fields[29] = { 0 };  // numbered as in proc(5)
+	for (size_t i = 4; i < KES_COUNT(fields); i++)
+		kes_str_to_u64(kes_str_word(&rest), 10, &fields[i]);
+	*out = (struct kes_process_stat){ .state = state.at[0],
+					  .parent = (uint32_t)fields[4],
+					  .cpu_ticks = fields[14] + fields[15],
+					  .start_ticks = fields[22],
+					  .rss_pages = fields[24],
+					  .start_stack = fields[28] };
+	kes_str_copy(out->name, sizeof(out->name),
+		     (struct kes_str){ opening + 1, (size_t)(closing - opening - 1) });
+	return true;
+}

@@ -1,0 +1,26 @@
+/* The texts of /proc/PID that several parts read. */
+#pragma once
+
+#include "base/str.h"
+
+struct kes_maps_line {
+	uint64_t start, end, offset, inode;
+	bool is_code;
+	struct kes_str path;  // views the line
+};
+
+/** Reads a line of /proc/PID/maps. */
+bool kes_maps_line_parse(struct kes_str line, struct kes_maps_line *out);
+
+struct kes_process_stat {
+	char name[16];
+	char state;
+	uint32_t parent;
+	uint64_t cpu_ticks;    // user and system, of all its threads
+	uint64_t start_ticks;  // since boot: with the pid, it tells one process from all others
+	uint64_t rss_pages;
+	uint64_t start_stack;
+};
+
+/** Reads /proc/PID/stat. False if the process is gone. */
+bool kes_process_stat_read(uint32_t pid, struct kes_process_stat *out);
