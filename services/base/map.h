@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/str.h"
+#include "base/vec.h"
 
 struct kes_map_slot {
 	uint64_t key;
@@ -19,6 +20,18 @@ bool kes_map_get(const struct kes_map *map, uint64_t key, size_t *value);
 /** Adds or replaces. False when memory is out. */
 bool kes_map_put(struct kes_map *map, uint64_t key, size_t value);
 void kes_map_free(struct kes_map *map);
+
+/** The item of @vec that @map has for @key. If there is none, a value is appended. Null when memory is out.
+ */
+#define KES_MAP_ITEM(map, vec, key, ...)                                                                     \
+	({                                                                                                   \
+		const uint64_t kes_key = (key);                                                              \
+		size_t kes_index = (vec)->count;                                                             \
+		kes_map_get(map, kes_key, &kes_index) ||                                                     \
+				(KES_VEC_PUSH(vec, __VA_ARGS__) && kes_map_put(map, kes_key, kes_index))     \
+			? &(vec)->at[kes_index]                                                              \
+			: NULL;                                                                              \
+	})
 
 /** A key for text. Different texts can share one, though seldom. */
 uint64_t kes_hash(struct kes_str text);

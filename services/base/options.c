@@ -55,12 +55,13 @@ int kes_arguments_next(struct kes_arguments *arguments, struct kes_argument *out
 	KES_TRY(find_flag(arguments->usage, word, kes_str_cut(&rest, '='), &flag, err));
 	if (!flag->value_name && joined)
 		return kes_fail(err, -EINVAL, "--%s takes no value", flag->name);
-	if (flag->value_name && !joined && arguments->next == arguments->count)
+	const bool needs_value = flag->value_name && flag->value_name[0] != '[';
+	if (needs_value && !joined && arguments->next == arguments->count)
 		return kes_fail(err, -EINVAL, "%s needs its %s", word, flag->value_name);
 
 	out->id = flag->id;
 	out->name = flag->name;
-	out->value = !flag->value_name ? "" : joined ? joined : arguments->words[arguments->next++];
+	out->value = joined ? joined : needs_value ? arguments->words[arguments->next++] : "";
 	return 1;
 }
 
@@ -76,7 +77,8 @@ int kes_usage_print(const struct kes_usage *usage)
 			if (!flag->name)
 				continue;
 			char spelling[64];
-			snprintf(spelling, sizeof(spelling), "--%s %s", flag->name,
+			snprintf(spelling, sizeof(spelling), "--%s%s%s", flag->name,
+				 flag->value_name && flag->value_name[0] == '[' ? "" : " ",
 				 flag->value_name ? flag->value_name : "");
 			printf(flag->letter ? "  -%c, %-22s %s\n" : "   %c  %-22s %s\n",
 			       flag->letter ? flag->letter : ' ', spelling, flag->help);

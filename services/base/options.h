@@ -15,7 +15,7 @@ struct kes_flag {
 	int32_t id;
 	char letter;
 	const char *name;
-	const char *value_name;  // null if it takes no value
+	const char *value_name;  // null if it takes no value; "[=NAME]" if that may be left out
 	const char *help;
 };
 

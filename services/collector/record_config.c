@@ -23,6 +23,7 @@ enum flag {
 	FUNCTION,
 	EXCLUDE,
 	ALL_FUNCTIONS,
+	OFF_CPU,
 	NO_SYMBOLS,
 	LIFT_KPTR_RESTRICT,
 	PID,
@@ -55,6 +56,8 @@ const struct kes_flag kes_config_flags[] = {
 	{ FUNCTION, 0, "function", "FUNC", "each call of this function or glob, with its caller" },
 	{ EXCLUDE, 0, "exclude", "FUNC", "leave this out of the --graph or --function before it" },
 	{ ALL_FUNCTIONS, 0, "all-functions", NULL, "allow FUNC to be '*', which can stall a board" },
+	KES_SOURCE_FLAGS,
+	{ OFF_CPU, 0, "off-cpu", NULL, "scheduling, with the kernel stack on which each task blocks" },
 	{ NO_SYMBOLS, 0, "no-symbols", NULL, "leave the kernel's symbols out" },
 	{ LIFT_KPTR_RESTRICT, 0, "lift-kptr-restrict", NULL,
 	  "lower kernel.kptr_restrict while they are read" },
@@ -95,6 +98,16 @@ static void put_event(struct kes_message_builder *ftrace, const char *name, cons
 	if (flag)
 		kes_builder_put_number(&event, flag, true);
 	kes_builder_put_message(ftrace, "event", &event);
+}
+
+static void put_scheduling(struct kes_message_builder *ftrace, bool with_stacks)
+{
+	static const char *const events[] = { "sched/sched_wakeup_new", "sched/sched_process_fork",
+					      "sched/sched_process_exec", "sched/sched_process_exit", "irq" };
+	put_event(ftrace, "sched/sched_switch", NULL, with_stacks ? "stack" : NULL);
+	for (size_t i = 0; i < KES_COUNT(events); i++)
+		put_event(ftrace, events[i], NULL, NULL);
+	put_event(ftrace, "sched/sched_waking", NULL, "if_present");
 }
 
 /* No event has a comma in its name, so one -e may list several, as perf's does. */
@@ -240,6 +253,8 @@ int kes_config_draft_take(struct kes_config_draft *draft, const struct kes_argum
 	struct kes_cpu_list cpus;
 	if (argument->id == KES_FLAG_MODULE || argument->id == KES_FLAG_EXEC)
 		return kes_probe_wishes_place(&draft->probes, argument, err);
+	if (argument->id == KES_FLAG_CPU || argument->id == KES_FLAG_STATS)
+		return kes_source_wishes_take(&draft->sources, argument, err);
 	switch ((enum flag)argument->id) {
 	case CONFIG:
 		if (draft->file)
@@ -272,6 +287,9 @@ int kes_config_draft_take(struct kes_config_draft *draft, const struct kes_argum
 	case ALL_FUNCTIONS:
 		draft->all_functions = true;
 		break;
+	case OFF_CPU:
+		put_scheduling(&draft->ftrace, true);
+		break;
 	case NO_SYMBOLS:
 		draft->no_symbols = true;
 		break;
@@ -300,26 +318,34 @@ static void put_tracer(struct kes_config_draft *draft, const char *name, struct 
 	kes_builder_put_message(&draft->ftrace, name, tracer);
 }
 
-static bool names_nothing(const Kestrace__SessionConfig *config, bool file_names_kallsyms)
+static bool traces_nothing(const Kestrace__FtraceConfig *ftrace)
 {
-	const Kestrace__FtraceConfig *ftrace = config->ftrace;
-	if (ftrace)
-		return !ftrace->n_events && !ftrace->n_event && !ftrace->n_probe && !ftrace->function &&
-		       !ftrace->function_graph;
-	return !config->n_plugin && !file_names_kallsyms;
+	return !ftrace || (!ftrace->n_events && !ftrace->n_event && !ftrace->n_probe && !ftrace->function &&
+			   !ftrace->function_graph);
 }
 
-static void put_default_events(struct kes_message_builder *session)
+/* Returns 1 if ftrace has only been told whose events to take, and the other sources are all that is wanted.
+ */
+static int put_sources(struct kes_config_draft *draft, const Kestrace__SessionConfig *named,
+		       bool file_names_kallsyms, struct kes_message_builder *session, struct kes_error *err)
 {
-	static const char *const events[] = { "sched/sched_switch",       "sched/sched_wakeup_new",
-					      "sched/sched_process_fork", "sched/sched_process_exec",
-					      "sched/sched_process_exit", "irq" };
+	const bool has_others = draft->sources.cpu || draft->sources.stats || named->cpu || named->stats;
+	const bool names_nothing = !has_others && (named->ftrace ? traces_nothing(named->ftrace)
+								 : !named->n_plugin && !file_names_kallsyms);
 	KES_AUTO(builder)
 	struct kes_message_builder ftrace = { .type = &kestrace__ftrace_config__descriptor };
-	for (size_t i = 0; i < KES_COUNT(events); i++)
-		put_event(&ftrace, events[i], NULL, NULL);
-	put_event(&ftrace, "sched/sched_waking", NULL, "if_present");
-	kes_builder_put_message(session, "ftrace", &ftrace);
+	draft->sources.cpu |= names_nothing && draft->samples_by_default;
+	if (names_nothing && !draft->samples_by_default) {
+		put_scheduling(&ftrace, false);
+		kes_builder_put_message(session, "ftrace", &ftrace);
+	}
+	KES_AUTO(message)
+	Kestrace__FtraceConfig *chosen =
+		kestrace__ftrace_config__unpack(NULL, draft->ftrace.bytes.size, draft->ftrace.bytes.data);
+	if (!chosen)
+		return kes_fail_memory(err);
+	kes_source_wishes_put(&draft->sources, named, chosen, session);
+	return (has_others || draft->sources.cpu) && traces_nothing(named->ftrace);
 }
 
 static int read_file(const char *path, struct kes_buf *bytes, bool *names_kallsyms, struct kes_error *err)
@@ -356,11 +382,13 @@ int kes_config_draft_finish(struct kes_config_draft *draft, Kestrace__SessionCon
 	KES_AUTO(message) Kestrace__SessionConfig *named = NULL;
 	if (kes_config_unpack(kes_buf_str(&whole.bytes), &named, err) < 0)
 		return kes_wrong_usage(err);
-	if (names_nothing(named, file_names_kallsyms))
-		put_default_events(&whole);
+	const int drops_ftrace = put_sources(draft, named, file_names_kallsyms, &whole, err);
+	KES_TRY(drops_ftrace);
 	if (whole.bytes.failed || draft->session.bytes.failed)
 		return kes_fail_memory(err);
 	KES_TRY(kes_config_unpack(kes_buf_str(&whole.bytes), out, err));
+	if (drops_ftrace)
+		kestrace__ftrace_config__free_unpacked(KES_TAKE((*out)->ftrace), NULL);
 	if (draft->no_symbols)
 		kestrace__kallsyms_config__free_unpacked(KES_TAKE((*out)->kallsyms), NULL);
 	return 0;

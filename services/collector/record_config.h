@@ -3,6 +3,7 @@
 
 #include "base/options.h"
 #include "collector/probe_flags.h"
+#include "collector/source_flags.h"
 #include "config.pb-c.h"
 #include "wire/message_field.h"
 
@@ -13,9 +14,11 @@ extern const struct kes_flag kes_config_flags[];
 struct kes_config_draft {
 	const char *file;
 	bool no_symbols;
+	bool samples_by_default;  // when nothing is named, rather than scheduling
 	struct kes_message_builder session, kallsyms, ftrace, function, graph;
 	struct kes_message_builder *last_tracer;
 
+	struct kes_source_wishes sources;
 	struct kes_probe_wishes probes;
 	Kestrace__Probe *last_probe;  // if no -e has come since
 	bool has_threshold;

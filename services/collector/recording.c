@@ -62,8 +62,10 @@ static void add_counts(const struct recording *recording, struct kes_buf *line)
 {
 	bool exact;
 	const struct kes_trace *trace = recording->decoder.trace;
+	if (trace->samples.frequency_hz)
+		kes_buf_printf(line, "%" PRIu64 " samples, ", trace->samples.count);
 	kes_buf_printf(line, "%" PRIu64 " events, %" PRIu64 " lost, ", trace->events,
-		       kes_trace_lost(trace, &exact));
+		       kes_trace_lost(trace, &exact) + trace->samples.lost);
 	kes_add_size(line, recording->file.size);
 }
 

@@ -52,6 +52,7 @@ int kes_binary_find(struct kes_search *search, const char *device_path, const st
 
 void kes_binary_free(struct kes_binary *binary)
 {
+	dwarf_cfi_end(binary->eh_frame);
 	if (binary->dwarf)
 		kes_dwarf_free(binary->dwarf);
 	kes_auto_dwarf(&binary->supplement_dwarf);

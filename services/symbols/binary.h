@@ -29,6 +29,9 @@ struct kes_binary {
 	struct kes_dwarf *supplement_dwarf;
 	struct kes_error why_no_dwarf;
 	bool trouble_is_told;
+
+	bool eh_frame_is_sought;
+	Dwarf_CFI *eh_frame;
 };
 
 /** Takes @elf, whatever the result. @search must outlive *@out. @device_path may be null. */

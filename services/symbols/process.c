@@ -1,12 +1,36 @@
 #include "symbols/process.h"
 
+#include "input/input.h"
 #include "kernel/proc_text.h"
+
+static int open_file(struct kes_search *search, const struct kes_mapping *mapping,
+		     struct kes_mapped_file *file, struct kes_error *err)
+{
+	if (mapping->image.size) {
+		struct kes_elf *elf;
+		const int fd = kes_input_from_bytes(mapping->image, err);
+		KES_TRY(fd);
+		KES_TRY(kes_elf_adopt(fd, file->path, &elf, err));
+		return kes_binary_adopt(search, elf, NULL, &file->binary, err);
+	}
+	if (file->path[0] != '/')
+		return kes_fail(err, -ENOENT,
+				"it is in memory that no file backs; a JIT's perf-PID.map would name it");
+	struct kes_str path = kes_str_of(file->path);
+	if (!kes_str_ends(path, " (deleted)"))
+		return kes_binary_find(search, file->path, &file->id, &file->binary, err);
+	if (!file->id.size)
+		return kes_fail(err, -ENOENT, "its file was deleted or replaced after it was mapped");
+	KES_AUTO(buf) struct kes_buf former = { 0 };
+	kes_buf_add(&former, path.at, path.size - strlen(" (deleted)"));
+	return kes_binary_find(search, kes_buf_text(&former), &file->id, &file->binary, err);
+}
 
 const struct kes_mapped_file *kes_mapped_files_get(struct kes_mapped_files *files,
 						   const struct kes_mapping *mapping)
 {
-	const uint64_t key =
-		kes_hash(kes_str_of(mapping->path)) + 3 * kes_hash(kes_build_id_bytes(&mapping->id));
+	const uint64_t key = kes_hash(kes_str_of(mapping->path)) +
+			     3 * kes_hash(kes_build_id_bytes(&mapping->id)) + mapping->image.size;
 	size_t index = files->all.count;
 	if (kes_map_get(&files->index, key, &index))
 		return &files->all.at[index];
@@ -16,11 +40,7 @@ const struct kes_mapped_file *kes_mapped_files_get(struct kes_mapped_files *file
 		return NULL;
 	struct kes_error err;
 	struct kes_mapped_file *added = &files->all.at[index];
-	if (file.path[0] != '/')
-		added->why_not = "it is in memory that no file backs; a JIT's perf-PID.map would name it";
-	else if (kes_str_ends(kes_str_of(file.path), " (deleted)"))
-		added->why_not = "its file was deleted or replaced after it was mapped";
-	else if (kes_binary_find(files->search, file.path, &file.id, &added->binary, &err) < 0)
+	if (open_file(files->search, mapping, added, &err) < 0)
 		added->why_not = kes_pool_text(&files->pool, kes_str_of(err.text));
 	return added;
 }

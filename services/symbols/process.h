@@ -7,6 +7,7 @@ struct kes_mapping {
 	uint64_t start, end, offset;
 	const char *path;  // the device's; "" or "[name]" for memory that is no file
 	struct kes_build_id id;
+	struct kes_str image;  // the whole ELF file, for a vDSO
 	bool is_code;
 };
 

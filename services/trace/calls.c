@@ -82,16 +82,6 @@ static bool find_entry(struct kes_calls *calls, const struct kes_thread_calls *t
 	return has_innermost && !calls->stack_pointers_work && !site->shown->sites[0]->has_filter;
 }
 
-/* A loss comes out at its end, so one that is next on any CPU may have begun already. */
-static bool spans_loss(const struct kes_trace *trace, uint64_t since)
-{
-	for (size_t i = 0; i < trace->merge.streams.count; i++)
-		if (trace->merge.streams.at[i]->has_head &&
-		    trace->merge.streams.at[i]->head.loss != KES_LOSS_NONE)
-			return true;
-	return trace->calls.lost_at > since;
-}
-
 static int remake(struct kes_calls *calls, struct kes_event *event, const struct kes_record *records,
 		  uint64_t duration_ns, struct kes_error *err)
 {
@@ -119,7 +109,7 @@ static int on_return(struct kes_trace *trace, struct kes_thread_calls *thread, s
 	calls->done = thread->open.at[index];
 	drop_call(thread, index);
 	const uint64_t duration_ns = event->time - KES_MIN(event->time, calls->done.time);
-	if (spans_loss(trace, calls->done.time)) {
+	if (!kes_trace_is_whole_since(trace, calls->done.time)) {
 		calls->broken++;
 		return 0;
 	}
@@ -141,10 +131,8 @@ int kes_calls_take(struct kes_trace *trace, struct kes_event *event, struct kes_
 	size_t entered = 0;
 	if (kes_map_get(&calls->entered, event->stream->index, &entered) && entered)
 		kes_map_put(&calls->entered, event->stream->index, 0);
-	if (!event->kind) {
-		calls->lost_at = event->time;
+	if (!event->kind)
 		return 1;
-	}
 	if (entered && event->kind->role == KES_ROLE_KERNEL_STACK &&
 	    calls->threads.at[entered - 1].open.count) {
 		struct kes_thread_calls *thread = &calls->threads.at[entered - 1];
@@ -187,7 +175,7 @@ void kes_calls_audit(struct kes_trace *trace)
 	for (size_t i = 0; i < calls->threads.count; i++) {
 		for (size_t j = 0; j < calls->threads.at[i].open.count; j++) {
 			const struct kes_open_call *call = &calls->threads.at[i].open.at[j];
-			const bool is_slow = call->time >= calls->lost_at &&
+			const bool is_slow = call->time >= trace->lost_at &&
 					     end - call->time >= threshold_of(calls, call->shown);
 			count += is_slow;
 			oldest = is_slow && (!oldest || call->time < oldest->time) ? call : oldest;

@@ -34,7 +34,6 @@ struct kes_calls {
 	struct kes_map thread_index;
 	KES_VEC(struct kes_thread_calls) threads;
 	struct kes_map entered;  // for each stream, 1 + the thread whose entry was its last event
-	uint64_t lost_at;        // the time of the last loss
 	bool stack_pointers_work;
 	struct kes_open_call done;  // the call that came out last
 	bool stack_is_due;

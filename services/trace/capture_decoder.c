@@ -62,7 +62,7 @@ static int on_buffer(struct kes_trace *trace, const Kestrace__FtraceBuffer *mess
 {
 	if (kes_trace_buffer(trace, message->buffer))
 		return 0;
-	if (trace->buffers.count == BUFFERS_MAX)
+	if (trace->buffers.count == BUFFERS_MAX || message->buffer >= KES_OWN_BUFFER)
 		return kes_fail(err, -EBADMSG, "it describes more than %d buffers", BUFFERS_MAX);
 	struct kes_trace_buffer buffer = { .number = message->buffer, .size_kb = message->size_kb };
 	KES_TRY(kes_page_layout_parse(kes_message_str(message->header_page), message->big_endian,
@@ -139,12 +139,17 @@ static int on_kernel_image(struct kes_kernel_files *files, const Kestrace__Kerne
 }
 
 static int on_packet(struct kes_capture_decoder *decoder, const struct kes_frame *frame,
-		     Kestrace__Packet *packet, struct kes_error *err)
+		     struct kes_own_source source, Kestrace__Packet *packet, struct kes_error *err)
 {
 	struct kes_trace *trace = decoder->trace;
 	if (kes_story_take(&trace->story, packet))
 		return 0;
+	const int taken = kes_samples_take(trace, source, packet, err);
+	if (taken)
+		return taken;
 	switch (packet->kind_case) {
+	case KESTRACE__PACKET__KIND_TRACK_EVENT:
+		return kes_own_events_add_track(trace, source, packet->track_event, err);
 	case KESTRACE__PACKET__KIND_SESSION_BEGIN:
 		return on_begin(decoder, packet, err);
 	case KESTRACE__PACKET__KIND_SESSION_END:
@@ -216,14 +221,25 @@ int kes_capture_decoder_apply(struct kes_capture_decoder *decoder, const struct 
 		source->watermark_ns = KES_MAX(source->watermark_ns, frame->watermark_ns);
 	}
 
+	const struct kes_source_progress copy = *source;
+	const struct kes_own_source own = { copy.id, copy.name };
 	KES_AUTO(message) Kestrace__FrameBody *body = NULL;
 	KES_TRY(note_damage(decoder->trace, frame,
 			    kes_frame_reader_unpack(&decoder->reader, frame, &body, err), err));
-	decoder->data_is_missing |= !body && frame->frame_class == KES_FRAME_DATA;
+	if (!body && frame->frame_class == KES_FRAME_DATA)
+		kes_capture_decoder_note_hole(decoder);
 	for (size_t i = 0; body && i < body->n_packets; i++)
-		KES_TRY(note_damage(decoder->trace, frame, on_packet(decoder, frame, body->packets[i], err),
-				    err));
-	return 0;
+		KES_TRY(note_damage(decoder->trace, frame,
+				    on_packet(decoder, frame, own, body->packets[i], err), err));
+	return note_damage(decoder->trace, frame, kes_own_events_push(decoder->trace, own, err), err);
+}
+
+void kes_capture_decoder_note_hole(struct kes_capture_decoder *decoder)
+{
+	const struct kes_trace *trace = decoder->trace;
+	decoder->data_is_missing = true;
+	for (size_t i = 0; trace->shows_holes && i < trace->merge.streams.count; i++)
+		trace->merge.streams.at[i]->follows_hole = true;
 }
 
 void kes_capture_decoder_advance(struct kes_capture_decoder *decoder, uint64_t sequence)

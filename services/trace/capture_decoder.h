@@ -32,6 +32,9 @@ struct kes_capture_decoder {
 int kes_capture_decoder_apply(struct kes_capture_decoder *decoder, const struct kes_frame *frame,
 			      struct kes_error *err);
 
+/** A frame that may have held events is damaged or gone, at this point of the DATA. */
+void kes_capture_decoder_note_hole(struct kes_capture_decoder *decoder);
+
 /** Raises the trace's limit, once every frame up to @sequence has been applied. */
 void kes_capture_decoder_advance(struct kes_capture_decoder *decoder, uint64_t sequence);
 

@@ -10,6 +10,7 @@ struct reader {
 	int fd;
 	uint64_t size;
 	uint64_t offset;
+	uint64_t sequence;  // of the last frame of the second pass
 	struct kes_buf body;
 	struct kes_capture_decoder decoder;
 };
@@ -110,6 +111,12 @@ static int read_more(void *context, struct kes_error *err)
 	const int found = next_frame(reader, KES_FRAME_DATA, &frame, NULL, err);
 	if (found <= 0)
 		return found < 0 ? found : kes_capture_decoder_end_data(&reader->decoder, err);
+	const struct kes_trace *trace = reader->decoder.trace;
+	if (trace->on_progress)
+		trace->on_progress(trace->progress_context, reader->offset);
+	if (frame.sequence != reader->sequence + 1)
+		kes_capture_decoder_note_hole(&reader->decoder);
+	reader->sequence = frame.sequence;
 	if (frame.frame_class == KES_FRAME_DATA)
 		KES_TRY(kes_capture_decoder_apply(&reader->decoder, &frame, err));
 	kes_capture_decoder_advance(&reader->decoder, frame.sequence);

@@ -35,6 +35,7 @@ struct kes_dat {
 	struct kes_page_layout layout;
 	KES_VEC(struct kes_dat_cpu) cpus;
 	uint64_t chunk_bytes;
+	uint64_t bytes_read;
 	struct kes_buf scratch;
 };
 

@@ -38,7 +38,7 @@ int kes_dat_decompress(const struct kes_dat *dat, struct kes_str packed, uint32_
 }
 
 /* Replaces @out with up to @size of the CPU's next bytes. */
-static int take(const struct kes_dat *dat, struct kes_dat_cpu *cpu, uint64_t size, struct kes_buf *out,
+static int take(struct kes_dat *dat, struct kes_dat_cpu *cpu, uint64_t size, struct kes_buf *out,
 		struct kes_error *err)
 {
 	const uint64_t file_bytes = dat->trace->file_bytes;
@@ -51,6 +51,9 @@ static int take(const struct kes_dat *dat, struct kes_dat_cpu *cpu, uint64_t siz
 	const int64_t got = kes_fd_read_at(dat->fd, cpu->offset, room, available);
 	out->size = got > 0 ? (size_t)got : 0;
 	cpu->offset += out->size;
+	dat->bytes_read += out->size;
+	if (dat->trace->on_progress)
+		dat->trace->on_progress(dat->trace->progress_context, dat->bytes_read);
 	return out->size == size ? 0 : kes_fail(err, -EBADMSG, "the file is cut short");
 }
 

@@ -89,7 +89,10 @@ int kes_kinds_add(struct kes_kinds *kinds, struct kes_str group, struct kes_str 
 		kinds->type_field = field(kind->format, "common_type");
 	kind->from_ns = from_ns;
 	kind->older = older;
-	return kes_map_put(&kinds->newest, kind->format->id, kind->index) ? 0 : kes_fail_memory(err);
+	kind->text = strndup(text.at, text.size);
+	return kind->text && kes_map_put(&kinds->newest, kind->format->id, kind->index)
+		       ? 0
+		       : kes_fail_memory(err);
 }
 
 int kes_kinds_add_unlisted(struct kes_kinds *kinds, struct kes_str group, struct kes_str text,
@@ -144,6 +147,7 @@ void kes_kinds_free(struct kes_kinds *kinds)
 		if (kinds->all.at[i]->fetched_for)
 			kes_probe_site_free(kinds->all.at[i]->fetched_for);
 		kes_format_free(kinds->all.at[i]->format);
+		free(kinds->all.at[i]->text);
 		free(kinds->all.at[i]);
 	}
 	KES_VEC_FREE(&kinds->all);

@@ -19,10 +19,17 @@ enum kes_event_role {
 	KES_ROLE_SYSCALL_EXIT,
 	KES_ROLE_PROBE,
 	KES_ROLE_UNKNOWN,  // its format is not in the trace
+	// These do not come from the kernel's ring: see own_events.h.
+	KES_ROLE_SAMPLE,
+	KES_ROLE_SAMPLE_GAP,
+	KES_ROLE_COUNTER,
+	KES_ROLE_SLICE,
+	KES_ROLE_INSTANT,
 };
 
 struct kes_event_kind {
 	struct kes_format *format;
+	char *text;  // of the format, as the kernel gave it; null for an unlisted kind
 	enum kes_event_role role;
 	size_t index;  // among all kinds, for a view's own tables
 	uint64_t from_ns;
@@ -37,6 +44,11 @@ struct kes_event_kind {
 	struct kes_probe_site *fetched_for;     // if this is the kernel's kind
 	const struct kes_probe_site *sites[2];  // if this is the one that is shown; a call has two
 };
+
+static inline bool kes_kind_is_own(const struct kes_event_kind *kind)
+{
+	return kind->role >= KES_ROLE_SAMPLE;
+}
 
 /** All zeros is an empty one. */
 struct kes_kinds {

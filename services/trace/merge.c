@@ -69,9 +69,32 @@ int kes_merge_push(struct kes_merge *merge, struct kes_stream *stream, struct ke
 	} else if (header.follows_loss) {
 		queued->loss = KES_LOSS_UNKNOWN;
 		stream->uncounted_losses++;
+	} else if (stream->follows_hole) {
+		queued->loss = KES_LOSS_UNKNOWN;
 	}
+	stream->follows_hole = false;
 	stream->lost_in_pages += queued->lost;
 	return 0;
+}
+
+int kes_merge_push_record(struct kes_merge *merge, struct kes_stream *stream, uint64_t time,
+			  struct kes_str record, struct kes_error *err)
+{
+	struct kes_queued_page *queued = enqueue(merge, stream, record.size);
+	if (!queued)
+		return kes_fail_memory(err);
+	memcpy(queued->bytes, record.at, record.size);
+	queued->page.time = time;
+	queued->page.records = (struct kes_cursor){ .at = queued->bytes, .left = record.size };
+	return 0;
+}
+
+static enum kes_page_step take_whole(const struct kes_stream *stream, struct kes_page *page,
+				     struct kes_record *record)
+{
+	*record = (struct kes_record){ page->records.at, (uint32_t)page->records.left, stream->layout.abi };
+	page->records.left = 0;
+	return record->size ? KES_PAGE_RECORD : KES_PAGE_END;
 }
 
 int kes_merge_end_stream(struct kes_merge *merge, struct kes_stream *stream, struct kes_error *err)
@@ -88,8 +111,7 @@ int kes_merge_end_stream(struct kes_merge *merge, struct kes_stream *stream, str
 }
 
 /* False when the page has nothing more. */
-static bool next_of_page(const struct kes_merge *merge, struct kes_stream *stream,
-			 struct kes_queued_page *queued)
+static bool next_of_page(struct kes_merge *merge, struct kes_stream *stream, struct kes_queued_page *queued)
 {
 	if (queued->loss != KES_LOSS_NONE) {
 		const uint64_t known_time = KES_MAX(stream->last_time, merge->last_time);
@@ -97,10 +119,12 @@ static bool next_of_page(const struct kes_merge *merge, struct kes_stream *strea
 						  .loss = queued->loss,
 						  .lost = queued->lost };
 		queued->loss = KES_LOSS_NONE;
+		merge->losses_ahead++;
 		return true;
 	}
 	struct kes_record record;
-	const enum kes_page_step step = kes_page_next(&queued->page, &record);
+	const enum kes_page_step step = kes_stream_is_own(stream) ? take_whole(stream, &queued->page, &record)
+								  : kes_page_next(&queued->page, &record);
 	stream->bad_pages += step == KES_PAGE_MALFORMED;
 	stream->zero_tails += step == KES_PAGE_ZERO_TAIL;
 	if (step != KES_PAGE_RECORD)
@@ -179,6 +203,7 @@ int kes_merge_next(struct kes_merge *merge, uint64_t limit, struct kes_item *ite
 	struct kes_stream *top = *stream = merge->heap.at[0];
 	*item = top->head;
 	merge->last_time = item->time;
+	merge->losses_ahead -= item->loss != KES_LOSS_NONE;
 	const int result = advance(merge, top, err);
 	sink_top(merge, top->has_head ? top : merge->heap.at[--merge->heap.count]);
 	return result < 0 ? result : 1;

@@ -10,6 +10,11 @@
 
 #define KES_STREAMS_MAX 65536u
 
+/** A stream of records that are not the kernel's has this plus its source as its buffer, and may have no CPU.
+ */
+#define KES_OWN_BUFFER 0x80000000u
+#define KES_NO_CPU UINT32_MAX
+
 enum kes_loss_count {
 	KES_LOSS_NONE,  // a record, not a loss
 	KES_LOSS_EXACT,
@@ -40,7 +45,8 @@ struct kes_stream {
 	uint64_t lost_in_pages;
 	uint64_t uncounted_losses;
 	uint64_t approximate_losses;
-	bool has_totals;  // the kernel's last word
+	bool follows_hole;  // its next page is to come with a loss
+	bool has_totals;    // the kernel's last word
 	uint64_t total_lost;
 	uint64_t total_read;
 
@@ -57,6 +63,7 @@ struct kes_merge {
 	KES_VEC(struct kes_stream *) heap;
 	struct kes_queued_page *spent;
 	size_t queued_bytes;
+	size_t losses_ahead;  // streams whose next item is a loss
 	uint64_t last_time;
 
 	/** Pushes a page to a stream that has none left, unless it has ended. */
@@ -72,6 +79,10 @@ int kes_merge_stream(struct kes_merge *merge, uint32_t buffer, uint32_t cpu,
 int kes_merge_push(struct kes_merge *merge, struct kes_stream *stream, struct kes_str page,
 		   const uint64_t *overrun, struct kes_error *err);
 
+/** Copies one record, for a stream that has no pages. */
+int kes_merge_push_record(struct kes_merge *merge, struct kes_stream *stream, uint64_t time,
+			  struct kes_str record, struct kes_error *err);
+
 /** After a stream's last page: adds a loss for what its totals count and no page has shown. */
 int kes_merge_end_stream(struct kes_merge *merge, struct kes_stream *stream, struct kes_error *err);
 
@@ -84,6 +95,11 @@ int kes_merge_wake(struct kes_merge *merge, struct kes_stream *stream, struct ke
  */
 int kes_merge_next(struct kes_merge *merge, uint64_t limit, struct kes_item *item, struct kes_stream **stream,
 		   struct kes_error *err);
+
+static inline bool kes_stream_is_own(const struct kes_stream *stream)
+{
+	return stream->buffer >= KES_OWN_BUFFER;
+}
 
 /** The best figure for what a stream lost. */
 static inline uint64_t kes_stream_lost(const struct kes_stream *stream)

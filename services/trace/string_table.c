@@ -21,7 +21,8 @@ static void add_unescaped(struct kes_buf *out, struct kes_str text)
 int kes_string_table_add(struct kes_string_table *table, struct kes_str lines, struct kes_error *err)
 {
 	while (lines.size) {
-		struct kes_str text = kes_str_cut(&lines, '\n');
+		const struct kes_str line = kes_str_cut(&lines, '\n');
+		struct kes_str text = line;
 		uint64_t address;
 		if (!kes_str_to_u64(kes_str_trim(kes_str_cut(&text, ':')), 0, &address))
 			continue;
@@ -33,9 +34,12 @@ int kes_string_table_add(struct kes_string_table *table, struct kes_str lines, s
 		add_unescaped(&table->texts, text);
 		KES_TRY(kes_buf_check(&table->texts, err));
 		const char *known = kes_string_table_find(table, address);
-		if (known && strcmp(known, (const char *)table->texts.data + offset) == 0)
+		if (known && strcmp(known, (const char *)table->texts.data + offset) == 0) {
 			table->texts.size = offset;
-		else if (!kes_map_put(&table->offsets, address, offset))
+			continue;
+		}
+		kes_buf_printf(&table->lines, "%.*s\n", KES_STR_ARG(line));
+		if (table->lines.failed || !kes_map_put(&table->offsets, address, offset))
 			return kes_fail_memory(err);
 	}
 	return 0;
@@ -52,4 +56,5 @@ void kes_string_table_free(struct kes_string_table *table)
 {
 	kes_map_free(&table->offsets);
 	kes_buf_free(&table->texts);
+	kes_buf_free(&table->lines);
 }

@@ -8,6 +8,7 @@
 struct kes_string_table {
 	struct kes_map offsets;
 	struct kes_buf texts;
+	struct kes_buf lines;  // as they were given, each once
 };
 
 /** Adds lines of the form: 0xADDRESS : "TEXT". Others are passed over. */

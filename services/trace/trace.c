@@ -37,6 +37,8 @@ void kes_trace_free(struct kes_trace *trace)
 	kes_strings_free(&trace->warnings.texts);
 	kes_strings_free(&trace->damage.texts);
 	kes_calls_free(&trace->calls);
+	kes_own_events_free(&trace->own);
+	kes_samples_free(&trace->samples);
 	kes_kinds_free(&trace->kinds);
 	kes_resolver_free(&trace->resolver);
 	kes_tasks_free(&trace->tasks);
@@ -69,7 +71,10 @@ static int decode(struct kes_trace *trace, const struct kes_stream *stream, cons
 				     .ordinal = item->ordinal };
 	if (item->loss != KES_LOSS_NONE)
 		return 0;
-	KES_TRY(kes_kinds_find(&trace->kinds, &item->record, event->session_ns, &event->kind, err));
+	if (kes_stream_is_own(stream))
+		event->kind = trace->kinds.all.at[kes_own_event_of(&item->record).head.kind];
+	else
+		KES_TRY(kes_kinds_find(&trace->kinds, &item->record, event->session_ns, &event->kind, err));
 	event->pid = (uint32_t)kes_field_value(event->kind->format->pid, &item->record);
 	return 0;
 }
@@ -83,8 +88,12 @@ static int account(struct kes_trace *trace, const struct kes_event *event, struc
 		site->shown->count += !site->is_latency || site->is_return;
 	else
 		kind->count++;
-	if (!trace->events++)
+	if (!trace->events && !trace->samples.count)
 		trace->first_time = event->time;
+	if (kind->role == KES_ROLE_SAMPLE || kind->role == KES_ROLE_SAMPLE_GAP)
+		kes_samples_account(&trace->samples, event);
+	else
+		trace->events++;
 	trace->out_of_order += event->time < trace->last_time;
 	trace->last_time = KES_MAX(trace->last_time, event->time);
 	for (size_t i = 0; !trace->tasks.exact && i < KES_COUNT(kind->names) && kind->names[i].pid; i++)
@@ -130,6 +139,7 @@ static void audit(struct kes_trace *trace)
 				      kind->count, kind->format->id);
 	}
 	kes_calls_audit(trace);
+	kes_samples_audit(trace);
 	if (trace->out_of_order)
 		kes_notes_add(&trace->warnings,
 			      "%" PRIu64
@@ -154,6 +164,8 @@ static int next_recorded(struct kes_trace *trace, struct kes_event *event, struc
 	KES_TRY(decode(trace, stream, &item, event, err));
 	if (event->kind)
 		KES_TRY(account(trace, event, err));
+	else
+		trace->lost_at = event->time;
 	return 1;
 }
 

@@ -8,6 +8,7 @@
 #include "symbols/resolver.h"
 #include "trace/calls.h"
 #include "trace/merge.h"
+#include "trace/samples.h"
 #include "trace/story.h"
 #include "trace/string_table.h"
 #include "trace/tasks.h"
@@ -57,9 +58,11 @@ struct kes_trace {
 
 	struct kes_notes warnings;
 	struct kes_notes damage;  // why it is not whole; final once the last event has been read
-	uint64_t events;
+	uint64_t events;          // all but the samples
 	uint64_t first_time, last_time;
 	uint64_t out_of_order;
+	uint64_t lost_at;  // the time of the last loss
+	bool shows_holes;  // a damaged frame is to come out as a loss on every CPU
 
 	struct kes_kinds kinds;
 	struct kes_resolver resolver;
@@ -67,7 +70,13 @@ struct kes_trace {
 	struct kes_string_table strings;
 	bool has_probes;
 	struct kes_calls calls;
+	struct kes_own_events own;
+	struct kes_samples samples;
 	struct kes_event last_event;
+
+	/** If not null, it is told now and then how many bytes of the file have been read. */
+	void (*on_progress)(void *context, uint64_t bytes);
+	void *progress_context;
 
 	// For readers.
 	struct kes_merge merge;
@@ -98,6 +107,12 @@ int kes_trace_skip(struct kes_trace *trace, struct kes_error *err);
 
 /** The event that follows @event on the same CPU and buffer, if it is at hand and no loss lies between. */
 bool kes_trace_peek(struct kes_trace *trace, const struct kes_event *event, struct kes_event *next);
+
+/** Whether no CPU can have lost an event from @time until now. A loss comes out at its end. */
+static inline bool kes_trace_is_whole_since(const struct kes_trace *trace, uint64_t time)
+{
+	return !trace->merge.losses_ahead && trace->lost_at <= time;
+}
 
 /** What the kernel lost, in all. *@exact is false if some losses have no exact count. */
 uint64_t kes_trace_lost(const struct kes_trace *trace, bool *exact);

@@ -99,7 +99,8 @@ bool kes_event_filter_shows(struct kes_event_filter *filter, struct kes_trace *t
 			    const struct kes_event *event)
 {
 	uint8_t *last_shown = slot(&filter->last_shown, event->stream->index);
-	const bool in_view = (!filter->has_cpus || kes_cpu_list_has(&filter->cpus, event->stream->cpu)) &&
+	const bool in_view = (!filter->has_cpus || event->stream->cpu == KES_NO_CPU ||
+			      kes_cpu_list_has(&filter->cpus, event->stream->cpu)) &&
 			     event->time >= filter->from && event->time <= filter->to;
 	if (!event->kind)
 		return in_view;

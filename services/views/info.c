@@ -59,6 +59,10 @@ static void add_overview(const struct facts *facts, struct kes_buf *out)
 		add_row(out, "Clock", trace->clock);
 	kes_buf_printf(out, "Symbols   %zu\nEvents    %" PRIu64 "\n",
 		       kes_kernel_symbols_count(&trace->resolver.symbols), trace->events);
+	if (trace->samples.frequency_hz)
+		kes_buf_printf(out, "Samples   %" PRIu64 ", of %s at %u Hz; %" PRIu64 " lost\n",
+			       trace->samples.count, kes_samples_event_name(&trace->samples),
+			       trace->samples.frequency_hz, trace->samples.lost);
 	kes_buf_printf(out, "Lost      %s%" PRIu64 "\n", facts->lost_is_exact ? "" : "at least ",
 		       facts->lost);
 }
@@ -67,10 +71,12 @@ static void add_text(const struct facts *facts, struct kes_buf *out)
 {
 	const struct kes_trace *trace = facts->trace;
 	add_overview(facts, out);
-	if (trace->merge.streams.count)
+	if (trace->buffers.count)
 		kes_buf_printf(out, "\n%12s %12s  CPU  Buffer\n", "Events", "Lost");
 	for (size_t i = 0; i < trace->merge.streams.count; i++) {
 		const struct kes_stream *stream = trace->merge.streams.at[i];
+		if (kes_stream_is_own(stream))
+			continue;
 		kes_buf_printf(out, "%12" PRIu64 " %12" PRIu64 "  %3u  ", stream->records,
 			       kes_stream_lost(stream), stream->cpu);
 		kes_escape_terminal(out, kes_str_of(kes_trace_buffer(trace, stream->buffer)->name));
@@ -116,10 +122,10 @@ static void add_json(struct facts *facts, struct kes_buf *out)
 {
 	const struct kes_trace *trace = facts->trace;
 	kes_buf_printf(out,
-		       "{\"events\":%" PRIu64 ",\"samples\":0,\"lost\":%" PRIu64
+		       "{\"events\":%" PRIu64 ",\"samples\":%" PRIu64 ",\"lost\":%" PRIu64
 		       ",\"lost_exact\":%s,\"complete\":%s",
-		       trace->events, facts->lost, facts->lost_is_exact ? "true" : "false",
-		       trace->damage.count ? "false" : "true");
+		       trace->events, trace->samples.count, facts->lost,
+		       facts->lost_is_exact ? "true" : "false", trace->damage.count ? "false" : "true");
 	add_member(out, "format", trace->file_kind);
 	kes_buf_printf(out,
 		       ",\"version\":%u,\"bytes\":%" PRIu64 ",\"duration_ns\":%" PRIu64 ",\"symbols\":%zu",
@@ -129,6 +135,12 @@ static void add_json(struct facts *facts, struct kes_buf *out)
 	add_member(out, "started", facts->started);
 	add_member(out, "end_reason", trace->end_reason);
 	kes_view_story_members(trace, out);
+	if (trace->samples.frequency_hz)
+		kes_buf_printf(out,
+			       ",\"sampling\":{\"event\":\"%s\",\"frequency_hz\":%u,\"lost\":%" PRIu64
+			       ",\"not_unwound\":%" PRIu64 "}",
+			       kes_samples_event_name(&trace->samples), trace->samples.frequency_hz,
+			       trace->samples.lost, trace->samples.skipped);
 
 	kes_buf_printf(out,
 		       facts->device->has_cpus ? ",\"device\":{\"cpus\":%u" : ",\"device\":{\"cpus\":null",
@@ -141,11 +153,13 @@ static void add_json(struct facts *facts, struct kes_buf *out)
 	const struct kes_build_id *id = &trace->resolver.files.id;
 	add_member(out, "build_id", id->size ? kes_build_id_text(id).hex : NULL);
 	kes_buf_add_text(out, "},\"streams\":[");
-	for (size_t i = 0; i < trace->merge.streams.count; i++) {
+	for (size_t i = 0, shown = 0; i < trace->merge.streams.count; i++) {
 		const struct kes_stream *stream = trace->merge.streams.at[i];
 		const struct kes_trace_buffer *buffer = kes_trace_buffer(trace, stream->buffer);
-		kes_buf_printf(out, "%s{\"cpu\":%u,\"events\":%" PRIu64 ",\"lost\":%" PRIu64, i ? "," : "",
-			       stream->cpu, stream->records, kes_stream_lost(stream));
+		if (!buffer)
+			continue;
+		kes_buf_printf(out, "%s{\"cpu\":%u,\"events\":%" PRIu64 ",\"lost\":%" PRIu64,
+			       shown++ ? "," : "", stream->cpu, stream->records, kes_stream_lost(stream));
 		add_member(out, "buffer", buffer->name);
 		kes_buf_printf(out, buffer->size_kb ? ",\"buffer_size_kb\":%u}" : "}", buffer->size_kb);
 	}

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <poll.h>
+#include <stdio.h>
 
 #include "base/file.h"
 #include "base/scope.h"
@@ -45,4 +46,13 @@ void kes_add_size(struct kes_buf *out, uint64_t bytes)
 		unit++;
 	kes_buf_printf(out, "%.*f %s", unit > 0, (double)bytes / (double)(UINT64_C(1) << (10 * unit)),
 		       units[unit]);
+}
+
+void kes_add_real(struct kes_buf *out, double value)
+{
+	char text[32];
+	snprintf(text, sizeof(text), "%.15g", value);
+	if (strtod(text, NULL) != value)
+		snprintf(text, sizeof(text), "%.17g", value);
+	kes_buf_add_text(out, text);
 }

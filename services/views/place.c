@@ -35,6 +35,30 @@ void kes_frames_add_brief(struct kes_buf *out, struct kes_frames frames)
 	}
 }
 
+void kes_place_add_stack_lines(struct kes_buf *out, const struct kes_place *place, struct kes_buf *scratch)
+{
+	for (size_t i = 0; i < KES_MAX(place->frames.count, (size_t)1); i++) {
+		const bool is_inlined = i + 1 < place->frames.count;
+		scratch->size = 0;
+		if (is_inlined)
+			kes_buf_add_text(scratch,
+					 place->frames.at[i].function ? place->frames.at[i].function : "?");
+		else if (place->symbol.name)
+			kes_print_known_symbol(scratch, &place->symbol, KES_SYMBOL_NAME);
+		else if (place->address == KES_TRAMPOLINE_MARK)
+			kes_buf_add_text(scratch, "[FTRACE TRAMPOLINE]");
+		else
+			kes_place_add_name(scratch, place);
+		if (place->frames.count) {
+			kes_buf_add_text(scratch, " at ");
+			kes_source_line_add(scratch, &place->frames.at[i]);
+		}
+		kes_buf_add_text(out, "\n => ");
+		kes_escape_terminal(out, kes_buf_str(scratch));
+		kes_buf_add_text(out, is_inlined ? " (inlined)" : "");
+	}
+}
+
 static void add_member(struct kes_buf *out, const char *opening, const char *text)
 {
 	kes_buf_add_text(out, opening);

@@ -27,6 +27,10 @@ int kes_report_events(struct kes_report *report, struct kes_error *err);
 void kes_report_add_text(struct kes_report *report, const struct kes_event *event);
 void kes_report_add_json(struct kes_report *report, const struct kes_event *event);
 
+/* For samples and tracks. The text is not escaped; the JSON goes from inside "fields" to the last key. */
+void kes_report_add_own_text(struct kes_report *report, const struct kes_event *event, struct kes_buf *out);
+void kes_report_add_own_json(struct kes_report *report, const struct kes_event *event);
+
 /* Source lines, if debug files give any: of each address in a stack, and of fields that are call sites. */
 
 /** Adds them to @text, which holds the event's own. */

@@ -49,44 +49,13 @@ static bool place_caller(struct kes_report *report, const struct kes_event *even
 	return true;
 }
 
-/* A path or a name could hold a newline, which in a stack's text would pass for a line of its own. */
-static void escape_from(struct kes_report *report, size_t start)
-{
-	report->scratch.size = 0;
-	kes_escape_terminal(&report->scratch, kes_str_skip(kes_buf_str(&report->text), start));
-	report->text.size = start;
-	kes_buf_add_str(&report->text, kes_buf_str(&report->scratch));
-}
-
 static void add_stack_text(struct kes_report *report, const struct kes_event *event)
 {
-	struct kes_buf *text = &report->text;
-	text->size = 0;
-	kes_buf_add_text(text, "<stack trace>");
+	report->text.size = 0;
+	kes_buf_add_text(&report->text, "<stack trace>");
 	struct kes_place place;
-	for (size_t next = 0; place_caller(report, event, &next, &place);) {
-		for (size_t i = 0; i < KES_MAX(place.frames.count, (size_t)1); i++) {
-			kes_buf_add_text(text, "\n => ");
-			const size_t start = text->size;
-			const bool is_inlined = i + 1 < place.frames.count;
-			if (is_inlined)
-				kes_buf_add_text(text, place.frames.at[i].function
-							       ? place.frames.at[i].function
-							       : "?");
-			else if (place.symbol.name)
-				kes_print_known_symbol(text, &place.symbol, KES_SYMBOL_NAME);
-			else if (place.address == KES_TRAMPOLINE_MARK)
-				kes_buf_add_text(text, "[FTRACE TRAMPOLINE]");
-			else
-				kes_place_add_name(text, &place);
-			if (place.frames.count) {
-				kes_buf_add_text(text, " at ");
-				kes_source_line_add(text, &place.frames.at[i]);
-			}
-			kes_buf_add_text(text, is_inlined ? " (inlined)" : "");
-			escape_from(report, start);
-		}
-	}
+	for (size_t next = 0; place_caller(report, event, &next, &place);)
+		kes_place_add_stack_lines(&report->text, &place, &report->scratch);
 }
 
 void kes_report_add_frames_text(struct kes_report *report, const struct kes_event *event)

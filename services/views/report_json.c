@@ -85,7 +85,10 @@ void kes_report_add_json(struct kes_report *report, const struct kes_event *even
 	kes_buf_add_text(out, "{\"ts\":");
 	kes_buf_add_decimal(out, event->time, 1, ' ');
 	kes_buf_add_text(out, ",\"cpu\":");
-	kes_buf_add_decimal(out, event->stream->cpu, 1, ' ');
+	if (event->stream->cpu == KES_NO_CPU)
+		kes_buf_add_text(out, "null");
+	else
+		kes_buf_add_decimal(out, event->stream->cpu, 1, ' ');
 	if (!event->kind) {
 		add_loss(event, out);
 		return;
@@ -100,13 +103,18 @@ void kes_report_add_json(struct kes_report *report, const struct kes_event *even
 		kes_buf_add_decimal(out, task->tgid, 1, ' ');
 	}
 	kes_buf_add_text(out, ",\"comm\":");
-	kes_escape_json(out, kes_str_of(task->name));
+	kes_escape_json(out, kes_str_of(event->stream->cpu == KES_NO_CPU ? format->group : task->name));
 	kes_buf_add_text(out, ",\"system\":");
 	kes_escape_json(out, kes_str_of(format->group));
 	kes_buf_add_text(out, ",\"event\":");
 	kes_escape_json(out, kes_str_of(format->name));
 
 	kes_buf_add_text(out, ",\"fields\":{");
+	if (kes_kind_is_own(event->kind)) {
+		kes_report_add_own_json(report, event);
+		kes_buf_add_text(out, "}\n");
+		return;
+	}
 	bool first = true;
 	for (size_t i = 0; i < format->fields.count; i++) {
 		if (!format->fields.at[i].is_common) {

@@ -45,16 +45,21 @@ static void add_flags(const struct kes_event *event, struct kes_buf *out)
 
 static void add_prefix(struct kes_report *report, const struct kes_event *event, struct kes_buf *out)
 {
-	const struct kes_str name =
-		kes_str_of(kes_tasks_find(&report->trace->tasks, event->pid, event->session_ns)->name);
-	kes_buf_fill(out, ' ', NAME_COLUMNS - name.size);
+	const bool has_cpu = event->stream->cpu != KES_NO_CPU;
+	const struct kes_str name = kes_str_of(
+		has_cpu ? kes_tasks_find(&report->trace->tasks, event->pid, event->session_ns)->name
+			: event->kind->format->group);
+	kes_buf_fill(out, ' ', NAME_COLUMNS - KES_MIN(name.size, (size_t)NAME_COLUMNS));
 	kes_escape_terminal(out, name);
 	kes_buf_add_char(out, '-');
 	const size_t pid_start = out->size;
 	kes_buf_add_signed(out, (int32_t)event->pid);
 	kes_buf_fill(out, ' ', PID_COLUMNS - KES_MIN(out->size - pid_start, (size_t)PID_COLUMNS));
 	kes_buf_add_text(out, " [");
-	kes_buf_add_decimal(out, event->stream->cpu, 3, '0');
+	if (has_cpu)
+		kes_buf_add_decimal(out, event->stream->cpu, 3, '0');
+	else
+		kes_buf_add_text(out, "---");
 	kes_buf_add_text(out, "] ");
 	add_flags(event, out);
 	kes_buf_add_char(out, ' ');
@@ -134,7 +139,10 @@ void kes_report_add_text(struct kes_report *report, const struct kes_event *even
 		kes_buf_add_text(&report->text, event->kind->format->name);
 		kes_buf_add_text(&report->text, ": ");
 	}
-	kes_event_text(&context, event, &report->text);
+	if (kes_kind_is_own(event->kind))
+		kes_report_add_own_text(report, event, &report->text);
+	else
+		kes_event_text(&context, event, &report->text);
 	kes_report_add_frames_text(report, event);
 	add_prefix(report, event, out);
 	if (role == KES_ROLE_GRAPH_ENTRY || role == KES_ROLE_GRAPH_EXIT)
@@ -142,7 +150,8 @@ void kes_report_add_text(struct kes_report *report, const struct kes_event *even
 
 	// A newline in anyone's text is escaped, so that it cannot pass for another event.
 	struct kes_str rest = kes_buf_str(&report->text);
-	const bool has_lines = role == KES_ROLE_KERNEL_STACK || role == KES_ROLE_USER_STACK;
+	const bool has_lines =
+		role == KES_ROLE_KERNEL_STACK || role == KES_ROLE_USER_STACK || role == KES_ROLE_SAMPLE;
 	while (has_lines && rest.size) {
 		kes_escape_terminal(out, kes_str_cut(&rest, '\n'));
 		kes_buf_add_text(out, rest.size ? "\n" : "");

@@ -40,8 +40,11 @@ static int add_places(const struct kes_trace *trace, const struct kes_stored_pla
 {
 	KES_AUTO(buf) struct kes_buf packet = { 0 };
 	struct kes_frame frame = { .frame_class = KES_FRAME_STATE, .sequence = trace->last_sequence };
-	for (size_t next = 0; next < places->all.count;) {
-		KES_TRY(kes_stored_places_pack(places, &next, &packet, err));
+	size_t next = 0, next_stack = trace->samples.stored_count;
+	while (next < places->all.count || next_stack < trace->samples.finished.count) {
+		KES_TRY(next < places->all.count
+				? kes_stored_places_pack(places, &next, &packet, err)
+				: kes_samples_pack_finished(&trace->samples, &next_stack, &packet, err));
 		kes_frame_writer_add(writer, packet.data, packet.size);
 		frame.sequence++;
 		KES_TRY(kes_frame_writer_seal(writer, &frame, err));
@@ -58,7 +61,7 @@ static void count(struct kes_resolver *resolver, const struct kes_stored_places 
 	for (size_t i = 0; i < places->all.count; i++) {
 		const struct kes_stored_place *stored = &places->all.at[i];
 		counts->with_frames += stored->frames.count > 0;
-		if (stored->frames.count || counts->lacking[0])
+		if (stored->frames.count || counts->lacking[0] || kes_is_user_key(stored->address))
 			continue;
 		struct kes_place place;
 		kes_resolver_place(resolver, stored->address, stored->first_ns, &place);
@@ -79,6 +82,7 @@ int kes_view_symbolize(struct kes_trace *trace, const char *path, struct kes_sym
 
 	// A reader may ask for the fast calls too.
 	trace->calls.overrides_threshold = true;
+	trace->samples.keeps_finished = true;
 	struct kes_stored_places places = { 0 };
 	KES_AUTO(log) struct kes_stored_places *log = trace->resolver.log = &places;
 	int result = look_up_all(trace, err);

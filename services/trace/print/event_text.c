@@ -20,7 +20,7 @@ static const struct kes_print_fmt *compiled(const struct kes_event *event)
 bool kes_event_is_labelled(const struct kes_event *event)
 {
 	const enum kes_event_role role = event->kind->role;
-	return role == KES_ROLE_PLAIN || role == KES_ROLE_PROBE || role == KES_ROLE_UNKNOWN;
+	return role == KES_ROLE_PLAIN || role == KES_ROLE_PROBE || role >= KES_ROLE_UNKNOWN;
 }
 
 static bool is_stack(const struct kes_event *event)

@@ -1,0 +1,73 @@
+/* The address spaces of a capture's sampled processes: which code lay where, and what it is called. */
+#pragma once
+
+#include "cpu.pb-c.h"
+#include "symbols/process.h"
+#include "symbols/resolver.h"
+
+struct kes_space_mapping {
+	uint64_t start, size, offset;
+	uint32_t file;  // 0 for none
+};
+
+struct kes_space {
+	uint32_t process;
+	bool is_sorted;
+	KES_VEC(struct kes_space_mapping) mappings;
+};
+
+struct kes_space_file {
+	const char *path;
+	struct kes_build_id id;
+	struct kes_str image;
+};
+
+struct kes_jit_code {
+	struct kes_buf text;
+	size_t parsed_bytes;
+	struct kes_kallsyms symbols;
+};
+
+/** All zeros is an empty one. */
+struct kes_spaces {
+	struct kes_map space_index, file_index, jit_index;
+	KES_VEC(struct kes_space) all;
+	KES_VEC(struct kes_space_file) files;
+	KES_VEC(struct kes_jit_code) jits;
+	struct kes_mapped_files opened;
+	struct kes_pool pool;
+};
+
+/** Where a user address lies. */
+struct kes_user_code {
+	uint64_t address;
+	bool is_mapped;
+	struct kes_mapping mapping;
+	uint32_t file;     // the capture's number for it; 0 for none
+	uint32_t process;  // for a JIT's names
+	uint64_t key;      // equal for the same byte of a file in any process, and no kernel address
+};
+
+/* What is sent twice counts once. */
+int kes_spaces_add_file(struct kes_spaces *spaces, const Kestrace__MappedFile *file, struct kes_error *err);
+int kes_spaces_add_mappings(struct kes_spaces *spaces, const Kestrace__AddressSpace *message,
+			    struct kes_error *err);
+int kes_spaces_add_jit(struct kes_spaces *spaces, const Kestrace__JitSymbols *message, struct kes_error *err);
+
+void kes_spaces_find(struct kes_spaces *spaces, uint32_t space, uint64_t address, struct kes_user_code *out);
+
+/** The workstation's copy of the file, and the link address of @code. Null if there is none. */
+struct kes_binary *kes_spaces_binary(struct kes_spaces *spaces, struct kes_resolver *resolver,
+				     const struct kes_user_code *code, uint64_t *linked);
+
+/** @resolver gives the folders to search, and the places that `symbolize` stores. */
+void kes_spaces_place(struct kes_spaces *spaces, struct kes_resolver *resolver,
+		      const struct kes_user_code *code, struct kes_place *out);
+
+/** Whether a stored place is a program's, under the key of its code. */
+static inline bool kes_is_user_key(uint64_t address)
+{
+	return address >> 62 == 1;
+}
+
+void kes_spaces_free(struct kes_spaces *spaces);
