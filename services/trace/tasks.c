@@ -15,7 +15,7 @@ static int insert(struct kes_tasks *tasks, uint32_t pid, struct kes_task change,
 {
 	size_t index = tasks->histories.count;
 	if (!kes_map_get(&tasks->index, pid, &index) &&
-	    (!KES_VEC_PUSH(&tasks->histories, (struct kes_task_history){ { 0 } }) ||
+	    (!KES_VEC_PUSH(&tasks->histories, (struct kes_task_history){ .pid = pid }) ||
 	     !kes_map_put(&tasks->index, pid, index)))
 		return kes_fail_memory(err);
 	struct kes_task_history *history = &tasks->histories.at[index];
@@ -89,6 +89,18 @@ const struct kes_task *kes_tasks_find(struct kes_tasks *tasks, uint32_t pid, uin
 		heir->is_named = true;
 	}
 	return task ? task : &unknown;
+}
+
+const struct kes_task *kes_tasks_fork_of(const struct kes_tasks *tasks, uint32_t pid, uint64_t time_ns)
+{
+	size_t index;
+	if (!kes_map_get(&tasks->index, pid, &index))
+		return NULL;
+	const struct kes_task_history *history = &tasks->histories.at[index];
+	for (size_t count = count_until(history, time_ns); count--;)
+		if (history->changes.at[count].is_fork)
+			return &history->changes.at[count];
+	return NULL;
 }
 
 void kes_tasks_free(struct kes_tasks *tasks)

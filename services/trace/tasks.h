@@ -15,6 +15,7 @@ struct kes_task {
 };
 
 struct kes_task_history {
+	uint32_t pid;
 	KES_VEC(struct kes_task) changes;  // by time
 };
 
@@ -37,5 +38,8 @@ int kes_tasks_observe(struct kes_tasks *tasks, uint32_t pid, uint64_t time_ns, s
 
 /** Never null: pid 0 is "<idle>", and one that is not known "<...>". Valid until the next change. */
 const struct kes_task *kes_tasks_find(struct kes_tasks *tasks, uint32_t pid, uint64_t time_ns);
+
+/** The fork that made the task that had @pid then, or null. */
+const struct kes_task *kes_tasks_fork_of(const struct kes_tasks *tasks, uint32_t pid, uint64_t time_ns);
 
 void kes_tasks_free(struct kes_tasks *tasks);

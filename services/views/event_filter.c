@@ -67,9 +67,11 @@ static bool shows_kind(struct kes_event_filter *filter, const struct kes_event_k
 	return !verdict || *verdict == SHOWN;
 }
 
-static bool is_chosen(const struct kes_event_filter *filter, struct kes_trace *trace, uint32_t pid,
-		      uint64_t time_ns)
+bool kes_event_filter_has_task(const struct kes_event_filter *filter, struct kes_trace *trace, uint32_t pid,
+			       uint64_t time_ns)
 {
+	if (!filter->pids.count && !filter->comms.count)
+		return true;
 	const struct kes_task *task = kes_tasks_find(&trace->tasks, pid, time_ns);
 	for (size_t i = 0; i < filter->pids.count; i++)
 		if (filter->pids.at[i] == pid || (task->tgid && filter->pids.at[i] == task->tgid))
@@ -84,12 +86,11 @@ static bool is_chosen(const struct kes_event_filter *filter, struct kes_trace *t
 static bool shows_task(const struct kes_event_filter *filter, struct kes_trace *trace,
 		       const struct kes_event *event)
 {
-	if ((!filter->pids.count && !filter->comms.count) ||
-	    is_chosen(filter, trace, event->pid, event->session_ns))
+	if (kes_event_filter_has_task(filter, trace, event->pid, event->session_ns))
 		return true;
 	const struct kes_event_kind *kind = event->kind;
 	for (size_t i = 0; i < KES_COUNT(kind->names) && kind->names[i].pid; i++)
-		if (is_chosen(filter, trace, (uint32_t)kes_field_value(kind->names[i].pid, &event->record),
+		if (kes_event_filter_has_task(filter, trace, (uint32_t)kes_field_value(kind->names[i].pid, &event->record),
 			      event->session_ns))
 			return true;
 	return false;

@@ -30,4 +30,8 @@ int kes_event_filter_check(const struct kes_event_filter *filter, const struct k
 bool kes_event_filter_shows(struct kes_event_filter *filter, struct kes_trace *trace,
 			    const struct kes_event *event);
 
+/** Whether the pids and names, if any are set, take in that task. */
+bool kes_event_filter_has_task(const struct kes_event_filter *filter, struct kes_trace *trace, uint32_t pid,
+			       uint64_t time_ns);
+
 void kes_auto_event_filter(struct kes_event_filter *filter);

@@ -1,0 +1,136 @@
+#include "views/model/model.h"
+
+int kes_model_start(struct kes_model *model, struct kes_error *err)
+{
+	struct kes_trace *trace = model->trace;
+	if (trace->clock_counts_ticks)
+		return kes_fail(err, -ENOTSUP,
+				"its clock, \"%s\", counts ticks, so nothing in it can be timed; `kestrace report` "
+				"prints its events",
+				trace->clock);
+	trace->shows_holes = true;
+	kes_schedule_start(model);
+	return kes_profile_init(&model->profile, trace, err);
+}
+
+void kes_model_weigh(struct kes_model *model, uint32_t pid, uint32_t cpu, uint64_t time, uint32_t node,
+		     enum kes_weight weight, uint64_t amount)
+{
+	const struct kes_event_filter *filter = model->filter;
+	if (node && (!filter->has_cpus || kes_cpu_list_has(&filter->cpus, cpu)) &&
+	    kes_event_filter_has_task(filter, model->trace, pid, kes_model_session_ns(model, time)))
+		kes_profile_weigh(&model->profile, node, weight, amount);
+}
+
+static struct kes_cpu *cpu_of(struct kes_model *model, uint32_t number)
+{
+	while (model->cpus.count <= number) {
+		if (number >= KES_CPUS_MAX || !KES_VEC_PUSH(&model->cpus, (struct kes_cpu){ 0 })) {
+			model->failed |= number < KES_CPUS_MAX;
+			return NULL;
+		}
+	}
+	return &model->cpus.at[number];
+}
+
+static void take_sample(struct kes_model *model, const struct kes_event *event)
+{
+	kes_sample_read(model->trace, event, &model->sample);
+	model->node = event->pid ? kes_profile_sample(&model->profile, event->pid, &model->sample) : 0;
+	kes_model_weigh(model, event->pid, event->stream->cpu, event->time, model->node, KES_WEIGHT_SAMPLES, 1);
+}
+
+static void take_stack(struct kes_model *model, const struct kes_cpu *cpu, const struct kes_event *event)
+{
+	struct kes_profile *profile = &model->profile;
+	uint32_t node = kes_profile_stack(profile, event);
+	if (cpu->last_kind && kes_format_is(cpu->last_kind->format, "sched", "sched_switch"))
+		kes_schedule_note_stack(model, event->pid, node);
+	if (cpu->last_kind)
+		node = kes_profile_child(profile, node,
+					 kes_profile_label(profile, KES_ZONE_NOTE, cpu->last_kind->format->name));
+	kes_model_weigh(model, event->pid, event->stream->cpu, event->time, node, KES_WEIGHT_STACKS, 1);
+}
+
+static void take_loss(struct kes_model *model, struct kes_cpu *cpu, const struct kes_event *event)
+{
+	model->gap_from = KES_MIN(cpu->last_seen ? cpu->last_seen : model->first_time, event->time);
+	kes_interrupts_cut(model, event->stream->cpu);
+	kes_schedule_take_loss(model, event);
+	for (size_t i = 0; i < KES_COUNT(model->nestings); i++)
+		kes_nesting_take_loss(&model->nestings[i], event);
+	cpu->last_kind = NULL;
+}
+
+static void take(struct kes_model *model, const struct kes_event *event)
+{
+	if (!model->events++)
+		model->first_time = event->time;
+	model->last_time = KES_MAX(model->last_time, event->time);
+	model->meaning = event->kind ? kes_meaning_of(&model->meanings, event->kind) : NULL;
+	struct kes_cpu *cpu = cpu_of(model, event->stream->cpu);
+	if (event->kind && event->kind->role == KES_ROLE_SAMPLE)
+		take_sample(model, event);
+	if (!cpu || kes_stream_is_own(event->stream))
+		return;
+	if (!model->meaning) {
+		take_loss(model, cpu, event);
+		return;
+	}
+	const enum kes_sense sense = model->meaning->sense;
+	kes_interrupts_take(model, event);
+	kes_schedule_take(model, event);
+	if (sense == KES_SENSE_STACK && model->weighs)
+		take_stack(model, cpu, event);
+	else if (sense >= KES_SENSE_WORK_START)
+		kes_nesting_take(model, event);
+	cpu->last_kind = event->kind;
+	cpu->last_seen = event->time;
+	model->last_kernel_time = KES_MAX(model->last_kernel_time, event->time);
+}
+
+/* A loss comes out at its end, so one that begins within the times may end after them. */
+static bool is_within(struct kes_model *model, struct kes_event *event)
+{
+	if (event->time <= model->filter->to)
+		return event->time >= model->filter->from;
+	struct kes_buf *past = &model->past_end;
+	if (event->stream->index >= past->size)
+		kes_buf_fill(past, 0, event->stream->index + 1 - past->size);
+	if (past->failed || past->data[event->stream->index])
+		return false;
+	past->data[event->stream->index] = true;
+	if (event->kind)
+		return false;
+	event->time = model->filter->to;
+	return model->events > 0;
+}
+
+int kes_model_next(struct kes_model *model, struct kes_event *event, struct kes_error *err)
+{
+	int result;
+	while ((result = kes_trace_next(model->trace, event, err)) > 0 && !is_within(model, event))
+		;
+	KES_TRY(result);
+	if (result) {
+		take(model, event);
+	} else {
+		for (uint32_t cpu = 0; cpu < model->cpus.count; cpu++)
+			kes_interrupts_cut(model, cpu);
+		kes_nesting_finish(model);
+		kes_schedule_finish(model);
+	}
+	return model->failed || model->profile.pool.failed || model->past_end.failed ? kes_fail_memory(err)
+										     : result;
+}
+
+void kes_auto_model(struct kes_model *model)
+{
+	kes_schedule_free(model);
+	for (size_t i = 0; i < KES_COUNT(model->nestings); i++)
+		kes_nesting_free(&model->nestings[i]);
+	KES_VEC_FREE(&model->cpus);
+	kes_meanings_free(&model->meanings);
+	kes_profile_free(&model->profile);
+	kes_buf_free(&model->past_end);
+}
