@@ -64,7 +64,7 @@ prepare_boards() {
 	build_scripts/build.sh --tests host arm64 armhf
 	need_packages qemu-system-arm make libelf1 libssl3
 	for board in arm64 armhf arm64-16k; do
-		build_scripts/guest/image.sh "$board" >/dev/null
+		build_scripts/guest/libc_files.sh "$board" >/dev/null
 	done
 }
 

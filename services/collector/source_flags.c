@@ -13,7 +13,7 @@ int kes_source_wishes_take(struct kes_source_wishes *wishes, const struct kes_ar
 		return 0;
 	if (argument->id == KES_FLAG_CPU) {
 		int64_t hz;
-		KES_TRY(kes_parse_integer(argument, 1, 100000, &hz, err));
+		KES_TRY(kes_parse_integer(argument, 1, 20000, &hz, err));
 		wishes->frequency_hz = (uint32_t)hz;
 		return 0;
 	}

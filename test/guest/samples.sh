@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# Samples of a stripped program with no frame pointers have whole stacks, in the shares that it keeps to.
+# shellcheck disable=SC2016 # jq and the board have their own "$"
+# shellcheck source=test/support/sampled.sh
+. "$(dirname "$0")/../support/sampled.sh"
+
+# splits LEAST_PERCENT_IN_MAIN ARCH FLAG...
+splits() {
+	claim "$*"
+	put_program split "${@:2}" -fomit-frame-pointer "$programs/split.c"
+	exits 0 '' kestrace record "${board[@]}" --cpu=293 -o run.kes -- /tmp/split 60
+	stacks_of run.kes split "${debug[@]}" >all
+	# The loader's own work, before main(), is no part of the split.
+	jq -sc '.[(map(.names | index("main") != null) | index(true)):] | .[]' all >stacks
+	between 200 1200 "$(wc -l <stacks)"
+	between "$1" 100 "$(percent stacks 'under("main")')"
+	between 65 75 "$(percent stacks 'under("long_path")')"
+	between 25 35 "$(percent stacks 'under("short_path")')"
+	same "$(percent stacks 'under("long_path") and under("short_path")')" 0
+}
+
+case $BOARD in
+armhf)
+	splits 98 arm -funwind-tables
+	splits 98 thumb -funwind-tables
+	splits 90 thumb -DTHROUGH_LIBC
+	;;
+arm64) splits 98 arm64 -DTHROUGH_LIBC ;;
+*) splits 98 arm64 -DTHROUGH_LIBC -mbranch-protection=standard -fno-omit-frame-pointer ;;
+esac
+
+claim "libc's frames lie between the program's, and the kernel's follow on"
+between 40 75 "$(percent stacks '.names | join(" ") | test("compare .*(msort|qsort).* long_step long_path main")')"
+between 20 35 "$(percent stacks '.mode == "kernel" and (.names | join(" ") | test("vfs_read .*read short_step short_path main"))')"
+
+claim "a symbolized copy needs no debug files"
+exits 0 '' kestrace symbolize run.kes -o named.kes "${debug[@]}"
+stacks_of named.kes split >again
+same_files all again
+
+claim "info says what was sampled"
+exits 0 '' kestrace info --json run.kes
+holds out '.[0] | .samples >= 200 and .sampling.frequency_hz == 293 and (.sampling.event | IN("cycles", "cpu-clock"))'
+[ "$BOARD" != arm64-16k ] || exit 0
+
+claim "a process that has gone resolves: two libraries at one address in turn, its own code, and the vDSO"
+put_program first.so "$arch" -shared -fPIC -DLIBRARY=first_spin "$programs/changing.c"
+put_program second.so "$arch" -shared -fPIC -DLIBRARY=second_spin "$programs/changing.c"
+put_program changing "$arch" "$programs/changing.c"
+guest '(while :; do :; done) >/dev/null 2>&1 & echo $! >/tmp/spinner'
+exits 0 '' kestrace record "${board[@]}" --cpu=199 --only-command -o run.kes -- /tmp/changing /tmp/first.so /tmp/second.so
+guest 'kill $(cat /tmp/spinner)'
+stacks_of run.kes changing "${debug[@]}" >stacks
+for name in first_spin second_spin '</script><b>&\" a;b'; do
+	between 8 40 "$(percent stacks ".names[0] == \"$name\"")"
+done
+holds stacks 'map(.names[0]) | rindex("first_spin") < index("second_spin")'
+holds stacks 'map(select(.names[0] == "first_spin")) | all(.names[1:4] | index("main"))'
+[ "$BOARD" = armhf ] || between 5 40 "$(percent stacks '.names[0] == "__kernel_clock_gettime" and under("main")')"
+
+claim "--only-command leaves out every other task"
+kestrace report --json run.kes >run.json
+holds run.json 'map(.pid) | unique | length == 1'
+
+claim "a rate that the device cannot take is refused"
+exits 2 '20000' kestrace record "${board[@]}" --cpu=50000 -d 1ms -o refused.kes

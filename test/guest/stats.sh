@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# The counters agree with what /proc says on the board, for a known load.
+# shellcheck disable=SC2016 # jq and the board have their own "$"
+# shellcheck source=test/support/guest.sh
+. "$(dirname "$0")/../support/guest.sh"
+
+readings() {
+	guest 'grep "^cpu[01]" /proc/stat; grep lo: /proc/net/dev; grep loop0 /proc/diskstats; grep MemAvailable /proc/meminfo'
+}
+
+# track NAME FILTER: the jq FILTER of the array of the track's events.
+track() {
+	jq -s --arg track "$1" "map(select(.fields.track == \$track)) | $2" run.json
+}
+
+# The sum of each rate times the time since the round before.
+total_of() {
+	jq -s --arg track "$1" '(map(select(.fields.track == "memory/free") | .ts)) as $rounds |
+		map(select(.fields.track == $track) | . as $event | ($rounds | index($event.ts)) as $at |
+			.fields.value * (.ts - $rounds[$at - 1]) / 1e9) | add' run.json
+}
+
+# near VALUE WANTED PERCENT
+near() {
+	awk -v got="$1" -v wanted="$2" -v percent="$3" 'BEGIN { exit !(wanted > 0 && (got - wanted) ^ 2 <= (wanted * percent / 100) ^ 2) }' ||
+		fail "line ${BASH_LINENO[0]}: $1 is not within $3% of $2"
+}
+
+# growth LINE COLUMN
+growth() {
+	awk -v line="$1" -v column="$2" '$0 ~ line { last = $column; if (FILENAME == "before") first = last } END { print last - first }' before after
+}
+
+spinner=$(guest 'dd if=/dev/zero of=/tmp/disk bs=4096 count=512 2>/dev/null; losetup /dev/loop0 /tmp/disk
+	taskset 2 sh -c "while :; do :; done" >/dev/null 2>&1 & echo $!')
+start_recording run "${board[@]}" --no-symbols --stats=200ms --pid "$spinner"
+readings >before
+guest 'ping -c 3 -i 0.2 -s 20000 127.0.0.1; dd if=/dev/zero of=/dev/loop0 bs=4096 count=300 conv=fsync; sleep 1' >/dev/null 2>&1
+readings >after
+pages=$(guest "cut -d' ' -f2 /proc/$spinner/statm; sleep 0.5")
+stop_recording run
+guest "kill $spinner; losetup -d /dev/loop0; rm /tmp/disk"
+
+median='map(.fields.value) | sort | .[length / 2 | floor]'
+claim "a CPU that /proc/stat shows never idle is at 100%, and the other is not"
+same "$(growth ^cpu1 5)" 0
+near "$(track cpu1/load "$median")" 100 1
+[ "$(growth ^cpu0 5)" -gt 0 ]
+same "$(track cpu0/load 'map(.fields.value) | min < 50')" true
+
+claim "the chosen process's CPU and memory"
+near "$(track "process/sh-$spinner/cpu" "$median")" 100 15
+near "$(track "process/sh-$spinner/rss" 'last.fields.value')" $((pages * 4096)) 1
+
+claim "rates add up to the growth of the kernel's totals"
+near "$(total_of net/lo/received)" "$(growth lo: 2)" 1
+near "$(total_of disk/loop0/written)" $(($(growth loop0 10) * 512)) 1
+near "$(track memory/available 'last.fields.value')" $(($(awk '/MemAvailable/ { print $2 }' after) * 1024)) 2
+
+claim "what the board lacks is left out"
+lacks run.json temperature/
+lacks run.json /frequency

@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# For tests that sample programs on a board.
+# shellcheck source=test/support/guest.sh
+. "$(dirname "${BASH_SOURCE[0]}")/guest.sh"
+# shellcheck source=test/support/programs.sh
+. "$root/test/support/programs.sh"
+
+restart_daemon kestraced --listen tcp://0.0.0.0 --key-file /share/key --allow-run
+mkdir debug
+debug=(--sysroot "$("$root/build_scripts/guest/libc_files.sh" "$BOARD")" --debug-dir "$PWD/debug")
+if [ "$BOARD" = armhf ]; then arch=thumb; else arch=arm64; fi
+export debug arch
+
+# put_program NAME ARCH ARGUMENT...: the board gets /tmp/NAME stripped, and the folder `debug` has it whole.
+put_program() {
+	compile gcc "${@:2}" -o "debug/$1"
+	llvm-objcopy-14 --strip-all "debug/$1" "$share/program"
+	guest "cp /share/program /tmp/$1"
+}
+
+# stacks_of FILE TASK ARGUMENT...: the task's samples, as JSON lines with the `names` of their frames.
+stacks_of() {
+	kestrace report --json "$1" --comm "$2" -e sample "${@:3}" | jq -c '.fields + { pid, names: [.stack[].symbol] }'
+}
+
+# percent FILE CONDITION: of the samples that stacks_of gave, so many meet the jq CONDITION.
+percent() {
+	jq -s "def under(name): .names | index(name) != null; 100 * (map(select($2)) | length) / length | round" "$1"
+}
+
+# between LEAST MOST VALUE
+between() {
+	[ "$3" -ge "$1" ] && [ "$3" -le "$2" ] || fail "line ${BASH_LINENO[0]}: $3 is not from $1 to $2"
+}
