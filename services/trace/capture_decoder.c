@@ -41,6 +41,8 @@ static int on_begin(struct kes_capture_decoder *decoder, Kestrace__Packet *packe
 			return kes_fail_memory(err);
 		kes_str_copy(source->name, sizeof(source->name), kes_str_of(begin->sources[i]->name));
 		source->has_data = begin->sources[i]->has_data;
+		KES_TRY(kes_own_events_declare(decoder->trace,
+					       (struct kes_own_source){ source->id, source->name }, err));
 	}
 	return 0;
 }

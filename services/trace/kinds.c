@@ -108,7 +108,9 @@ static int add_unknown(struct kes_kinds *kinds, uint64_t id, uint32_t long_size,
 	KES_AUTO(buf) struct kes_buf text = { 0 };
 	kes_buf_printf(&text, "name: type_%u\nID: %u\n", (uint32_t)id, (uint32_t)id);
 	// The common header is the same in every record.
-	const struct kes_format *model = kinds->all.count ? kinds->all.at[0]->format : NULL;
+	const struct kes_format *model = NULL;
+	for (size_t i = 0; !model && i < kinds->all.count; i++)
+		model = kinds->all.at[i]->text ? kinds->all.at[i]->format : NULL;
 	for (size_t i = 0; model && i < model->fields.count; i++) {
 		const struct kes_field *common = &model->fields.at[i];
 		if (common->is_common)

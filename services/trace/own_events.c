@@ -33,6 +33,18 @@ static int kind_for(struct kes_trace *trace, struct kes_own_source source, enum 
 	return 0;
 }
 
+int kes_own_events_declare(struct kes_trace *trace, struct kes_own_source source, struct kes_error *err)
+{
+	if (strcmp(source.name, "ftrace") == 0 || strcmp(source.name, "kallsyms") == 0)
+		return 0;
+	const bool samples = strcmp(source.name, "cpu") == 0;
+	uint32_t kind;
+	for (enum kes_event_role role = samples ? KES_ROLE_SAMPLE : KES_ROLE_COUNTER;
+	     role <= (samples ? KES_ROLE_SAMPLE_GAP : KES_ROLE_INSTANT); role++)
+		KES_TRY(kind_for(trace, source, role, &kind, err));
+	return 0;
+}
+
 int kes_own_events_add(struct kes_trace *trace, struct kes_own_source source, enum kes_event_role role,
 		       uint64_t session_ns, uint32_t cpu, struct kes_own_event *event, struct kes_error *err)
 {

@@ -45,6 +45,9 @@ struct kes_own_source {
 	const char *name;
 };
 
+/** Makes the kinds that a source may write, so that a filter can name them before any is read. */
+int kes_own_events_declare(struct kes_trace *trace, struct kes_own_source source, struct kes_error *err);
+
 /** Adds an event at @session_ns, and sets its head's kind and size. @cpu may be KES_NO_CPU. */
 int kes_own_events_add(struct kes_trace *trace, struct kes_own_source source, enum kes_event_role role,
 		       uint64_t session_ns, uint32_t cpu, struct kes_own_event *event, struct kes_error *err);

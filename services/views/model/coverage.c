@@ -32,11 +32,11 @@ struct kes_coverage kes_coverage_of(const struct kes_trace *trace)
 	if (!config)
 		return (struct kes_coverage){ 0 };
 	const bool only_command = session->command && session->command->only;
-	return (struct kes_coverage){
-		config, config->n_pids || config->n_comms || only_command, is_filtered(config, "sched/sched_switch"),
-		is_filtered(config, "sched/sched_waking") || is_filtered(config, "sched/sched_wakeup"),
-		only_command ? trace->story.command.pid : 0
-	};
+	return (struct kes_coverage){ config, config->n_pids || config->n_comms || only_command,
+				      is_filtered(config, "sched/sched_switch"),
+				      is_filtered(config, "sched/sched_waking") ||
+					      is_filtered(config, "sched/sched_wakeup"),
+				      only_command ? trace->story.command.pid : 0 };
 }
 
 bool kes_coverage_has_task(const struct kes_coverage *coverage, struct kes_trace *trace, uint32_t pid,

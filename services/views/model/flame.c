@@ -8,7 +8,8 @@ struct sibling {
 static int by_parent_and_name(const void *left, const void *right)
 {
 	const struct sibling *a = left, *b = right;
-	const int order = a->parent != b->parent ? KES_COMPARE(a->parent, b->parent) : strcmp(a->name, b->name);
+	const int order =
+		a->parent != b->parent ? KES_COMPARE(a->parent, b->parent) : strcmp(a->name, b->name);
 	return order ? order : KES_COMPARE(a->frame, b->frame);
 }
 
@@ -24,7 +25,8 @@ static bool merge_nodes(const struct kes_profile *profile, enum kes_weight weigh
 		uint32_t at = frame_of[node->parent];
 		for (uint32_t line = location->line_count; ok && line--;) {
 			const uint32_t function = profile->lines.at[location->first_line + line].function;
-			const struct kes_flame_frame new = { at, function, out->frames.at[at].depth + 1, 0, 0 };
+			const struct kes_flame_frame new = { at, function, out->frames.at[at].depth + 1, 0,
+							     0 };
 			const struct kes_flame_frame *frame =
 				KES_MAP_ITEM(&index, &out->frames, (uint64_t)at << 32 | function, new);
 			ok = frame != NULL;
@@ -57,7 +59,8 @@ int kes_flame_build(const struct kes_profile *profile, enum kes_weight weight, s
 			continue;
 		frames[parent].total += frames[i].total;
 		above[parent] += above[i] + 1;
-		siblings[count++] = (struct sibling){ parent, i, profile->functions.at[frames[i].function].name };
+		siblings[count++] =
+			(struct sibling){ parent, i, profile->functions.at[frames[i].function].name };
 	}
 	qsort(siblings, count, sizeof(*siblings), by_parent_and_name);
 

@@ -4,7 +4,8 @@ static bool is_number(struct kes_str text, bool may_have_fraction)
 {
 	uint64_t whole;
 	kes_str_eat(&text, "-");
-	if (!kes_str_to_u64(may_have_fraction ? kes_str_cut(&text, '.') : text, 10, &whole) || whole > INT64_MAX)
+	if (!kes_str_to_u64(may_have_fraction ? kes_str_cut(&text, '.') : text, 10, &whole) ||
+	    whole > INT64_MAX)
 		return false;
 	for (size_t i = 0; may_have_fraction && i < text.size; i++)
 		if (!kes_is_digit(text.at[i]))
@@ -22,7 +23,8 @@ struct kes_marker kes_marker_parse(struct kes_str text)
 	struct kes_marker marker = { .type = text.at[0] };
 	kes_str_cut(&text, '|');
 	uint64_t process = 0;
-	const bool has_process = kes_str_to_u64(kes_str_cut(&text, '|'), 10, &process) && process <= INT32_MAX;
+	const bool has_process =
+		kes_str_to_u64(kes_str_cut(&text, '|'), 10, &process) && process <= INT32_MAX;
 	marker.process = has_process ? (uint32_t)process : 0;
 	if (marker.type == 'E')
 		return marker;

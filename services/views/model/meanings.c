@@ -47,7 +47,8 @@ static bool fits(const struct row *row, const struct kes_format *format, struct 
 	return true;
 }
 
-const struct kes_meaning *kes_meanings_decide(struct kes_meanings *meanings, const struct kes_event_kind *kind)
+const struct kes_meaning *kes_meanings_decide(struct kes_meanings *meanings,
+					      const struct kes_event_kind *kind)
 {
 	static const struct kes_meaning none = { .sense = KES_SENSE_NONE };
 	while (meanings->by_kind.count <= kind->index)
@@ -71,7 +72,9 @@ static char letter_of(struct kes_str word)
 	for (const char *letter = "RSDTtXZPI"; *letter; letter++)
 		if (memchr(word.at, *letter, word.size))
 			return *letter;
-	return kes_str_starts(word, "x") ? 'X' : kes_str_starts(word, "0") || kes_str_starts(word, "W") ? 'R' : 'S';
+	return kes_str_starts(word, "x")                                ? 'X'
+	       : kes_str_starts(word, "0") || kes_str_starts(word, "W") ? 'R'
+									: 'S';
 }
 
 char kes_meanings_state(struct kes_meanings *meanings, struct kes_trace *trace, const struct kes_event *event)
@@ -86,7 +89,8 @@ char kes_meanings_state(struct kes_meanings *meanings, struct kes_trace *trace, 
 	kes_event_text(&context, event, &text);
 	// A task's name could pass for the state, but is too short to hold this.
 	struct kes_str rest = kes_str_of("");
-	for (struct kes_str after = kes_buf_str(&text); !rest.size && kes_str_find(after, " prev_prio=", &after);) {
+	for (struct kes_str after = kes_buf_str(&text);
+	     !rest.size && kes_str_find(after, " prev_prio=", &after);) {
 		struct kes_str line = after;
 		kes_str_word(&line);
 		if (kes_str_eat(&line, " prev_state="))

@@ -9,10 +9,10 @@
 enum kes_sense {
 	KES_SENSE_UNDECIDED,
 	KES_SENSE_NONE,
-	KES_SENSE_SWITCH,    // enum kes_switch_field
-	KES_SENSE_WAKING,    // enum kes_wake_field
-	KES_SENSE_WAKEUP,    // the same; it follows a waking, on kernels that have both
-	KES_SENSE_NEW_TASK,  // the same
+	KES_SENSE_SWITCH,        // enum kes_switch_field
+	KES_SENSE_WAKING,        // enum kes_wake_field
+	KES_SENSE_WAKEUP,        // the same; it follows a waking, on kernels that have both
+	KES_SENSE_NEW_TASK,      // the same
 	KES_SENSE_IRQ_ENTRY,     // irq, name
 	KES_SENSE_IRQ_EXIT,      // irq, ret
 	KES_SENSE_VECTOR_ENTRY,  // vector: x86's interrupts that have no handler of the usual kind
@@ -64,7 +64,8 @@ struct kes_meanings {
 	struct kes_map state_letters;
 };
 
-const struct kes_meaning *kes_meanings_decide(struct kes_meanings *meanings, const struct kes_event_kind *kind);
+const struct kes_meaning *kes_meanings_decide(struct kes_meanings *meanings,
+					      const struct kes_event_kind *kind);
 
 /** Never null. It is valid until another kind's is asked for. */
 static inline const struct kes_meaning *kes_meaning_of(struct kes_meanings *meanings,
@@ -75,12 +76,14 @@ static inline const struct kes_meaning *kes_meaning_of(struct kes_meanings *mean
 		       : kes_meanings_decide(meanings, kind);
 }
 
-static inline uint64_t kes_meant(const struct kes_meaning *meaning, const struct kes_event *event, size_t field)
+static inline uint64_t kes_meant(const struct kes_meaning *meaning, const struct kes_event *event,
+				 size_t field)
 {
 	return kes_field_value(meaning->fields[field], &event->record);
 }
 
 /** A switch's prev_state, whose bits differ among kernels, as one of RSDTtXZPI, or + for preempted. */
-char kes_meanings_state(struct kes_meanings *meanings, struct kes_trace *trace, const struct kes_event *event);
+char kes_meanings_state(struct kes_meanings *meanings, struct kes_trace *trace,
+			const struct kes_event *event);
 
 void kes_meanings_free(struct kes_meanings *meanings);

@@ -4,10 +4,11 @@ int kes_model_start(struct kes_model *model, struct kes_error *err)
 {
 	struct kes_trace *trace = model->trace;
 	if (trace->clock_counts_ticks)
-		return kes_fail(err, -ENOTSUP,
-				"its clock, \"%s\", counts ticks, so nothing in it can be timed; `kestrace report` "
-				"prints its events",
-				trace->clock);
+		return kes_fail(
+			err, -ENOTSUP,
+			"its clock, \"%s\", counts ticks, so nothing in it can be timed; `kestrace report` "
+			"prints its events",
+			trace->clock);
 	trace->shows_holes = true;
 	kes_schedule_start(model);
 	return kes_profile_init(&model->profile, trace, err);
@@ -37,7 +38,8 @@ static void take_sample(struct kes_model *model, const struct kes_event *event)
 {
 	kes_sample_read(model->trace, event, &model->sample);
 	model->node = event->pid ? kes_profile_sample(&model->profile, event->pid, &model->sample) : 0;
-	kes_model_weigh(model, event->pid, event->stream->cpu, event->time, model->node, KES_WEIGHT_SAMPLES, 1);
+	kes_model_weigh(model, event->pid, event->stream->cpu, event->time, model->node, KES_WEIGHT_SAMPLES,
+			1);
 }
 
 static void take_stack(struct kes_model *model, const struct kes_cpu *cpu, const struct kes_event *event)
@@ -47,8 +49,9 @@ static void take_stack(struct kes_model *model, const struct kes_cpu *cpu, const
 	if (cpu->last_kind && kes_format_is(cpu->last_kind->format, "sched", "sched_switch"))
 		kes_schedule_note_stack(model, event->pid, node);
 	if (cpu->last_kind)
-		node = kes_profile_child(profile, node,
-					 kes_profile_label(profile, KES_ZONE_NOTE, cpu->last_kind->format->name));
+		node = kes_profile_child(
+			profile, node,
+			kes_profile_label(profile, KES_ZONE_NOTE, cpu->last_kind->format->name));
 	kes_model_weigh(model, event->pid, event->stream->cpu, event->time, node, KES_WEIGHT_STACKS, 1);
 }
 

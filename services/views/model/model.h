@@ -1,6 +1,7 @@
 /*
  * What the events mean: who ran, waited and slept; interrupts; calls and slices; and stacks. The summary and
- * the exports read a trace through this, so they agree. Nothing that lost events may have cut is given as whole.
+ * the exports read a trace through this, so they agree. Nothing that lost events may have cut is given as
+ * whole.
  */
 #pragma once
 
@@ -61,7 +62,8 @@ static inline uint64_t kes_model_session_ns(const struct kes_model *model, uint6
 	return time - (uint64_t)model->trace->clock_offset_ns;
 }
 
-static inline const struct kes_task *kes_model_task(const struct kes_model *model, uint32_t pid, uint64_t time)
+static inline const struct kes_task *kes_model_task(const struct kes_model *model, uint32_t pid,
+						    uint64_t time)
 {
 	return kes_tasks_find(&model->trace->tasks, pid, kes_model_session_ns(model, time));
 }

@@ -1,7 +1,8 @@
 #include "views/model/model.h"
 
 /* @ending is null for a slice whose end was not seen. */
-static void close_top(struct kes_model *model, struct kes_nesting_thread *thread, const struct kes_event *ending)
+static void close_top(struct kes_model *model, struct kes_nesting_thread *thread,
+		      const struct kes_event *ending)
 {
 	struct kes_slice *slice = &thread->open.at[--thread->open.count];
 	slice->is_whole = ending && ending->time >= slice->from;
@@ -23,8 +24,8 @@ static void close_top(struct kes_model *model, struct kes_nesting_thread *thread
 		model->hooks->on_close(model->context, slice);
 }
 
-static void open_slice(struct kes_model *model, struct kes_nesting_thread *thread, const struct kes_event *event,
-		       struct kes_slice slice, struct kes_str name)
+static void open_slice(struct kes_model *model, struct kes_nesting_thread *thread,
+		       const struct kes_event *event, struct kes_slice slice, struct kes_str name)
 {
 	if (thread->open.count == KES_SLICE_DEPTH_MAX)
 		close_top(model, thread, NULL);
@@ -76,7 +77,8 @@ static const struct kes_slice *top_of(const struct kes_nesting_thread *thread)
 	return thread->open.count ? &thread->open.at[thread->open.count - 1] : NULL;
 }
 
-static void take_call(struct kes_model *model, struct kes_nesting_thread *thread, const struct kes_event *event)
+static void take_call(struct kes_model *model, struct kes_nesting_thread *thread,
+		      const struct kes_event *event)
 {
 	const struct kes_meaning *meaning = model->meaning;
 	const uint64_t function = kes_meant(meaning, event, KES_CALL_FUNCTION);
@@ -100,7 +102,8 @@ static void take_call(struct kes_model *model, struct kes_nesting_thread *thread
 	open_slice(model, thread, event, slice, kes_str_of(""));
 }
 
-static void take_work(struct kes_model *model, struct kes_nesting_thread *thread, const struct kes_event *event)
+static void take_work(struct kes_model *model, struct kes_nesting_thread *thread,
+		      const struct kes_event *event)
 {
 	const uint64_t work = kes_meant(model->meaning, event, 0);
 	const bool is_end = model->meaning->sense == KES_SENSE_WORK_END;
@@ -111,7 +114,8 @@ static void take_work(struct kes_model *model, struct kes_nesting_thread *thread
 	const uint32_t location =
 		kes_profile_function(&model->profile, kes_meant(model->meaning, event, 1), event->session_ns);
 	open_slice(model, thread, event,
-		   (struct kes_slice){ .kind = KES_SLICE_WORK, .what = work, .location = location }, kes_str_of(""));
+		   (struct kes_slice){ .kind = KES_SLICE_WORK, .what = work, .location = location },
+		   kes_str_of(""));
 }
 
 void kes_nesting_take(struct kes_model *model, const struct kes_event *event)
@@ -154,7 +158,8 @@ void kes_nesting_finish(struct kes_model *model)
 	for (size_t kind = 0; kind < KES_SLICE_KINDS; kind++) {
 		for (size_t i = 0; i < model->nestings[kind].threads.count; i++) {
 			struct kes_nesting_thread *thread = &model->nestings[kind].threads.at[i];
-			if (!model->trace->damage.count && kes_trace_is_whole_since(model->trace, thread->last_time))
+			if (!model->trace->damage.count &&
+			    kes_trace_is_whole_since(model->trace, thread->last_time))
 				thread->last_time = model->last_kernel_time;
 			while (thread->open.count)
 				close_top(model, thread, NULL);

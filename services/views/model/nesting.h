@@ -19,11 +19,11 @@ enum kes_slice_kind {
 struct kes_slice {
 	enum kes_slice_kind kind;
 	uint32_t pid, cpu;
-	uint32_t depth;    // among those that were seen to begin
-	int32_t level;     // as the kernel counts a call's depth
-	uint64_t what;     // a function's address, a work item's, or the process that a marker names
-	uint32_t location; // of a call's or a work item's function
-	uint32_t node;     // of a call, if the model weighs
+	uint32_t depth;     // among those that were seen to begin
+	int32_t level;      // as the kernel counts a call's depth
+	uint64_t what;      // a function's address, a work item's, or the process that a marker names
+	uint32_t location;  // of a call's or a work item's function
+	uint32_t node;      // of a call, if the model weighs
 	uint32_t name_size;
 	const char *name;  // of a marker, while a hook runs
 	uint64_t from, to;

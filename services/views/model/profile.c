@@ -30,7 +30,8 @@ static void add_line(struct kes_profile *profile, struct kes_function function,
 	const struct kes_function *known =
 		KES_MAP_ITEM(&profile->function_index, &profile->functions,
 			     kes_hash(kes_str_bytes((const uint8_t *)parts, sizeof(parts))), function);
-	const struct kes_profile_line line = { known ? (uint32_t)(known - profile->functions.at) : fail(profile),
+	const struct kes_profile_line line = { known ? (uint32_t)(known - profile->functions.at)
+						     : fail(profile),
 					       source && !source->is_borrowed ? source->line : 0,
 					       keep_text(profile, kes_str_of(source ? source->file : NULL)) };
 	if (!KES_VEC_PUSH(&profile->lines, line))
@@ -89,7 +90,8 @@ enum site {
 	SITE_FUNCTION,
 };
 
-static uint32_t kernel_location(struct kes_profile *profile, uint64_t address, enum site site, uint64_t session_ns)
+static uint32_t kernel_location(struct kes_profile *profile, uint64_t address, enum site site,
+				uint64_t session_ns)
 {
 	struct kes_resolver *resolver = &profile->trace->resolver;
 	// The core kernel's addresses always mean the same. Others can change hands, as modules come and go.
@@ -98,12 +100,14 @@ static uint32_t kernel_location(struct kes_profile *profile, uint64_t address, e
 	if (kes_map_get(&profile->location_index, key, &index))
 		return (uint32_t)index;
 	struct kes_symbol symbol = { 0 };
-	if (!kes_resolver_name(resolver, address - (site == SITE_RETURN), session_ns, &symbol) || symbol.module)
+	if (!kes_resolver_name(resolver, address - (site == SITE_RETURN), session_ns, &symbol) ||
+	    symbol.module)
 		key += kes_hash(kes_str_of(symbol.name)) + kes_hash(kes_str_of(symbol.module)) * 2;
 	if (kes_map_get(&profile->location_index, key, &index))
 		return (uint32_t)index;
 	struct kes_place place;
-	(site == SITE_RETURN ? kes_resolver_caller : kes_resolver_place)(resolver, address, session_ns, &place);
+	(site == SITE_RETURN ? kes_resolver_caller : kes_resolver_place)(resolver, address, session_ns,
+									 &place);
 	if (site == SITE_FUNCTION && place.frames.count)
 		place.frames = (struct kes_frames){ place.frames.at + place.frames.count - 1, 1 };
 	return add_place(profile, key, &place, KES_ZONE_KERNEL, 0);
@@ -131,20 +135,21 @@ static uint32_t user_location(struct kes_profile *profile, uint32_t space, uint6
 	const struct kes_mapping *found = &code.mapping;
 	const struct kes_profile_mapping *mapping = KES_MAP_ITEM(
 		&profile->mapping_index, &profile->mappings, (uint64_t)code.file << 40 ^ found->offset,
-		(struct kes_profile_mapping){ code.file ? keep_text(profile, kes_str_of(found->path)) : "[anonymous]",
-					      found->id, code.file ? found->start : 0,
-					      code.file ? found->end : INT64_MAX, found->offset });
+		(struct kes_profile_mapping){
+			code.file ? keep_text(profile, kes_str_of(found->path)) : "[anonymous]", found->id,
+			code.file ? found->start : 0, code.file ? found->end : INT64_MAX, found->offset });
 	if (!mapping)
 		return fail(profile);
 	place.address = code.file ? address - found->start + mapping->start : address;
-	return add_place(profile, code.key, &place, KES_ZONE_USER, (uint32_t)(mapping - profile->mappings.at));
+	return add_place(profile, code.key, &place, KES_ZONE_USER,
+			 (uint32_t)(mapping - profile->mappings.at));
 }
 
 uint32_t kes_profile_child(struct kes_profile *profile, uint32_t parent, uint32_t location)
 {
-	const struct kes_node *node = KES_MAP_ITEM(&profile->node_index, &profile->nodes,
-						   (uint64_t)parent << 32 | location,
-						   (struct kes_node){ .parent = parent, .location = location });
+	const struct kes_node *node =
+		KES_MAP_ITEM(&profile->node_index, &profile->nodes, (uint64_t)parent << 32 | location,
+			     (struct kes_node){ .parent = parent, .location = location });
 	return node ? (uint32_t)(node - profile->nodes.at) : fail(profile);
 }
 
@@ -160,14 +165,17 @@ uint32_t kes_profile_sample(struct kes_profile *profile, uint32_t pid, const str
 					     "[guest user]" };
 	uint32_t node = kes_profile_task(profile, pid, sample->session_ns);
 	if (sample->end != KESTRACE__STACK_END__WHOLE && sample->end != KESTRACE__STACK_END__NOT_WANTED)
-		node = kes_profile_child(profile, node, kes_profile_label(profile, KES_ZONE_MISSING, "[cut short]"));
+		node = kes_profile_child(profile, node,
+					 kes_profile_label(profile, KES_ZONE_MISSING, "[cut short]"));
 	for (size_t i = sample->depth; i--;)
-		node = kes_profile_child(
-			profile, node,
-			i < sample->kernel_depth
-				? kernel_location(profile, sample->frames[i], i ? SITE_RETURN : SITE_EXACT, sample->session_ns)
-				: user_location(profile, sample->space, sample->frames[i]));
-	if ((!sample->depth || sample->mode > KESTRACE__CPU_MODE__KERNEL) && (size_t)sample->mode < KES_COUNT(modes))
+		node = kes_profile_child(profile, node,
+					 i < sample->kernel_depth
+						 ? kernel_location(profile, sample->frames[i],
+								   i ? SITE_RETURN : SITE_EXACT,
+								   sample->session_ns)
+						 : user_location(profile, sample->space, sample->frames[i]));
+	if ((!sample->depth || sample->mode > KESTRACE__CPU_MODE__KERNEL) &&
+	    (size_t)sample->mode < KES_COUNT(modes))
 		node = kes_profile_child(profile, node,
 					 kes_profile_label(profile, KES_ZONE_NOTE, modes[sample->mode]));
 	return node;
@@ -175,7 +183,8 @@ uint32_t kes_profile_sample(struct kes_profile *profile, uint32_t pid, const str
 
 static bool is_tracing(const struct kes_profile *profile, uint32_t location)
 {
-	const struct kes_str name = kes_str_of(profile->functions.at[kes_profile_outer(profile, location)].name);
+	const struct kes_str name =
+		kes_str_of(profile->functions.at[kes_profile_outer(profile, location)].name);
 	return kes_str_starts(name, "trace_event_") || kes_str_starts(name, "__traceiter_") ||
 	       kes_str_starts(name, "ftrace_raw_event_");
 }
@@ -186,7 +195,8 @@ uint32_t kes_profile_stack(struct kes_profile *profile, const struct kes_event *
 	struct kes_str all = kes_str_of("");
 	uint32_t locations[KES_STACK_FRAMES_MAX];
 	size_t depth = 0;
-	for (size_t i = 0, count = kes_event_elements(event, field, &all) ? all.size / field->element_size : 0;
+	for (size_t i = 0,
+		    count = kes_event_elements(event, field, &all) ? all.size / field->element_size : 0;
 	     i < count && depth < KES_COUNT(locations); i++) {
 		const uint64_t address = kes_field_element(field, &event->record, all, i);
 		const bool is_probed = address == profile->trace->resolver.probe_address;
@@ -194,8 +204,11 @@ uint32_t kes_profile_stack(struct kes_profile *profile, const struct kes_event *
 			continue;
 		if (is_probed && i < TRACING_FRAMES_MAX)
 			depth = 0;
-		locations[depth] = kernel_location(profile, address, is_probed ? SITE_EXACT : SITE_RETURN, event->session_ns);
-		depth = !is_probed && i < TRACING_FRAMES_MAX && is_tracing(profile, locations[depth]) ? 0 : depth + 1;
+		locations[depth] = kernel_location(profile, address, is_probed ? SITE_EXACT : SITE_RETURN,
+						   event->session_ns);
+		depth = !is_probed && i < TRACING_FRAMES_MAX && is_tracing(profile, locations[depth])
+				? 0
+				: depth + 1;
 	}
 	uint32_t node = kes_profile_task(profile, event->pid, event->session_ns);
 	while (depth--)
@@ -224,7 +237,8 @@ void kes_profile_free(struct kes_profile *profile)
 	KES_VEC_FREE(&profile->locations);
 	KES_VEC_FREE(&profile->nodes);
 	struct kes_map *const maps[] = { &profile->function_index, &profile->mapping_index,
-					 &profile->location_index, &profile->label_index, &profile->node_index };
+					 &profile->location_index, &profile->label_index,
+					 &profile->node_index };
 	for (size_t i = 0; i < KES_COUNT(maps); i++)
 		kes_map_free(maps[i]);
 	kes_pool_free(&profile->pool);

@@ -13,8 +13,9 @@ static struct kes_thread *thread_of(struct kes_model *model, uint32_t pid)
 	struct kes_schedule *schedule = &model->schedule;
 	if (!pid)
 		return NULL;
-	struct kes_thread *thread = KES_MAP_ITEM(&schedule->index, &schedule->threads, pid,
-						 (struct kes_thread){ .pid = pid, .priority = KES_NO_PRIORITY });
+	struct kes_thread *thread =
+		KES_MAP_ITEM(&schedule->index, &schedule->threads, pid,
+			     (struct kes_thread){ .pid = pid, .priority = KES_NO_PRIORITY });
 	model->failed |= !thread;
 	return thread;
 }
@@ -28,7 +29,8 @@ static const struct kes_thread *known_thread(const struct kes_model *model, uint
 static uint32_t covered(struct kes_model *model, uint32_t pid, const struct kes_event *event)
 {
 	const struct kes_coverage *coverage = &model->schedule.coverage;
-	return !coverage->chooses_tasks || kes_coverage_has_task(coverage, model->trace, pid, event->session_ns)
+	return !coverage->chooses_tasks ||
+			       kes_coverage_has_task(coverage, model->trace, pid, event->session_ns)
 		       ? pid
 		       : 0;
 }
@@ -46,24 +48,26 @@ static void end_run(struct kes_model *model, uint32_t number, bool is_open, bool
 	const struct kes_run *run = &cpu->run;
 	cpu->is_known = false;
 	if (cpu->is_guess)
-		tell_switch(model, &(struct kes_switch){ NULL, run->from, number, 0, run->pid, KES_NO_PRIORITY,
-							 run->priority, 'R' });
+		tell_switch(model, &(struct kes_switch){ NULL, run->from, number, 0, run->pid,
+							 KES_NO_PRIORITY, run->priority, 'R' });
 	if (cpu->past.count == KES_RUNS_KEPT)
 		cpu->past.at[cpu->run_count++ % KES_RUNS_KEPT] = *run;
 	else if (KES_VEC_PUSH(&cpu->past, *run))
 		cpu->run_count++;
-	const uint64_t interrupted_ns = model->cpus.at[number].interrupts.spent_ns - cpu->interrupts_before_ns;
+	const uint64_t interrupted_ns =
+		model->cpus.at[number].interrupts.spent_ns - cpu->interrupts_before_ns;
 	if (model->hooks->on_span)
-		model->hooks->on_span(model->context,
-				      &(struct kes_span){ .kind = KES_SPAN_RUNNING,
-							  .pid = run->pid,
-							  .cpu = number,
-							  .priority = run->priority,
-							  .from = run->from,
-							  .to = run->to,
-							  .is_open = is_open,
-							  .interrupted_ns = KES_MIN(interrupted_ns, run->to - run->from),
-							  .is_last = is_last });
+		model->hooks->on_span(
+			model->context,
+			&(struct kes_span){ .kind = KES_SPAN_RUNNING,
+					    .pid = run->pid,
+					    .cpu = number,
+					    .priority = run->priority,
+					    .from = run->from,
+					    .to = run->to,
+					    .is_open = is_open,
+					    .interrupted_ns = KES_MIN(interrupted_ns, run->to - run->from),
+					    .is_last = is_last });
 }
 
 /* The same, for a run whose end was not seen. */
@@ -123,11 +127,13 @@ static void end_span(struct kes_model *model, struct kes_thread *thread, uint64_
 									  .wake = &thread->wake });
 }
 
-static void find_wakers(const struct kes_model *model, const struct kes_event *event, struct kes_thread *woken)
+static void find_wakers(const struct kes_model *model, const struct kes_event *event,
+			struct kes_thread *woken)
 {
 	const struct kes_cpu_interrupts *interrupts = &model->cpus.at[event->stream->cpu].interrupts;
 	const uint64_t flags = kes_field_value(event->kind->format->flags, &event->record);
-	const struct kes_thread *waker = flags & (FLAG_HARDIRQ | FLAG_SOFTIRQ) ? NULL : known_thread(model, event->pid);
+	const struct kes_thread *waker =
+		flags & (FLAG_HARDIRQ | FLAG_SOFTIRQ) ? NULL : known_thread(model, event->pid);
 	struct kes_wake *wake = &woken->wake;
 	struct kes_waker *first = &wake->chain[0];
 	wake->count = 1;
@@ -136,17 +142,19 @@ static void find_wakers(const struct kes_model *model, const struct kes_event *e
 	first->pid = event->pid;
 	first->priority = waker ? waker->priority : KES_NO_PRIORITY;
 	if (flags & (FLAG_HARDIRQ | FLAG_SOFTIRQ)) {
-		const struct kes_interrupt *open = flags & FLAG_HARDIRQ ? &interrupts->hard : &interrupts->soft;
-		snprintf(first->interrupt, sizeof(first->interrupt), "%s%s%s", flags & FLAG_HARDIRQ ? "irq" : "softirq",
-			 open->is_open ? " " : "", open->is_open ? open->name : "");
+		const struct kes_interrupt *open =
+			flags & FLAG_HARDIRQ ? &interrupts->hard : &interrupts->soft;
+		snprintf(first->interrupt, sizeof(first->interrupt), "%s%s%s",
+			 flags & FLAG_HARDIRQ ? "irq" : "softirq", open->is_open ? " " : "",
+			 open->is_open ? open->name : "");
 	}
 	const uint64_t slept_from = woken->kind == KES_SPAN_BLOCKED ? woken->since : event->time;
 	if (first->blocked_to <= slept_from)
 		first->blocked_from = first->blocked_to = 0;
 	if (first->wait.to <= slept_from)
 		first->wait = (struct kes_wait){ 0 };
-	for (uint32_t i = 0; waker && first->blocked_to && i < waker->wake.count && wake->count < KES_WAKERS_MAX &&
-			     waker->wake.chain[i].time > slept_from;
+	for (uint32_t i = 0; waker && first->blocked_to && i < waker->wake.count &&
+			     wake->count < KES_WAKERS_MAX && waker->wake.chain[i].time > slept_from;
 	     i++)
 		wake->chain[wake->count++] = waker->wake.chain[i];
 }
@@ -192,8 +200,8 @@ static void switch_in(struct kes_model *model, const struct kes_switch *change)
 	// A wake-up names the CPU that the task last ran on. It waited there only if its new one was idle.
 	const struct kes_cpu_schedule *cpu = &model->cpus.at[change->cpu].schedule;
 	if (thread->kind == KES_SPAN_WOKEN &&
-	    (change->prev || thread->cpu >= model->cpus.count || !model->cpus.at[thread->cpu].schedule.run.pid ||
-	     cpu->run.from <= thread->since))
+	    (change->prev || thread->cpu >= model->cpus.count ||
+	     !model->cpus.at[thread->cpu].schedule.run.pid || cpu->run.from <= thread->since))
 		thread->cpu = change->cpu;
 	thread->priority = change->next_priority;
 	end_span(model, thread, change->time, false);
@@ -205,14 +213,16 @@ static void switch_in(struct kes_model *model, const struct kes_switch *change)
 static void take_switch(struct kes_model *model, const struct kes_event *event)
 {
 	const struct kes_meaning *meaning = model->meaning;
-	const struct kes_switch change = { event,
-					   event->time,
-					   event->stream->cpu,
-					   covered(model, (uint32_t)kes_meant(meaning, event, KES_PREV_PID), event),
-					   covered(model, (uint32_t)kes_meant(meaning, event, KES_NEXT_PID), event),
-					   (int32_t)kes_meant(meaning, event, KES_PREV_PRIO),
-					   (int32_t)kes_meant(meaning, event, KES_NEXT_PRIO),
-					   kes_meanings_state(&model->meanings, model->trace, event) };
+	const struct kes_switch change = {
+		event,
+		event->time,
+		event->stream->cpu,
+		covered(model, (uint32_t)kes_meant(meaning, event, KES_PREV_PID), event),
+		covered(model, (uint32_t)kes_meant(meaning, event, KES_NEXT_PID), event),
+		(int32_t)kes_meant(meaning, event, KES_PREV_PRIO),
+		(int32_t)kes_meant(meaning, event, KES_NEXT_PRIO),
+		kes_meanings_state(&model->meanings, model->trace, event)
+	};
 	struct kes_cpu_schedule *cpu = &model->cpus.at[change.cpu].schedule;
 	const bool is_dead = change.state == 'X' || change.state == 'Z';
 	model->schedule.has_switches = true;
@@ -222,7 +232,8 @@ static void take_switch(struct kes_model *model, const struct kes_event *event)
 		cut_run(model, change.cpu, false);
 	}
 	if (!cpu->is_known)
-		begin_run(model, change.cpu, (struct kes_run){ change.time, change.time, change.prev, 0 }, true);
+		begin_run(model, change.cpu, (struct kes_run){ change.time, change.time, change.prev, 0 },
+			  true);
 	cpu->run.to = KES_MAX(cpu->run.to, change.time);
 	cpu->run.priority = change.prev_priority;
 	end_run(model, change.cpu, false, is_dead);
@@ -242,29 +253,31 @@ static void take_switch(struct kes_model *model, const struct kes_event *event)
 		}
 	}
 	switch_in(model, &change);
-	begin_run(model, change.cpu, (struct kes_run){ change.time, change.time, change.next, change.next_priority },
-		  false);
+	begin_run(model, change.cpu,
+		  (struct kes_run){ change.time, change.time, change.next, change.next_priority }, false);
 }
 
 void kes_schedule_take(struct kes_model *model, const struct kes_event *event)
 {
 	const struct kes_schedule *schedule = &model->schedule;
 	const enum kes_sense sense = model->meaning->sense;
-	if (schedule->coverage.filters_switches || (schedule->has_switches && event->stream->buffer != schedule->buffer))
+	if (schedule->coverage.filters_switches ||
+	    (schedule->has_switches && event->stream->buffer != schedule->buffer))
 		return;
 	if (sense == KES_SENSE_SWITCH) {
 		take_switch(model, event);
 		return;
 	}
-	// Until a CPU's first switch, its events tell who has it. Those just after a switch are still the last task's.
+	// Until a CPU's first switch, its events tell who has it. Those just after a switch are still the
+	// last task's.
 	struct kes_cpu_schedule *cpu = &model->cpus.at[event->stream->cpu].schedule;
 	const uint32_t pid = covered(model, event->pid, event);
 	if (cpu->is_known && cpu->run.pid == pid) {
 		cpu->run.to = KES_MAX(cpu->run.to, event->time);
 	} else if (!cpu->is_known || cpu->is_guess) {
 		cut_run(model, event->stream->cpu, false);
-		begin_run(model, event->stream->cpu, (struct kes_run){ event->time, event->time, pid, KES_NO_PRIORITY },
-			  true);
+		begin_run(model, event->stream->cpu,
+			  (struct kes_run){ event->time, event->time, pid, KES_NO_PRIORITY }, true);
 	}
 	if (sense >= KES_SENSE_WAKING && sense <= KES_SENSE_NEW_TASK)
 		take_wake(model, event);
@@ -298,7 +311,8 @@ void kes_schedule_finish(struct kes_model *model)
 		run->to = is_whole ? KES_MAX(run->to, model->last_kernel_time) : run->to;
 		cut_run(model, i, true);
 	}
-	for (size_t i = 0; is_whole && model->schedule.has_switches && i < model->schedule.threads.count; i++) {
+	for (size_t i = 0; is_whole && model->schedule.has_switches && i < model->schedule.threads.count;
+	     i++) {
 		struct kes_thread *thread = &model->schedule.threads.at[i];
 		thread->wake.count = 0;
 		// One that was woken while it ran unseen may never have waited.
