@@ -28,9 +28,9 @@ target_link_libraries(test_trace_dat PRIVATE dep::zlib)
 
 # kes_script(NAME LABEL SCRIPT [VARIABLE=VALUE...]) runs against the installed programs.
 function(kes_script name label script)
-  add_test(NAME ${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  add_test(NAME ${name} COMMAND bash ${PROJECT_SOURCE_DIR}/test/${script})
   set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 400 SKIP_RETURN_CODE 77
-    ENVIRONMENT "PREFIX=${CMAKE_INSTALL_PREFIX};TOOLS=${CMAKE_CURRENT_BINARY_DIR}/tools;${ARGN}")
+    ENVIRONMENT "PREFIX=${CMAKE_INSTALL_PREFIX};TOOLS=${PROJECT_BINARY_DIR}/test/tools;${ARGN}")
 endfunction()
 
 foreach(name config daemon debug_files elf layers link old_captures probes protoc resolve symbols usage)
@@ -42,6 +42,7 @@ endforeach()
 foreach(name formats kallsyms pages trace_dat)
   kes_script(extra/${name} extra extra/${name}.sh)
 endforeach()
+add_subdirectory(fuzz)
 
 if(KESTRACE_SANITIZE)
   return()

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Usage: seeds.sh FUZZ_SEEDS KESTRACE
+#
+# Fills the current folder with a folder of sound inputs for each fuzz target, using those two programs.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/../.." && pwd)
+capture=$root/test/data/v1-armhf.kes
+
+mkdir -p frames config kallsyms formats pages trace_dat probe_specs
+"$1" "$capture"
+
+version6=(trace_dat/cut-*)
+for compression in none zstd; do
+	trace-cmd convert -i "${version6[0]}" -o "trace_dat/7-$compression" --file-version 7 \
+		--compression "$compression" >/dev/null 2>&1
+done
+
+"$2" symbols "$capture" | sed -n '1,30p;/\[/p' | sed -n 1,60p >kallsyms/armhf
+# shellcheck disable=SC2016
+printf '%s\r\n' 'ffff800008010000 T _stext' 'ffff800008010040 t f.cfi' 'ffff800008010080 t $x' \
+	'ffff800008020000 T _etext' 'ffff800008030000 D data' $'ffff800001000000 t g\t[module]' >kallsyms/arm64
+
+cp "$root/test/data/hiprofiler.txt" config
+"$2" record --print-config -d 1s -e sched -e kmalloc -f 'bytes_req > 9' --stack --graph vfs_read --pid 1 \
+	--probe 'vfs_read %r1' --agent-cpus 0-1 -- ls -l >config/text
+protoc -I "$root/proto" --encode kestrace.SessionConfig config.proto <config/text >config/binary
+echo '{"durationMs": "10", "ftrace": {"events": ["a\u00e9"], "pids": [1e2]}, "plugin": [{"name": "x"}]}' >config/json
+printf '%s\n' "# all forms" "ftrace <events: ['a\\x41' \"b\\101\"], pids: 0x10; function { all_functions: t }>" >config/forms
+
+# shellcheck disable=SC2016
+printf '%s\n' 'vfs_read count file->f_flags:x32' 'name=vfs_read%return $retval' 'fs/open.c:12 $vars' \
+	'f@a.c:3-9' 'f+0x10 v=+8(%x0):string a[1].b@user' 'f;ret=*("a b") $params' 'ns::f:2+3 @sym+4' |
+	split -l 1 - probe_specs/
+
+# Inputs that once found a fault.
+[ ! -d "$root/test/data/fuzz" ] || cp -r "$root/test/data/fuzz"/. .
