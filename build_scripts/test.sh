@@ -46,7 +46,7 @@ stage_lint() {
 	say "clang-format"
 	find include plugins services test -name '*.[ch]' -print0 | xargs -0 clang-format --dry-run --Werror
 	say "shellcheck"
-	find .ci/run build_scripts test \( -name '*.sh' -o -name init -o -name run \) -print0 | xargs -0 shellcheck -x
+	find .ci/run build_scripts services test \( -name '*.sh' -o -name init -o -name run \) -print0 | xargs -0 shellcheck -x
 	say "clang-tidy"
 	# The test modules compile only inside a kernel's build.
 	find plugins services test -name '*.c' ! -path 'test/guest/module/*' -print0 |

@@ -7,11 +7,6 @@
 #include "kernel/event_names.h"
 #include "views/output.h"
 
-static const struct kes_flag target_flags[] = {
-	{ 0, 0, "key-file", "FILE", "the key for a tcp:// target" },
-	{ 0 },
-};
-
 struct inspection {
 	Kestrace__Response *capabilities;
 	Kestrace__Response *findings;
@@ -28,23 +23,23 @@ static int inspect(struct kes_arguments *arguments, Kestrace__Request__Inspect__
 		   struct inspection *out, struct kes_error *err)
 {
 	const bool takes_pattern = question == KESTRACE__REQUEST__INSPECT__QUESTION__LIST;
-	const char *target_text = NULL, *key_file = NULL;
+	struct kes_target_wishes wishes = { 0 };
 	struct kes_argument argument;
 	int result;
 	while ((result = kes_command_argument(arguments, &argument, err)) > 0) {
-		const char **place = argument.id != KES_ARGUMENT_OPERAND ? &key_file
-				     : !takes_pattern || kes_looks_like_target(argument.value)
-					     ? &target_text
-					     : &out->pattern;
+		if (kes_target_wishes_take(&wishes, &argument))
+			continue;
+		const char **place =
+			!takes_pattern || kes_looks_like_target(argument.value) ? &wishes.text : &out->pattern;
 		if (*place)
 			return kes_fail(err, KES_WRONG_USAGE, "unexpected argument \"%s\"", argument.value);
 		*place = argument.value;
 	}
 	KES_TRY(result);
 
-	struct kes_target target;
+	KES_AUTO(target) struct kes_target target = KES_TARGET_INIT;
 	KES_AUTO(link) struct kes_link *link = NULL;
-	KES_TRY(kes_target_parse(target_text, key_file, &target, err));
+	KES_TRY(kes_target_parse(&wishes, &target, err));
 	KES_TRY(kes_client_open(&target, &link, &out->capabilities, err));
 	Kestrace__Request__Inspect request = KESTRACE__REQUEST__INSPECT__INIT;
 	KES_SET(&request, question, question);
@@ -152,11 +147,12 @@ static int run_keygen(struct kes_arguments *arguments, struct kes_error *err)
 const struct kes_command kes_command_check = {
 	"check",
 	"what a device can do, what it lacks, and how to mend that",
-	{ "kestrace check [TARGET] [--key-file FILE]",
+	{ "kestrace check [TARGET] [OPTION...]",
 	  "Names each missing kernel option, mount, permission or sysctl, with its cure. It changes "
 	  "nothing,\n"
 	  "and fails if the device cannot record.\n" KES_TARGET_HELP,
-	  { target_flags },
+	  { kes_target_flags },
+	  "  kestrace check ssh://root@board\n"
 	  "  kestrace check tcp://board --key-file board.key\n" },
 	run_check,
 };
@@ -164,10 +160,10 @@ const struct kes_command kes_command_check = {
 const struct kes_command kes_command_list = {
 	"list",
 	"a device's events, categories, tracers, clocks and sources",
-	{ "kestrace list [TARGET] [PATTERN] [--key-file FILE]",
+	{ "kestrace list [TARGET] [PATTERN] [OPTION...]",
 	  "Lists what a device can record. PATTERN is a part of a name, anything that `record -e` takes,\n"
 	  "or one of the kinds: source, tracer, clock, category, event.\n" KES_TARGET_HELP,
-	  { target_flags },
+	  { kes_target_flags },
 	  "  kestrace list tcp://board --key-file board.key i2c\n"
 	  "  kestrace list tcp://board --key-file board.key category\n" },
 	run_list,

@@ -12,17 +12,14 @@
 
 enum flag {
 	OUTPUT,
-	KEY_FILE,
 	PRINT,
 	JSON,
 	PRINT_CONFIG,
-	TARGET,
 	FLAG_COUNT
 };
 
 static const struct kes_flag flags[] = {
 	{ OUTPUT, 'o', "output", "FILE", "the capture (default: capture.kes, or the next free number)" },
-	{ KEY_FILE, 0, "key-file", "FILE", "the key for a tcp:// target" },
 	{ PRINT, 0, "print", NULL, "also print the events as they arrive" },
 	{ JSON, 0, "json", NULL, "print them as JSON" },
 	{ PRINT_CONFIG, 0, "print-config", NULL,
@@ -32,28 +29,32 @@ static const struct kes_flag flags[] = {
 
 static int read_arguments(struct kes_arguments *arguments, const char *given[FLAG_COUNT],
 			  struct kes_config_draft *draft, struct kes_debug_files *debug,
-			  struct kes_session_wishes *wishes, struct kes_error *err)
+			  struct kes_session_wishes *wishes, struct kes_target_wishes *target, struct kes_error *err)
 {
 	struct kes_argument argument;
 	int result;
 	while ((result = kes_command_argument(arguments, &argument, err)) > 0) {
-		const int32_t id = argument.id == KES_ARGUMENT_OPERAND ? TARGET : argument.id;
+		const int32_t id = argument.id;
+		if (kes_target_wishes_take(target, &argument))
+			continue;
 		if (kes_session_flags_want(&argument))
 			KES_TRY(kes_session_flags_take(wishes, &argument, err));
 		else if (id >= KES_DEBUG_FLAGS_FROM)
 			KES_TRY(kes_debug_flags_take(debug, &argument, err));
 		else if (id >= FLAG_COUNT)
 			KES_TRY(kes_config_draft_take(draft, &argument, err));
-		else if (given[id] && id == TARGET)
+		else if (id == KES_ARGUMENT_OPERAND && target->text)
 			return kes_fail(err, KES_WRONG_USAGE,
 					"unexpected argument \"%s\"; each event needs its own -e, and a glob "
 					"needs quotes",
 					argument.value);
+		else if (id == KES_ARGUMENT_OPERAND)
+			target->text = argument.value;
 		else
 			given[id] = argument.value;
 	}
 	KES_TRY(result);
-	if (kes_file_is_same(given[OUTPUT], given[KEY_FILE]) || kes_file_is_same(given[OUTPUT], draft->file))
+	if (kes_file_is_same(given[OUTPUT], target->key_file) || kes_file_is_same(given[OUTPUT], draft->file))
 		return kes_fail(err, KES_WRONG_USAGE,
 				"-o %s would overwrite the key or the config; name another file",
 				given[OUTPUT]);
@@ -64,18 +65,16 @@ static int read_arguments(struct kes_arguments *arguments, const char *given[FLA
 	return 0;
 }
 
-/* The device is asked only if its kernel's build-id can lead to a vmlinux. */
-static int plan_probes(const char *const given[FLAG_COUNT], struct kes_debug_files *debug,
+/* The device is asked only if its kernel's build-id can lead to a vmlinux. @target may be null. */
+static int plan_probes(struct kes_target *target, struct kes_debug_files *debug,
 		       Kestrace__SessionConfig **config, struct kes_error *err)
 {
 	KES_AUTO(message) Kestrace__Response *offered = NULL;
 	KES_AUTO(probe_planning)
 	struct kes_probe_planning planning = { .debug = kes_debug_flags_finish(debug) };
-	if (kes_probe_planning_wants_device(&planning, *config) && (given[TARGET] || !given[PRINT_CONFIG])) {
+	if (kes_probe_planning_wants_device(&planning, *config) && target) {
 		KES_AUTO(link) struct kes_link *link = NULL;
-		struct kes_target target;
-		KES_TRY(kes_target_parse(given[TARGET], given[KEY_FILE], &target, err));
-		KES_TRY(kes_client_open(&target, &link, &offered, err));
+		KES_TRY(kes_client_open(target, &link, &offered, err));
 		const Kestrace__Device *device = offered->capabilities->device;
 		planning.kernel_id = device ? kes_build_id_of(kes_message_str(device->kernel_build_id))
 					    : planning.kernel_id;
@@ -91,18 +90,21 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 	KES_AUTO(message) Kestrace__SessionConfig *config = NULL;
 	KES_AUTO(debug_files) struct kes_debug_files debug = { 0 };
 	KES_AUTO(session_wishes) struct kes_session_wishes wishes = { 0 };
-	KES_TRY(read_arguments(arguments, given, &draft, &debug, &wishes, err));
+	struct kes_target_wishes named = { 0 };
+	KES_AUTO(target) struct kes_target target = KES_TARGET_INIT;
+	KES_TRY(read_arguments(arguments, given, &draft, &debug, &wishes, &named, err));
 	KES_TRY(kes_config_draft_finish(&draft, &config, err));
 	KES_TRY(kes_session_flags_apply(&wishes, &config, err));
-	KES_TRY(plan_probes(given, &debug, &config, err));
+	const bool needs_target = !given[PRINT_CONFIG] || (named.text && config->ftrace && config->ftrace->n_probe);
+	if (needs_target)
+		KES_TRY(kes_target_parse(&named, &target, err));
+	KES_TRY(plan_probes(needs_target ? &target : NULL, &debug, &config, err));
 	if (given[PRINT_CONFIG]) {
 		KES_AUTO(output) struct kes_output output = { .fd = STDOUT_FILENO };
 		kes_message_to_text(&config->base, &output.text);
 		return kes_output_flush(&output, err);
 	}
 
-	struct kes_target target;
-	KES_TRY(kes_target_parse(given[TARGET], given[KEY_FILE], &target, err));
 	return kes_record(&(struct kes_recording_plan){ &target, config, given[OUTPUT], given[PRINT] != NULL,
 							given[JSON] != NULL, &debug },
 			  err);
@@ -113,7 +115,8 @@ const struct kes_command kes_command_record = {
 	"record a device into a capture file",
 	{ "kestrace record [TARGET] [OPTION...] [-- COMMAND...]",
 	  "Records kernel events and symbols until the duration ends or Ctrl-C.\n" KES_TARGET_HELP,
-	  { flags, kes_config_flags, kes_session_flags, kes_debug_flags },
+	  { flags, kes_config_flags, kes_session_flags, kes_target_flags, kes_debug_flags },
+	  "  kestrace record ssh://root@board -o run.kes -- gzip -k /var/log/messages\n"
 	  "  kestrace record tcp://board --key-file board.key -d 10s -o run.kes\n"
 	  "  kestrace record tcp://board --key-file board.key -e i2c -e sched_switch -f 'prev_state & 2' "
 	  "--stack\n"

@@ -13,13 +13,12 @@ static const struct kes_command *const commands[] = {
 
 static void print_overview(FILE *stream)
 {
-	fputs("Usage: kestrace COMMAND [ARGUMENT...]\n\nProfiles an embedded Linux device that runs "
-	      "kestraced.\n\nCommands:\n",
+	fputs("Usage: kestrace COMMAND [ARGUMENT...]\n\nProfiles an embedded Linux device.\n\nCommands:\n",
 	      stream);
 	for (size_t i = 0; i < KES_COUNT(commands); i++)
 		fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->brief);
 	fputs("\nExamples:\n"
-	      "  kestrace record tcp://board --key-file board.key -d 10s -o run.kes\n"
+	      "  kestrace record ssh://root@board -d 10s -o run.kes\n"
 	      "  kestrace report run.kes | less\n\n"
 	      "`kestrace COMMAND --help` tells more. Exit status: 0 done, 1 failed, 2 wrong usage, 3 the "
 	      "output\n"

@@ -266,6 +266,7 @@ static int reconnect(struct recording *recording, uint64_t deadline_ms, struct k
 	kes_link_free(KES_TAKE(recording->link));
 	clear_progress(recording);
 	kes_tell("%s; reconnecting (Ctrl-C gives up)", err->text);
+	recording->plan->target->is_returning = true;
 	do {
 		struct pollfd signalled = { .fd = recording->signals, .events = POLLIN };
 		if (poll(&signalled, 1, RETRY_MS) > 0 || kes_now_ms() >= deadline_ms)

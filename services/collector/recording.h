@@ -6,7 +6,7 @@
 #include "trace/debug_files.h"
 
 struct kes_recording_plan {
-	const struct kes_target *target;
+	struct kes_target *target;
 	const Kestrace__SessionConfig *config;
 	const char *path;  // null for a name that is not taken
 	bool print;        // show the events as they come

@@ -7,11 +7,13 @@
 #include "daemon/catalog.h"
 #include "daemon/listener.h"
 #include "daemon/session.h"
+#include "daemon/stdio_server.h"
 #include "wire/config.h"
 #include "wire/tls.h"
 
 enum option {
 	LISTEN,
+	STDIO,
 	KEY_FILE,
 	GROUP,
 	ALLOW_RUN,
@@ -26,6 +28,7 @@ enum option {
 static const struct kes_flag flags[] = {
 	{ LISTEN, 0, "listen", "ADDRESS",
 	  "unix:PATH or tcp://ADDR[:PORT] (default " KES_DEFAULT_ADDRESS ")" },
+	{ STDIO, 0, "stdio", NULL, "serve standard input and output, for an ssh:// or exec: target" },
 	{ KEY_FILE, 0, "key-file", "FILE", "the key from `kestrace keygen`; TCP always needs one" },
 	{ GROUP, 0, "group", "GROUP", "let this group use the Unix socket too" },
 	{ ALLOW_RUN, 0, "allow-run", NULL, "let those who may connect run commands, as this user" },
@@ -39,7 +42,7 @@ static const struct kes_flag flags[] = {
 };
 
 static const struct kes_usage usage = {
-	.synopsis = "kestraced [--listen ADDRESS [--key-file FILE]]\n"
+	.synopsis = "kestraced [--listen ADDRESS [--key-file FILE] | --stdio]\n"
 		    "       kestraced --config FILE --output FILE.kes",
 	.summary = "Records this device for a kestrace host, or into a file.",
 	.flags = { flags },
@@ -59,6 +62,8 @@ static int check_usage(const char *const given[OPTION_COUNT], struct kes_address
 		return kes_fail(
 			err, -EINVAL,
 			"--config records with no host, so it takes no --listen, --key-file or --group");
+	if (given[STDIO] && (given[CONFIG] || given[LISTEN] || given[KEY_FILE] || given[GROUP]))
+		return kes_fail(err, -EINVAL, "--stdio takes no --config, --listen, --key-file or --group");
 	KES_TRY(kes_address_parse(given[LISTEN] ? given[LISTEN] : KES_DEFAULT_ADDRESS, address, err));
 	if (address->is_tcp && !given[KEY_FILE])
 		return kes_fail(
@@ -108,7 +113,9 @@ static int run(const char *const given[OPTION_COUNT], struct kes_address *addres
 	KES_TRY(kes_state_dir_open(given[STATE_DIR], &state_dir, err));
 	struct kes_daemon daemon = { .plugin_dir = given[PLUGIN_DIR],
 				     .state_dir = kes_buf_text(&state_dir),
-				     .allows_commands = given[ALLOW_RUN] || given[CONFIG] };
+				     .allows_commands = given[ALLOW_RUN] || given[CONFIG] || given[STDIO] };
+	if (given[STDIO])
+		return kes_stdio_serve(&daemon, err);
 	if (given[CONFIG])
 		return record(&daemon, given[CONFIG], given[OUTPUT], err);
 

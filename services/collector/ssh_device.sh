@@ -1,0 +1,109 @@
+# shellcheck shell=sh
+# What an ssh:// target runs on the device. It needs a POSIX shell, uname, mkdir, chmod, cat, mv, rm, wc,
+# and head or dd. The host sends this text, then one call at a time, and each call answers with one line.
+
+say() {
+	printf '\n#kestrace: %s\n' "$*"
+}
+
+survey() {
+	PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+	umask_before=$(umask)
+	for program in kestraced kestraced-static; do
+		case $($program --help 2>/dev/null </dev/null) in
+		*--stdio*)
+			say "installed $(uname -m)"
+			return
+			;;
+		esac
+	done
+	say "bare $(uname -m)"
+}
+
+# use_place NUMBER: sets `folder`. Those in memory come first, to spare the flash.
+use_place() {
+	set -- "$1" /tmp /run /dev/shm /var/tmp "$HOME" /data/local/tmp /dev
+	[ "$1" -lt $# ] || return 1
+	shift "$1"
+	folder=$1/.kestrace-agent-$(id -u 2>/dev/null)
+}
+
+# Others can write to /tmp, and what lies in this folder runs with our privileges.
+is_ours() {
+	# shellcheck disable=SC3067 # ash, dash, mksh and bash all have -O
+	[ -d "$folder" ] && [ ! -L "$folder" ] && [ -O "$folder" ]
+}
+
+runs() {
+	"$@" >/dev/null 2>&1 </dev/null
+}
+
+# look_for NAME: among the copies that earlier visits left.
+look_for() {
+	place=1
+	while use_place $place; do
+		program=$folder/$1
+		if is_ours && runs "$program" --version; then
+			say ready
+			return
+		fi
+		place=$((place + 1))
+	done
+	place=0
+	say absent
+}
+
+allows_programs() {
+	mkdir -p "$folder" && is_ours && chmod 700 "$folder" && echo '#!/bin/sh' >"$part" && chmod 700 "$part" &&
+		[ -x "$part" ]
+}
+
+tidy() {
+	if is_ours; then
+		rm -f "$part"
+		rmdir "$folder"
+	fi 2>/dev/null
+}
+
+next_place() {
+	umask 077
+	while place=$((place + 1)) && use_place $place; do
+		part=$folder/part-$$
+		if [ -d "${folder%/*}/" ] && allows_programs 2>/dev/null; then
+			say "place ${folder%/*}"
+			return
+		fi
+		tidy
+	done
+	say nowhere
+}
+
+take_bytes() {
+	if runs head -c 1; then head -c "$1"; else dd bs=1 count="$1" 2>/dev/null; fi
+}
+
+# receive NAME SIZE: the bytes follow the first answer. All are read, even if the disk fills up.
+receive() {
+	program=$folder/$1
+	rm -f "$folder"/kestraced-*
+	say send
+	take_bytes "$2" | {
+		cat >"$part" 2>/dev/null
+		cat >/dev/null
+	}
+	if [ $(($(wc -c <"$part"))) != "$2" ]; then
+		tidy
+		say full
+	elif runs "$part" --version && mv "$part" "$program"; then
+		say ready
+	else
+		tidy
+		say refused
+	fi
+}
+
+serve() {
+	umask "$umask_before"
+	say serving
+	exec "$program" --stdio
+}
