@@ -36,6 +36,7 @@ if(KESTRACE_LIBFUZZER)
 endif()
 
 include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
 add_subdirectory(proto)
 
 # Generated code, above, is exempt.

@@ -91,6 +91,34 @@ void kes_escape_json(struct kes_buf *out, struct kes_str text)
 	kes_buf_add_char(out, '"');
 }
 
+void kes_escape_xml(struct kes_buf *out, struct kes_str text)
+{
+	while (text.size) {
+		uint32_t code = 0;
+		size_t size = kes_utf8_decode(text, &code);
+		if (!size || is_control(code) || code == 0xfffe || code == 0xffff) {
+			kes_buf_printf(out, "\\x%02x", (uint8_t)text.at[0]);
+			size = 1;
+		} else if (size == 1 && strchr("<>&\"'", text.at[0])) {
+			kes_buf_printf(out, "&#%u;", code);
+		} else {
+			kes_buf_add(out, text.at, size);
+		}
+		text = kes_str_skip(text, size);
+	}
+}
+
+void kes_escape_shell(struct kes_buf *out, const char *word)
+{
+	bool is_plain = word[0];
+	for (const char *at = word; *at; at++)
+		is_plain &= kes_is_word(*at) || strchr("-./:@", *at);
+	kes_buf_add_text(out, is_plain ? "" : "'");
+	for (const char *at = word; *at; at++)
+		kes_buf_add_str(out, *at == '\'' ? kes_str_of("'\\''") : (struct kes_str){ at, 1 });
+	kes_buf_add_text(out, is_plain ? "" : "'");
+}
+
 void kes_say(const char *program, const char *fmt, ...)
 {
 	char text[2048];

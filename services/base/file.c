@@ -140,3 +140,17 @@ int kes_dir_list(int dir, const char *path, enum kes_dir_filter filter, struct k
 	kes_strings_sort(out);
 	return 0;
 }
+
+int kes_file_temporary(struct kes_error *err)
+{
+	const char *folder = getenv("TMPDIR");
+	KES_AUTO(buf) struct kes_buf path = { 0 };
+	kes_buf_printf(&path, "%s/kestrace-XXXXXX", folder && folder[0] ? folder : "/tmp");
+	KES_TRY(kes_buf_check(&path, err));
+	const int fd = mkostemp((char *)path.data, O_CLOEXEC);
+	if (fd < 0)
+		return kes_fail_errno(err, "make the temporary file %s (TMPDIR chooses the folder)",
+				      kes_buf_text(&path));
+	unlink(kes_buf_text(&path));
+	return fd;
+}

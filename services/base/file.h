@@ -23,6 +23,9 @@ int kes_file_write_at(int dir, const char *path, int flags, const char *text, st
 /** Whether both paths, which may be null, lead to one existing file. */
 bool kes_file_is_same(const char *a, const char *b);
 
+/** Returns the descriptor of a new file under $TMPDIR that has no name. */
+int kes_file_temporary(struct kes_error *err);
+
 /** Writes every byte, waiting if @fd is non-blocking. Returns 0 or -errno. */
 int kes_fd_write_all(int fd, const void *bytes, size_t size);
 

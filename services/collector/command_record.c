@@ -1,8 +1,10 @@
 /* The command line of `kestrace record`. */
 #include "base/file.h"
 #include "base/protobuf.h"
+#include "base/signals.h"
 #include "collector/command.h"
 #include "collector/debug_flags.h"
+#include "collector/exporting.h"
 #include "collector/probe_planning.h"
 #include "collector/record_config.h"
 #include "collector/recording.h"
@@ -19,7 +21,8 @@ enum flag {
 };
 
 static const struct kes_flag flags[] = {
-	{ OUTPUT, 'o', "output", "FILE", "the capture (default: capture.kes, or the next free number)" },
+	{ OUTPUT, 'o', "output", "FILE",
+	  "the capture (default: capture.kes), or any file that `export` writes" },
 	{ PRINT, 0, "print", NULL, "also print the events as they arrive" },
 	{ JSON, 0, "json", NULL, "print them as JSON" },
 	{ PRINT_CONFIG, 0, "print-config", NULL,
@@ -29,7 +32,8 @@ static const struct kes_flag flags[] = {
 
 static int read_arguments(struct kes_arguments *arguments, const char *given[FLAG_COUNT],
 			  struct kes_config_draft *draft, struct kes_debug_files *debug,
-			  struct kes_session_wishes *wishes, struct kes_target_wishes *target, struct kes_error *err)
+			  struct kes_session_wishes *wishes, struct kes_target_wishes *target,
+			  struct kes_error *err)
 {
 	struct kes_argument argument;
 	int result;
@@ -83,6 +87,22 @@ static int plan_probes(struct kes_target *target, struct kes_debug_files *debug,
 	return kes_probe_planning_complete(&planning, config, err);
 }
 
+/* The capture stays beside the export, under a name that no file has. */
+static int record_and_export(struct kes_recording_plan plan, const struct kes_export_format *format,
+			     size_t stem_size, struct kes_error *err)
+{
+	KES_AUTO(buf) struct kes_buf name = { 0 };
+	KES_AUTO(view) struct kes_view view = KES_VIEW_INIT;
+	view.output_path = plan.path;
+	view.path = plan.path = kes_free_capture_name((struct kes_str){ plan.path, stem_size }, &name);
+	plan.is_exported = true;
+	const int recorded = kes_record(&plan, err);
+	KES_TRY(recorded);
+	kes_signals_release(-1);
+	const int exported = kes_export_view(&view, plan.debug, format, KES_WEIGHT_COUNT, err);
+	return exported ? exported : recorded;
+}
+
 static int run(struct kes_arguments *arguments, struct kes_error *err)
 {
 	const char *given[FLAG_COUNT] = { 0 };
@@ -93,9 +113,14 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 	struct kes_target_wishes named = { 0 };
 	KES_AUTO(target) struct kes_target target = KES_TARGET_INIT;
 	KES_TRY(read_arguments(arguments, given, &draft, &debug, &wishes, &named, err));
+	size_t stem_size = 0;
+	const struct kes_export_format *format =
+		given[OUTPUT] ? kes_export_format_of(given[OUTPUT], &stem_size) : NULL;
+	draft.samples_by_default = format && format->is_profile;
 	KES_TRY(kes_config_draft_finish(&draft, &config, err));
 	KES_TRY(kes_session_flags_apply(&wishes, &config, err));
-	const bool needs_target = !given[PRINT_CONFIG] || (named.text && config->ftrace && config->ftrace->n_probe);
+	const bool needs_target =
+		!given[PRINT_CONFIG] || (named.text && config->ftrace && config->ftrace->n_probe);
 	if (needs_target)
 		KES_TRY(kes_target_parse(&named, &target, err));
 	KES_TRY(plan_probes(needs_target ? &target : NULL, &debug, &config, err));
@@ -105,9 +130,13 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 		return kes_output_flush(&output, err);
 	}
 
-	return kes_record(&(struct kes_recording_plan){ &target, config, given[OUTPUT], given[PRINT] != NULL,
-							given[JSON] != NULL, &debug },
-			  err);
+	const struct kes_recording_plan plan = { .target = &target,
+						 .config = config,
+						 .path = given[OUTPUT],
+						 .print = given[PRINT] != NULL,
+						 .json = given[JSON] != NULL,
+						 .debug = &debug };
+	return format ? record_and_export(plan, format, stem_size, err) : kes_record(&plan, err);
 }
 
 const struct kes_command kes_command_record = {
@@ -117,6 +146,7 @@ const struct kes_command kes_command_record = {
 	  "Records kernel events and symbols until the duration ends or Ctrl-C.\n" KES_TARGET_HELP,
 	  { flags, kes_config_flags, kes_session_flags, kes_target_flags, kes_debug_flags },
 	  "  kestrace record ssh://root@board -o run.kes -- gzip -k /var/log/messages\n"
+	  "  kestrace record ssh://root@board -d 10s -o flame.svg\n"
 	  "  kestrace record tcp://board --key-file board.key -d 10s -o run.kes\n"
 	  "  kestrace record tcp://board --key-file board.key -e i2c -e sched_switch -f 'prev_state & 2' "
 	  "--stack\n"

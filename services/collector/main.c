@@ -6,9 +6,9 @@
 #include "collector/command.h"
 
 static const struct kes_command *const commands[] = {
-	&kes_command_record,  &kes_command_report,    &kes_command_info,  &kes_command_symbols,
-	&kes_command_resolve, &kes_command_symbolize, &kes_command_probe, &kes_command_check,
-	&kes_command_list,    &kes_command_keygen,
+	&kes_command_record, &kes_command_summary, &kes_command_export,  &kes_command_report,
+	&kes_command_info,   &kes_command_symbols, &kes_command_resolve, &kes_command_symbolize,
+	&kes_command_probe,  &kes_command_check,   &kes_command_list,    &kes_command_keygen,
 };
 
 static void print_overview(FILE *stream)
@@ -19,6 +19,8 @@ static void print_overview(FILE *stream)
 		fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->brief);
 	fputs("\nExamples:\n"
 	      "  kestrace record ssh://root@board -d 10s -o run.kes\n"
+	      "  kestrace summary run.kes\n"
+	      "  kestrace export run.kes -o run.pftrace\n"
 	      "  kestrace report run.kes | less\n\n"
 	      "`kestrace COMMAND --help` tells more. Exit status: 0 done, 1 failed, 2 wrong usage, 3 the "
 	      "output\n"

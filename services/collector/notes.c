@@ -14,6 +14,13 @@ void kes_tell_notes(const char *label, const struct kes_notes *notes, size_t *sh
 	}
 }
 
+void kes_tell_command(const char *before, const char *path, const char *after)
+{
+	KES_AUTO(buf) struct kes_buf word = { 0 };
+	kes_escape_shell(&word, path);
+	kes_tell("%s%s%s", before, kes_buf_text(&word), after);
+}
+
 void kes_tell_story(const struct kes_trace *trace)
 {
 	KES_AUTO(buf) struct kes_buf text = { 0 };

@@ -15,5 +15,8 @@ void kes_tell_losses(const struct kes_trace *trace);
 /** Prints a file's warnings and damage. Returns @result if that is a failure, and else the exit status. */
 int kes_tell_outcome(const struct kes_trace *trace, int result);
 
+/** Prints a command to type, with @path quoted for a shell. */
+void kes_tell_command(const char *before, const char *path, const char *after);
+
 /** How the command ended. */
 void kes_tell_story(const struct kes_trace *trace);

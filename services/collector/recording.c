@@ -334,8 +334,8 @@ static int conclude(struct recording *recording, int result, struct kes_error *e
 	const char *path = recording->file.path;
 	kes_tell("wrote %s: %.1f s, %s", path, (double)kes_trace_duration_ns(trace) / 1e9,
 		 kes_buf_text(&counts));
-	if (strcmp(path, "-") != 0)
-		kes_tell("read it with: kestrace report %s", path);
+	if (strcmp(path, "-") != 0 && !recording->plan->is_exported)
+		kes_tell_command("read it with: kestrace summary ", path, " (or report, or export)");
 	return result < 0 || !closed || trace->damage.count ? KES_EXIT_PARTIAL : KES_EXIT_DONE;
 }
 
@@ -345,8 +345,19 @@ static void kes_auto_recording(struct recording *recording)
 	kes_close(&recording->signals);
 	kes_auto_report(&recording->report);
 	kes_auto_output(&recording->output);
+	if (recording->has_debug_files)
+		kes_debug_files_take_back(recording->plan->debug, recording->decoder.trace);
 	kes_auto_trace(&recording->decoder.trace);
 	kes_capture_decoder_free(&recording->decoder);
+}
+
+const char *kes_free_capture_name(struct kes_str stem, struct kes_buf *out)
+{
+	for (uint32_t number = 1; number == 1 || access(kes_buf_text(out), F_OK) == 0; number++) {
+		out->size = 0;
+		kes_buf_printf(out, number > 1 ? "%.*s-%u.kes" : "%.*s.kes", KES_STR_ARG(stem), number);
+	}
+	return kes_buf_text(out);
 }
 
 int kes_record(const struct kes_recording_plan *plan, struct kes_error *err)
@@ -373,11 +384,10 @@ int kes_record(const struct kes_recording_plan *plan, struct kes_error *err)
 	for (size_t i = 0; i < offered->capabilities->n_refused; i++)
 		kes_tell("warning: the device %s", offered->capabilities->refused[i]);
 
-	char free_name[32] = "capture.kes";
-	for (uint32_t number = 2; !plan->path && access(free_name, F_OK) == 0; number++)
-		snprintf(free_name, sizeof(free_name), "capture-%u.kes", number);
+	KES_AUTO(buf) struct kes_buf free_name = { 0 };
+	const char *path = plan->path ? plan->path : kes_free_capture_name(kes_str_of("capture"), &free_name);
 	recording.signals = kes_signals_open(err);
 	KES_TRY(recording.signals);
-	KES_TRY(kes_capture_file_open(&recording.file, plan->path ? plan->path : free_name, err));
+	KES_TRY(kes_capture_file_open(&recording.file, path, err));
 	return conclude(&recording, follow(&recording, err), err);
 }

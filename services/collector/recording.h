@@ -12,7 +12,11 @@ struct kes_recording_plan {
 	bool print;        // show the events as they come
 	bool json;
 	struct kes_debug_files *debug;  // for printing
+	bool is_exported;               // so the user need not be told how to read it
 };
+
+/** Replaces @out with "STEM.kes", or with the first of "STEM-2.kes" and so on that is not taken. */
+const char *kes_free_capture_name(struct kes_str stem, struct kes_buf *out);
 
 /** Returns an exit status, or an error if nothing was recorded. */
 int kes_record(const struct kes_recording_plan *plan, struct kes_error *err);

@@ -99,24 +99,10 @@ struct codec {
 	bool (*step)(struct flow *flow);
 };
 
-static int make_temporary(struct kes_error *err)
-{
-	const char *folder = getenv("TMPDIR");
-	KES_AUTO(buf) struct kes_buf path = { 0 };
-	kes_buf_printf(&path, "%s/kestrace-XXXXXX", folder && folder[0] ? folder : "/tmp");
-	KES_TRY(kes_buf_check(&path, err));
-	const int fd = mkostemp((char *)path.data, O_CLOEXEC);
-	if (fd < 0)
-		return kes_fail_errno(err, "make the temporary file %s (TMPDIR chooses the folder)",
-				      kes_buf_text(&path));
-	unlink(kes_buf_text(&path));
-	return fd;
-}
-
 /* Replaces *@fd with a temporary file of what @codec makes of it. */
 static int pass_through(int *fd, const struct codec *codec, struct kes_error *err)
 {
-	KES_AUTO(fd) int copy = make_temporary(err);
+	KES_AUTO(fd) int copy = kes_file_temporary(err);
 	KES_TRY(copy);
 	uint8_t in[CHUNK], out[CHUNK];
 	KES_AUTO(flow) struct flow flow = { .in = in, .out = out };
@@ -169,7 +155,7 @@ static int decompress(int *fd, struct kes_error *err)
 
 int kes_input_from_bytes(struct kes_str bytes, struct kes_error *err)
 {
-	KES_AUTO(fd) int fd = make_temporary(err);
+	KES_AUTO(fd) int fd = kes_file_temporary(err);
 	KES_TRY(fd);
 	errno = -kes_fd_write_all(fd, bytes.at, bytes.size);
 	if (errno || lseek(fd, 0, SEEK_SET) < 0)

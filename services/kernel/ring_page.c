@@ -1,17 +1,9 @@
 #include "kernel/ring_page.h"
 
 enum {
-	TYPE_LONG_RECORD = 0,
-	TYPE_PADDING = 29,
-	TYPE_TIME_EXTEND = 30,
-	TYPE_TIME_STAMP = 31,
-	DELTA_BITS = 27,
-	LOW_27_BITS = (1 << DELTA_BITS) - 1,
+	LOW_27_BITS = (1 << KES_DELTA_BITS) - 1,
 	STAMP_BITS = 59,
 };
-
-#define COMMIT_FOLLOWS_LOSS (UINT64_C(1) << 31)
-#define COMMIT_HAS_LOST_COUNT (UINT64_C(1) << 30)
 
 int kes_page_layout_parse(struct kes_str header_page, bool big_endian, struct kes_page_layout *out,
 			  struct kes_error *err)
@@ -60,11 +52,11 @@ bool kes_page_open(const struct kes_page_layout *layout, const uint8_t *bytes, s
 	const size_t length = commit & LOW_27_BITS;
 	*page = (struct kes_page){
 		.time = kes_load(bytes + layout->time_offset, 8, abi.big_endian),
-		.follows_loss = (commit & COMMIT_FOLLOWS_LOSS) != 0,
+		.follows_loss = (commit & KES_COMMIT_FOLLOWS_LOSS) != 0,
 		.abi = abi,
 		.records = { kes_cursor_take(&rest, length), length, abi.big_endian, false },
 	};
-	page->has_lost_count = page->follows_loss && (commit & COMMIT_HAS_LOST_COUNT);
+	page->has_lost_count = page->follows_loss && (commit & KES_COMMIT_HAS_LOST_COUNT);
 	if (page->has_lost_count)
 		page->lost_count = kes_cursor_uint(&rest, abi.long_size);
 	page->used_bytes = (uint32_t)(size - rest.left);
@@ -91,30 +83,30 @@ enum kes_page_step kes_page_next(struct kes_page *page, struct kes_record *recor
 	struct kes_cursor *cur = &page->records;
 	while (cur->left) {
 		const uint32_t header = kes_cursor_u32(cur);
-		const uint32_t type = cur->big_endian ? header >> DELTA_BITS : header & 31;
+		const uint32_t type = cur->big_endian ? header >> KES_DELTA_BITS : header & 31;
 		const uint32_t delta = cur->big_endian ? header & LOW_27_BITS : header >> 5;
-		if (type == TYPE_PADDING && delta == 0)
+		if (type == KES_RECORD_PADDING && delta == 0)
 			return KES_PAGE_END;
 		if (header == 0 && !cur->overrun && only_zeros(cur))
 			return KES_PAGE_ZERO_TAIL;
 
-		if (type == TYPE_TIME_EXTEND || type == TYPE_TIME_STAMP) {
-			const uint64_t time = (uint64_t)kes_cursor_u32(cur) << DELTA_BITS | delta;
-			page->time =
-				type == TYPE_TIME_STAMP ? absolute_time(page->time, time) : page->time + time;
+		if (type == KES_RECORD_TIME_EXTEND || type == KES_RECORD_TIME_STAMP) {
+			const uint64_t time = (uint64_t)kes_cursor_u32(cur) << KES_DELTA_BITS | delta;
+			page->time = type == KES_RECORD_TIME_STAMP ? absolute_time(page->time, time)
+								   : page->time + time;
 			continue;
 		}
 
 		// A length word counts itself. One under 4 wraps around, and so overruns.
-		const bool has_length = type == TYPE_LONG_RECORD || type == TYPE_PADDING;
+		const bool has_length = type == KES_RECORD_LONG || type == KES_RECORD_PADDING;
 		const uint32_t size = has_length ? kes_cursor_u32(cur) - 4 : type * 4;
-		if (type == TYPE_PADDING && !cur->overrun && size >= cur->left && size < KES_PAGE_MAX)
+		if (type == KES_RECORD_PADDING && !cur->overrun && size >= cur->left && size < KES_PAGE_MAX)
 			return KES_PAGE_END;  // filler, which runs to the end of the page
 		const uint8_t *data = kes_cursor_take(cur, size);
 		if (cur->overrun)
 			break;
 		page->time += delta;
-		if (type != TYPE_PADDING) {
+		if (type != KES_RECORD_PADDING) {
 			*record = (struct kes_record){ data, size, page->abi };
 			return KES_PAGE_RECORD;
 		}

@@ -9,6 +9,18 @@
 /** The kernel's own limit for a sub-buffer is 1 MiB. */
 #define KES_PAGE_MAX (1u << 20)
 
+/** The types in a record's header. The others are a length in words. */
+enum {
+	KES_RECORD_LONG = 0,
+	KES_RECORD_PADDING = 29,
+	KES_RECORD_TIME_EXTEND = 30,
+	KES_RECORD_TIME_STAMP = 31,
+};
+
+#define KES_DELTA_BITS 27
+#define KES_COMMIT_FOLLOWS_LOSS (UINT64_C(1) << 31)
+#define KES_COMMIT_HAS_LOST_COUNT (UINT64_C(1) << 30)
+
 struct kes_page_layout {
 	struct kes_abi abi;
 	uint32_t time_offset;

@@ -6,6 +6,21 @@
 /** The limit for one section, and for all CPUs' chunks of pages together, once decompressed. */
 #define KES_DAT_BLOCK_MAX (512u << 20)
 
+enum kes_dat_option {
+	KES_DAT_OPTION_DONE = 0,
+	KES_DAT_OPTION_DATE = 1,
+	KES_DAT_OPTION_CPU_STATS = 2,
+	KES_DAT_OPTION_BUFFER = 3,
+	KES_DAT_OPTION_CLOCK = 4,
+	KES_DAT_OPTION_UNAME = 5,
+	KES_DAT_OPTION_OFFSET = 7,
+	KES_DAT_OPTION_CPU_COUNT = 8,
+	KES_DAT_OPTION_TIME_SHIFT = 12,
+	KES_DAT_OPTION_TSC_TO_NS = 14,
+	KES_DAT_OPTION_FIRST_SECTION = 16,  // to 21, one for each section of metadata
+	KES_DAT_OPTION_TEXT_BUFFER = 22,
+};
+
 enum kes_dat_compression {
 	KES_DAT_NONE,
 	KES_DAT_ZSTD,

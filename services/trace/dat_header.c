@@ -2,20 +2,6 @@
 #include "base/cpu_list.h"
 #include "trace/dat.h"
 
-enum option_id {
-	OPTION_DONE = 0,
-	OPTION_DATE = 1,
-	OPTION_CPU_STATS = 2,
-	OPTION_BUFFER = 3,
-	OPTION_CLOCK = 4,
-	OPTION_UNAME = 5,
-	OPTION_OFFSET = 7,
-	OPTION_TIME_SHIFT = 12,
-	OPTION_TSC_TO_NS = 14,
-	OPTION_FIRST_SECTION = 16,  // to 21, in the order of `sections` below
-	OPTION_TEXT_BUFFER = 22,
-};
-
 enum {
 	MAGIC_SIZE = 10,
 	TAG_SIZE = 10,
@@ -165,30 +151,30 @@ static int read_option(struct kes_dat *dat, uint16_t id, struct kes_str data, st
 	struct kes_trace *trace = dat->trace;
 	struct kes_cursor cur = over(dat, data);
 	const struct kes_str text = { data.at, strnlen(data.at, data.size) };
-	if (id >= OPTION_FIRST_SECTION && id < OPTION_FIRST_SECTION + SECTION_COUNT) {
-		options->section_offsets[id - OPTION_FIRST_SECTION] = kes_cursor_u64(&cur);
-	} else if (id == OPTION_DONE) {
+	if (id >= KES_DAT_OPTION_FIRST_SECTION && id < KES_DAT_OPTION_FIRST_SECTION + SECTION_COUNT) {
+		options->section_offsets[id - KES_DAT_OPTION_FIRST_SECTION] = kes_cursor_u64(&cur);
+	} else if (id == KES_DAT_OPTION_DONE) {
 		options->next_offset = kes_cursor_u64(&cur);
-	} else if (id == OPTION_DATE || id == OPTION_OFFSET) {
+	} else if (id == KES_DAT_OPTION_DATE || id == KES_DAT_OPTION_OFFSET) {
 		trace->retime.offset = (int64_t)((uint64_t)trace->retime.offset +
-						 parse_offset(text) * (id == OPTION_DATE ? 1000 : 1));
-	} else if (id == OPTION_TSC_TO_NS) {
+						 parse_offset(text) * (id == KES_DAT_OPTION_DATE ? 1000 : 1));
+	} else if (id == KES_DAT_OPTION_TSC_TO_NS) {
 		trace->retime.multiplier = kes_cursor_u32(&cur);
 		trace->retime.shift = kes_cursor_u32(&cur) % 64;
-	} else if (id == OPTION_CPU_STATS) {
+	} else if (id == KES_DAT_OPTION_CPU_STATS) {
 		kes_buf_printf(&options->stats, "%.*s\n", KES_STR_ARG(text));
-	} else if (id == OPTION_BUFFER) {
+	} else if (id == KES_DAT_OPTION_BUFFER) {
 		kes_buf_add_varint(&options->buffers, data.size);
 		kes_buf_add_str(&options->buffers, data);
-	} else if (id == OPTION_CLOCK) {
+	} else if (id == KES_DAT_OPTION_CLOCK) {
 		options->has_clock = true;
 		set_clock(trace, text);
-	} else if (id == OPTION_UNAME) {
+	} else if (id == KES_DAT_OPTION_UNAME) {
 		kes_str_copy(trace->system, sizeof(trace->system), text);
-	} else if (id == OPTION_TIME_SHIFT) {
+	} else if (id == KES_DAT_OPTION_TIME_SHIFT) {
 		kes_notes_add(&trace->warnings,
 			      "this is a guest's trace; its times are its own, not shifted to its host's");
-	} else if (id == OPTION_TEXT_BUFFER) {
+	} else if (id == KES_DAT_OPTION_TEXT_BUFFER) {
 		return refuse_text(err);
 	}
 	return options->buffers.failed || options->stats.failed ? kes_fail_memory(err) : 0;
@@ -198,9 +184,9 @@ static int read_options(struct kes_dat *dat, struct kes_cursor *cur, struct opti
 			struct kes_error *err)
 {
 	options->next_offset = 0;
-	for (uint16_t id = 1; id != OPTION_DONE;) {
+	for (uint16_t id = 1; id != KES_DAT_OPTION_DONE;) {
 		id = kes_cursor_u16(cur);
-		const struct kes_str data = id == OPTION_DONE && dat->trace->file_version < 7
+		const struct kes_str data = id == KES_DAT_OPTION_DONE && dat->trace->file_version < 7
 						    ? kes_str_of("")
 						    : take_sized(cur, 4);
 		if (cur->overrun)

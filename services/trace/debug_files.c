@@ -13,6 +13,17 @@ static int use_kallsyms(const char *path, struct kes_trace *trace, struct kes_er
 	return 0;
 }
 
+void kes_debug_files_take_back(struct kes_debug_files *files, struct kes_trace *trace)
+{
+	struct kes_search *lent = &trace->resolver.files.search;
+	files->search = (struct kes_search){ .sysroot = lent->sysroot,
+					     .debug_dirs = lent->debug_dirs,
+					     .source_dirs = lent->source_dirs,
+					     .tell = lent->tell,
+					     .verbose = lent->verbose };
+	lent->debug_dirs = lent->source_dirs = (struct kes_strings){ 0 };
+}
+
 int kes_debug_files_apply(struct kes_debug_files *files, struct kes_trace *trace, struct kes_error *err)
 {
 	struct kes_kernel_files *own = &trace->resolver.files;

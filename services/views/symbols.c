@@ -2,7 +2,7 @@
 
 #include "base/escape.h"
 
-static void add_text(const struct kes_kallsyms *table, const struct kes_ksym *symbol, struct kes_buf *out)
+void kes_symbol_add_line(const struct kes_kallsyms *table, const struct kes_ksym *symbol, struct kes_buf *out)
 {
 	kes_buf_add_hex(out, symbol->address, 2 * (size_t)table->address_bytes);
 	kes_buf_add_char(out, ' ');
@@ -36,7 +36,7 @@ int kes_view_symbols(struct kes_subject *subject, bool json, struct kes_output *
 	KES_AUTO(kallsyms) struct kes_kallsyms table = { 0 };
 	KES_TRY(kes_subject_symbols(subject, &table, err));
 	for (size_t i = 0; i < table.symbols.count; i++) {
-		(json ? add_json : add_text)(&table, &table.symbols.at[i], &output->text);
+		(json ? add_json : kes_symbol_add_line)(&table, &table.symbols.at[i], &output->text);
 		KES_TRY(kes_output_spill(output, err));
 	}
 	return kes_output_flush(output, err);

@@ -36,6 +36,7 @@ static struct kes_cpu *cpu_of(struct kes_model *model, uint32_t number)
 
 static void take_sample(struct kes_model *model, const struct kes_event *event)
 {
+	model->samples++;
 	kes_sample_read(model->trace, event, &model->sample);
 	model->node = event->pid ? kes_profile_sample(&model->profile, event->pid, &model->sample) : 0;
 	kes_model_weigh(model, event->pid, event->stream->cpu, event->time, model->node, KES_WEIGHT_SAMPLES,
@@ -58,6 +59,9 @@ static void take_stack(struct kes_model *model, const struct kes_cpu *cpu, const
 static void take_loss(struct kes_model *model, struct kes_cpu *cpu, const struct kes_event *event)
 {
 	model->gap_from = KES_MIN(cpu->last_seen ? cpu->last_seen : model->first_time, event->time);
+	model->losses++;
+	model->lost += event->lost;
+	model->lost_is_inexact |= event->loss != KES_LOSS_EXACT;
 	kes_interrupts_cut(model, event->stream->cpu);
 	kes_schedule_take_loss(model, event);
 	for (size_t i = 0; i < KES_COUNT(model->nestings); i++)

@@ -34,7 +34,10 @@ struct kes_model {
 	void *context;
 	bool weighs;  // all stacks go into the profile, and not samples alone
 
-	uint64_t events, first_time, last_time;  // within the times
+	// Within the times. Samples and losses count among the events.
+	uint64_t events, samples, losses, lost;
+	bool lost_is_inexact;
+	uint64_t first_time, last_time;
 	uint64_t last_kernel_time;
 	KES_VEC(struct kes_cpu) cpus;
 	struct kes_meanings meanings;

@@ -1,0 +1,15 @@
+/* One interval of a task, told in full. */
+#pragma once
+
+#include "views/summary/cycles.h"
+
+/** Lines for its running, runnable and blocked time. With @tells_sleeps, each long sleep and its wakers. */
+void kes_interval_add_text(struct kes_buf *out, const struct kes_model *model,
+			   const struct kes_interval *interval, bool tells_sleeps);
+
+/** Members of an open object, with no comma before them. */
+void kes_interval_add_members(struct kes_buf *out, const struct kes_model *model,
+			      const struct kes_interval *interval, bool tells_sleeps);
+
+/** "irq arch_timer", or the task; nothing if no wake-up was seen. */
+void kes_sleep_add_waker(struct kes_buf *out, const struct kes_model *model, const struct kes_sleep *sleep);
