@@ -62,10 +62,11 @@ stage_host() {
 prepare_boards() {
 	local board
 	build_scripts/build.sh --tests host arm64 armhf
-	need_packages qemu-system-arm make libelf1 libssl3
+	need_packages qemu-system-arm make libelf1 libssl3 openssh-client
 	for board in arm64 armhf arm64-16k; do
 		build_scripts/guest/libc_files.sh "$board" >/dev/null
 	done
+	build_scripts/guest/ssh_files.sh armhf >/dev/null
 }
 
 stage_boards() {

@@ -1,10 +1,11 @@
 #include "base/signals.h"
 
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-int kes_signals_open(struct kes_error *err)
+static int open_signals(bool with_children, struct kes_error *err)
 {
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
@@ -14,7 +15,8 @@ int kes_signals_open(struct kes_error *err)
 	sigemptyset(&wanted);
 	sigaddset(&wanted, SIGINT);
 	sigaddset(&wanted, SIGTERM);
-	sigaddset(&wanted, SIGCHLD);
+	if (with_children)
+		sigaddset(&wanted, SIGCHLD);
 	struct sigaction hangup;
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
 		sigaddset(&wanted, SIGHUP);
@@ -22,6 +24,16 @@ int kes_signals_open(struct kes_error *err)
 
 	const int fd = signalfd(-1, &wanted, SFD_NONBLOCK | SFD_CLOEXEC);
 	return fd < 0 ? kes_fail_errno(err, "signalfd (the kernel needs CONFIG_SIGNALFD)") : fd;
+}
+
+int kes_signals_open(struct kes_error *err)
+{
+	return open_signals(true, err);
+}
+
+int kes_signals_open_requests(struct kes_error *err)
+{
+	return open_signals(false, err);
 }
 
 void kes_signals_release(int fd)

@@ -9,6 +9,9 @@
  */
 int kes_signals_open(struct kes_error *err);
 
+/** The same without SIGCHLD, so that it is readable only when someone wants something. */
+int kes_signals_open_requests(struct kes_error *err);
+
 /** Drops the signals that have arrived, and lets later ones act as usual. @fd may be -1. */
 void kes_signals_release(int fd);
 

@@ -36,8 +36,10 @@ void kes_agent_find_local(struct kes_buf *path)
 /* Debian's name for it. An arm64 kernel says armv8l to a 32-bit shell. */
 static const char *architecture_of(const char *machine)
 {
-	static const char *const names[][2] = { { "aarch64", "arm64" }, { "armv7l", "armhf" },
-						{ "armv8l", "armhf" },  { "x86_64", "amd64" },
+	static const char *const names[][2] = { { "aarch64", "arm64" },
+						{ "armv7l", "armhf" },
+						{ "armv8l", "armhf" },
+						{ "x86_64", "amd64" },
 						{ "i686", "i386" } };
 	for (size_t i = 0; i < KES_COUNT(names); i++)
 		if (strcmp(machine, names[i][0]) == 0)
@@ -54,7 +56,8 @@ int kes_agent_find(struct kes_str machine, struct kes_buf *path, struct kes_erro
 		is_word &= kes_is_word(name[i]);
 	if (!is_word)
 		return kes_fail(err, -ENOTSUP,
-				"the device's `uname -m` says \"%s\"; name its " STATIC_NAME " with --agent FILE",
+				"the device's `uname -m` says \"%s\"; name its " STATIC_NAME
+				" with --agent FILE",
 				name);
 	const char *architecture = architecture_of(name);
 	struct utsname here;
@@ -63,11 +66,12 @@ int kes_agent_find(struct kes_str machine, struct kes_buf *path, struct kes_erro
 	    (uname(&here) == 0 && strcmp(here.machine, name) == 0 && try_path(path, "", STATIC_NAME, "")))
 		return kes_buf_check(path, err);
 	try_path(path, "../lib/kestrace/agents/", architecture, "/");
-	return kes_fail(err, -ENOENT,
-			"the device (%s) has no kestraced, and there is no " STATIC_NAME
-			" for it in %s; build one (build_scripts/build.sh does arm64 and armhf), or name one with "
-			"--agent FILE",
-			name, kes_buf_text(path));
+	return kes_fail(
+		err, -ENOENT,
+		"the device (%s) has no kestraced, and there is no " STATIC_NAME
+		" for it in %s; build one (build_scripts/build.sh does arm64 and armhf), or name one with "
+		"--agent FILE",
+		name, kes_buf_text(path));
 }
 
 static void forget_sections(struct kes_buf *bytes, bool is_64_bit)
@@ -93,7 +97,8 @@ int kes_agent_read(const char *path, struct kes_buf *bytes, struct kes_error *er
 		    segment.p_filesz > bytes->size - segment.p_offset || end > bytes->size)
 			return kes_fail(err, -ENOEXEC, "%s is cut short; build it again", path);
 		if (segment.p_type == PT_INTERP)
-			return kes_fail(err, -ENOEXEC, "%s needs shared libraries; name a " STATIC_NAME, path);
+			return kes_fail(err, -ENOEXEC, "%s needs shared libraries; name a " STATIC_NAME,
+					path);
 		end = KES_MAX(end, segment.p_offset + segment.p_filesz);
 	}
 	bytes->size = (size_t)end;

@@ -31,7 +31,8 @@ static void run_command(const char *const *argv, const int streams[3])
 	signal(SIGUSR1, SIG_IGN);
 	prctl(PR_SET_PDEATHSIG, SIGHUP);
 	execvp(argv[0], (char *const *)argv);
-	kes_say("cannot run it", "%s", errno == ENOENT ? "it is not installed, or not in PATH" : strerror(errno));
+	kes_say("cannot run it", "%s",
+		errno == ENOENT ? "it is not installed, or not in PATH" : strerror(errno));
 	_exit(STATUS_CANNOT_RUN);
 }
 
@@ -87,7 +88,8 @@ static void note_text(void *context, struct kes_str text)
 		kes_str_copy(carrier->last_words, sizeof(carrier->last_words), kes_str_trim(text));
 }
 
-/* Takes a line of one stream, if there is one. True if it is marked; its rest is then in @words, if not null. */
+/* Takes a line of one stream, if there is one. True if it is marked; its rest is then in @words, if not null.
+ */
 static bool hear(struct kes_carrier *carrier, int *fd, struct kes_buf *words)
 {
 	const bool is_error = fd == &carrier->errors;

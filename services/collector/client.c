@@ -36,8 +36,8 @@ int kes_client_ask(struct kes_link *link, const Kestrace__Request *request,
 	return 0;
 }
 
-int kes_client_open(struct kes_target *target, struct kes_link **link,
-		    Kestrace__Response **capabilities, struct kes_error *err)
+int kes_client_open(struct kes_target *target, struct kes_link **link, Kestrace__Response **capabilities,
+		    struct kes_error *err)
 {
 	KES_AUTO(link) struct kes_link *opened = NULL;
 	KES_TRY(kes_target_connect(target, -1, &opened, err));

@@ -12,8 +12,8 @@ int kes_client_ask(struct kes_link *link, const Kestrace__Request *request,
 		   Kestrace__Response__KindCase wanted, Kestrace__Response **out, struct kes_error *err);
 
 /** Connects, and gets the device's capabilities. The caller owns both. */
-int kes_client_open(struct kes_target *target, struct kes_link **link,
-		    Kestrace__Response **capabilities, struct kes_error *err);
+int kes_client_open(struct kes_target *target, struct kes_link **link, Kestrace__Response **capabilities,
+		    struct kes_error *err);
 
 /** A Request that holds @message as its @member, whose case is KESTRACE__REQUEST__KIND_@KIND. */
 #define KES_REQUEST(KIND, member, message)                                                                   \

@@ -29,8 +29,8 @@ static int inspect(struct kes_arguments *arguments, Kestrace__Request__Inspect__
 	while ((result = kes_command_argument(arguments, &argument, err)) > 0) {
 		if (kes_target_wishes_take(&wishes, &argument))
 			continue;
-		const char **place =
-			!takes_pattern || kes_looks_like_target(argument.value) ? &wishes.text : &out->pattern;
+		const char **place = !takes_pattern || kes_looks_like_target(argument.value) ? &wishes.text
+											     : &out->pattern;
 		if (*place)
 			return kes_fail(err, KES_WRONG_USAGE, "unexpected argument \"%s\"", argument.value);
 		*place = argument.value;

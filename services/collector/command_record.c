@@ -29,7 +29,8 @@ static const struct kes_flag flags[] = {
 
 static int read_arguments(struct kes_arguments *arguments, const char *given[FLAG_COUNT],
 			  struct kes_config_draft *draft, struct kes_debug_files *debug,
-			  struct kes_session_wishes *wishes, struct kes_target_wishes *target, struct kes_error *err)
+			  struct kes_session_wishes *wishes, struct kes_target_wishes *target,
+			  struct kes_error *err)
 {
 	struct kes_argument argument;
 	int result;
@@ -95,7 +96,8 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 	KES_TRY(read_arguments(arguments, given, &draft, &debug, &wishes, &named, err));
 	KES_TRY(kes_config_draft_finish(&draft, &config, err));
 	KES_TRY(kes_session_flags_apply(&wishes, &config, err));
-	const bool needs_target = !given[PRINT_CONFIG] || (named.text && config->ftrace && config->ftrace->n_probe);
+	const bool needs_target =
+		!given[PRINT_CONFIG] || (named.text && config->ftrace && config->ftrace->n_probe);
 	if (needs_target)
 		KES_TRY(kes_target_parse(&named, &target, err));
 	KES_TRY(plan_probes(needs_target ? &target : NULL, &debug, &config, err));

@@ -120,9 +120,7 @@ static void ask_to_stop(struct recording *recording)
 
 static void take_signals(struct recording *recording)
 {
-	for (int number; (number = kes_signals_next(recording->signals));) {
-		if (number == SIGCHLD)
-			continue;
+	while (kes_signals_next(recording->signals)) {
 		recording->abandoned |=
 			recording->stop_asked_ms && kes_now_ms() > recording->stop_asked_ms + SAME_SIGNAL_MS;
 		ask_to_stop(recording);
@@ -376,7 +374,7 @@ int kes_record(const struct kes_recording_plan *plan, struct kes_error *err)
 	char free_name[32] = "capture.kes";
 	for (uint32_t number = 2; !plan->path && access(free_name, F_OK) == 0; number++)
 		snprintf(free_name, sizeof(free_name), "capture-%u.kes", number);
-	recording.signals = kes_signals_open(err);
+	recording.signals = kes_signals_open_requests(err);
 	KES_TRY(recording.signals);
 	KES_TRY(kes_capture_file_open(&recording.file, plan->path ? plan->path : free_name, err));
 	return conclude(&recording, follow(&recording, err), err);

@@ -23,14 +23,16 @@ enum {
 static bool is_name(struct kes_str name, const char *punctuation)
 {
 	for (size_t i = 0; i < name.size; i++)
-		if (!kes_is_word(name.at[i]) && (uint8_t)name.at[i] < 0x80 && !strchr(punctuation, name.at[i]))
+		if (!kes_is_word(name.at[i]) && (uint8_t)name.at[i] < 0x80 &&
+		    !strchr(punctuation, name.at[i]))
 			return false;
 	return name.size && name.size < 250 && name.at[0] != '-';
 }
 
 int kes_ssh_parse(const char *text, struct kes_ssh *out, struct kes_error *err)
 {
-	struct kes_str rest = kes_str_skip(kes_str_of(text), strlen("ssh://"));
+	struct kes_str rest = kes_str_of(text);
+	kes_str_eat(&rest, "ssh://");
 	rest.size -= kes_str_ends(rest, "/");
 	const char *at = memrchr(rest.at, '@', rest.size);
 	const struct kes_str user = { rest.at, at ? (size_t)(at - rest.at) : 0 };
@@ -46,10 +48,11 @@ int kes_ssh_parse(const char *text, struct kes_ssh *out, struct kes_error *err)
 	uint64_t port = 0;
 	if ((at && !is_name(user, ".-@+")) || !is_name(host, ".-+:%") ||
 	    (rest.size && (!kes_str_to_u64(rest, 10, &port) || !port || port > UINT16_MAX)))
-		return kes_fail(err, -EINVAL,
-				"\"%s\" is not ssh://[USER@]HOST[:PORT], with a port from 1 to 65535 and an IPv6 "
-				"host in [brackets]",
-				text);
+		return kes_fail(
+			err, -EINVAL,
+			"\"%s\" is not ssh://[USER@]HOST[:PORT], with a port from 1 to 65535 and an IPv6 "
+			"host in [brackets]",
+			text);
 	snprintf(out->destination, sizeof(out->destination), "%.*s%s%.*s", KES_STR_ARG(user), at ? "@" : "",
 		 KES_STR_ARG(host));
 	if (port)
@@ -57,7 +60,8 @@ int kes_ssh_parse(const char *text, struct kes_ssh *out, struct kes_error *err)
 	return 0;
 }
 
-static int give_password(struct kes_ssh *ssh, struct kes_carrier *carrier, bool is_first, struct kes_error *err)
+static int give_password(struct kes_ssh *ssh, struct kes_carrier *carrier, bool is_first,
+			 struct kes_error *err)
 {
 	if (!is_first || !ssh->password[0]) {
 		KES_AUTO(fd) int terminal = carrier->is_quiet ? -1 : open("/dev/tty", O_RDWR | O_CLOEXEC);
@@ -65,9 +69,10 @@ static int give_password(struct kes_ssh *ssh, struct kes_carrier *carrier, bool 
 		snprintf(prompt, sizeof(prompt), "[sudo] password on %s: ", ssh->destination);
 		char *typed = terminal < 0 ? NULL : getpass(prompt);
 		if (!typed)
-			return kes_fail(err, -EACCES,
-					"sudo wants a password, and there is no terminal to ask on; give the user "
-					"NOPASSWD in the device's sudoers, or log in as root");
+			return kes_fail(
+				err, -EACCES,
+				"sudo wants a password, and there is no terminal to ask on; give the user "
+				"NOPASSWD in the device's sudoers, or log in as root");
 		kes_str_copy(ssh->password, sizeof(ssh->password), kes_str_of(typed));
 		explicit_bzero(typed, strlen(typed));
 	}
@@ -99,7 +104,8 @@ static int log_in(struct kes_ssh *ssh, struct kes_carrier *carrier, struct kes_e
 		if (kes_str_is(kes_buf_str(&answer), "shell"))
 			return 0;
 		if (!ssh->uses_sudo || !kes_str_is(kes_buf_str(&answer), "password"))
-			return kes_fail(err, -EPROTO, "the device's shell answered \"%.100s\"", kes_buf_text(&answer));
+			return kes_fail(err, -EPROTO, "the device's shell answered \"%.100s\"",
+					kes_buf_text(&answer));
 		KES_TRY(give_password(ssh, carrier, is_first, err));
 	}
 }
@@ -124,18 +130,22 @@ static int copy_agent(struct kes_carrier *carrier, const char *path, struct kes_
 	snprintf(text, sizeof(text), "receive kestraced-%016" PRIx64 " %zu\n", hash, bytes.size);
 	for (uint32_t tries = 0; !kes_str_is(kes_buf_str(&answer), "ready"); tries++) {
 		if (kes_str_is(kes_buf_str(&answer), "refused"))
-			return kes_fail(err, -ENOEXEC,
-					"the device cannot run %s; name one that is built for it with --agent FILE",
-					path);
+			return kes_fail(
+				err, -ENOEXEC,
+				"the device cannot run %s; name one that is built for it with --agent FILE",
+				path);
 		KES_TRY(call(carrier, "next_place\n", &answer, err));
 		struct kes_str place = kes_buf_str(&answer);
 		if (!kes_str_eat(&place, "place ") || tries == PLACES_MAX)
-			return kes_fail(err, -ENOSPC,
-					"the device has no folder that takes a program of %s: /tmp, /run, /dev/shm, "
-					"/var/tmp, the home folder and /dev are each read-only, full or noexec; mount "
-					"a tmpfs on one, or install kestraced there",
-					kes_buf_text(&size));
-		kes_tell("copying kestraced (%s) to the device's %.*s", kes_buf_text(&size), KES_STR_ARG(place));
+			return kes_fail(
+				err, -ENOSPC,
+				"the device has no folder that takes a program of %s: /tmp, /run, /dev/shm, "
+				"/var/tmp, the home folder and /dev are each read-only, full or noexec; "
+				"mount "
+				"a tmpfs on one, or install kestraced there",
+				kes_buf_text(&size));
+		kes_tell("copying kestraced (%s) to the device's %.*s", kes_buf_text(&size),
+			 KES_STR_ARG(place));
 		KES_TRY(call(carrier, text, &answer, err));
 		KES_TRY(kes_carrier_send(carrier, kes_buf_str(&bytes), err));
 		KES_TRY(kes_carrier_await(carrier, &answer, err));

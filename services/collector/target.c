@@ -58,7 +58,8 @@ static int parse_route(struct kes_target *target, struct kes_error *err)
 	if (!text) {
 		// A daemon that already listens here is the one that is meant.
 		KES_TRY(kes_address_parse(KES_DEFAULT_ADDRESS, &target->address, err));
-		KES_AUTO(fd) int fd = target->wishes.uses_sudo ? -ENOENT : kes_address_connect_unix(&target->address, err);
+		KES_AUTO(fd)
+		int fd = target->wishes.uses_sudo ? -ENOENT : kes_address_connect_unix(&target->address, err);
 		target->route = fd == -ENOENT || fd == -ECONNREFUSED ? KES_ROUTE_LOCAL : KES_ROUTE_SOCKET;
 		target->text = target->route == KES_ROUTE_LOCAL ? "this machine" : KES_DEFAULT_ADDRESS;
 		return 0;
@@ -160,7 +161,8 @@ static int start_carrier(struct kes_target *target, struct kes_error *err)
 	if (target->route == KES_ROUTE_EXEC) {
 		carrier->name = "the command";
 		return kes_carrier_start(
-			carrier, (const char *const[]){ "/bin/sh", "-c", target->text + strlen("exec:"), NULL }, err);
+			carrier,
+			(const char *const[]){ "/bin/sh", "-c", target->text + strlen("exec:"), NULL }, err);
 	}
 	KES_AUTO(buf) struct kes_buf path = { 0 };
 	kes_agent_find_local(&path);

@@ -40,7 +40,8 @@ struct kes_target {
 	struct kes_key key;
 	struct kes_ssh ssh;
 	struct kes_carrier carrier;
-	bool is_returning;  // to a session, again and again: a failure is only reported, and no one is prompted
+	bool is_returning;  // to a session, again and again: a failure is only reported, and no one is
+			    // prompted
 };
 
 #define KES_TARGET_INIT ((struct kes_target){ .carrier = KES_CARRIER_INIT })
@@ -51,7 +52,8 @@ int kes_target_parse(const struct kes_target_wishes *wishes, struct kes_target *
  * On success the caller owns *@out, and frees it before the next call and before @target. It stops
  * waiting once @cancel_fd, if not -1, is readable.
  */
-int kes_target_connect(struct kes_target *target, int cancel_fd, struct kes_link **out, struct kes_error *err);
+int kes_target_connect(struct kes_target *target, int cancel_fd, struct kes_link **out,
+		       struct kes_error *err);
 
 /** Adds the words that name @target to another command, each after a space and quoted for a shell. */
 void kes_target_add_words(const struct kes_target *target, struct kes_buf *out);

@@ -5,12 +5,14 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 
 enum {
 	// What waits here is outside the spool's bound, so keep it small.
 	CHANNEL_BYTES = 32 << 10,
 	FALLBACK_FD_LIMIT = 1024,
+	DYING_MS = 10000,
 };
 
 void kes_close_all_but(int keep)
@@ -59,8 +61,10 @@ int kes_child_end(struct kes_child *child, struct kes_error *err)
 	// A child that is already on its way out keeps its own status.
 	kill(child->pid, SIGKILL);
 	int status = 0;
-	while (waitpid(child->pid, &status, 0) < 0 && errno == EINTR)
-		;
+	// One that is stuck in a driver cannot die, and must not hold up its parent.
+	const uint64_t deadline_ms = kes_now_ms() + DYING_MS;
+	while (waitpid(child->pid, &status, WNOHANG) == 0 && kes_now_ms() < deadline_ms)
+		kes_sleep_ms(1);
 	kes_link_free(child->link);
 	*child = (struct kes_child){ 0 };
 

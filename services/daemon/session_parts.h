@@ -35,7 +35,7 @@ struct kes_session_source {
 	bool has_data;
 	struct kes_child worker;  // its link is null once it has ended
 	Kestrace__WorkerStatus__Stage stage;
-	uint64_t ordered_ms;
+	uint64_t excused_ms;  // its silence until then does not count
 	struct kes_error failure;
 };
 

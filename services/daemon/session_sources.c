@@ -6,6 +6,10 @@
 #include "daemon/worker.h"
 #include "wire/config.h"
 
+enum {
+	LATE_MS = 1000
+};
+
 static int start_source(struct kes_session *session, const struct kes_catalog *catalog,
 			struct kes_worker_job job, struct kes_error *err)
 {
@@ -28,7 +32,7 @@ static int start_source(struct kes_session *session, const struct kes_catalog *c
 	struct kes_session_source *source = &session->sources[session->source_count];
 	*source = (struct kes_session_source){ .name = job.source_name,
 					       .has_data = offered->has_data,
-					       .ordered_ms = kes_now_ms() };
+					       .excused_ms = kes_now_ms() };
 	KES_TRY(kes_child_start(&source->worker, kes_worker_main, &job, err));
 	session->source_count++;
 	return 0;
@@ -66,7 +70,7 @@ void kes_sources_order(struct kes_session *session, Kestrace__WorkerStatus__Stag
 	KES_SET(&order, stage, stage);
 	for (size_t i = 0; i < session->source_count; i++) {
 		struct kes_session_source *source = &session->sources[i];
-		source->ordered_ms = kes_now_ms();
+		source->excused_ms = kes_now_ms();
 		if (source->worker.link)
 			kes_link_send_control(source->worker.link, &order.base);
 	}
@@ -88,31 +92,44 @@ bool kes_sources_all_ended(const struct kes_session *session)
 	return true;
 }
 
-/* When a worker that owes an answer has been silent for too long. */
+/*
+ * A source that is starting or stopping never waits for the host. What it adds then is bounded by its
+ * STATE, or by the kernel's buffers.
+ */
+static bool is_held_back(const struct kes_session *session, const struct kes_session_source *source)
+{
+	return session->phase < KES_SESSION_STOPPING && kes_session_is_full(session) &&
+	       source->stage >= KESTRACE__WORKER_STATUS__STAGE__ENABLED;
+}
+
+/* When a worker has been silent for too long. */
 static uint64_t overdue_ms(const struct kes_session *session, const struct kes_session_source *source)
 {
-	const bool owes = session->phase == KES_SESSION_STOPPING ||
-			  (session->phase == KES_SESSION_PREPARING &&
-			   source->stage < KESTRACE__WORKER_STATUS__STAGE__PREPARED) ||
-			  (session->phase == KES_SESSION_ENABLING &&
-			   source->stage < KESTRACE__WORKER_STATUS__STAGE__ENABLED);
-	if (!source->worker.link || !owes)
+	const bool awaits_others = session->phase == KES_SESSION_PREPARING &&
+				   source->stage >= KESTRACE__WORKER_STATUS__STAGE__PREPARED;
+	if (!source->worker.link || awaits_others || is_held_back(session, source))
 		return KES_NEVER;
 	const uint64_t heard_ms = kes_link_heard_ms(source->worker.link);
-	return KES_MAX(heard_ms, source->ordered_ms) + session->config->source_timeout_ms;
+	return KES_MAX(heard_ms, source->excused_ms) + session->config->source_timeout_ms;
+}
+
+static bool hangs(const struct kes_session *session, struct kes_session_source *source)
+{
+	const uint64_t now_ms = kes_now_ms(), due_ms = overdue_ms(session, source);
+	// Whatever kept this process from running on time may have kept the worker too.
+	if (due_ms == KES_NEVER || now_ms >= due_ms + LATE_MS)
+		source->excused_ms = now_ms;
+	return now_ms >= overdue_ms(session, source);
 }
 
 uint64_t kes_sources_poll(const struct kes_session *session, struct pollfd *fds)
 {
-	// A source that is starting or stopping never waits for the host. What it adds then is bounded
-	// by its STATE, or by the kernel's buffers.
-	const bool is_full = session->phase < KES_SESSION_STOPPING && kes_session_is_full(session);
 	uint64_t deadline_ms = KES_NEVER;
 	for (size_t i = 0; i < session->source_count; i++) {
 		const struct kes_session_source *source = &session->sources[i];
 		fds[i] = source->worker.link ? kes_link_pollfd(source->worker.link)
 					     : (struct pollfd){ .fd = -1 };
-		if (is_full && source->stage >= KESTRACE__WORKER_STATUS__STAGE__ENABLED)
+		if (is_held_back(session, source))
 			fds[i].events = 0;  // a hang-up still shows
 		const uint64_t due_ms = overdue_ms(session, source);
 		deadline_ms = KES_MIN(deadline_ms, due_ms);
@@ -152,7 +169,7 @@ void kes_sources_serve(struct kes_session *session, const struct pollfd *fds)
 			kes_link_exchange(source->worker.link);
 		struct kes_error failure, death;
 		int result = take_frames(session, source, &failure);
-		if (result == 0 && kes_now_ms() >= overdue_ms(session, source))
+		if (result == 0 && hangs(session, source))
 			result = kes_fail(&failure, -ETIMEDOUT,
 					  "it was killed after %u ms of silence (source_timeout_ms)",
 					  session->config->source_timeout_ms);

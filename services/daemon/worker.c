@@ -108,6 +108,12 @@ static size_t earliest_timer(const struct kes_worker_host *host)
 	return earliest;
 }
 
+/* The session takes a worker that stays silent for one that hangs. */
+static uint64_t heartbeat_due_ms(const struct kes_worker_host *host)
+{
+	return kes_link_spoke_ms(host->session) + host->job->session_config->source_timeout_ms / 4;
+}
+
 static int wait_for_work(struct worker *worker)
 {
 	const struct kes_worker_host *host = &worker->host;
@@ -120,8 +126,8 @@ static int wait_for_work(struct worker *worker)
 
 	const uint64_t timer_ms =
 		host->timers.count ? host->timers.at[earliest_timer(host)].due_ms : KES_NEVER;
-	poll(worker->polled.at, worker->polled.count,
-	     kes_timeout_until(KES_MIN(timer_ms, worker->flush_due_ms)));
+	const uint64_t own_ms = KES_MIN(worker->flush_due_ms, heartbeat_due_ms(host));
+	poll(worker->polled.at, worker->polled.count, kes_timeout_until(KES_MIN(timer_ms, own_ms)));
 	if (worker->polled.at[0].revents)
 		kes_link_exchange(host->session);
 	return 0;
@@ -167,6 +173,8 @@ static int run(struct worker *worker, struct kes_link *session)
 		KES_TRY(wait_for_work(worker));
 		if (next_order(session))
 			break;
+		if (kes_now_ms() >= heartbeat_due_ms(&worker->host))
+			report(session, KESTRACE__WORKER_STATUS__STAGE__ENABLED, NULL);
 		KES_TRY(do_work(worker));
 	}
 	return call(worker, worker->source.stop);

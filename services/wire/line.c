@@ -67,9 +67,10 @@ void kes_line_connect(struct kes_line *line, int socket, uint32_t id)
 {
 	end_connection(line);
 	line->socket = socket;
-	line->connection = (struct kes_line_connection){
-		.id = id, .is_answered = line->accept != NULL, .window = WINDOW_FIRST, .quickest_ms = KES_NEVER
-	};
+	line->connection = (struct kes_line_connection){ .id = id,
+							 .is_answered = line->accept != NULL,
+							 .window = WINDOW_FIRST,
+							 .quickest_ms = KES_NEVER };
 }
 
 static void resize_window(struct kes_line_connection *own, uint32_t window)
@@ -126,7 +127,8 @@ static void take_chunk(struct kes_line *line, const struct kes_chunk *chunk)
 	}
 	if (line->socket < 0 || chunk->connection != own->id) {
 		if (line->accept && chunk->kind != KES_CHUNK_CLOSE && line->unwritten.size < UNWRITTEN_MAX)
-			put(line, (struct kes_chunk){ .kind = KES_CHUNK_CLOSE, .connection = chunk->connection });
+			put(line,
+			    (struct kes_chunk){ .kind = KES_CHUNK_CLOSE, .connection = chunk->connection });
 		return;
 	}
 	own->is_answered = true;
@@ -196,7 +198,8 @@ static uint64_t probe_due_ms(const struct kes_line *line)
 {
 	const struct kes_line_connection *own = &line->connection;
 	const bool awaits = !own->is_answered || own->unconfirmed.size;
-	return awaits && !line->unwritten.size ? KES_MAX(own->spoke_ms, own->progress_ms) + PROBE_MS : KES_NEVER;
+	return awaits && !line->unwritten.size ? KES_MAX(own->spoke_ms, own->progress_ms) + PROBE_MS
+					       : KES_NEVER;
 }
 
 static uint64_t give_up_ms(const struct kes_line *line)

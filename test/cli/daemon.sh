@@ -45,6 +45,18 @@ claim "one that hangs is killed"
 exits 3 'killed after 3000 ms of silence' "${record[@]}" -d 1ms -o run.kes
 same "$(cat setting)" 'as found'
 
+claim "one that hangs while it runs ends alone, and one that is only quiet does not"
+{ echo 'source_timeout_ms: 3000' && plugin faulty; } >config
+start_recording quiet "$target" --no-symbols -c config
+{ echo 'source_timeout_ms: 3000' && plugin counter count 30000 && plugin faulty fault freeze "${setting[@]}"; } >config
+start_recording run "$target" --no-symbols -c config
+eventually grep -q 'the source faulty ended early: it was killed after 3000 ms of silence' run.err
+same "$(cat setting)" 'as found'
+stop_recording run 3
+numbered run.json 30000
+exits 3 'faulty ended early' kestrace info run.kes
+stop_recording quiet
+
 claim "a global setting has one claimant at a time, and a warning stays text"
 plugin faulty fault warn "${setting[@]}" >config
 start_recording run "$target" --no-symbols -c config

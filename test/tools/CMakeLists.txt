@@ -19,6 +19,8 @@ kes_test_plugin(faulty plugin_faulty.c)
 kes_test_plugin(counter plugin_counter.c)
 target_link_libraries(counter PRIVATE kes_test_support)
 
+add_executable(noise noise.c)
+target_link_libraries(noise PRIVATE kes_base)
 add_executable(pack_pages pack_pages.c)
 target_link_libraries(pack_pages PRIVATE kes_trace kes_test_support)
 kes_proto_library(kes_test_proto every_type)

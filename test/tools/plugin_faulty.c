@@ -34,6 +34,14 @@ static int crash(void *context, struct kes_error *err)
 	return raise(SIGKILL);
 }
 
+static int freeze(void *context, struct kes_error *err)
+{
+	(void)context, (void)err;
+	while (pause() < 0)
+		;
+	return 0;
+}
+
 static int prepare(const struct kes_setup *setup, void **context, struct kes_error *err)
 {
 	const struct kes_host *host = setup->host;
@@ -50,6 +58,8 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 	}
 	if (has_fault(setup, "warn"))
 		host->warn(host, "mind the \033[2J gap");
+	if (has_fault(setup, "freeze"))
+		return host->set_timer(host, 50, freeze);
 	if (has_fault(setup, "crash"))
 		return host->set_timer(host, 50, crash);
 	return has_fault(setup, "refuse") ? refuse(err, "the sensor is unplugged") : 0;

@@ -2,6 +2,7 @@
  * Runs on a board, and makes events whose values the tests know.
  *
  *   workload seek COUNT   stops itself; once continued, calls lseek(77, N, NOISE) for each N
+ *   workload count COUNT  the same, at once
  *   workload hop COUNT    the same, on CPU N / 1000 % 2
  *   workload names        forks, renames, execs, starts a thread, and uses one pid twice
  *   workload threads      stops itself; then a thread from before, a new one and a child each seek
@@ -39,7 +40,6 @@ static void wait_to_be_continued(void)
 
 static void run_seeks(uint64_t count, bool hops)
 {
-	wait_to_be_continued();
 	for (uint32_t number = 0; number < count; number++) {
 		if (hops && number % BLOCK == 0) {
 			cpu_set_t cpus;
@@ -139,8 +139,11 @@ static bool talk(int type)
 int main(int argc, char **argv)
 {
 	const struct kes_str mode = kes_str_of(argc > 1 ? argv[1] : NULL);
-	uint64_t count;
-	if (argc == 3 && kes_str_to_u64(kes_str_of(argv[2]), 10, &count))
+	uint64_t count = 0;
+	const bool has_count = argc == 3 && kes_str_to_u64(kes_str_of(argv[2]), 10, &count);
+	if (has_count && !kes_str_is(mode, "count"))
+		wait_to_be_continued();
+	if (has_count)
 		run_seeks(count, kes_str_is(mode, "hop"));
 	else if (kes_str_is(mode, "names"))
 		run_names();

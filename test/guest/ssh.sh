@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# A board with only busybox and dropbear: no scp, no kestraced, a read-only root, and a noexec /tmp.
+# shellcheck source=test/support/guest.sh
+. "$(dirname "$0")/../support/guest.sh"
+
+cp "$("$root/build_scripts/guest/ssh_files.sh" "$BOARD")" "$share/ssh.tar"
+ssh-keygen -q -t ed25519 -N '' -f identity
+cp identity.pub "$root/test/guest/bare_board.sh" "$share"
+# The user's own ssh, with a config that knows the board.
+mkdir bin
+printf '#!/bin/sh\nexec %s -F %s/ssh_config "$@"\n' "$(command -v ssh)" "$PWD" >bin/ssh
+chmod +x bin/ssh
+PATH=$PWD/bin:$PATH
+cat >ssh_config <<END
+HostName 127.0.0.1
+Port ${address##*:}
+IdentityFile $PWD/identity
+IdentityAgent none
+UserKnownHostsFile $PWD/known_hosts
+StrictHostKeyChecking accept-new
+BatchMode yes
+RequestTTY force
+END
+guest 'reset_board; unshare -m sh -e /share/bare_board.sh'
+trap 'guest "kill \$(cat /tmp/bare/run/dropbear.pid)"; finish' EXIT
+
+claim "the agent is copied to where it can run, and a command is recorded"
+exits 0 "to the device's /run" kestrace record ssh://root@board -o run.kes "${seeks[@]}" -- workload count 10000
+has err 'Authorized use only'
+has err 'the command exited with status 0'
+kestrace report --json run.kes >run.json
+holds run.json 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(10000)]'
+kestrace symbols run.kes >names
+has names ' T vfs_read'
+
+claim "it is kept for next time, and the session outlives its ssh"
+start_recording run ssh://root@board --no-symbols "${seeks[@]}"
+lacks run.err copying
+pkill -KILL -P "${recorders[run]}" -x ssh
+guest 'workload count 10000'
+eventually grep -q reconnected run.err
+stop_recording run
+holds run.json 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(10000)]'
+
+claim "a user who is not root needs --sudo, and gets by with it"
+exits 1 'run it as root' kestrace record ssh://trusted@board --no-symbols -d 1ms -o run.kes
+exits 0 '' kestrace record ssh://trusted@board --sudo --no-symbols -e sched_process_exec -o run.kes -- id -u
+same "$(cat out)" 0
+exits 1 'no terminal to ask on' setsid -w kestrace list ssh://asked@board --sudo
+
+claim "sudo's password is asked for on the terminal, and not shown"
+: >terminal.log
+{ eventually grep -q 'password on asked@board' terminal.log && echo sesame && eventually grep -q kallsyms terminal.log; } |
+	script -qefc 'kestrace list ssh://asked@board --sudo source' terminal.log >/dev/null
+lacks terminal.log sesame
+
+claim "an installed daemon is used, and one for another machine is named"
+guest 'rm -r /tmp/bare/run/.kestrace-agent-0; cp /opt/bin/kestraced-static /tmp/bare/bin'
+exits 0 '' kestrace list ssh://root@board source
+lacks err copying
+exits 1 'the device cannot run' kestrace list ssh://root@board --agent "$root/build/arm64/bin/kestraced-static"
+
+claim "a login that fails shows ssh's own words"
+exits 1 'Permission denied' kestrace list ssh://stranger@board
+same "$(guest 'until_true none_named kestraced; ls instances')" ''
