@@ -120,9 +120,7 @@ static void ask_to_stop(struct recording *recording)
 
 static void take_signals(struct recording *recording)
 {
-	for (int number; (number = kes_signals_next(recording->signals));) {
-		if (number == SIGCHLD)
-			continue;
+	while (kes_signals_next(recording->signals)) {
 		recording->abandoned |=
 			recording->stop_asked_ms && kes_now_ms() > recording->stop_asked_ms + SAME_SIGNAL_MS;
 		ask_to_stop(recording);
@@ -386,7 +384,7 @@ int kes_record(const struct kes_recording_plan *plan, struct kes_error *err)
 
 	KES_AUTO(buf) struct kes_buf free_name = { 0 };
 	const char *path = plan->path ? plan->path : kes_free_capture_name(kes_str_of("capture"), &free_name);
-	recording.signals = kes_signals_open(err);
+	recording.signals = kes_signals_open_requests(err);
 	KES_TRY(recording.signals);
 	KES_TRY(kes_capture_file_open(&recording.file, path, err));
 	return conclude(&recording, follow(&recording, err), err);
