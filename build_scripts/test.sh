@@ -5,10 +5,11 @@
 #   lint    clang-format, clang-tidy and shellcheck
 #   host    unit and command-line tests, under ASan and UBSan and then as released
 #   boards  the device's unit tests and the end-to-end tests, on three ARM kernels in QEMU
-#   full    the tests that need Debian's kernel debug packages, a download of 1.5 GB. Not by default
+#   full    the tests that need kernel debug packages, Chromium or Go, a download of 2 GB. Not by default
 #
 # --full runs all four. It first installs the Debian packages that it needs. With KESTRACE_EXTRA_DATA naming
 # a folder of recordings, the tests that read those run too; otherwise they report themselves skipped.
+# The same goes for TRACE_PROCESSOR, the path of Perfetto's engine.
 # Example: test.sh boards -- -R armhf/losses -V
 set -euo pipefail
 shopt -s inherit_errexit
@@ -33,6 +34,7 @@ while [ $# -gt 0 ] && [ "$1" != -- ]; do
 done
 [ $# = 0 ] || shift
 [ ${#stages[@]} -gt 0 ] || stages=(lint host boards)
+[ -z "${TRACE_PROCESSOR-}" ] || TRACE_PROCESSOR=$(realpath "$TRACE_PROCESSOR")
 [ -z "${KESTRACE_EXTRA_DATA-}" ] || KESTRACE_EXTRA_DATA=$(realpath "$KESTRACE_EXTRA_DATA")
 cd "$root"
 
@@ -76,7 +78,7 @@ stage_boards() {
 
 stage_full() {
 	prepare_boards
-	need_packages linux-perf
+	need_packages linux-perf chromium golang-go
 	build_scripts/guest/debug_files.sh arm64 >/dev/null
 	build_scripts/guest/debug_files.sh armhf >/dev/null
 	run_ctest host -L full "$@"

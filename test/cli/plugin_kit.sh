@@ -4,6 +4,8 @@
 . "$(dirname "$0")/../support/lib.sh"
 # shellcheck source=test/support/host_daemon.sh
 . "$root/test/support/host_daemon.sh"
+# shellcheck source=test/support/perfetto.sh
+. "$root/test/support/perfetto.sh"
 
 [ "$(wc -l <"$root/plugins/example/example.c")" -lt 100 ]
 mkdir plugins
@@ -24,6 +26,23 @@ claim "report shows its counter, slices and instant"
 holds run.json 'map(select(.event == "counter") | .fields.value) | first == 41.5 and last == -7 and (unique | length == 2)'
 holds run.json 'map(select(.event == "instant") | [.system, .fields.track, .fields.name]) == [["example", "changes", "fell"]]'
 holds run.json 'map(select(.event == "slice")) | length >= 2 and all(.fields.name == "read the file" and .fields.duration_ns > 0)'
+
+claim "so do the summary and the exports"
+exits 0 '' kestrace summary --json run.kes
+holds out '.[0] | (.counters | map([.name, .most, .last])) == [["value", 41.5, -7]] and .slices[0].name == "read the file" and
+	.other_events == [{ name: "fell", group: "changes", count: 1 }]'
+exits 0 '' kestrace export run.kes -o run.dat
+trace-cmd report run.dat >text
+has text 'value = 41.5'
+exits 0 '' kestrace export run.kes -o run.pftrace
+has run.pftrace 'read the file'
+if has_engine; then
+	loads run.pftrace
+	is run.pftrace "select min(value), max(value) from counter join track on track_id = track.id where name = 'value'" -7,41.5
+	is run.pftrace "select name, min(dur) > 0 from slice group by name order by name" $'fell,0\nread the file,1'
+else
+	echo "SKIPPED: Perfetto's reading of them: TRACE_PROCESSOR is not set"
+fi
 
 claim "its own words tell why it cannot start"
 plugin example file "$PWD/absent" >config

@@ -85,8 +85,10 @@ static void take_call(struct kes_model *model, struct kes_nesting_thread *thread
 	const int32_t level = (int32_t)kes_meant(meaning, event, KES_CALL_DEPTH);
 	const struct kes_slice *top;
 	if (meaning->sense == KES_SENSE_RETURN) {
-		while ((top = top_of(thread)) && top->level >= level)
-			close_top(model, thread, top->level == level && top->what == function ? event : NULL);
+		for (bool is_its_own = false; !is_its_own && (top = top_of(thread)) && top->level >= level;) {
+			is_its_own = top->level == level && top->what == function;
+			close_top(model, thread, is_its_own ? event : NULL);
+		}
 		return;
 	}
 	// An interrupt that comes while a return is being recorded has that call's depth, and lies within it.

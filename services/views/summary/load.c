@@ -43,8 +43,7 @@ static void take_wait(struct kes_waits *waits, struct kes_model *model, const st
 
 static bool is_recorder(const struct kes_model *model, const struct kes_span *span)
 {
-	return strcmp(kes_model_task(model, span->pid, span->to)->name,
-		      model->trace->session ? KES_AGENT_COMM : "trace-cmd") == 0;
+	return strcmp(kes_model_task(model, span->pid, span->to)->name, kes_recorder_name(model->trace)) == 0;
 }
 
 void kes_load_take_span(struct kes_load *load, struct kes_sheet *sheet, const struct kes_span *span)

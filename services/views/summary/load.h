@@ -31,6 +31,11 @@ struct kes_load {
 	uint64_t recorder_ns;
 };
 
+static inline const char *kes_recorder_name(const struct kes_trace *trace)
+{
+	return trace->session ? KES_AGENT_COMM : "trace-cmd";
+}
+
 void kes_load_take_span(struct kes_load *load, struct kes_sheet *sheet, const struct kes_span *span);
 void kes_load_take_interrupt(struct kes_load *load, struct kes_sheet *sheet,
 			     const struct kes_interrupt *interrupt);

@@ -200,7 +200,7 @@ void kes_load_write_recorder(const struct kes_load *load, struct kes_sheet *shee
 	kes_buf_add_text(out, "\nRecorder: ");
 	kes_add_size(out, model->trace->file_bytes);
 	if (is_known)
-		kes_buf_printf(out, " written; its tasks ran %s, %.2f%% of a CPU\n",
+		kes_buf_printf(out, " written; %s ran %s, %.2f%% of a CPU\n", kes_recorder_name(model->trace),
 			       kes_duration_words(load->recorder_ns).text, percent);
 	else
 		kes_buf_add_text(out, " written; its CPU time shows only with every task's switches\n");

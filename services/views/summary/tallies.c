@@ -149,11 +149,11 @@ void kes_tallies_take_event(struct kes_tallies *tallies, struct kes_sheet *sheet
 {
 	const struct kes_event_kind *kind = event->kind;
 	const enum kes_sense sense = sheet->model.meaning->sense;
-	const bool is_in_a_table =
-		sense == KES_SENSE_SWITCH || (sense >= KES_SENSE_WAKING && sense <= KES_SENSE_NEW_TASK)
-			? sheet->model.schedule.has_switches
-			: sense != KES_SENSE_NONE && sense != KES_SENSE_FREQUENCY &&
-				  sense != KES_SENSE_IDLE && sense != KES_SENSE_MARKER;
+	const bool is_of_schedule = sense >= KES_SENSE_SWITCH && sense <= KES_SENSE_NEW_TASK;
+	const bool is_in_a_table = is_of_schedule
+					   ? sheet->model.schedule.has_switches
+					   : sense != KES_SENSE_NONE && sense != KES_SENSE_FREQUENCY &&
+						     sense != KES_SENSE_IDLE && sense != KES_SENSE_MARKER;
 	if (kind->role >= KES_ROLE_COUNTER) {
 		take_track(tallies, sheet, event);
 		return;
@@ -161,11 +161,15 @@ void kes_tallies_take_event(struct kes_tallies *tallies, struct kes_sheet *sheet
 	if (is_in_a_table || kes_kind_is_own(kind) || !kes_sheet_has_cpu(sheet, event->stream->cpu) ||
 	    !kes_sheet_has_task(sheet, event->pid, event->time))
 		return;
-	if (kind->sites[0] || kind->role == KES_ROLE_PROBE)
+	if (kind->sites[0] || kind->role == KES_ROLE_PROBE) {
 		take_probe(tallies, sheet, event);
-	else if (sense != KES_SENSE_MARKER || !take_marker(tallies, sheet, event))
-		count(&tallies->others, sheet, kind->index, kes_str_of(kind->format->name),
-		      kes_str_of(kind->format->group));
+	} else if (sense != KES_SENSE_MARKER || !take_marker(tallies, sheet, event)) {
+		struct kes_tally *tally =
+			count(&tallies->others, sheet, kind->index, kes_str_of(kind->format->name),
+			      kes_str_of(kind->format->group));
+		if (tally)
+			tally->is_of_schedule = is_of_schedule;
+	}
 }
 
 void kes_tallies_free(struct kes_tallies *tallies)

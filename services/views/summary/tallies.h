@@ -10,6 +10,7 @@
 struct kes_tally {
 	const char *name, *group;
 	uint64_t count, total_ns, longest_ns, longest_from;
+	bool is_of_schedule;  // so it is listed only if no switch came after all
 	// Of a counter, whose group is its unit.
 	double least, most, mean, last;
 };

@@ -89,6 +89,8 @@ static void write_list(const struct kes_tally_list *list, struct kes_sheet *shee
 	KES_AUTO(table) struct kes_table table = { .layout = layout };
 	for (size_t i = 0; i < list->rows.count; i++) {
 		const struct kes_tally *tally = &list->rows.at[i];
+		if (tally->is_of_schedule && sheet->model.schedule.has_switches)
+			continue;
 		const bool is_timed = tally->total_ns || tally->longest_from;
 		kes_table_add(
 			&table,
