@@ -28,6 +28,14 @@ struct kes_event {
 	const uint8_t *absent;  // a flag for each field that has no value; null if all have
 };
 
+#define KES_EVENT_LEVELS 4u
+
+/** Whether it came in a task, an interrupt, a softirq or both. Its stack is the next event of that level. */
+static inline size_t kes_event_level(const struct kes_event *event)
+{
+	return kes_field_value(event->kind->format->flags, &event->record) >> 3 & (KES_EVENT_LEVELS - 1);
+}
+
 struct kes_trace_buffer {
 	uint32_t number;
 	char name[128];

@@ -90,8 +90,9 @@ static bool shows_task(const struct kes_event_filter *filter, struct kes_trace *
 		return true;
 	const struct kes_event_kind *kind = event->kind;
 	for (size_t i = 0; i < KES_COUNT(kind->names) && kind->names[i].pid; i++)
-		if (kes_event_filter_has_task(filter, trace, (uint32_t)kes_field_value(kind->names[i].pid, &event->record),
-			      event->session_ns))
+		if (kes_event_filter_has_task(filter, trace,
+					      (uint32_t)kes_field_value(kind->names[i].pid, &event->record),
+					      event->session_ns))
 			return true;
 	return false;
 }
@@ -99,12 +100,13 @@ static bool shows_task(const struct kes_event_filter *filter, struct kes_trace *
 bool kes_event_filter_shows(struct kes_event_filter *filter, struct kes_trace *trace,
 			    const struct kes_event *event)
 {
-	uint8_t *last_shown = slot(&filter->last_shown, event->stream->index);
 	const bool in_view = (!filter->has_cpus || event->stream->cpu == KES_NO_CPU ||
 			      kes_cpu_list_has(&filter->cpus, event->stream->cpu)) &&
 			     event->time >= filter->from && event->time <= filter->to;
 	if (!event->kind)
 		return in_view;
+	uint8_t *last_shown =
+		slot(&filter->last_shown, event->stream->index * KES_EVENT_LEVELS + kes_event_level(event));
 	const bool shown = in_view && shows_kind(filter, event->kind) && shows_task(filter, trace, event);
 	if (event->kind->role == KES_ROLE_KERNEL_STACK || event->kind->role == KES_ROLE_USER_STACK)
 		return shown || (last_shown && *last_shown);

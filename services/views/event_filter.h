@@ -14,7 +14,7 @@ struct kes_event_filter {
 	uint64_t from, to;
 
 	struct kes_buf verdicts;    // for each kind: not yet known, shown or hidden
-	struct kes_buf last_shown;  // for each stream: whether its last event was
+	struct kes_buf last_shown;  // for each stream and level: whether its last event was
 };
 
 #define KES_EVENT_FILTER_INIT ((struct kes_event_filter){ .to = UINT64_MAX })

@@ -31,9 +31,13 @@ exits 0 '' kestrace summary --json - <"$run"
 holds out '.[0] | .cpus == [] and .tasks == [] and (.notes | any(test("with a filter"))) and
 	(.other_events | any(.name == "sched_switch"))'
 
-claim "an event's stack is its weight"
+claim "a stack goes with its event, though interrupts came between them"
 exits 0 '' kestrace export "$run" -o - --format folded
 same "$(grep -c ';kmalloc 1$' out)" 1
+exits 0 '' kestrace report "$run" -e kmalloc
+has out '=> vfs_write'
+exits 0 '' kestrace report "$run" -e irq_handler_entry
+lacks out '=> vfs_write'
 exits 0 "xdg-open 'my flame.SVG'" kestrace export "$run" -o 'my flame.SVG'
 has 'my flame.SVG' 'event stacks, 1 event<'
 exits 0 '' kestrace export "$run" -o out.pb.gz

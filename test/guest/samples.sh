@@ -8,7 +8,7 @@
 splits() {
 	claim "$*"
 	put_program split "${@:2}" -fomit-frame-pointer "$programs/split.c"
-	exits 0 '' kestrace record "${board[@]}" --cpu=293 -o run.kes -- /tmp/split 60
+	exits 0 '' kestrace record "${board[@]}" --cpu=293 --agent-priority 1 -o run.kes -- /tmp/split 60
 	stacks_of run.kes split "${debug[@]}" >all
 	# The loader's own work, before main(), is no part of the split.
 	jq -sc '.[(map(.names | index("main") != null) | index(true)):] | .[]' all >stacks

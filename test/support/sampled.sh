@@ -6,6 +6,9 @@
 . "$root/test/support/programs.sh"
 
 restart_daemon kestraced --listen tcp://0.0.0.0 --key-file /share/key --allow-run
+# An emulated interrupt is slow, for which the kernel would lower its limit on the rate.
+guest 'cd /proc/sys/kernel; echo 25 >perf_cpu_time_max_percent; echo 100000 >perf_event_max_sample_rate
+	echo 0 >perf_cpu_time_max_percent'
 mkdir debug
 debug=(--sysroot "$("$root/build_scripts/guest/libc_files.sh" "$BOARD")" --debug-dir "$PWD/debug")
 if [ "$BOARD" = armhf ]; then arch=thumb; else arch=arm64; fi

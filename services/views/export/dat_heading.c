@@ -163,6 +163,12 @@ static size_t begin_option(struct heading heading, enum kes_dat_option id)
 	return add_number(heading, 4, 0);
 }
 
+/* trace-cmd prints seconds for a file with no clock, and takes "boot" for a count of ticks. */
+static bool names_clock(const struct kes_trace *trace)
+{
+	return trace->clock[0] && strcmp(trace->clock, "boot") != 0 && !trace->retime.multiplier;
+}
+
 static void add_options(struct heading heading, uint32_t cpus)
 {
 	const struct kes_trace *trace = heading.writer->trace;
@@ -177,7 +183,8 @@ static void add_options(struct heading heading, uint32_t cpus)
 		add_word(heading, "\n");
 		end_length(heading, mark, 4);
 	}
-	begin_option(heading, KES_DAT_OPTION_CLOCK);
+	if (names_clock(trace))
+		begin_option(heading, KES_DAT_OPTION_CLOCK);
 
 	const Kestrace__Device *device = trace->session ? trace->session->device : NULL;
 	size_t mark = begin_option(heading, KES_DAT_OPTION_UNAME);
@@ -200,11 +207,11 @@ static void add_cpu_table(struct heading heading, uint32_t cpus)
 	add_word(heading, "flyrecord");
 	const size_t table = heading.out->size;
 	kes_buf_fill(heading.out, 0, (size_t)cpus * 16);
-	// Ticks that the source turned into nanoseconds stay so.
-	const size_t mark = add_number(heading, 8, 0);
-	kes_buf_printf(heading.out, "[%s]\n",
-		       trace->clock[0] && !trace->retime.multiplier ? trace->clock : "local");
-	end_length(heading, mark, 8);
+	if (names_clock(trace)) {
+		const size_t mark = add_number(heading, 8, 0);
+		kes_buf_printf(heading.out, "[%s]\n", trace->clock);
+		end_length(heading, mark, 8);
+	}
 	kes_buf_fill(heading.out, 0, (0 - heading.out->size) % pages->page_size);
 	uint64_t offset = heading.out->size;
 	for (uint32_t cpu = 0; cpu < cpus; cpu++) {

@@ -46,13 +46,13 @@ static void take_sample(struct kes_model *model, const struct kes_event *event)
 static void take_stack(struct kes_model *model, const struct kes_cpu *cpu, const struct kes_event *event)
 {
 	struct kes_profile *profile = &model->profile;
+	const struct kes_event_kind *owner = cpu->last_kinds[kes_event_level(event)];
 	uint32_t node = kes_profile_stack(profile, event);
-	if (cpu->last_kind && kes_format_is(cpu->last_kind->format, "sched", "sched_switch"))
+	if (owner && kes_format_is(owner->format, "sched", "sched_switch"))
 		kes_schedule_note_stack(model, event->pid, node);
-	if (cpu->last_kind)
-		node = kes_profile_child(
-			profile, node,
-			kes_profile_label(profile, KES_ZONE_NOTE, cpu->last_kind->format->name));
+	if (owner)
+		node = kes_profile_child(profile, node,
+					 kes_profile_label(profile, KES_ZONE_NOTE, owner->format->name));
 	kes_model_weigh(model, event->pid, event->stream->cpu, event->time, node, KES_WEIGHT_STACKS, 1);
 }
 
@@ -66,7 +66,7 @@ static void take_loss(struct kes_model *model, struct kes_cpu *cpu, const struct
 	kes_schedule_take_loss(model, event);
 	for (size_t i = 0; i < KES_COUNT(model->nestings); i++)
 		kes_nesting_take_loss(&model->nestings[i], event);
-	cpu->last_kind = NULL;
+	memset(cpu->last_kinds, 0, sizeof(cpu->last_kinds));
 }
 
 static void take(struct kes_model *model, const struct kes_event *event)
@@ -91,8 +91,11 @@ static void take(struct kes_model *model, const struct kes_event *event)
 		take_stack(model, cpu, event);
 	else if (sense >= KES_SENSE_WORK_START)
 		kes_nesting_take(model, event);
-	cpu->last_kind = event->kind;
+	// function_graph can record the way from an event to its stack.
+	if (model->weighs && sense != KES_SENSE_CALL && sense != KES_SENSE_RETURN)
+		cpu->last_kinds[kes_event_level(event)] = event->kind;
 	cpu->last_seen = event->time;
+	model->first_kernel_time = model->last_kernel_time ? model->first_kernel_time : event->time;
 	model->last_kernel_time = KES_MAX(model->last_kernel_time, event->time);
 }
 

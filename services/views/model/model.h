@@ -15,7 +15,7 @@ struct kes_cpu {
 	uint64_t last_seen;  // its last event of the kernel's; 0 if it has had none
 	struct kes_cpu_schedule schedule;
 	struct kes_cpu_interrupts interrupts;
-	const struct kes_event_kind *last_kind;  // which a stack belongs to
+	const struct kes_event_kind *last_kinds[KES_EVENT_LEVELS];  // which a stack belongs to
 };
 
 /** Any may be null. They are called before the event that causes them is handed out. */
@@ -38,7 +38,7 @@ struct kes_model {
 	uint64_t events, samples, losses, lost;
 	bool lost_is_inexact;
 	uint64_t first_time, last_time;
-	uint64_t last_kernel_time;
+	uint64_t first_kernel_time, last_kernel_time;  // other sources can start sooner, and end later
 	KES_VEC(struct kes_cpu) cpus;
 	struct kes_meanings meanings;
 	struct kes_profile profile;

@@ -2,7 +2,8 @@
 
 enum {
 	KINDS_MAX = 64,
-	// A marker that opens within this much work of a wake-up is what the thread was woken for.
+	// A slice takes in the wake-up before it, if the thread has run no longer than this, or than it
+	// waited.
 	LEAD_IN_NS = 1000000,
 	// A timer or a device more likely brings the work than holds it up.
 	INTERRUPT_ODDS = 4,
@@ -170,7 +171,8 @@ void kes_cycles_open_marker(struct kes_cycles *cycles, const struct kes_slice *s
 {
 	struct kes_interval *current = &cycles->marked.current;
 	run_until(current, slice->from);
-	if (!cycles->marked.is_open || current->running_ns > LEAD_IN_NS ||
+	if (!cycles->marked.is_open ||
+	    current->running_ns > KES_MAX(current->runnable_ns, (uint64_t)LEAD_IN_NS) ||
 	    current->running_ns + current->runnable_ns != length_of(current))
 		restart(&cycles->marked, slice->from);
 	kes_str_copy(current->name, sizeof(current->name), (struct kes_str){ slice->name, slice->name_size });

@@ -60,13 +60,13 @@ void kes_sheet_begin(struct kes_sheet *sheet)
 		kes_buf_printf(out,
 			       ",\"from_ns\":%" PRIu64 ",\"to_ns\":%" PRIu64 ",\"duration_ns\":%" PRIu64
 			       ",\"events\":%" PRIu64 ",\"samples\":%" PRIu64,
-			       model->first_time, model->last_time, kes_sheet_duration_ns(sheet), events,
-			       model->samples);
+			       model->first_time, model->last_time, model->last_time - model->first_time,
+			       events, model->samples);
 		return;
 	}
 	kes_escape_terminal(out, device);
 	kes_buf_printf(out, "%s%s from ", device.size ? ": " : "",
-		       kes_duration_words(kes_sheet_duration_ns(sheet)).text);
+		       kes_duration_words(model->last_time - model->first_time).text);
 	kes_add_moment(out, model->first_time);
 	if (events || !model->samples)
 		kes_buf_printf(out, ", %" PRIu64 " events", events);

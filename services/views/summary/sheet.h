@@ -16,9 +16,12 @@ struct kes_sheet {
 	struct kes_strings notes;
 };
 
+/** The time that shares are of: with switches, only while the kernel's events were recorded. */
 static inline uint64_t kes_sheet_duration_ns(const struct kes_sheet *sheet)
 {
-	return sheet->model.last_time - sheet->model.first_time;
+	const struct kes_model *model = &sheet->model;
+	return model->schedule.has_switches ? model->last_kernel_time - model->first_kernel_time
+					    : model->last_time - model->first_time;
 }
 
 bool kes_sheet_has_cpu(const struct kes_sheet *sheet, uint32_t cpu);
