@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+#include "base/suggest.h"
 #include "ftrace/images.h"
 #include "ftrace/probes.h"
 
@@ -87,4 +88,48 @@ uint64_t kes_probe_section_address(const char *module, struct kes_str section)
 	if (!kes_str_find(section, "/", NULL) && kes_file_read_line(AT_FDCWD, path, text, sizeof(text)) == 0)
 		kes_str_to_u64(kes_str_of(text), 0, &address);
 	return address;
+}
+
+bool kes_probe_kernel_is_arm32(void)
+{
+	struct utsname system;
+	return uname(&system) == 0 && kes_str_starts(kes_str_of(system.machine), "arm") &&
+	       !kes_str_starts(kes_str_of(system.machine), "armv8");
+}
+
+static void warn_of_absent_module(const struct kes_ftrace *ftrace, const Kestrace__Probe *probe)
+{
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	KES_AUTO(strings) struct kes_strings loaded = { 0 };
+	struct kes_suggestion nearest = { .typed = kes_str_of(probe->module) };
+	kes_file_read("/proc/modules", 1 << 20, &text, &(struct kes_error){ 0 });
+	for (struct kes_str rest = kes_buf_str(&text); rest.size;) {
+		struct kes_str line = kes_str_cut(&rest, '\n');
+		char name[64];
+		kes_str_copy(name, sizeof(name), kes_str_word(&line));
+		kes_strings_add(&loaded, name);
+	}
+	for (size_t i = 0; i < loaded.count; i++)
+		kes_suggest(&nearest, loaded.at[i]);
+	// A module that came from a file has its true name.
+	const bool suggests = !probe->build_id && kes_suggestion_is_close(&nearest);
+	kes_emit_warning(ftrace->host, "probe %s records nothing until a module %s is loaded%s%s%s",
+			 probe->name, probe->module, suggests ? " (did you mean " : "",
+			 suggests ? nearest.best : "", suggests ? "?)" : "");
+}
+
+void kes_probe_warn_of_device(const struct kes_ftrace *ftrace, const Kestrace__Probe *probe)
+{
+	char optimises[8];
+	if (probe->module && !kes_probe_module_is_loaded(probe->module))
+		warn_of_absent_module(ftrace, probe);
+	if (probe->stack && !probe->program && !probe->on_return && kes_probe_kernel_is_arm32() &&
+	    kes_file_read_line(AT_FDCWD, "/proc/sys/debug/kprobes-optimization", optimises,
+			       sizeof(optimises)) == 0 &&
+	    optimises[0] == '1')
+		kes_emit_warning(ftrace->host,
+				 "probe %s: on 32-bit ARM, the stack of an optimised kprobe ends at its "
+				 "trampoline; for the "
+				 "callers, run `sysctl debug.kprobes-optimization=0` on the device",
+				 probe->name);
 }

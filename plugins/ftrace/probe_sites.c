@@ -120,6 +120,12 @@ static int write_site(struct definer *definer, const Kestrace__Probe *probe,
 		return 0;
 	kes_error_set(err, err->code, "%s", strerror(-err->code));
 	add_kernels_reason(definer->top, placed->event, err);
+	if (strstr(err->text, "$arg"))
+		kes_error_append(
+			err, ". %s",
+			kes_probe_kernel_is_arm32()
+				? "On 32-bit ARM, the first four words of the arguments are %r0 to %r3"
+				: "$argN needs a function's entry, and Linux 4.20; name a register instead");
 	return kes_error_code(err);
 }
 
@@ -257,6 +263,7 @@ static int define(struct definer *definer, const Kestrace__Probe *probe, struct 
 		kes_emit_warning(definer->ftrace->host,
 				 "probe %s: %zu of its %zu sites are refused, so their hits are missing",
 				 probe->name, definer->refused, definer->wanted);
+	kes_probe_warn_of_device(definer->ftrace, probe);
 	return 0;
 }
 

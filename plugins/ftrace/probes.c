@@ -2,6 +2,29 @@
 
 #include <inttypes.h>
 
+#include "kernel/probe_line.h"
+
+/* The user knows neither the event's name in the kernel, nor the fields that only the reader needs. */
+static void reword_filter_error(const struct kes_placed_probe *placed, struct kes_error *err)
+{
+	const struct kes_error original = *err;
+	struct kes_str reason, fields;
+	if (!placed->probe->filter || !kes_str_find(kes_str_of(original.text), placed->event, &reason) ||
+	    !kes_str_find(reason, "; its fields are", &fields))
+		return;
+	reason.size -= fields.size + strlen("; its fields are");
+	kes_error_set(err, original.code,
+		      "the kernel refuses the filter \"%.160s\"%.*s; it may use common_pid",
+		      placed->probe->filter, KES_STR_ARG(reason));
+	for (size_t i = 0; i < placed->site->n_arguments; i++) {
+		struct kes_str argument = kes_str_of(placed->site->arguments[i]);
+		const struct kes_str name = kes_str_cut(&argument, '=');
+		if (!kes_str_is(name, KES_PROBE_STACK_FIELD) && !kes_str_is(name, KES_PROBE_GUARD_FIELD) &&
+		    !kes_str_starts(name, KES_PROBE_GUARD_FIELD "_"))
+			kes_error_append(err, ", %.*s", KES_STR_ARG(name));
+	}
+}
+
 int kes_probes_enable(struct kes_ftrace *ftrace, struct kes_error *err)
 {
 	// A filter may name a variable that only some sites have.
@@ -13,8 +36,10 @@ int kes_probes_enable(struct kes_ftrace *ftrace, struct kes_error *err)
 			struct kes_placed_probe *placed = &ftrace->probes.at[end];
 			placed->is_ended = kes_ftrace_enable_event(ftrace, placed->event, probe->filter,
 								   probe->stack, err) < 0;
-			if (placed->is_ended && !refused++)
+			if (placed->is_ended && !refused++) {
 				refusal = *err;
+				reword_filter_error(placed, &refusal);
+			}
 		}
 		if (refused == end - first)
 			return kes_fail(err, refusal.code, "probe %s: %s", probe->name, refusal.text);

@@ -35,6 +35,11 @@ int kes_probe_check_build(const Kestrace__Probe *probe, struct kes_error *err);
 uint64_t kes_probe_section_address(const char *module, struct kes_str section);
 bool kes_probe_module_is_loaded(const char *module);
 
+bool kes_probe_kernel_is_arm32(void);
+
+/** Warns of what on this device would leave a probe that was placed without hits, or without callers. */
+void kes_probe_warn_of_device(const struct kes_ftrace *ftrace, const Kestrace__Probe *probe);
+
 /* probes.c */
 
 int kes_probes_enable(struct kes_ftrace *ftrace, struct kes_error *err);

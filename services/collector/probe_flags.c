@@ -2,6 +2,7 @@
 
 #include "base/protobuf.h"
 #include "collector/command.h"
+#include "collector/quantity.h"
 
 static void place(const struct kes_probe_wishes *wishes, Kestrace__Probe *wish)
 {
@@ -48,4 +49,14 @@ int kes_probe_wishes_finish(struct kes_probe_wishes *wishes, struct kes_error *e
 		place(wishes, &wishes->all.at[i]);
 	}
 	return wishes->all.count ? 0 : unused(wishes, err);
+}
+
+/* A bare number is seconds, as for every other time, but few mean that of a call. */
+int kes_probe_parse_threshold(const struct kes_argument *argument, uint64_t *out_ns, struct kes_error *err)
+{
+	KES_TRY(kes_parse_duration_ns(argument, out_ns, err));
+	if (*out_ns && !argument->value[strspn(argument->value, "0123456789.")])
+		kes_tell("warning: --%s %s has no unit, so it is in seconds; for milliseconds, write %sms",
+			 argument->name, argument->value, argument->value);
+	return 0;
 }

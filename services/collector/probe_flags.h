@@ -35,6 +35,9 @@ int kes_probe_wishes_place(struct kes_probe_wishes *wishes, const struct kes_arg
 /** A --module or --exec that no probe follows is for those before it that have none. */
 int kes_probe_wishes_finish(struct kes_probe_wishes *wishes, struct kes_error *err);
 
+/** Reads the time of --slower-than. */
+int kes_probe_parse_threshold(const struct kes_argument *argument, uint64_t *out_ns, struct kes_error *err);
+
 static inline void kes_auto_probe_wishes(struct kes_probe_wishes *wishes)
 {
 	KES_VEC_FREE(&wishes->all);

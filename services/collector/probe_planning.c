@@ -91,9 +91,7 @@ static int plan_by_name(struct kes_probe_planning *planning, const Kestrace__Pro
 {
 	Kestrace__Probe named = *wish;
 	char module[64];
-	kes_str_copy(module, sizeof(module), kes_str_of(wish->module));
-	for (char *dash = module; (dash = strchr(dash, '-'));)
-		*dash = '_';
+	kes_module_name_copy(module, sizeof(module), kes_str_of(wish->module));
 	named.module =
 		wish->module ? kes_message_text(kes_pool_text(&planning->pool, kes_str_of(module))) : NULL;
 	const char *kallsyms = for_device ? NULL : planning->debug->kallsyms;

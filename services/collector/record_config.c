@@ -147,7 +147,7 @@ static int take_probe(struct kes_config_draft *draft, const struct kes_argument 
 					"the probe %s has two filters; join them with && or ||", probe->spec);
 		probe->filter = kes_message_text(argument->value);
 	} else {
-		KES_TRY(kes_parse_duration_ns(argument, &draft->slower_than_ns, err));
+		KES_TRY(kes_probe_parse_threshold(argument, &draft->slower_than_ns, err));
 		draft->has_threshold = true;
 		if (probe && probe->latency)
 			KES_SET(probe, slower_than_ns, draft->slower_than_ns);

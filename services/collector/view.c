@@ -1,6 +1,7 @@
 #include "collector/view.h"
 
 #include "collector/debug_flags.h"
+#include "collector/probe_flags.h"
 #include "collector/quantity.h"
 #include "trace/open.h"
 
@@ -69,7 +70,7 @@ static int take_argument(struct kes_view *view, const struct kes_argument *argum
 		return 0;
 	case KES_VIEW_SLOWER_THAN:
 		view->has_threshold = true;
-		return kes_parse_duration_ns(argument, &view->slower_than_ns, err);
+		return kes_probe_parse_threshold(argument, &view->slower_than_ns, err);
 	case KES_VIEW_TOP:
 		return kes_parse_integer(argument, 1, 100000, &view->top, err);
 	case KES_ARGUMENT_OPERAND:

@@ -10,6 +10,9 @@
 /** The field by which a latency probe's entry and return are paired. */
 #define KES_PROBE_STACK_FIELD "_sp"
 
+/** A pointer on the way to a value. Further ones have "_2" and so on after it. */
+#define KES_PROBE_GUARD_FIELD "_p"
+
 /** The kernel's limits, and ours for one session. A probe's name leaves room for a number. */
 #define KES_PROBE_NAME_MAX 56u
 #define KES_PROBE_ARGUMENTS_MAX 128u

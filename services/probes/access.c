@@ -2,6 +2,10 @@
 
 #include <inttypes.h>
 
+#include "probes/compiler.h"
+#include "probes/globals.h"
+#include "probes/qualified.h"
+
 static int unavailable(struct kes_str name, struct kes_error *err)
 {
 	if (err->code != KES_FRAME_IS_UNBORN)
@@ -39,6 +43,20 @@ int kes_object_read(const struct kes_context *context, const struct kes_object *
 	return result < 0 ? unavailable(object->name, err) : 0;
 }
 
+/* A compiler that sees all of a function's callers may leave its result out, and still describe it. */
+static enum kes_caveat caveat_of_result(const struct kes_context *context)
+{
+	const struct kes_ksym *symbol = kes_probe_target_symbol(context->target, context->site->address);
+	if (symbol && strstr(kes_ksym_name(&context->target->binary->symbols, symbol), ".isra."))
+		return KES_CAVEAT_CLONE_RESULT;
+	Dwarf_Die function = context->site->instance.die;
+	const bool is_local =
+		!dwarf_hasattr_integrate(&function, DW_AT_external) || (symbol && symbol->type == 't');
+	return is_local && kes_compiler_of(&context->site->instance) == KES_COMPILER_CLANG_OPTIMISING
+		       ? KES_CAVEAT_LOCAL_RESULT
+		       : KES_CAVEAT_NONE;
+}
+
 static int take_result(const struct kes_context *context, struct kes_object *out, struct kes_error *err)
 {
 	struct kes_probe_target *target = context->target;
@@ -46,6 +64,7 @@ static int take_result(const struct kes_context *context, struct kes_object *out
 	Dwarf_Die function = context->site->instance.die;
 	out->name = kes_str_of("retval");
 	out->type = kes_type_of(&function);
+	out->caveat = caveat_of_result(context);
 	out->storage = kes_storage_whole(false, kes_term_source(&target->pool, "$retval"));
 	if (!kes_type_is_scalar(&out->type) || out->type.type_class == KES_TYPE_FLOAT)
 		return kes_fail(err, KES_UNAVAILABLE, "$retval is not available: the function returns %s",
@@ -89,7 +108,8 @@ static int take_element(const struct kes_context *context, struct kes_object *ob
 				object->type.type_class == KES_TYPE_RECORD ? "not a pointer; write . for ->"
 									   : "not a pointer or an array",
 				err);
-	const struct kes_type element = kes_variable_complete_type(context, kes_type_element(&object->type));
+	const struct kes_type element =
+		kes_global_complete_type(context->target, kes_type_element(&object->type));
 	if (element.type_class == KES_TYPE_VOID || (index && !element.size))
 		return mistyped(
 			object,
@@ -138,14 +158,23 @@ static int take_root(const struct kes_context *context, const struct kes_variabl
 	if (kes_str_eat(rest, "$retval"))
 		return take_result(context, out, err);
 	struct kes_variable variable;
-	out->name = take_name(rest);
+	const char *const start = rest->at;
+	do
+		take_name(rest);
+	while (kes_str_eat(rest, "::"));
+	out->name = (struct kes_str){ start, (size_t)(rest->at - start) };
 	if (!out->name.size)
 		return kes_fail(err, -EINVAL, "it does not start with a variable's name");
 	if (kes_variable_find(context, locals, out->name, &variable, err) < 0)
 		return err->code = err->code == -ENOENT ? KES_UNAVAILABLE : kes_error_code(err);
 	out->type = kes_type_of(&variable.die);
-	return kes_variable_storage(context, &variable, &out->storage, err) < 0 ? unavailable(out->name, err)
-										: 0;
+	if (kes_variable_storage(context, &variable, &out->storage, &out->caveat, err) < 0)
+		return unavailable(out->name, err);
+	out->name = kes_name_unqualified(out->name);
+	if (!variable.stands_for_member)
+		return 0;
+	KES_TRY(take_element(context, out, 0, false, err));
+	return take_member(context, out, out->name, err);
 }
 
 int kes_access(const struct kes_context *context, const struct kes_variables *locals,

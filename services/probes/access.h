@@ -9,6 +9,7 @@ struct kes_object {
 	uint32_t bits;        // 0 unless it is a bitfield
 	struct kes_type type;
 	struct kes_str name;  // of the variable, or of the last member
+	enum kes_caveat caveat;
 };
 
 /**

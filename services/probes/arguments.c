@@ -9,9 +9,37 @@ enum {
 	MEMBER_LIST_BYTES = 200,
 };
 
+static int check_raw(const struct kes_probe_target *target, struct kes_str text, struct kes_error *err)
+{
+	const struct kes_machine *machine = target->machine;
+	struct kes_str name;
+	if (kes_str_starts(text, "\\"))
+		return 0;
+	if (target->kind == KES_TARGET_PROGRAM && kes_str_find(text, "$arg", NULL))
+		return kes_fail(err, -EINVAL,
+				"only the kernel's own functions have $argN; name the parameter, or a "
+				"register such as %s",
+				machine->registers[machine->argument_registers[0]]);
+	if (!kes_str_find(text, "%", &name))
+		return 0;
+	size_t size = 0;
+	while (size < name.size && kes_is_word(name.at[size]))
+		size++;
+	name = (struct kes_str){ name.at - 1, size + 1 };
+	if (kes_machine_has_register(machine, name))
+		return 0;
+	kes_error_set(err, -EINVAL, "%s has no register %.*s; the kernel's names are", machine->name,
+		      KES_STR_ARG(name));
+	for (uint32_t i = 0; i < machine->register_count; i++)
+		kes_error_append(err, " %s", machine->registers[i]);
+	return kes_advise(err, " %s", machine->other_registers);
+}
+
 int kes_argument_add_raw(struct kes_fetches *fetches, const struct kes_spec_argument *argument,
 			 struct kes_error *err)
 {
+	if (fetches->context)
+		KES_TRY(check_raw(fetches->context->target, argument->text, err));
 	// "$comm" and "%x0" make their own names; "+8(%x0)" does not.
 	struct kes_str name = argument->name.size ? argument->name : kes_str_skip(argument->text, 1);
 	if (!kes_probe_is_name(name))
@@ -58,13 +86,18 @@ static int add_memory(struct kes_fetches *fetches, const char *name, const struc
 		KES_TRY(kes_object_read(context, object, &load.left, err));
 		load.is_guarded = true;
 		load.is_user = argument->is_user;
+		if (object->type.type_class != KES_TYPE_POINTER)
+			fetches->caveats.subjects[KES_CAVEAT_NUMBER_AS_ADDRESS] = argument->text;
 	} else if (object->type.type_class != KES_TYPE_ARRAY) {
 		return mistyped(object, "and a string or an array needs a pointer or an array", err);
 	} else if (!kes_storage_address(context, &object->storage, object->bit_offset / 8, &load.left) ||
 		   object->storage.count > 1) {
 		return kes_fail(err, -ENOTSUP, "the array is not in memory as a whole; name its elements");
 	}
-	return kes_fetches_add_memory(fetches, name, kes_term_load(fetches->pool, load), type, err);
+	// A last member of one element is the old way to write an array with no bound.
+	const bool is_bounded = !holds_address && object->type.count > 1 && is_string(kes_str_of(type));
+	return kes_fetches_add_memory(fetches, name, kes_term_load(fetches->pool, load), type,
+				      is_bounded ? (uint32_t)KES_MIN(object->type.size, UINT32_MAX) : 0, err);
 }
 
 static int add_array(struct kes_fetches *fetches, const char *name, const struct kes_object *object,
@@ -143,6 +176,8 @@ static int add_one(struct kes_fetches *fetches, const struct kes_variables *loca
 	struct kes_object object;
 	KES_TRY(kes_access(fetches->context, locals, argument, &object, err));
 	const int result = add_object(fetches, &object, argument, err);
+	if (result == 0)
+		fetches->caveats.subjects[object.caveat] = argument->text;
 	if (result != -ENOTSUP)
 		return result;
 	err->code = KES_UNAVAILABLE;

@@ -127,8 +127,9 @@ static int add_guards(struct draft *draft, const struct kes_term *term, struct k
 		       !kes_str_ends(kes_str_of(fetches->arguments.at[found]), kes_buf_text(&ending)))
 			found++;
 		if (found == fetches->arguments.count)
-			KES_TRY(add_field(draft, kes_fetches_free_name(fetches, kes_str_of("_p")), term, type,
-					  err));
+			KES_TRY(add_field(draft,
+					  kes_fetches_free_name(fetches, kes_str_of(KES_PROBE_GUARD_FIELD)),
+					  term, type, err));
 		struct kes_str argument = kes_str_of(fetches->arguments.at[found]);
 		draft->guards[draft->guard_count++] =
 			kes_message_text(kes_pool_text(draft->pool, kes_str_cut(&argument, '=')));
@@ -277,13 +278,15 @@ int kes_fetches_add_number(struct kes_fetches *fetches, const char *name, const 
 }
 
 int kes_fetches_add_memory(struct kes_fetches *fetches, const char *name, const struct kes_term *load,
-			   const char *type, struct kes_error *err)
+			   const char *type, uint32_t max_length, struct kes_error *err)
 {
 	struct draft draft = { .fetches = fetches, .pool = fetches->pool, .name = name };
 	const size_t before = fetches->arguments.count;
 	const int result = add_field(&draft, name, load, type, err);
-	return conclude(&draft, before, result < 0 ? result : add_guards(&draft, load, err),
-			(Kestrace__ProbeValue)KESTRACE__PROBE_VALUE__INIT, err);
+	Kestrace__ProbeValue value = KESTRACE__PROBE_VALUE__INIT;
+	if (max_length)
+		KES_SET(&value, max_length, max_length);
+	return conclude(&draft, before, result < 0 ? result : add_guards(&draft, load, err), value, err);
 }
 
 int kes_fetches_add_raw(struct kes_fetches *fetches, const char *name, struct kes_str text,

@@ -1,6 +1,7 @@
 /* Turning terms into the kernel's fetch arguments, and into formulas for what the kernel cannot do. */
 #pragma once
 
+#include "probes/caveats.h"
 #include "probes/storage.h"
 
 /** What one site records. Start from { .pool, .context, .for_device }. */
@@ -12,6 +13,7 @@ struct kes_fetches {
 	bool on_return;
 	KES_VEC(char *) arguments;
 	KES_VEC(Kestrace__ProbeValue *) values;
+	struct kes_site_caveats caveats;
 };
 
 /** Each adds one value called @name, or leaves @fetches as it was. A value that cannot be fetched is
@@ -21,9 +23,10 @@ struct kes_fetches {
 int kes_fetches_add_number(struct kes_fetches *fetches, const char *name, const struct kes_term *term,
 			   const char *type, bool is_address, struct kes_error *err);
 
-/** For "string", "u32[4]" and the like, which the kernel reads from the address in @load. */
+/** For "string", "u32[4]" and the like, which the kernel reads from the address in @load. A string ends after
+ * @max_length bytes, unless that is 0. */
 int kes_fetches_add_memory(struct kes_fetches *fetches, const char *name, const struct kes_term *load,
-			   const char *type, struct kes_error *err);
+			   const char *type, uint32_t max_length, struct kes_error *err);
 
 /** @type may be empty. A field that is not @shown is for the reader's own use. */
 int kes_fetches_add_raw(struct kes_fetches *fetches, const char *name, struct kes_str text,

@@ -1,4 +1,5 @@
 /* Sites by source line. */
+#include "probes/compiler.h"
 #include "probes/sites.h"
 
 enum {
@@ -151,8 +152,7 @@ static bool add_candidate(struct scan *scan, const struct kes_line_row *row, uin
 	kes_unit_name_file(dwarf, scan->unit, row->file, &site->line);
 	// Unoptimised, GCC marks every part of an expression as a statement, and their order is the code's
 	// own.
-	const char *producer = kes_str_of(kes_die_text(&scan->unit->die, DW_AT_producer)).at;
-	if (strstr(producer, "GNU") && (!strstr(producer, " -O") || strstr(producer, " -O0")))
+	if (kes_compiler_of(&(struct kes_instance){ .unit = scan->unit }) == KES_COMPILER_GCC_PLAIN)
 		site->line.column = 0;
 	if (kes_unit_function_at(dwarf, scan->unit, row->address, &function))
 		choose_instance(scan, &function, &candidate);

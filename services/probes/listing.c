@@ -92,10 +92,8 @@ static int add_lines(struct kes_probe_target *target, struct kes_line_query quer
 			line.failed |= !kes_map_put(&marked, sites.at[i].line.line, 1);
 	}
 	if (!source)
-		kes_probe_warn(
-			target,
-			"cannot find %s, so only the numbers of its lines are shown; give --source-dir",
-			query.file.at);
+		kes_probe_warn(target, "cannot find %s, so only the numbers of its lines are shown; %s",
+			       query.file.at, kes_source_files_advice(&target->sources));
 	kes_buf_add_text(&line, sites.count ? sites.at[0].line.brief : query.file.at);
 	end_line(&line, out);
 	struct kes_str text = kes_str_of(NULL);

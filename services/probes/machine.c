@@ -17,78 +17,64 @@ static const char *const x86_64_registers[] = {
 };
 static const char *const i386_registers[] = { "%ax", "%cx", "%dx", "%bx", "%sp", "%bp", "%si", "%di" };
 
-/* nop, or bti c */
-static size_t arm64_padding(struct kes_cursor code)
-{
-	const uint32_t instruction = kes_cursor_u32(&code);
-	return instruction == 0xd503201f || instruction == 0xd503245f ? 4 : 0;
-}
-
-/* ARM's call of mcount comes after the prologue. */
-static size_t no_padding(struct kes_cursor code __attribute__((unused)))
-{
-	return 0;
-}
-
-/* endbr, or a five-byte nop. A call of __fentry__ is known by its target, not by its bytes. */
-static size_t x86_padding(struct kes_cursor code)
-{
-	const struct kes_str bytes = kes_str_bytes(code.at, KES_MIN(code.left, (size_t)5));
-	if (kes_str_starts(bytes, "\xf3\x0f\x1e\xfa") || kes_str_starts(bytes, "\xf3\x0f\x1e\xfb"))
-		return 4;
-	return kes_str_equal(bytes, (struct kes_str){ "\x0f\x1f\x44\0\0", 5 }) ? 5 : 0;
-}
-
 static const struct kes_machine machines[] = {
-	{ EM_AARCH64,
-	  "arm64",
-	  8,
-	  arm64_registers,
-	  KES_COUNT(arm64_registers),
-	  31,
-	  { 0, 1, 2, 3, 4, 5, 6, 7 },
-	  8,
-	  { 0, 1 },
-	  0,
-	  4,
-	  arm64_padding },
-	{ EM_ARM,
-	  "ARM",
-	  4,
-	  arm_registers,
-	  KES_COUNT(arm_registers),
-	  13,
-	  { 0, 1, 2, 3 },
-	  4,
-	  { 0, 1 },
-	  0,
-	  4,
-	  no_padding },
-	{ EM_X86_64,
-	  "x86-64",
-	  8,
-	  x86_64_registers,
-	  KES_COUNT(x86_64_registers),
-	  7,
-	  { 5, 4, 1, 2, 8, 9 },
-	  6,
-	  { 0, 1 },
-	  128,
-	  1,
-	  x86_padding },
+	{ .number = EM_AARCH64,
+	  .name = "arm64",
+	  .word_size = 8,
+	  .registers = arm64_registers,
+	  .register_count = KES_COUNT(arm64_registers),
+	  .stack_pointer = 31,
+	  .argument_registers = { 0, 1, 2, 3, 4, 5, 6, 7 },
+	  .argument_register_count = 8,
+	  .result_registers = { 0, 1 },
+	  .alignment = 4,
+	  .other_registers = "%x30 %pc %pstate",
+	  .slot_relocation = R_AARCH64_GLOB_DAT,
+	  .padding = kes_arm64_padding,
+	  .jump = kes_arm64_jump,
+	  .takes_uprobe = kes_arm64_takes_uprobe },
+	{ .number = EM_ARM,
+	  .name = "ARM",
+	  .word_size = 4,
+	  .registers = arm_registers,
+	  .register_count = KES_COUNT(arm_registers),
+	  .stack_pointer = 13,
+	  .argument_registers = { 0, 1, 2, 3 },
+	  .argument_register_count = 4,
+	  .result_registers = { 0, 1 },
+	  .alignment = 4,
+	  .other_registers = "%pc %cpsr %ORIG_r0",
+	  .slot_relocation = R_ARM_GLOB_DAT,
+	  .jump = kes_arm_jump,
+	  .takes_uprobe = kes_arm_takes_uprobe },
+	{ .number = EM_X86_64,
+	  .name = "x86-64",
+	  .word_size = 8,
+	  .registers = x86_64_registers,
+	  .register_count = KES_COUNT(x86_64_registers),
+	  .stack_pointer = 7,
+	  .argument_registers = { 5, 4, 1, 2, 8, 9 },
+	  .argument_register_count = 6,
+	  .result_registers = { 0, 1 },
+	  .red_zone = 128,
+	  .alignment = 1,
+	  .other_registers = "%ip %flags %cs %ss %orig_ax",
+	  .slot_relocation = R_X86_64_GLOB_DAT,
+	  .padding = kes_x86_padding,
+	  .jump = kes_x86_jump },
 	// Its convention depends on -mregparm, which DWARF need not record.
-	{ EM_386,
-	  "i386",
-	  4,
-	  i386_registers,
-	  KES_COUNT(i386_registers),
-	  4,
-	  { 0 },
-	  0,
-	  { 0, 2 },
-	  0,
-	  1,
-	  x86_padding },
+	{ .number = EM_386,
+	  .name = "i386",
+	  .word_size = 4,
+	  .registers = i386_registers,
+	  .register_count = KES_COUNT(i386_registers),
+	  .stack_pointer = 4,
+	  .result_registers = { 0, 2 },
+	  .alignment = 1,
+	  .other_registers = "%ip %flags %cs %ss %ds %es %fs %gs %orig_ax",
+	  .slot_relocation = R_386_GLOB_DAT,
+	  .padding = kes_x86_padding,
+	  .jump = kes_x86_jump },
 };
 
 const struct kes_machine *kes_machine_of(uint16_t number)
@@ -97,4 +83,15 @@ const struct kes_machine *kes_machine_of(uint16_t number)
 		if (machines[i].number == number)
 			return &machines[i];
 	return NULL;
+}
+
+bool kes_machine_has_register(const struct kes_machine *machine, struct kes_str name)
+{
+	for (uint32_t i = 0; i < machine->register_count; i++)
+		if (kes_str_is(name, machine->registers[i]))
+			return true;
+	for (struct kes_str rest = kes_str_of(machine->other_registers); rest.size;)
+		if (kes_str_equal(kes_str_word(&rest), name))
+			return true;
+	return false;
 }

@@ -1,7 +1,7 @@
 /* What placing a probe must know of the target's architecture, whatever the host's is. */
 #pragma once
 
-#include "base/cursor.h"
+#include "probes/instructions.h"
 
 struct kes_machine {
 	uint16_t number;  // as ELF has it
@@ -15,10 +15,15 @@ struct kes_machine {
 	uint32_t result_registers[2];  // the second is for the other half of a result of two words
 	uint32_t red_zone;             // bytes below a program's stack pointer that a function may use
 	uint32_t alignment;            // of instructions, outside Thumb code
-	/** The length of the landing pad or ftrace slot that @code starts with, or 0. It changes no argument.
-	 */
-	size_t (*padding)(struct kes_cursor code);
+	const char *other_registers;   // that a raw argument may name, with blanks between
+	uint32_t slot_relocation;      // puts a variable's address into the global offset table
+	size_t (*padding)(struct kes_cursor code);  // null for ARM, whose call of mcount follows the prologue
+	struct kes_jump (*jump)(struct kes_cursor code);
+	bool (*takes_uprobe)(struct kes_cursor code);  // null if all that compilers emit do
 };
 
 /** Null for one that is not supported. */
 const struct kes_machine *kes_machine_of(uint16_t number);
+
+/** Whether the kernel knows a register by @name, such as "%x0". */
+bool kes_machine_has_register(const struct kes_machine *machine, struct kes_str name);

@@ -3,6 +3,9 @@
 
 #include "base/protobuf.h"
 #include "probes/arguments.h"
+#include "probes/compiler.h"
+#include "probes/loops.h"
+#include "probes/merged.h"
 
 enum {
 	NEARBY_SPAN = 200
@@ -22,6 +25,7 @@ struct planner {
 	bool for_device;
 	struct tally *tallies;
 	struct kes_planned_sites sites;
+	struct kes_caveats caveats;
 };
 
 /* Returns how many arguments are absent. Each one's error goes into @outcomes; its code is 0 if it was added.
@@ -66,11 +70,8 @@ static bool may_move(const struct planner *planner, const struct kes_site *site,
 		    (dwarf_formblock(&location, &block) != 0 ||
 		     (block.length && block.data[0] >= DW_OP_reg0 && block.data[0] <= DW_OP_reg31)))
 			return false;
-	const char *producer = kes_str_of(kes_die_text(&site->instance.unit->die, DW_AT_producer)).at;
-	// Clang marks an optimised function as one whose calls are all described.
-	return strstr(producer, "clang") ? !dwarf_hasattr(&function, DW_AT_call_all_calls) &&
-						   !dwarf_hasattr(&function, DW_AT_GNU_all_call_sites)
-					 : !strstr(producer, " -O") || strstr(producer, " -O0");
+	const enum kes_compiler compiler = kes_compiler_of(&site->instance);
+	return compiler == KES_COMPILER_GCC_PLAIN || compiler == KES_COMPILER_CLANG_PLAIN;
 }
 
 static void count_outcomes(struct planner *planner, const struct kes_site *site,
@@ -102,11 +103,10 @@ static int keep_site(struct planner *planner, const struct kes_site *site, struc
 	if (site->line.brief && site->line.line)
 		kept.line = kes_message_text(
 			kes_pool_printf(&target->pool, "%s:%u", site->line.brief, site->line.line));
-	if (planner->spec->on_return && fetches->values.count && strstr(kept.label, ".isra."))
-		kes_probe_warn(target,
-			       "%s is a clone, and GCC drops a clone's result if no caller uses it; $retval "
-			       "is then no true value",
-			       kept.label);
+	if (kes_site_starts_loop(target, site))
+		fetches->caveats.subjects[KES_CAVEAT_LOOP] = kes_str_of("the entry");
+	if (!site->is_fallback)
+		kes_caveats_count(&planner->caveats, &fetches->caveats, kept.label);
 	return KES_VEC_PUSH(&planner->sites, kes_pool_copy(&target->pool, &kept, sizeof(kept)))
 		       ? 0
 		       : kes_fail_memory(err);
@@ -230,6 +230,7 @@ static int plan_sites(struct planner *planner, const struct kes_sites *sites, st
 		KES_TRY(absent = plan_site(planner, sites->at[i], absent, outcomes, err));
 	for (size_t i = 0; i < count; i++)
 		KES_TRY(judge(planner, i, err));
+	kes_caveats_tell(&planner->caveats, planner->target);
 	return 0;
 }
 
@@ -256,6 +257,26 @@ static int plan_one(struct kes_probe_target *target, const Kestrace__Probe *wish
 	return result < 0 ? result : kes_probe_finish(&target->pool, &probe, &planned, out, err);
 }
 
+/* Each pass would look like the start of the call. */
+static int drop_loops(struct kes_probe_target *target, struct kes_sites *sites, struct kes_error *err)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < sites->count; i++) {
+		if (!kes_site_starts_loop(target, &sites->at[i]))
+			sites->at[kept++] = sites->at[i];
+		else
+			kes_error_set(err, -EINVAL,
+				      "the entry %s is also the start of a loop, so its calls cannot be "
+				      "timed; time a caller",
+				      kes_probe_target_label(target, sites->at[i].address));
+	}
+	if (kept && kept < sites->count)
+		kes_probe_warn(target, "left out %zu of %zu functions: %s", sites->count - kept, sites->count,
+			       err->text);
+	sites->count = kept;
+	return kept ? 0 : kes_error_code(err);
+}
+
 int kes_probe_plan(struct kes_probe_target *target, const Kestrace__Probe *wish, bool for_device,
 		   struct kes_planned *out, struct kes_error *err)
 {
@@ -263,6 +284,9 @@ int kes_probe_plan(struct kes_probe_target *target, const Kestrace__Probe *wish,
 	KES_AUTO(sites) struct kes_sites sites = { 0 };
 	KES_TRY(kes_probe_parse_wish(wish, &spec, &returns, err));
 	KES_TRY(kes_sites_find(target, wish->latency ? &returns : &spec, &sites, err));
+	if (wish->latency)
+		KES_TRY(drop_loops(target, &sites, err));
+	kes_merged_warn(target, &sites);
 	KES_TRY(plan_one(target, wish, &spec, &sites, for_device, out, err));
 	return wish->latency ? plan_one(target, wish, &returns, &sites, for_device, out, err) : 0;
 }

@@ -205,8 +205,8 @@ static int add_matching(struct kes_probe_target *target, const struct kes_spec *
 {
 	const struct kes_source_file *source = kes_source_files_get(&target->sources, target->binary, path);
 	if (!source)
-		return kes_fail(err, -ENOENT,
-				"a pattern needs the source, and %s is not found; give --source-dir", path);
+		return kes_fail(err, -ENOENT, "a pattern needs the source, and %s is not found; %s", path,
+				kes_source_files_advice(&target->sources));
 	KES_AUTO(sites) struct kes_sites all = { 0 };
 	query.file = kes_str_of(path);
 	if (!kes_line_sites_find(target, &query, &all))
@@ -300,6 +300,31 @@ static int find_in_file(struct kes_probe_target *target, const struct kes_spec *
 	return out->count ? 0 : explain_no_code(target, query, err);
 }
 
+/* A line whose first instruction takes no probe may have a later one that does. */
+static void promote_fallbacks(struct kes_probe_target *target, struct kes_sites *sites)
+{
+	size_t kept = 0, promoted = 0;
+	for (size_t i = 0; i < sites->count; i++) {
+		size_t chosen = i;
+		while (!sites->at[i].is_fallback && chosen + 1 < sites->count &&
+		       sites->at[chosen + 1].is_fallback &&
+		       kes_probe_target_refusal(target, sites->at[chosen].address))
+			chosen++;
+		if (chosen > i && !kes_probe_target_refusal(target, sites->at[chosen].address)) {
+			if (!promoted++)
+				kes_probe_warn(
+					target,
+					"%s takes no probe, so it is at %s, further into the same line",
+					kes_probe_target_label(target, sites->at[i].address),
+					kes_probe_target_label(target, sites->at[chosen].address));
+			i = chosen;
+			sites->at[i].is_fallback = false;
+		}
+		sites->at[kept++] = sites->at[i];
+	}
+	sites->count = kept;
+}
+
 /* One address takes one probe. Of two that share it, the one that the DWARF described by name came last. */
 static int sift(struct kes_probe_target *target, struct kes_sites *sites, struct kes_error *err)
 {
@@ -347,7 +372,9 @@ int kes_sites_find(struct kes_probe_target *target, const struct kes_spec *spec,
 	if (!out->count)
 		return kes_fail(
 			err, -ENOENT,
-			"no line with code matches %.*s; a pattern is for the whole line, so try *%.*s*",
-			KES_STR_ARG(spec->pattern), KES_STR_ARG(spec->pattern));
+			"no line with code matches %.*s; a pattern is for the whole line, so try *%.*s*%s",
+			KES_STR_ARG(spec->pattern), KES_STR_ARG(spec->pattern),
+			spec->arguments.count ? KES_PATTERN_ADVICE : "");
+	promote_fallbacks(target, out);
 	return sift(target, out, err);
 }

@@ -124,6 +124,12 @@ static int parse_point(struct kes_str word, bool takes_range, struct kes_spec *s
 static int parse_argument(struct kes_str word, struct kes_spec_argument *out, struct kes_error *err)
 {
 	struct kes_str rest = word;
+	if (kes_str_starts(word, "->") || strchr("=.[", word.at[0]) || kes_str_ends(word, "->") ||
+	    strchr("=.*", word.at[word.size - 1]) || (word.at[0] == ':' && !kes_str_starts(word, "::")))
+		return kes_fail(err, -EINVAL,
+				"\"%.*s\" is only part of an argument; write each without blanks, as in "
+				"name=a->b.c[2]:x",
+				KES_STR_ARG(word));
 	KES_TRY(take_name(&rest, "=\"", KES_PROBE_ARGUMENT_NAME_MAX, &out->name, err));
 	out->text = take_until(&rest, ":");
 	if (kes_str_eat(&rest, ":") && !rest.size)
@@ -152,7 +158,8 @@ int kes_spec_parse(struct kes_str text, enum kes_spec_use use, struct kes_spec *
 	KES_TRY(parse_point(take_word(&text), use == KES_SPEC_FOR_LINES, spec, err));
 	for (struct kes_str word; (word = take_word(&text)).size;) {
 		struct kes_spec_argument argument = { .name = none, .text = none, .type = none };
-		KES_TRY(parse_argument(word, &argument, err));
+		if (parse_argument(word, &argument, err) < 0)
+			return kes_advise(err, "%s", spec->pattern.size ? KES_PATTERN_ADVICE : "");
 		if (spec->arguments.count == KES_PROBE_ARGUMENTS_MAX)
 			return kes_fail(err, -E2BIG, "a probe has at most %u arguments",
 					KES_PROBE_ARGUMENTS_MAX);

@@ -5,6 +5,8 @@
 #include "base/str.h"
 #include "base/vec.h"
 
+#define KES_PATTERN_ADVICE ". A blank ends a pattern: leave its blanks out, or put it in double quotes"
+
 /** Its texts view the one that was parsed. Those that are not given are empty. */
 struct kes_spec_argument {
 	struct kes_str name;

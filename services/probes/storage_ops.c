@@ -1,4 +1,5 @@
 /* DWARF's stack machine, run on terms instead of numbers. */
+#include "probes/compiler.h"
 #include "probes/storage.h"
 
 enum {
@@ -42,6 +43,16 @@ static bool is_in_marked_prologue(const struct kes_context *context)
 		if (row->ends_prologue)
 			return site->address < row->address;
 	return false;
+}
+
+/* Unoptimised, GCC gives each variable its slot for the whole function, and the prologue fills those. */
+static bool is_in_plain_prologue(const struct kes_context *context)
+{
+	const struct kes_site *site = context->site;
+	struct kes_site entry = *site, later;
+	return kes_compiler_of(&site->instance) == KES_COMPILER_GCC_PLAIN &&
+	       kes_die_entry(context->target->dwarf, &entry.instance.function, &entry.address) &&
+	       kes_site_after_prologue(context->target, &entry, &later) && site->address < later.address;
 }
 
 static int unborn(struct kes_error *err)
@@ -121,7 +132,9 @@ static int push_frame_base(struct machine *machine, uint64_t offset, struct kes_
 	if (!context->site->instance.unit || !dwarf_attr(&function, DW_AT_frame_base, &attribute) ||
 	    dwarf_getlocation_addr(&attribute, context->address, &ops, &count, 1) != 1 || !count)
 		return kes_fail(err, -ENOENT, "it is on the stack, and the function has no frame base there");
-	if (ops[0].atom != DW_OP_call_frame_cfa && is_in_marked_prologue(context))
+	// What lies above the call frame's address, the caller has put there.
+	if (ops[0].atom == DW_OP_call_frame_cfa ? (int64_t)offset < 0 && is_in_plain_prologue(context)
+						: is_in_marked_prologue(context))
 		return unborn(err);
 	return push_result(machine, &attribute, ops, count, true, offset, err);
 }

@@ -21,9 +21,7 @@ static const char *module_name(struct kes_probe_target *target)
 	}
 	char name[64];
 	struct kes_str file = kes_path_name(kes_str_of(elf->path));
-	kes_str_copy(name, sizeof(name), kes_str_cut(&file, '.'));
-	for (char *dash = name; (dash = strchr(dash, '-'));)
-		*dash = '_';
+	kes_module_name_copy(name, sizeof(name), kes_str_cut(&file, '.'));
 	return kes_pool_text(&target->pool, kes_str_of(name));
 }
 
@@ -74,6 +72,8 @@ void kes_probe_target_free(struct kes_probe_target *target)
 	if (target->eh_frame)
 		dwarf_cfi_end(target->eh_frame);
 	kes_unit_index_free(&target->index);
+	KES_VEC_FREE(&target->found);
+	kes_map_free(&target->found_index);
 	kes_auto_source_files(&target->sources);
 	kes_pool_free(&target->pool);
 	kes_binary_free(target->binary);
@@ -142,7 +142,8 @@ uint64_t kes_probe_target_skip_padding(struct kes_probe_target *target, uint64_t
 		}
 		return entry;
 	}
-	for (size_t size = 1; size && address - entry < PADDING_MAX; address += size)
+	for (size_t size = 1; size && target->machine->padding && address - entry < PADDING_MAX;
+	     address += size)
 		size = calls_fentry(target, address)
 			       ? CALL_BYTES
 			       : target->machine->padding(kes_probe_target_code(target, address));
@@ -196,6 +197,24 @@ static bool is_between(struct kes_probe_target *target, uint64_t address, const 
 	       address >= from.at[0]->address && address < to.at[0]->address;
 }
 
+/* The kernel would accept such a site, and never fire it. */
+static const char *refusal_of_instruction(struct kes_probe_target *target, uint64_t address)
+{
+	bool (*const takes_uprobe)(struct kes_cursor) = target->machine->takes_uprobe;
+	if (!takes_uprobe || takes_uprobe(kes_probe_target_code(target, address)))
+		return NULL;
+	uint64_t next = address;
+	while (!takes_uprobe(kes_probe_target_code(target, next)))
+		next += target->machine->alignment;
+	const bool is_near =
+		kes_probe_target_symbol(target, next) == kes_probe_target_symbol(target, address);
+	return kes_pool_printf(&target->pool,
+			       "the kernel cannot step its instruction, which is a%s atomic or system one, "
+			       "so the probe would never fire; probe %s",
+			       target->machine->number == EM_ARM ? " floating-point," : "n",
+			       is_near ? kes_probe_target_label(target, next) : "an earlier line");
+}
+
 const char *kes_probe_target_refusal(struct kes_probe_target *target, uint64_t address)
 {
 	static const char *const forbidden[][2] = {
@@ -217,11 +236,13 @@ const char *kes_probe_target_refusal(struct kes_probe_target *target, uint64_t a
 			if (is_between(target, address, forbidden[i][0], forbidden[i][1]))
 				return "the kernel forbids probes in its entry, hypervisor and kprobe code";
 	}
-	if (target->kind != KES_TARGET_PROGRAM || target->machine->number != EM_ARM)
+	if (target->kind != KES_TARGET_PROGRAM)
 		return NULL;
+	if (target->machine->number != EM_ARM)
+		return refusal_of_instruction(target, address);
 	const char set = instruction_set_at(target, address);
 	if (set == 'a' && address % 4 == 0)
-		return NULL;
+		return refusal_of_instruction(target, address);
 	return set == 't' ? "it is Thumb code, which an ARM kernel would take for ARM code and corrupt; "
 			    "build the program with -marm"
 			  : "no symbol proves that it is ARM code, and the kernel would corrupt Thumb code; "

@@ -21,6 +21,8 @@ struct kes_probe_target {
 	uint64_t stext;
 	Dwarf_CFI *eh_frame;
 	struct kes_unit_index index;
+	struct kes_dies found;  // by searches of every unit
+	struct kes_map found_index;
 	struct kes_source_files sources;
 	struct kes_pool pool;  // for everything that is found in it
 };

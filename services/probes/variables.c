@@ -1,7 +1,10 @@
 #include "probes/variables.h"
 
 #include "base/suggest.h"
-#include "symbols/elf_symbols.h"
+#include "probes/compiler.h"
+#include "probes/enclosing.h"
+#include "probes/globals.h"
+#include "probes/qualified.h"
 
 enum {
 	NAME_LIST_BYTES = 200
@@ -13,143 +16,6 @@ static struct kes_variable *named(const struct kes_variables *variables, struct 
 		if (kes_str_is(name, variables->at[i].name))
 			return &variables->at[i];
 	return NULL;
-}
-
-/* A block's abstract entry comes first, so that the concrete one, which has the locations, replaces it. */
-static bool add_declared(const struct kes_context *context, Dwarf_Die *scope, uint32_t depth,
-			 struct kes_variables *out)
-{
-	Dwarf_Die child;
-	KES_FOR_CHILDREN (child, scope) {
-		const int tag = dwarf_tag(&child);
-		const struct kes_variable variable = { tag == DW_TAG_formal_parameter ||
-								       tag == DW_TAG_variable
-							       ? kes_die_text(&child, DW_AT_name)
-							       : NULL,
-						       child, tag == DW_TAG_formal_parameter, false, depth };
-		if (!variable.name || dwarf_hasattr(&child, DW_AT_declaration))
-			continue;
-		struct kes_variable *hidden = named(out, kes_str_of(variable.name));
-		// A local hides another only from its own declaration on.
-		if (hidden && hidden->depth < depth && context->site->line.line &&
-		    kes_die_number(&child, DW_AT_decl_line) > context->site->line.line)
-			continue;
-		if (hidden && hidden->depth <= depth)
-			*hidden = variable;
-		else if (!hidden && !KES_VEC_PUSH(out, variable))
-			return false;
-	}
-	return true;
-}
-
-/* A statement that needs no instruction may lie at the very end of its block's addresses. */
-static bool block_holds(const struct kes_context *context, Dwarf_Die *block)
-{
-	const struct kes_site *site = context->site;
-	if (!dwarf_hasattr(block, DW_AT_ranges) && !dwarf_hasattr(block, DW_AT_high_pc))
-		return !site->starts_instance;
-	return dwarf_haspc(block, site->address) > 0 &&
-	       !(site->starts_instance && !site->instance.is_inlined);
-}
-
-static bool add_scope(const struct kes_context *context, Dwarf_Die scope, uint32_t depth,
-		      struct kes_variables *out)
-{
-	Dwarf_Die origin = kes_die_origin(scope), child;
-	if ((origin.addr != scope.addr && !add_declared(context, &origin, depth, out)) ||
-	    !add_declared(context, &scope, depth, out))
-		return false;
-	KES_FOR_CHILDREN (child, &scope)
-		if (dwarf_tag(&child) == DW_TAG_lexical_block && depth < KES_DIE_DEPTH_MAX &&
-		    block_holds(context, &child) && !add_scope(context, child, depth + 1, out))
-			return false;
-	return true;
-}
-
-bool kes_variables_in_scope(const struct kes_context *context, struct kes_variables *out)
-{
-	out->count = 0;
-	return !context->site->instance.unit || add_scope(context, context->site->instance.die, 0, out);
-}
-
-/* Prefers a definition to a declaration. dwz leaves shared entries in units that this one imports. */
-static bool find_at_top(Dwarf_Die *parent, int tag, struct kes_str name, uint32_t depth, Dwarf_Die *out)
-{
-	Dwarf_Die child, inner;
-	Dwarf_Attribute attribute;
-	KES_FOR_CHILDREN (child, parent) {
-		const int child_tag = dwarf_tag(&child);
-		if (child_tag == tag && kes_str_is(name, kes_str_of(kes_die_text(&child, DW_AT_name)).at)) {
-			*out = child;
-			if (!dwarf_hasattr(&child, DW_AT_declaration))
-				return true;
-		}
-		inner = child;
-		if (depth < KES_DIE_DEPTH_MAX / 16 &&
-		    (child_tag == DW_TAG_namespace ||
-		     (child_tag == DW_TAG_imported_unit &&
-		      dwarf_formref_die(dwarf_attr(&child, DW_AT_import, &attribute), &inner))) &&
-		    find_at_top(&inner, tag, name, depth + 1, out))
-			return true;
-	}
-	return false;
-}
-
-/* Another unit's variable is taken if it is external, or if it is the only one of its name. */
-static int find_elsewhere(const struct kes_context *context, struct kes_str name, Dwarf_Die *out,
-			  struct kes_error *err)
-{
-	struct kes_probe_target *target = context->target;
-	KES_AUTO(unit_numbers) struct kes_unit_numbers units = { 0 };
-	if (!kes_unit_index_find(&target->index, target->binary, name, &units))
-		return kes_fail_memory(err);
-	size_t statics = 0;
-	Dwarf_Die found, only;
-	for (size_t i = 0; i < units.count; i++) {
-		if (!find_at_top(kes_unit_die(target->dwarf, &target->dwarf->units.at[units.at[i]]),
-				 DW_TAG_variable, name, 0, &found))
-			continue;
-		if (dwarf_hasattr_integrate(&found, DW_AT_external) &&
-		    dwarf_hasattr(&found, DW_AT_location)) {
-			*out = found;
-			return 0;
-		}
-		only = found;
-		statics++;
-	}
-	// A misspelt local is likelier than a wish for some other file's static.
-	if (statics == 1 && !out->addr && target->kind != KES_TARGET_KERNEL)
-		*out = only;
-	return 0;
-}
-
-static bool find_symbol(const struct kes_probe_target *target, const char *name, uint64_t *address)
-{
-	const struct kes_elf *elf = target->dwarf->elf;
-	struct kes_elf_symbols symbols = kes_elf_symbols(elf, kes_elf_section_of_type(elf, SHT_SYMTAB));
-	for (struct kes_elf_symbol symbol; kes_elf_symbol_next(&symbols, &symbol);) {
-		*address = symbol.address;
-		if (symbol.section && symbol.binding != STB_LOCAL && symbol.type != STT_TLS &&
-		    symbol.type != STT_FUNC && strcmp(symbol.name, name) == 0)
-			return true;
-	}
-	return false;
-}
-
-/* A global such as jiffies is only declared in C, and the linker places it. Any declaration has its type. */
-static void find_declaration(const struct kes_probe_target *target, struct kes_variable *variable)
-{
-	if (variable->die.addr || !find_symbol(target, variable->name, &(uint64_t){ 0 }))
-		return;
-	for (size_t i = 0; i < target->dwarf->units.count; i++) {
-		Dwarf_Die found = { 0 };
-		find_at_top(kes_unit_die(target->dwarf, &target->dwarf->units.at[i]), DW_TAG_variable,
-			    kes_str_of(variable->name), 0, &found);
-		if (found.addr && dwarf_hasattr(&found, DW_AT_external)) {
-			variable->die = found;
-			return;
-		}
-	}
 }
 
 static int explain_absence(const struct kes_variables *locals, struct kes_str name, struct kes_error *err)
@@ -191,40 +57,49 @@ static bool is_declared_in(Dwarf_Die *scope, struct kes_str name, uint32_t line,
 	return false;
 }
 
+static int find_member(const struct kes_variables *locals, struct kes_str name, struct kes_variable *out,
+		       struct kes_error *err)
+{
+	const struct kes_variable *object = named(locals, kes_str_of("this"));
+	if (!object)
+		return kes_fail(
+			err, -ENOENT,
+			"%.*s is a member, and there is no `this` there; a global of that name is ::%.*s",
+			KES_STR_ARG(name), KES_STR_ARG(name));
+	*out = *object;
+	out->stands_for_member = true;
+	return 0;
+}
+
 int kes_variable_find(const struct kes_context *context, const struct kes_variables *locals,
 		      struct kes_str name, struct kes_variable *out, struct kes_error *err)
 {
-	struct kes_probe_target *target = context->target;
 	const struct kes_instance *instance = &context->site->instance;
 	if (named(locals, name)) {
 		*out = *named(locals, name);
 		return 0;
 	}
-	*out = (struct kes_variable){ .name = kes_pool_text(&target->pool, name), .is_global = true };
-	Dwarf_Die origin = instance->unit ? kes_die_origin(instance->die) : instance->die, top;
+	Dwarf_Die origin = instance->unit ? kes_die_origin(instance->die) : instance->die;
 	// The user may mean the function's own, and a global of that name would be a wrong value.
 	if (instance->unit && is_declared_in(&origin, name, context->site->line.line, 0))
 		return explain_absence(locals, name, err);
-	const bool is_defined = instance->unit && dwarf_diecu(&origin, &top, NULL, NULL) &&
-				(find_at_top(kes_unit_die(target->dwarf, instance->unit), DW_TAG_variable,
-					     name, 0, &out->die) ||
-				 (top.addr != instance->unit->die.addr &&
-				  find_at_top(&top, DW_TAG_variable, name, 0, &out->die)));
-	if (!is_defined)
-		KES_TRY(find_elsewhere(context, name, &out->die, err));
-	find_declaration(target, out);
-	return out->die.addr ? 0 : explain_absence(locals, name, err);
-}
-
-static int place_by_symbol(const struct kes_context *context, const char *name, struct kes_storage *out,
-			   struct kes_error *err)
-{
-	uint64_t address;
-	if (!find_symbol(context->target, name, &address))
-		return kes_fail(err, -ENOENT, "it is defined outside %s",
-				kes_path_name(kes_str_of(context->target->binary->elf->path)).at);
-	*out = kes_storage_whole(true, kes_term_address(&context->target->pool, address));
-	return 0;
+	*out = (struct kes_variable){ .name = kes_pool_text(&context->target->pool, name),
+				      .is_global = true };
+	bool is_member = false;
+	if (!kes_str_eat(&name, "::") && instance->unit && kes_die_has_scopes(&origin))
+		KES_TRY(kes_enclosing_find(context, name, &out->die, &is_member, err));
+	else if (!kes_global_find(context, name, &out->die))
+		return kes_fail_memory(err);
+	if (is_member)
+		return find_member(locals, name, out, err);
+	if (out->die.addr)
+		return 0;
+	if (!kes_global_find_anywhere(context, name, &out->die))
+		return explain_absence(locals, name, err);
+	KES_AUTO(buf) struct kes_buf whole = { 0 };
+	kes_die_add_qualified(&whole, out->die);
+	return kes_fail(err, -ENOENT, "no variable %s is in scope (did you mean %s?)", out->name,
+			kes_buf_text(&whole));
 }
 
 /*
@@ -244,8 +119,7 @@ static bool place_by_convention(const struct kes_context *context, const struct 
 		return false;
 	// Clang changes a static function's parameters without renaming it.
 	if (!dwarf_hasattr_integrate(&origin, DW_AT_external) &&
-	    dwarf_hasattr(&origin, DW_AT_call_all_calls) &&
-	    strstr(kes_str_of(kes_die_text(&context->site->instance.unit->die, DW_AT_producer)).at, "clang"))
+	    kes_compiler_of(&context->site->instance) == KES_COMPILER_CLANG_OPTIMISING)
 		return false;
 	const struct kes_machine *machine = target->machine;
 	uint32_t position = 0;
@@ -275,13 +149,31 @@ static bool place_by_convention(const struct kes_context *context, const struct 
 	return false;
 }
 
-int kes_variable_storage(const struct kes_context *context, const struct kes_variable *variable,
-			 struct kes_storage *out, struct kes_error *err)
+/* Clang's first instruction of an inlined call may come after assignments that needed none. */
+static bool may_be_assigned_already(const struct kes_site *site, const struct kes_variable *variable)
 {
 	Dwarf_Die die = variable->die;
-	if (variable->is_global && dwarf_hasattr(&die, DW_AT_declaration))
-		return place_by_symbol(context, variable->name, out, err);
-	const int result = kes_storage_of(context, &die, out, err);
+	struct kes_type type = kes_type_of(&die);
+	return variable->is_parameter && site->starts_instance && site->instance.is_inlined &&
+	       kes_compiler_of(&site->instance) == KES_COMPILER_CLANG_OPTIMISING &&
+	       !dwarf_hasattr_integrate(&die, DW_AT_artificial) && type.has_die &&
+	       dwarf_tag(&type.declared) != DW_TAG_const_type &&
+	       dwarf_tag(&type.declared) != DW_TAG_reference_type;
+}
+
+int kes_variable_storage(const struct kes_context *context, const struct kes_variable *variable,
+			 struct kes_storage *out, enum kes_caveat *caveat, struct kes_error *err)
+{
+	Dwarf_Die die = variable->die;
+	if (variable->doubt)
+		return kes_fail(err, -ENOENT, "%s", variable->doubt);
+	const int result = variable->is_global && dwarf_hasattr(&die, DW_AT_declaration)
+				   ? kes_global_place_by_symbol(context->target, &die, out, err)
+				   : kes_storage_of(context, &die, out, err);
+	if (result == 0)
+		*caveat = may_be_assigned_already(context->site, variable)
+				  ? KES_CAVEAT_LATE_PARAMETER
+				  : kes_global_follow_loader(context->target, out);
 	// Clang may describe only the value after a first assignment that needs no instruction.
 	struct kes_storage passed;
 	if (result == 0 && out->pieces[0].kind == KES_PIECE_VALUE &&
@@ -293,27 +185,4 @@ int kes_variable_storage(const struct kes_context *context, const struct kes_var
 			       place_by_convention(context, variable, out)
 		       ? 0
 		       : result;
-}
-
-struct kes_type kes_variable_complete_type(const struct kes_context *context, struct kes_type type)
-{
-	struct kes_dwarf *dwarf = context->target->dwarf;
-	const char *name = type.type_class == KES_TYPE_RECORD && dwarf_hasattr(&type.die, DW_AT_declaration)
-				   ? kes_die_text(&type.die, DW_AT_name)
-				   : NULL;
-	struct kes_type complete = type;
-	for (size_t i = 0; name && i < dwarf->units.count; i++) {
-		Dwarf_Die found;
-		if (!find_at_top(kes_unit_die(dwarf, &dwarf->units.at[i]), dwarf_tag(&type.die),
-				 kes_str_of(name), 0, &found))
-			continue;
-		// Two files may each have a private struct of one name, and then neither can be trusted.
-		if (complete.size && (complete.size != kes_die_number(&found, DW_AT_byte_size) ||
-				      kes_die_number(&complete.die, DW_AT_decl_line) !=
-					      kes_die_number(&found, DW_AT_decl_line)))
-			return type;
-		complete.die = found;
-		complete.size = kes_die_number(&found, DW_AT_byte_size);
-	}
-	return complete;
 }

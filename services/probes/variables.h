@@ -1,6 +1,7 @@
 /* The variables that are in scope at a site. */
 #pragma once
 
+#include "probes/caveats.h"
 #include "probes/storage.h"
 #include "probes/types.h"
 
@@ -9,7 +10,8 @@ struct kes_variable {
 	Dwarf_Die die;
 	bool is_parameter;
 	bool is_global;
-	uint32_t depth;  // of its block; an inner one hides an outer one
+	bool stands_for_member;  // it is `this`, and the name that was asked for is its member's
+	const char *doubt;       // why it may not be read; or null
 };
 
 struct kes_variables {
@@ -24,16 +26,14 @@ struct kes_variables {
  */
 bool kes_variables_in_scope(const struct kes_context *context, struct kes_variables *out);
 
-/** A local, or else a global. @locals is null at a function's return. The error says what there is. */
+/** A local, or else a member or a global. @locals is null at a function's return. The error says what there
+ * is. */
 int kes_variable_find(const struct kes_context *context, const struct kes_variables *locals,
 		      struct kes_str name, struct kes_variable *out, struct kes_error *err);
 
 /** As kes_storage_of(), but it also knows the calling convention, and globals that only a symbol places. */
 int kes_variable_storage(const struct kes_context *context, const struct kes_variable *variable,
-			 struct kes_storage *out, struct kes_error *err);
-
-/** A struct that this unit only declares is looked for in the others. */
-struct kes_type kes_variable_complete_type(const struct kes_context *context, struct kes_type type);
+			 struct kes_storage *out, enum kes_caveat *caveat, struct kes_error *err);
 
 static inline void kes_auto_variables(struct kes_variables *variables)
 {

@@ -28,6 +28,25 @@ bool kes_elf_symbol_at(const struct kes_elf_symbols *symbols, size_t index, stru
 	return true;
 }
 
+bool kes_elf_relocation_next(struct kes_elf_relocations *relocations, GElf_Rela *out)
+{
+	const struct kes_elf *elf = relocations->elf;
+	for (; relocations->section < elf->sections.count; relocations->section++, relocations->next = 0) {
+		const struct kes_section *section = &elf->sections.at[relocations->section];
+		if ((section->type != SHT_REL && section->type != SHT_RELA) || !(section->flags & SHF_ALLOC))
+			continue;
+		Elf_Data *data = elf_getdata(section->handle, NULL);
+		GElf_Rel plain;
+		if (section->type == SHT_RELA && gelf_getrela(data, relocations->next++, out))
+			return true;
+		if (section->type == SHT_REL && gelf_getrel(data, relocations->next++, &plain)) {
+			*out = (GElf_Rela){ plain.r_offset, plain.r_info, 0 };
+			return true;
+		}
+	}
+	return false;
+}
+
 static int add_table(const struct kes_elf *elf, uint32_t type, uint64_t shift, struct kes_kallsyms *table,
 		     struct kes_error *err)
 {

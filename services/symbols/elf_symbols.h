@@ -30,6 +30,15 @@ static inline bool kes_elf_symbol_next(struct kes_elf_symbols *symbols, struct k
 	return kes_elf_symbol_at(symbols, symbols->next++, out);
 }
 
+/** The relocations that the loader applies. Start from { .elf = ... }. */
+struct kes_elf_relocations {
+	const struct kes_elf *elf;
+	size_t section;
+	int32_t next;
+};
+
+bool kes_elf_relocation_next(struct kes_elf_relocations *relocations, GElf_Rela *out);
+
 /** Adds the code symbols of .symtab and .dynsym, each @shift bytes further on. */
 int kes_elf_add_functions(const struct kes_elf *elf, uint64_t shift, struct kes_kallsyms *table,
 			  struct kes_error *err);

@@ -81,15 +81,20 @@ bool kes_path_ends_with(struct kes_str path, struct kes_str tail)
 	return matched > 0;
 }
 
+void kes_module_name_copy(char *target, size_t capacity, struct kes_str name)
+{
+	kes_str_copy(target, capacity, name);
+	for (char *dash = target; (dash = strchr(dash, '-'));)
+		*dash = '_';
+}
+
 static uint64_t key_of(struct kes_str name)
 {
 	static const char *const endings[] = { ".gz", ".xz", ".zst", ".debug", ".dbg" };
 	for (size_t i = 0; i < KES_COUNT(endings); i++)
 		name.size -= kes_str_ends(name, endings[i]) ? strlen(endings[i]) : 0;
 	char plain[NAME_MAX + 1];
-	kes_str_copy(plain, sizeof(plain), name);
-	for (char *dash = plain; (dash = strchr(dash, '-'));)
-		*dash = '_';
+	kes_module_name_copy(plain, sizeof(plain), name);
 	return kes_hash(kes_str_of(plain));
 }
 

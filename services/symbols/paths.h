@@ -25,6 +25,9 @@ static inline bool kes_path_is_same(const char *a, const char *b)
 			  kes_path_ends_with(kes_str_of(b), kes_str_of(a)));
 }
 
+/** Copies a module's name as the kernel spells it, with '_' for each '-'. */
+void kes_module_name_copy(char *target, size_t capacity, struct kes_str name);
+
 /** All zeros is an empty one. */
 struct kes_file_index {
 	struct kes_strings paths;

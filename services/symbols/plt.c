@@ -94,17 +94,11 @@ static bool is_irelative(const struct kes_elf *elf, uint64_t type)
 	       (elf->machine == EM_X86_64 && type == R_X86_64_IRELATIVE);
 }
 
-static bool read_slots(const struct kes_elf *elf, const struct kes_section *section, struct slots *slots)
+static bool read_slots(const struct kes_elf *elf, struct slots *slots)
 {
 	const struct kes_elf_symbols symbols = kes_elf_symbols(elf, kes_elf_section_of_type(elf, SHT_DYNSYM));
-	Elf_Data *data = elf_getdata(section->handle, NULL);
-	for (int32_t i = 0; data; i++) {
-		GElf_Rela entry = { 0 };
-		GElf_Rel plain;
-		if (section->type == SHT_REL && gelf_getrel(data, i, &plain))
-			entry = (GElf_Rela){ plain.r_offset, plain.r_info, 0 };
-		else if (section->type == SHT_REL || !gelf_getrela(data, i, &entry))
-			break;
+	struct kes_elf_relocations relocations = { .elf = elf };
+	for (GElf_Rela entry; kes_elf_relocation_next(&relocations, &entry);) {
 		struct kes_elf_symbol symbol = { .name = "" };
 		if (is_irelative(elf, GELF_R_TYPE(entry.r_info)))
 			symbol.name = ifunc_name(elf, (uint64_t)entry.r_addend);
@@ -157,12 +151,8 @@ int kes_elf_add_plt(const struct kes_elf *elf, struct kes_kallsyms *table, struc
 	if (!decode || !kes_elf_section_of_type(elf, SHT_DYNSYM))
 		return 0;
 	KES_AUTO(slots) struct slots slots = { 0 };
-	for (size_t i = 0; i < elf->sections.count; i++) {
-		const struct kes_section *section = &elf->sections.at[i];
-		if ((section->type == SHT_REL || section->type == SHT_RELA) && (section->flags & SHF_ALLOC) &&
-		    !read_slots(elf, section, &slots))
-			return kes_fail_memory(err);
-	}
+	if (!read_slots(elf, &slots))
+		return kes_fail_memory(err);
 	for (size_t i = 0; i < elf->sections.count; i++) {
 		const struct kes_section *section = &elf->sections.at[i];
 		const struct kes_str name = kes_str_of(section->name);

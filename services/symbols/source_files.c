@@ -87,6 +87,13 @@ const struct kes_source_file *kes_source_files_get(struct kes_source_files *file
 	return files->files.at[index]->is_found ? files->files.at[index] : NULL;
 }
 
+const char *kes_source_files_advice(const struct kes_source_files *files)
+{
+	return files->search->source_dirs.count
+		       ? "no --source-dir holds it, and -v shows the paths that were tried"
+		       : "give --source-dir, the folder that holds it";
+}
+
 bool kes_source_file_line(const struct kes_source_file *file, uint64_t number, struct kes_str *out)
 {
 	if (!number || number > file->line_starts.count)

@@ -25,6 +25,9 @@ struct kes_source_files {
 const struct kes_source_file *kes_source_files_get(struct kes_source_files *files,
 						   const struct kes_binary *binary, const char *path);
 
+/** What to do about a file that is not found. */
+const char *kes_source_files_advice(const struct kes_source_files *files);
+
 /** Lines count from 1. False if the file has no such line. */
 bool kes_source_file_line(const struct kes_source_file *file, uint64_t number, struct kes_str *out);
 

@@ -69,6 +69,7 @@ static int append(struct kes_kinds *kinds, struct kes_format **format, struct ke
 		return kes_fail_memory(err);
 	kind->format = KES_TAKE(*format);
 	kind->role = role_of(kind->format);
+	kind->probe_ip = kind->role == KES_ROLE_PROBE ? field(kind->format, "__probe_ip") : NULL;
 	kind->index = kinds->all.count;
 	find_name_fields(kind);
 	*out = kinds->all.at[kinds->all.count++] = kind;

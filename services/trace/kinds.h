@@ -40,6 +40,7 @@ struct kes_event_kind {
 	struct {
 		const struct kes_field *pid, *name;
 	} names[2];
+	const struct kes_field *probe_ip;  // null unless it is a probe's, and not a return's
 	// For the session's own probes: see probe_kind.h.
 	struct kes_probe_site *fetched_for;     // if this is the kernel's kind
 	const struct kes_probe_site *sites[2];  // if this is the one that is shown; a call has two

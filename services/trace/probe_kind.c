@@ -48,7 +48,8 @@ static int add_value(struct kes_probe_site *site, const Kestrace__ProbeValue *gi
 	const struct kes_format *format = site->format;
 	if (!kes_probe_is_name(kes_str_of(given->name)) || site->values.count == FIELDS_MAX)
 		return kes_fail(err, -EBADMSG, "a probe's value has no sound name");
-	if (!KES_VEC_PUSH(&site->values, (struct kes_probe_value){ .is_address = given->is_address }))
+	if (!KES_VEC_PUSH(&site->values, (struct kes_probe_value){ .is_address = given->is_address,
+								   .max_length = given->max_length }))
 		return kes_fail_memory(err);
 	struct kes_probe_value *value = &site->values.at[site->values.count - 1];
 	if (!(value->name = strdup(given->name)))
@@ -221,8 +222,10 @@ static bool is_reachable(const struct kes_probe_value *value, const struct kes_r
 }
 
 /* An array of strings has a location for each, and becomes one text. A string that faulted has no length. */
-static bool add_strings(const struct kes_field *fetched, const struct kes_record *record, struct kes_buf *out)
+static bool add_strings(const struct kes_probe_value *value, const struct kes_record *record,
+			struct kes_buf *out)
 {
+	const struct kes_field *fetched = value->field;
 	bool has_any = false;
 	for (uint32_t at = 0; at + 4 <= fetched->size && out->size < RECORD_MAX; at += 4) {
 		const struct kes_field one = { .offset = fetched->offset + at,
@@ -232,7 +235,10 @@ static bool add_strings(const struct kes_field *fetched, const struct kes_record
 		if (!kes_field_bytes(&one, record, &bytes) || !bytes.size)
 			continue;
 		kes_buf_add_text(out, has_any ? " " : "");
-		kes_buf_add(out, bytes.at, strnlen(bytes.at, bytes.size));
+		kes_buf_add(out, bytes.at,
+			    strnlen(bytes.at, value->max_length
+						      ? KES_MIN(bytes.size, (size_t)value->max_length)
+						      : bytes.size));
 		has_any = true;
 	}
 	kes_buf_add_char(out, '\0');
@@ -248,7 +254,7 @@ static bool put_value(const struct kes_probe_site *site, const struct kes_probe_
 	if (!is_reachable(value, record))
 		return false;
 	if (is_text(value)) {
-		if (!add_strings(value->field, record, out) || out->failed)
+		if (!add_strings(value, record, out) || out->failed)
 			return false;
 		number = (uint64_t)(out->size - start) << 16 | start;
 	} else if (value->field) {

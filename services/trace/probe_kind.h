@@ -17,7 +17,8 @@ struct kes_probe_value {
 	const struct kes_field *field;  // as fetched; null if it has a formula
 	struct kes_formula formula;
 	KES_VEC(const struct kes_field *) guards;
-	uint32_t size;  // of a formula's result
+	uint32_t size;        // of a formula's result
+	uint32_t max_length;  // of a string; 0 if it has no bound
 	bool is_signed, is_hex, is_address;
 };
 

@@ -189,10 +189,7 @@ int kes_trace_next(struct kes_trace *trace, struct kes_event *event, struct kes_
 	trace->resolver.probe_address =
 		event->kind->role == KES_ROLE_KERNEL_STACK ? stream->probe_address : 0;
 	stream->probe_address =
-		event->kind->role == KES_ROLE_PROBE
-			? kes_field_value(kes_format_field(event->kind->format, kes_str_of("__probe_ip")),
-					  &event->record)
-			: 0;
+		event->kind->probe_ip ? kes_field_value(event->kind->probe_ip, &event->record) : 0;
 	return result;
 }
 

@@ -38,8 +38,8 @@ static const struct kes_source_file *source_of(struct kes_resolve *resolve, cons
 	const struct kes_source_file *file =
 		kes_source_files_get(&resolve->sources, place->binary, line->file);
 	if (!file)
-		kes_notes_add(warnings, "cannot find %s; give --source-dir, the folder that holds it",
-			      line->brief);
+		kes_notes_add(warnings, "cannot find %s; %s", line->brief,
+			      kes_source_files_advice(&resolve->sources));
 	else if (line->line > file->line_starts.count)
 		kes_notes_add(warnings, "the %s that was found has no line %u, so it is of another version",
 			      line->brief, line->line);

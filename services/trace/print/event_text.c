@@ -197,6 +197,17 @@ static bool print_system_call(const struct kes_event *event, struct kes_buf *out
 	return true;
 }
 
+static void print_quoted(struct kes_str text, struct kes_buf *out)
+{
+	kes_buf_add_char(out, '"');
+	for (size_t i = 0; i < text.size; i++) {
+		if (text.at[i] == '"' || text.at[i] == '\\')
+			kes_buf_add_char(out, '\\');
+		kes_buf_add_char(out, text.at[i]);
+	}
+	kes_buf_add_char(out, '"');
+}
+
 static void print_probe_value(const struct kes_print_context *context, const struct kes_event *event,
 			      const struct kes_field *field, struct kes_buf *out)
 {
@@ -207,7 +218,7 @@ static void print_probe_value(const struct kes_print_context *context, const str
 		return;
 	}
 	if (field->shape == KES_FIELD_TEXT) {
-		kes_buf_printf(out, "\"%.*s\"", KES_STR_ARG(kes_field_text(field, &event->record)));
+		print_quoted(kes_field_text(field, &event->record), out);
 		return;
 	}
 	kes_buf_add_text(out, field->shape == KES_FIELD_ARRAY ? "{" : "");

@@ -1,0 +1,34 @@
+/* What may make a site's hits mislead, where no better site or value can be had. Each is a warning. */
+#pragma once
+
+#include "probes/target.h"
+
+enum kes_caveat {
+	KES_CAVEAT_NONE,
+	KES_CAVEAT_LOOP,
+	KES_CAVEAT_CLONE_RESULT,
+	KES_CAVEAT_LOCAL_RESULT,
+	KES_CAVEAT_LATE_PARAMETER,
+	KES_CAVEAT_EXPORTED,
+	KES_CAVEAT_NUMBER_AS_ADDRESS,
+	KES_CAVEAT_COUNT
+};
+
+/** Those of one site: for each, what it is about. All zeros is none. */
+struct kes_site_caveats {
+	struct kes_str subjects[KES_CAVEAT_COUNT];
+};
+
+/** Those of a whole probe. All zeros is none. */
+struct kes_caveats {
+	struct {
+		size_t sites;
+		const char *label;  // of the first
+		struct kes_str subject;
+	} each[KES_CAVEAT_COUNT];
+};
+
+void kes_caveats_count(struct kes_caveats *caveats, const struct kes_site_caveats *site, const char *label);
+
+/** Warns once of each. */
+void kes_caveats_tell(const struct kes_caveats *caveats, const struct kes_probe_target *target);
