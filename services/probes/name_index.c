@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/replacement.h"
+#include "probes/top_entries.h"
 
 enum {
 	WORTHWHILE_UNITS = 32,
@@ -37,12 +38,15 @@ static bool refers_elsewhere(Dwarf_Die *die)
 /* In C, whatever is inlined anywhere in a unit has an entry at the unit's top level. */
 static bool add_unit(struct kes_unit_index *index, struct kes_dwarf *dwarf, uint32_t number)
 {
-	Dwarf_Die *unit = kes_unit_die(dwarf, &dwarf->units.at[number]), child;
-	const int language = dwarf_srclang(unit);
+	KES_AUTO(dies) struct kes_dies entries = { 0 };
+	if (!kes_unit_top_entries(dwarf, &dwarf->units.at[number], &entries))
+		return false;
+	const int language = dwarf_srclang(kes_unit_die(dwarf, &dwarf->units.at[number]));
 	index->is_of_no_use |= language != DW_LANG_C89 && language != DW_LANG_C99 &&
 			       language != DW_LANG_C11 && language != DW_LANG_C &&
 			       language != DW_LANG_Mips_Assembler;
-	KES_FOR_CHILDREN (child, unit) {
+	for (size_t i = 0; i < entries.count; i++) {
+		Dwarf_Die child = entries.at[i];
 		const int tag = dwarf_tag(&child);
 		index->is_of_no_use |=
 			tag == DW_TAG_imported_unit || (tag == DW_TAG_subprogram && refers_elsewhere(&child));
