@@ -33,7 +33,7 @@ function(kes_script name label script)
     ENVIRONMENT "PREFIX=${CMAKE_INSTALL_PREFIX};TOOLS=${PROJECT_BINARY_DIR}/test/tools;${ARGN}")
 endfunction()
 
-foreach(name config daemon debug_files elf layers link old_captures probes protoc resolve symbols usage)
+foreach(name config daemon debug_files elf layers link old_captures probe_pitfalls probes protoc resolve symbols usage)
   kes_script(cli/${name} cli cli/${name}.sh)
 endforeach()
 foreach(name command plugin_kit stdio views)

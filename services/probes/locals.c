@@ -135,10 +135,11 @@ static bool choose(struct gathering *gathering, size_t first, struct kes_variabl
 		return false;
 	*out = best->variable;
 	if (best_reach == KES_REACH_UNKNOWN && candidates > 1)
-		out->doubt = kes_pool_printf(&gathering->context->target->pool,
-					     "the one of line %u hides another, and the DWARF does not say "
-					     "whether its block has ended",
-					     best->line);
+		out->doubt = kes_pool_printf(
+			&gathering->context->target->pool,
+			"the one of line %u hides another, and the DWARF does not say "
+			"whether its block has ended; probe a line that has instructions of its own",
+			best->line);
 	else if (!best->holds_address && needs_its_block(out->die))
 		out->doubt = "its block has no instruction there";
 	return best_reach == KES_REACH_INSIDE || candidates > 1 || best->holds_address;

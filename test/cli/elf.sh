@@ -59,6 +59,21 @@ holds out '(.[0] | .symbol == "hidden" and .offset == 8 and .module == "true" an
 claim "this machine's own files never stand in"
 same "$(names maps "$(hex "0x55550000 + hidden + 8")" 7f005000)" 'null+null null+null'
 
+claim "through maps, a Thumb return address has the line of its call, and an offset from the function's true start"
+printf '%s\n' 'int puts(const char *);' 'int main(void) {' 'puts("");' 'return 7; }' >thumb.c
+compile gcc thumb -shared -fPIC thumb.c -o root/opt/thumb.so
+returns=$(llvm-objdump-14 --disassemble-symbols=main root/opt/thumb.so | awk 'called { print "0x" $1; exit } /\tblx?\t/ { called = 1 }' | tr -d :)
+echo '10000-20000 r-xp 00000000 fe:01 13 /opt/thumb.so' >thumb.maps
+exits 0 '' kestrace resolve thumb.maps --sysroot root --json --returns "$(hex "0x10000 + returns + 1")"
+same "$(jq -c '[.symbol, .offset, .frames[0].line]' out)" "[\"main\",$((returns - ($(address_of root/opt/thumb.so main) & ~1))),3]"
+
+claim "an offset past a module's .text is not in whichever section comes next"
+printf '%s\n' 'int work(int a) { return a + 1; }' '__attribute__((section(".init.text"))) int start(int a) { return a * 3 + work(a); }' >module.c
+compile gcc arm64 -c module.c -o module.ko
+size=0x$(llvm-objdump-14 -h module.ko | awk '$2 == ".text" { print $3 }')
+for ((offset = size - 4; offset < size + 64; offset += 4)); do hex $offset; done >addresses
+same "$(names module.ko <addresses | xargs -n 1 | uniq -c | xargs)" "1 work+$((size - 4)) 16 null+null"
+
 claim "a library that prelink moved after its debug file was split off"
 for base in 0 0x41000000; do
 	compile gcc arm -shared -fPIC "$source" -Wl,--build-id=0x0123456789abcdef "-Wl,-Ttext-segment=$base" -o "at-$base.so"

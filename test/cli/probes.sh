@@ -98,6 +98,11 @@ same "$(tail -n 1 out | tr -d ' 0-9:*')" '}'
 while read -r relative; do probe -x app "inspect$relative" >/dev/null; done < <(awk '$1 == "*" { print $3 }' out)
 exits 0 '' kestrace probe -x app --lines probed.c:1-3
 same "$(grep -c '^\*' out || true) $(wc -l <out)" '0 4'
+cp "$source" gone.c
+compile gcc arm64 gone.c -o gone
+rm gone.c
+exits 0 'give --source-dir' kestrace probe -x gone --lines inspect
+exits 0 'no --source-dir holds it' kestrace probe -x gone --lines inspect --source-dir .
 
 claim "each mistake is named, with its cure"
 refuses() {
@@ -122,6 +127,11 @@ refuses 'loop:lo_open' 'A module is given by --module'
 refuses '1st=inspect' 'must be a C identifier'
 refuses "inspect $(printf 'count %.0s' {1..129})" 'at most 128 arguments'
 refuses "inspect +0($(printf '+1234567(%.0s' {1..8})" "the kernel's limit of 63 characters"
+refuses 'inspect branch -> tag' 'write each without blanks'
+refuses 'inspect;consume (count)' 'A blank ends a pattern'
+refuses 'inspect;early = *' 'A blank ends a pattern'
+refuses 'inspect +8(%w1):u8' 'arm64 has no register %w1'
+refuses 'inspect $arg1' 'a register such as %x0'
 refuses 'inspect %x0#' 'a character that the kernel cannot take'
 exits 1 'give it as --vmlinux' kestrace probe -x vmlinux-arm64 vfs_read
 compile gcc thumb "$source" -o thumb
@@ -145,6 +155,8 @@ kestrace record --print-config -c config >got
 same_files got expected
 kestrace record --print-config -c expected >got
 same_files got expected
+exits 0 'has no unit, so it is in seconds' kestrace record --print-config --latency f --slower-than 10
+has out 'slower_than_ns: 10000000000'
 exits 2 'goes with --latency' kestrace record --probe f --slower-than 1ms
 exits 2 'no probe is for --exec app' kestrace record --exec app
 exits 1 'that of a whole function' kestrace record --exec app --latency inspect:3

@@ -84,6 +84,13 @@ same_files got expected
 kestrace resolve slid --vmlinux vmlinux --text <log >got 2>/dev/null
 same "$(grep -c kernel.c got)" 6
 
+claim "each boot in a log has its own slide, or none"
+printf '%s\n' "x1 : $(printf %016x $((init + slide)))" 'Linux version 6.1' "x1 : $(printf %016x $((init + slide)))" \
+	"Kernel Offset: $slide from 0xffff800008000000" 'Linux version 6.1' "x1 : $(printf %016x $((init + 2 * slide)))" \
+	"Kernel Offset: $(hex "2 * slide") from 0xffff800008000000" 'Linux version 6.1' "x1 : $(printf %016x $((init + 2 * slide)))" >boots
+exits 0 '' kestrace resolve vmlinux --text boots
+same "$(grep -n kaslr_init+0x0/ out | cut -d: -f1 | xargs)" '3 6'
+
 claim "symbolize keeps a capture whole, and refuses to overwrite it"
 cp "$root/test/data/v1-armhf.kes" old.kes
 exits 2 'would overwrite' kestrace symbolize old.kes -o ./old.kes

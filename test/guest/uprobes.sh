@@ -83,6 +83,23 @@ holds run.json 'length == 1 and (.[0].fields | [.milliseconds, .depth, .retval] 
 exits 0 '' kestrace report run.kes --json --slower-than 0
 holds out 'length == 400 and all(.fields | .retval == .milliseconds + 1)'
 
+claim "a hidden local, a full array of char, and a library's global of which the program has the live copy"
+pitfalls=$programs/pitfalls.c
+compile gcc $arch -shared -fPIC -DLIBRARY -Wl,-soname,/tmp/pitfalls.so "$pitfalls" -o root/tmp/pitfalls.so
+compile gcc $arch -fno-pie -no-pie "$pitfalls" root/tmp/pitfalls.so -o root/tmp/pitfalls
+readelf -rW root/tmp/pitfalls | grep -q 'COPY.* shared_count'
+cp root/tmp/pitfalls* "$share"
+guest 'cp /share/pitfalls* /tmp'
+start_recording run "${board[@]}" --no-symbols --sysroot root --exec /tmp/pitfalls \
+	--probe "empty=pitfalls.c:$(marked "$pitfalls" empty) x" --probe "after=pitfalls.c:$(marked "$pitfalls" after) x" \
+	--probe "within=pitfalls.c:$(marked "$pitfalls" within) n" --probe 'show label->full label->next' --probe spin \
+	--exec /tmp/pitfalls.so --probe 'count_up shared_count'
+guest '/tmp/pitfalls; rm /tmp/pitfalls*'
+stop_recording run
+same "$(values empty) $(values after) $(values within) $(values count_up) $(values spin)" '[11] [10] [120] [99] [] [] []'
+kestrace report run.kes -e show >text
+has text 'full="full" next="a\"b\\"'
+
 claim "another build than the workstation's is refused, by its build-id or else by its code"
 guest "cp /opt/bin/workload '/tmp/a b/probed'"
 fails_to_start "has the build-id $(build_id_of "$share/opt/bin/workload"), but the workstation's file has $(build_id_of whole)" \

@@ -1,0 +1,155 @@
+#!/usr/bin/env bash
+# Where the DWARF tempts a probe into a wrong value, it has the right one, or it warns, or it refuses.
+# shellcheck disable=SC2016 # probes have their own "$"
+# shellcheck source=test/support/programs.sh
+. "$(dirname "$0")/../support/programs.sh"
+
+source=$programs/pitfalls.c
+# build COMPILER ARCH FLAG...: leaves `app` and `lib.so`.
+build() {
+	compile "$@" -shared -fPIC -DLIBRARY "$source" -o lib.so
+	compile "$@" "$source" lib.so -o app
+}
+# fetches ARGUMENT...: the arguments of each site, of which there must be no warning.
+fetches() {
+	exits 0 '' kestrace probe "$@"
+	lacks err warning
+	cut -s -d' ' -f3- out | xargs -r -d '\n'
+}
+at() {
+	echo "pitfalls.c:$(marked "$source" "$1")"
+}
+
+claim "an entry that starts a loop is a warning, and cannot be timed"
+for variant in gcc:arm64 gcc:arm clang:arm64 clang:x86_64; do
+	build "${variant%:*}" "${variant#*:}" -fno-align-loops -Wno-ignored-optimization-argument
+	exits 0 'at spin+0x0, the entry is also the start of a loop' kestrace probe -x app spin
+	exits 0 'fires on every pass' kestrace probe -x app 'spin%return'
+	exits 1 'its calls cannot be timed' kestrace record --print-config -x app --latency spin
+	exits 0 'left out 1 of 2 functions' kestrace record --print-config -x app --latency 's[ph][io][nw]'
+	fetches -x app hide show outer >/dev/null
+done
+
+claim "so is each form of jump, but not a call, nor a jump to the second instruction"
+while IFS='|' read -r arch nops jumps; do
+	IFS='|' read -ra jumps <<<"$jumps"
+	{
+		printf '%s\n' .text '.globl _stext, start_kernel' _stext: start_kernel: nop
+		[ "$arch" != thumb ] || printf '%s\n' '.syntax unified' .thumb
+		for i in "${!jumps[@]}"; do
+			for to in 1 2; do
+				printf '%s\n' ".type f${i}_$to, %function" "f${i}_$to:" '1: .rept 1' "$nops" .endr '2: .rept 20' "$nops" .endr \
+					"${jumps[i]} ${to}b" ".size f${i}_$to, . - f${i}_$to"
+			done
+		done
+	} >jumps.s
+	compile clang "$arch" -g0 -nostdlib -static -e _stext jumps.s -o vmlinux
+	exits 0 "at f1_1+0x0 and $((${#jumps[@]} - 2)) more, the entry" kestrace probe --vmlinux vmlinux 'f*_1'
+	fetches --vmlinux vmlinux 'f*_2' >/dev/null
+done <<'END'
+arm64|add x0, x0, 1|bl|b|b.ne|cbz x0,|cbnz w1,|tbz x0, 40,|tbnz w0, 1,
+arm|nop|bl|b|bne
+thumb|nop|bl|b.n|bne.n|b.w|bne.w
+x86_64|nop|call|jmp|jne|{disp32} jmp|{disp32} jne
+END
+
+claim "a local hides another exactly within its block; where the DWARF cannot tell, neither is recorded"
+build gcc arm64
+same "$(fetches -x app "$(at empty) x")" 'x_in=%x0:x64'
+has err 'x is `x_in 1 +`'
+[[ $(fetches -x app "$(at after) x") =~ ^x=%x(19|2[0-8]):s32$ ]] || fail "not the parameter, which outlives a call: $(cat out)"
+same "$(fetches -x app "$(at within) n")" 'n=%x0:s32'
+exits 1 'the DWARF does not say whether its block has ended' kestrace probe -x app "$(at beyond) n"
+
+claim "functions that GCC merged are named"
+exits 0 'second_twin seems to have a copy of the site first_twin+' kestrace probe -x app in_twins
+exits 0 'merged the identical functions first_alias and second_alias' kestrace probe -x app first_alias
+build gcc arm64 -fno-ipa-icf
+fetches -x app in_twins first_alias >/dev/null
+same "$(wc -l <out)" 3
+
+claim "a result that the compiler may have dropped, a parameter that may have changed, and a number as an address"
+exits 0 "GCC drops a clone's result" kestrace probe -x app 'ignored%return $retval'
+same "$(fetches -x app 'assigns x')" 'x=%x0:s32'
+build clang arm64
+exits 0 "Clang drops a static function's result" kestrace probe -x app 'ignored%return $retval'
+exits 0 'x may not be as it was passed' kestrace probe -x app 'assigns x'
+exits 0 'address is a number, not a pointer' kestrace probe -x app 'show address:string'
+fetches -x app 'hide%return $retval' 'ignored%return' 'assigns fixed' >/dev/null
+
+claim "a library's global is read where the loader has bound it"
+for arch in arm64 arm x86_64; do
+	build gcc $arch
+	slot=$(readelf -rW lib.so | awk '/GLOB_DAT.* shared_count/ { print $1 }')
+	same "$(fetches -x lib.so 'count_up shared_count')" "shared_count=+0(@+$((0x$slot))):s32"
+	exits 0 "only_exported is read from the library's own copy" kestrace probe -x lib.so 'count_up only_exported'
+done
+
+claim "an unoptimised parameter is not read before the prologue has stored it"
+for variant in arm64:str arm:str x86_64:mov; do
+	build gcc "${variant%:*}" -O0
+	start=$(address_of app show)
+	stored=$(llvm-objdump-14 --no-show-raw-insn --disassemble-symbols=show app |
+		sed -nE "s/^ *([0-9a-f]+):.*\t${variant#*:}q?\t(x1|r1|%rsi),.*/0x\1/p" | head -n 1)
+	[ "${variant%:*}" = x86_64 ] ||
+		exits 1 'has not yet put it in its place' kestrace probe -x app "show+$((stored - start)) address"
+	[[ $(fetches -x app 'show address') =~ ^address=%(x1|r1|si): ]] || fail "not the second argument: $(cat out)"
+	has out ":$(hex "$start") "
+done
+
+claim "no uprobe goes on an instruction that the kernel cannot step"
+build gcc arm
+llvm-objdump-14 --triple=armv7 --mattr=+vfp3 --no-show-raw-insn --disassemble-symbols=halve app | grep -E '^ +[0-9a-f]+:' >code
+grep -q vmov code
+while read -r address name _; do
+	if [[ $name = v* ]]; then expected=(1 'would never fire; probe halve+0x'); else expected=(0 ''); fi
+	exits "${expected[@]}" kestrace probe -x app "halve+$((0x${address%:} - $(address_of app halve)))"
+done <code
+
+claim "in C++, a name is first a member's, and then that of the nearest namespace"
+for compiler in gcc:x86_64 clang:arm64; do
+	compile "${compiler%:*}" "${compiler#*:}" -shared -fPIC -nostdlib -fvisibility=hidden "$programs/scopes.cc" -o scopes.so
+	same "$(fetches -x scopes.so 'get value first::value ::value' 'member value base_value' 'imports value' 'plain value base_value' |
+		sed -E 's/[a-z_0-9]+=(@\+[0-9]+)?//g; s/%(di|x0)/this/')" ':s32 :s16 '"$(if [ "$compiler" = gcc:x86_64 ]; then char=s8; else char=u8; fi
+		echo ":$char +8(this):s64 :u16 :s16 :$char :$char")"
+	exits 1 'value is a member, and there is no `this`' kestrace probe -x scopes.so 'without_this value'
+	exits 1 'did you mean first::only_here?' kestrace probe -x scopes.so 'plain only_here'
+done
+
+claim "of a constructor's two copies, only that for a base class takes a hidden parameter before its own"
+compile gcc x86_64 -shared -fPIC -fno-inline -nostdlib "$programs/scopes.cc" -o scopes.so
+exits 0 '' kestrace probe -x scopes.so 'Derived::Derived left right'
+has out ":$(hex "$(address_of scopes.so _ZN7DerivedC1Eii)") left=%si:s32 right=%dx:s32"
+has out ":$(hex "$(address_of scopes.so _ZN7DerivedC2Eii)") left=%dx:s32 right=%cx:s32"
+
+claim "the index of names leads to every unit that a search of all finds, and is made anew if it is damaged"
+for i in {1..32}; do
+	echo "struct s$i { int a[$i]; struct { char b; }; }; int data$i = $i; extern int data1; void away(int);
+		static inline void often(struct s$i *p) { away(p->a[0] + data1); } void f$i(struct s$i *p) { often(p); }" >"unit$i.c"
+done
+export KESTRACE_CACHE=$PWD/cache
+for variant in gcc:-gdwarf-4 clang:-gdwarf-5 gcc:-gsplit-dwarf; do
+	compile "${variant%:*}" arm64 "${variant#*:}" -shared -fPIC -fvisibility=hidden -nostdlib unit*.c -o units.so
+	kestrace probe -x units.so 'ofte[n] data32' 2>/dev/null | cut -d' ' -f2- >expected
+	same "$(grep -c data32=@ expected)" 32
+	rm -r cache
+	for step in making using making; do
+		exits 0 "$step the index" kestrace probe -v -x units.so 'often data32'
+		cut -d' ' -f2- out >got
+		same_files got expected
+		[ $step = making ] || truncate -s -8 "cache/index/$(build_id_of units.so)"
+	done
+done
+
+claim "a search for a member ends, in a struct that holds itself four times"
+echo 'struct s { struct { int a; }; struct { int b; }; struct { int c; }; struct { int d; }; int last; };
+	int f(struct s *p) { return p->last; }' >self.c
+compile gcc arm64 -S -dA self.c -o self.s
+awk '/\(DIE \(0x[0-9a-f]+\) DW_TAG/ { is_member = /DW_TAG_member/; is_named = 0; match($0, /0x[0-9a-f]+\) DW_TAG/); die = substr($0, RSTART, RLENGTH - 8) }
+	/DW_AT_name/ { is_named = 1 }
+	NR == FNR { if (/"s\\0"/) own = die; next }
+	is_member && !is_named && /DW_AT_type/ { $2 = own; changed++ }
+	{ print }
+	END { exit changed != 4 }' self.s self.s >looped.s
+compile gcc arm64 -g0 -shared looped.s -o looped.so
+exits 1 'has no member missing' timeout 20 kestrace probe -x looped.so 'f p->missing'
