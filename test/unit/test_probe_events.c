@@ -116,6 +116,7 @@ TEST(lost_events_never_become_a_slow_call)
 	assert_ok(kes_calls_take(
 		scene.trace,
 		&(struct kes_event){ .time = 400, .stream = &scene.stream, .loss = KES_LOSS_EXACT }, &err));
+	scene.trace->lost_at = 400;
 	hit(&scene, RETURN, 401, 7, 0x900, 10);
 	hit(&scene, ENTRY, 410, 7, 0x900, 2);
 	hit(&scene, RETURN, 430, 7, 0x900, 20);
