@@ -8,20 +8,30 @@
 . "$root/test/support/perf_probe.sh"
 
 vmlinux=$("$root/build_scripts/guest/debug_files.sh" arm64)/vmlinux
-stext=0x$(llvm-nm-14 "$vmlinux" | awk '$3 == "_stext" { print $1 }')
-llvm-nm-14 "$vmlinux" | grep ' [TtWw] ' | while read -r address _ name; do echo "$((0x$address - stext)) $name"; done >symbols
 random_specs "$vmlinux" 330 >specs
 
 resolved=0
-while read -r spec && [ $resolved -lt 200 ]; do
+while IFS=$'\t' read -r spec function && [ $resolved -lt 200 ]; do
 	# With -D and -k it only reads the file.
 	perf --buildid-dir "$PWD/ids" probe -k "$vmlinux" -D "$spec" >theirs 2>/dev/null </dev/null || continue
 	[ -s theirs ] || continue
 	resolved=$((resolved + 1))
-	kestrace probe --vmlinux "$vmlinux" -v "$spec" >ours 2>notes || true
-	kestrace probe --vmlinux "$vmlinux" --vars "${spec% *}" >>notes 2>/dev/null || true
-	compare_probe "$spec" symbols theirs ours notes
-done <specs >verdicts
+	probe_case "$vmlinux" "$spec" "$function" theirs
+done <specs >cases
 same $resolved 200
+judge_probes "$vmlinux" cases >verdicts
 cut -f1 verdicts | sort | uniq -c
 lacks verdicts WRONG
+
+claim "the judge notices another register, another constant, a variable that is left out, and a site that has moved"
+awk '/^spec/ && ++count > 30 { exit } { print }' cases >few
+while IFS='|' read -r change complaint; do
+	sed -E "$change" few >changed
+	judge_probes "$vmlinux" changed >verdicts
+	has verdicts "WRONG: $complaint"
+done <<'END'
+/arguments:/s/%x0/%x1/|ours is not the DWARF's value
+/formula:/s/ [0-9]+ / 12345 /|ours is not the DWARF's value
+/^ {8}name: "dev"/d|perf's is missing
+/offset:/s/0$/4/|our site
+END

@@ -1,70 +1,57 @@
 # shellcheck shell=bash
-# perf probe as the judge of sites and variables.
+# Our sites and variables beside perf probe's, with the DWARF as llvm-dwarfdump reads it for the judge.
+: "${root:?source lib.sh first}"
 
-# random_specs VMLINUX COUNT: seeded specs of five kinds, about places that llvm-symbolizer names.
+# random_specs VMLINUX COUNT: seeded specs of five kinds, about places that llvm-symbolizer names. After a tab,
+# each has the function that it is in.
 random_specs() {
 	sample_addresses "$1" "$2" | their_frames "$1" | jq -r '.Symbol |
 		select(.[0].Line > 0 and all(.FunctionName != "" and .StartLine > 0) and (.[-1].FileName | endswith(".c"))) |
 		(map(select(.FileName | endswith(".c")))[0]) as $own | ($own.FileName | split("/")[-3:] | join("/")) as $file |
-		[$own.FunctionName + " $params", "\($file):\($own.Line) $vars", .[-1].FunctionName + "%return $retval",
-		 "\($own.FunctionName):\([$own.Line - $own.StartLine, 0] | max) $vars", .[0].FunctionName + " $params"][input_line_number % 5]'
+		[[$own, $own.FunctionName + " $params"], [$own, "\($file):\($own.Line) $vars"], [.[-1], .[-1].FunctionName + "%return $retval"],
+		 [$own, "\($own.FunctionName):\([$own.Line - $own.StartLine, 0] | max) $vars"], [.[0], .[0].FunctionName + " $params"]
+		][input_line_number % 5] | "\(.[1])\t\(.[0].FunctionName)"'
 }
 
-# compare_probe SPEC SYMBOLS THEIRS OURS NOTES: prints a verdict for each of perf's sites and variables, and for
-# each site that is ours alone. NOTES is our standard error. A verdict that starts with "WRONG" has no explanation.
-compare_probe() {
-	awk -v spec="$1" '
-	function verdict(text, detail) { print text "\t" spec "\t" detail }
-	function fetch_of(word) { sub(/^[^=]*=/, "", word); sub(/:[^:]*$/, "", word); return word }
-	function name_of(word) { sub(/=.*/, "", word); return word }
-	FILENAME == ARGV[1] { starts[$2] = starts[$2] " " $1; next }
-	FILENAME == ARGV[2] { theirs[++count] = $0; next }
-	FILENAME == ARGV[3] {
-		sub(/.*\+/, "", $2)
-		ours[$2] = 1
-		for (i = 3; i <= NF; i++) fetched[$2, name_of($i)] = fetch_of($i)
-		next
-	}
-	/^kestrace: [^ ]+\+0x[0-9a-f]+( at|$)/ { sub(/\+.*/, "", $2); probed[$2] = 1 }
-	/^[^ ]+\+0x[0-9a-f]+( at|$)/ { label = $1; next }
-	/^    / { sub(/  \(not available.*/, " !"); known[label, $NF == "!" ? $(NF - 1) : $NF] = $0 }
-	{ notes = notes "\n" $0 }
-	END {
-		for (n = 1; n <= count; n++) {
-			words = split(theirs[n], word, " ")
-			split(word[2] "+0", place, "+")
-			site = ""
-			for (i = split(starts[place[1]], start, " "); i && site == ""; i--) {
-				offset = place[2]
-				if (!((start[i] + offset) in ours) && offset == 8) offset = 0
-				if ((start[i] + offset) in ours && !((start[i] + offset) in matched && i > 1)) site = start[i] + offset
-			}
-			if (site == "") {
-				if (notes ~ /it is init code/) verdict("site: in init code, which the kernel has freed", word[2])
-				else if (notes ~ /returns nothing/) verdict("site: $retval of a function that returns nothing", word[2])
-				else if (place[1] ~ /\.part\./ && spec !~ /:/) verdict("site: a .part clone, which would count a call twice", word[2])
-				else if (spec ~ /:/ && place[1] in probed) verdict("site: a further statement of the line, in a function that we probe", word[2])
-				else verdict("WRONG: a site is missing", word[2])
-				continue
-			}
-			matched[site] = 1
-			verdict("site: the same", word[2])
-			label = sprintf("%s+0x%x", place[1], offset)
-			for (i = 3; i <= words; i++)
-				if (word[i] ~ /=/) judge(site, label, name_of(word[i]), fetch_of(word[i]), word[2])
-		}
-		for (site in ours) if (!(site in matched)) verdict("WRONG: a site is ours alone", site)
-	}
-	function judge(site, label, name, fetch, where) {
-		where = where " " name "=" fetch
-		if ((site, name) in fetched && fetched[site, name] == fetch) verdict("variable: the same", where)
-		else if (name ~ /^__/) verdict("variable: a macro'\''s own, which $vars leaves out", where)
-		else if (!((label, name) in known)) verdict("variable: of another inlined function, and not in scope", where)
-		else if (known[label, name] ~ /^    (const )?(struct|union) [^*]*$|\] / && known[label, name] !~ / !$/ && !((site, name) in fetched))
-			verdict("variable: a struct or an array, of which perf records the first word", where)
-		else if (known[label, name] ~ / !$/ && fetch ~ /%x(19|2[0-8])/ && label ~ /\+0x0$/)
-			verdict("variable: at the entry, perf reads a register that is not loaded yet", where)
-		else if (((site, name "_in") in fetched || !((site, name) in fetched)) && index(notes, name " is `")) verdict("variable: a computed value, which perf reads as memory or drops the arithmetic of", where)
-		else verdict("WRONG: a variable differs", where " ours " fetched[site, name] " " known[label, name])
-	}' "${@:2}"
+# probe_case VMLINUX SPEC FUNCTION THEIRS: one case for judge_probes. THEIRS has perf's definitions.
+probe_case() {
+	printf 'spec\t%s\t%s\n' "$2" "$3"
+	cat "$4"
+	kestrace record --print-config --vmlinux "$1" --probe "$2" 2>/dev/null || true
+	echo end
+}
+
+# are_equal LEFT RIGHT: whether two pieces of arithmetic agree, for large, small and negative values of x0 to x31.
+are_equal() {
+	local round register
+	for round in 0 1 2 3 4 5 6 7; do
+		for register in {0..31}; do
+			local "x$register=$(((round * 32 + register + 1) ** 3 * 0x2545f4914f6cdd1d >> round % 4 * 20))"
+		done
+		[ $(($1)) = $(($2)) ] || return 1
+	done
+}
+
+# section_of FILE NAME: its index and its offset.
+section_of() {
+	readelf -SW "$1" | sed -nE "s/^ *\[ *([0-9]+)\] $2 +PROGBITS +0+ ([0-9a-f]+) .*/\1 0x\2/p"
+}
+
+# judge_probes VMLINUX CASES: prints a verdict for each site and variable. One that starts with "WRONG" is a fault.
+judge_probes() {
+	local verdict detail left right otherwise index info loclists
+	if [ ! -e narrowed ]; then
+		llvm-nm-14 "$1" >symbols
+		readelf -wF "$1" >frames
+		cp "$1" narrowed
+	fi
+	read -r index info < <(section_of "$1" .debug_info)
+	read -r _ loclists < <(section_of "$1" .debug_loclists)
+	awk -v vmlinux="$1" -v copy=narrowed -v frames=frames -v info=$((info)) -v loclists=$((loclists)) \
+		-v info_header=$(($(od -An -tu8 -j40 -N8 "$1") + 64 * index)) \
+		-f "$root/test/support/dwarf_places.awk" -f "$root/test/support/perf_probe.awk" symbols "$2" >claims
+	while IFS=$'\t' read -r verdict detail left right otherwise; do
+		[ -z "$left" ] || are_equal "$left" "$right" || verdict=$otherwise
+		printf '%s\t%s\n' "$verdict" "$detail"
+	done <claims
 }
