@@ -53,9 +53,9 @@ look_for() {
 	say absent
 }
 
+# Only running one tells: busybox's `test -x` does not know of noexec.
 allows_programs() {
-	mkdir -p "$folder" && is_ours && chmod 700 "$folder" && echo '#!/bin/sh' >"$part" && chmod 700 "$part" &&
-		[ -x "$part" ]
+	mkdir -p "$folder" && is_ours && chmod 700 "$folder" && echo : >"$part" && chmod 700 "$part" && runs "$part"
 }
 
 tidy() {
