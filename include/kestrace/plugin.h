@@ -139,6 +139,12 @@ struct kes_host {
 	int (*slice)(const struct kes_host *host, const char *track, const char *name, uint64_t begin_ns,
 		     uint64_t end_ns);
 	int (*instant)(const struct kes_host *host, const char *track, const char *name, uint64_t time_ns);
+
+	/**
+	 * Says that what the user waits for happened at @time_ns. The session's first trigger saves its
+	 * ring, and ends it after after_trigger_ms. DATA that is written after this call is never dropped.
+	 */
+	void (*trigger)(const struct kes_host *host, uint64_t time_ns, const char *cause);
 };
 
 #define KES_HOST_HAS(host, service) ((host)->size > offsetof(struct kes_host, service))
@@ -198,7 +204,11 @@ struct kes_source {
 	 * exists: release() is called for it even when prepare() fails.
 	 */
 	int (*prepare)(const struct kes_setup *setup, void **context, struct kes_error *err);
-	/** Writes all the STATE that a reader needs who starts here. May be called again. */
+	/**
+	 * Writes all the STATE that a reader needs who starts here. For a ring or for rotated files, it is
+	 * called again whenever the STATE of a source with DATA has grown much: that is the time to start a
+	 * new generation of each key that grows.
+	 */
 	kes_callback send_state;
 	/** Starts recording. Timers and watches fire only after this. */
 	kes_callback enable;

@@ -193,16 +193,16 @@ static int note_quieting(const struct kes_host *host, const char *instance, stru
 	return 0;
 }
 
-int kes_ftrace_make_instance(struct kes_ftrace *ftrace, struct kes_error *err)
+static int make_folder(struct kes_ftrace *ftrace, const char *suffix, struct kes_tracefs *out,
+		       struct kes_error *err)
 {
 	const struct kes_tracefs *top = &ftrace->buffers[KES_BUFFER_TOP].folder;
-	struct kes_ftrace_buffer *instance = &ftrace->buffers[KES_BUFFER_INSTANCE];
 	if (!kes_tracefs_has(top, "instances"))
 		return kes_fail(err, -ENOTSUP,
 				"this kernel's ftrace has no instances; they came with Linux 3.10");
 
 	KES_AUTO(buf) struct kes_buf path = { 0 };
-	kes_buf_printf(&path, "%s/instances/kestrace-%s", top->path, ftrace->setup->session_id);
+	kes_buf_printf(&path, "%s/instances/kestrace-%s%s", top->path, ftrace->setup->session_id, suffix);
 	KES_TRY(kes_buf_check(&path, err));
 	KES_TRY(note_quieting(ftrace->host, kes_buf_text(&path), err));
 	KES_TRY(kes_emit_undo(ftrace->host, KES_UNDO_RMDIR, kes_buf_text(&path), NULL, err));
@@ -210,8 +210,30 @@ int kes_ftrace_make_instance(struct kes_ftrace *ftrace, struct kes_error *err)
 		kes_error_set_errno(err, "make %s", kes_buf_text(&path));
 		return kes_tracefs_explain(err);
 	}
-	KES_TRY(kes_tracefs_open_at(top, kes_buf_text(&path) + strlen(top->path) + 1, &instance->folder,
-				    err));
+	return kes_tracefs_open_at(top, kes_buf_text(&path) + strlen(top->path) + 1, out, err);
+}
+
+int kes_ftrace_make_watch_instance(struct kes_ftrace *ftrace, struct kes_ftrace_buffer *out,
+				   struct kes_error *err)
+{
+	KES_TRY(make_folder(ftrace, "-trigger", &out->folder, err));
+	KES_TRY(kes_ftrace_set(ftrace, out, "tracing_on", "0", err));
+	KES_TRY(kes_ftrace_set(ftrace, out, "trace_clock", ftrace->clock, err));
+	KES_TRY(kes_ftrace_set(ftrace, out, "buffer_size_kb", "1", err));
+	KES_TRY(set_cpus(ftrace, out, err));
+	KES_TRY(set_options(ftrace, out, err));
+	KES_TRY(kes_ftrace_set(ftrace, out, "options/overwrite", "0", err));
+	if (kes_tracefs_has(&out->folder, "buffer_percent"))
+		KES_TRY(kes_ftrace_set(ftrace, out, "buffer_percent", "0", err));
+	KES_AUTO(buf) struct kes_buf header_page = { 0 };
+	KES_TRY(kes_tracefs_read(&out->folder, "events/header_page", &header_page, err));
+	return kes_page_layout_parse(kes_buf_str(&header_page), KES_HOST_BIG_ENDIAN, &out->layout, err);
+}
+
+int kes_ftrace_make_instance(struct kes_ftrace *ftrace, struct kes_error *err)
+{
+	struct kes_ftrace_buffer *instance = &ftrace->buffers[KES_BUFFER_INSTANCE];
+	KES_TRY(make_folder(ftrace, "", &instance->folder, err));
 	KES_TRY(kes_tracefs_cpus(&instance->folder, &ftrace->cpus, err));
 	// On 6.1, resizing any buffer cancels the growth that the top-level one is due at its first use,
 	// and would leave later tracers with 7 KiB. This write lets that growth happen first.

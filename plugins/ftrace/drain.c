@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "ftrace/ftrace.h"
+#include "ftrace/triggers.h"
 
 enum {
 	BATCH_BYTES = 32 << 10,
@@ -118,6 +119,7 @@ static int drain_stream(struct kes_ftrace *ftrace, const struct kes_ftrace_strea
 		KES_TRY(got);
 		if (!got)
 			break;
+		kes_triggers_check_markers(ftrace, page);
 		KES_TRY(add_page(ftrace, stream, &batch, &page, err));
 		result->bytes += page.used_bytes;
 		if (page.time >= until_ns)

@@ -1,7 +1,7 @@
 /* Enabling the config's events in the instance, with their filters and stack triggers. */
 #include <stdio.h>
 
-#include "ftrace/ftrace.h"
+#include "ftrace/triggers.h"
 #include "kernel/event_names.h"
 #include "kernel/probe_line.h"
 
@@ -71,8 +71,8 @@ static const char *event_file(char path[320], const char *event, const char *fil
 	return path;
 }
 
-static int read_format(const struct kes_ftrace_buffer *instance, const char *event, struct kes_format **out,
-		       struct kes_error *err)
+int kes_ftrace_read_format(const struct kes_ftrace_buffer *instance, const char *event,
+			   struct kes_format **out, struct kes_error *err)
 {
 	char path[320];
 	KES_AUTO(buf) struct kes_buf text = { 0 };
@@ -96,7 +96,7 @@ static int compose(const struct kes_ftrace *ftrace, const char *event, const str
 	if (ftrace->config->n_comms) {
 		KES_AUTO(format) struct kes_format *format = NULL;
 		KES_AUTO(buf) struct kes_buf by_name = { 0 };
-		KES_TRY(read_format(&ftrace->buffers[KES_BUFFER_INSTANCE], event, &format, err));
+		KES_TRY(kes_ftrace_read_format(&ftrace->buffers[KES_BUFFER_INSTANCE], event, &format, err));
 		kes_ftrace_add_comm_filter(ftrace, format, &by_name);
 		conjoin(filter, kes_buf_str(&by_name));
 	}
@@ -124,7 +124,7 @@ static int explain_filter(const struct kes_ftrace_buffer *instance, const char *
 
 	struct kes_error ignored;
 	KES_AUTO(format) struct kes_format *format = NULL;
-	if (read_format(instance, event, &format, &ignored) == 0) {
+	if (kes_ftrace_read_format(instance, event, &format, &ignored) == 0) {
 		kes_error_append(err, "; its fields are common_pid");
 		for (size_t i = 0; i < format->fields.count; i++)
 			if (!format->fields.at[i].is_common)
@@ -133,10 +133,10 @@ static int explain_filter(const struct kes_ftrace_buffer *instance, const char *
 	return kes_error_code(err);
 }
 
-static int set_filter(const struct kes_ftrace *ftrace, const char *event, const struct alternatives *own,
-		      bool hide_agent, struct kes_error *err)
+static int set_filter_in(const struct kes_ftrace *ftrace, const struct kes_ftrace_buffer *instance,
+			 const char *event, const struct alternatives *own, bool hide_agent,
+			 struct kes_error *err)
 {
-	const struct kes_ftrace_buffer *instance = &ftrace->buffers[KES_BUFFER_INSTANCE];
 	char path[320];
 	KES_AUTO(buf) struct kes_buf filter = { 0 };
 	KES_TRY(compose(ftrace, event, own, hide_agent, &filter, err));
@@ -144,6 +144,26 @@ static int set_filter(const struct kes_ftrace *ftrace, const char *event, const 
 					      kes_buf_text(&filter), err) == 0)
 		return 0;
 	return explain_filter(instance, event, kes_buf_str(own->unfiltered ? &filter : &own->text), err);
+}
+
+static int set_filter(const struct kes_ftrace *ftrace, const char *event, const struct alternatives *own,
+		      bool hide_agent, struct kes_error *err)
+{
+	return set_filter_in(ftrace, &ftrace->buffers[KES_BUFFER_INSTANCE], event, own, hide_agent, err);
+}
+
+int kes_ftrace_filter_watched(const struct kes_ftrace *ftrace, const struct kes_ftrace_buffer *instance,
+			      const char *event, const char *filter, const char *second,
+			      struct kes_error *err)
+{
+	char path[320];
+	KES_AUTO(alternatives) struct alternatives both = { 0 };
+	conjoin(&both.text, kes_str_trim(kes_str_of(filter)));
+	conjoin(&both.text, kes_str_trim(kes_str_of(second)));
+	KES_TRY(kes_tracefs_write(&instance->folder, event_file(path, event, "filter"), "0", err));
+	if (!shows_agent(ftrace, event) && set_filter_in(ftrace, instance, event, &both, true, err) == 0)
+		return 0;
+	return set_filter_in(ftrace, instance, event, &both, false, err);
 }
 
 /* A trigger fires even for an event that its filter discards, so it needs the same condition. */
@@ -294,6 +314,13 @@ static int enable_all(struct kes_ftrace *ftrace, struct wishes *wishes, struct k
 					   .if_present = event->if_present };
 		KES_TRY(add_wish(ftrace, wishes, wish, &available, err));
 	}
+	for (size_t i = 0; i < config->n_trigger; i++) {
+		const struct wish wish = { .pattern = config->trigger[i]->event,
+					   .filter = config->trigger[i]->filter };
+		if (wish.pattern && !kes_trigger_is_probe(config, wish.pattern) &&
+		    add_wish(ftrace, wishes, wish, &available, err) < 0)
+			return kes_wrap(err, "the trigger");
+	}
 
 	// Two modules can define events of one name. A session could not remove a probe that another had
 	// enabled.
@@ -324,7 +351,7 @@ static int enable_all(struct kes_ftrace *ftrace, struct wishes *wishes, struct k
 
 int kes_ftrace_enable_events(struct kes_ftrace *ftrace, struct kes_error *err)
 {
-	if (!ftrace->config->n_events && !ftrace->config->n_event)
+	if (!ftrace->config->n_events && !ftrace->config->n_event && !ftrace->config->n_trigger)
 		return 0;
 	struct wishes wishes = { 0 };
 	const int result = enable_all(ftrace, &wishes, err);

@@ -62,6 +62,7 @@ struct kes_ftrace {
 	struct kes_buf packet;
 	bool watching;
 
+	struct kes_triggers *triggers;  // null without any
 	struct kes_task_names *tasks;
 	int uevents;
 	uint64_t strings_hash;
@@ -70,6 +71,9 @@ struct kes_ftrace {
 
 /* buffers.c */
 int kes_ftrace_make_instance(struct kes_ftrace *ftrace, struct kes_error *err);
+/** A second instance, with the least buffer, which keeps its first events and wakes its reader for each. */
+int kes_ftrace_make_watch_instance(struct kes_ftrace *ftrace, struct kes_ftrace_buffer *out,
+				   struct kes_error *err);
 /** Claims the top-level buffer and sets it up. -EBUSY, saying who has it, if it is in use. */
 int kes_ftrace_take_top(struct kes_ftrace *ftrace, struct kes_error *err);
 /** Writes a setting. At the top level, its old value goes into the undo journal first. */
@@ -90,6 +94,13 @@ int kes_ftrace_enable_events(struct kes_ftrace *ftrace, struct kes_error *err);
 int kes_ftrace_enable_event(struct kes_ftrace *ftrace, const char *event, const char *filter, bool stack,
 			    struct kes_error *err);
 
+/** Gives an event of another instance both filters, either of which may be null, and the session's own. */
+int kes_ftrace_filter_watched(const struct kes_ftrace *ftrace, const struct kes_ftrace_buffer *instance,
+			      const char *event, const char *filter, const char *second,
+			      struct kes_error *err);
+int kes_ftrace_read_format(const struct kes_ftrace_buffer *instance, const char *event,
+			   struct kes_format **out, struct kes_error *err);
+
 /* tracers.c */
 int kes_ftrace_prepare_tracer(struct kes_ftrace *ftrace, struct kes_error *err);
 int kes_ftrace_start_tracer(struct kes_ftrace *ftrace, struct kes_error *err);
@@ -97,6 +108,9 @@ int kes_ftrace_start_tracer(struct kes_ftrace *ftrace, struct kes_error *err);
 /* task_filter.c */
 int kes_ftrace_check_task_filter(const struct kes_ftrace *ftrace, struct kes_error *err);
 int kes_ftrace_filter_tasks(struct kes_ftrace *ftrace, struct kes_error *err);
+/** Gives another instance the pids that the session's own has. */
+int kes_ftrace_copy_task_filter(const struct kes_ftrace *ftrace, const struct kes_tracefs *to,
+				struct kes_error *err);
 /** Adds the kernel filter for the config's task names. */
 void kes_ftrace_add_comm_filter(const struct kes_ftrace *ftrace, const struct kes_format *format,
 				struct kes_buf *out);

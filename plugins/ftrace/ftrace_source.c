@@ -5,6 +5,7 @@
 #include "ftrace/probes.h"
 #include "ftrace/sources.h"
 #include "ftrace/task_names.h"
+#include "ftrace/triggers.h"
 
 enum {
 	// An event is stamped a moment before it can be read.
@@ -23,6 +24,7 @@ static int on_pressure(void *context, struct kes_error *err)
 
 static int collect(struct kes_ftrace *ftrace, struct kes_drain_result *result, struct kes_error *err)
 {
+	kes_triggers_check_events(ftrace);
 	KES_TRY(kes_ftrace_drain(ftrace, result, err));
 	KES_TRY(kes_task_names_send_changes(ftrace->tasks, err));
 	const int64_t complete_ns = (int64_t)(result->complete_until_ns - COMMIT_MARGIN_MS * KES_NS_PER_MS) -
@@ -108,6 +110,7 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 	KES_TRY(kes_probes_enable(ftrace, err));
 	KES_TRY(kes_ftrace_enable_events(ftrace, err));
 	KES_TRY(kes_ftrace_prepare_tracer(ftrace, err));
+	KES_TRY(kes_triggers_prepare(ftrace, err));
 	if (ftrace->wants_markers)
 		KES_TRY(take_markers(ftrace, err));
 	else if (!ftrace->events.count && !ftrace->tracer_buffer)
@@ -120,7 +123,9 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 static int send_state(void *context, struct kes_error *err)
 {
 	struct kes_ftrace *ftrace = context;
-	ftrace->strings_hash = 0;
+	// Once it runs, only the names grow.
+	if (ftrace->streams.count)
+		return kes_task_names_send_all(ftrace->tasks, err);
 	KES_TRY(kes_ftrace_send_layout(ftrace, err));
 	KES_TRY(kes_image_send_kernel(ftrace->host, err));
 	KES_TRY(kes_ftrace_send_strings(ftrace, err));
@@ -144,6 +149,7 @@ static int enable(void *context, struct kes_error *err)
 	KES_TRY(kes_ftrace_start_tracer(ftrace, err));
 	KES_TRY(switch_tracing(ftrace, "1", err));
 	KES_TRY(kes_ftrace_open_streams(ftrace, err));
+	KES_TRY(kes_triggers_enable(ftrace, on_pressure, err));
 	return watch_streams(ftrace, on_readable);
 }
 
@@ -174,6 +180,7 @@ static int stop(void *context, struct kes_error *err)
 {
 	struct kes_ftrace *ftrace = context;
 	warn_if_disturbed(ftrace);
+	kes_triggers_check_events(ftrace);
 	KES_TRY(switch_tracing(ftrace, "0", err));
 	kes_probes_warn_of_misses(ftrace);
 	KES_TRY(kes_task_names_send_changes(ftrace->tasks, err));
@@ -184,6 +191,7 @@ static int stop(void *context, struct kes_error *err)
 static void release(void *context)
 {
 	struct kes_ftrace *ftrace = context;
+	kes_triggers_free(ftrace);
 	if (ftrace->tasks)
 		kes_task_names_free(ftrace->tasks);
 	for (size_t i = 0; i < ftrace->streams.count; i++)

@@ -172,3 +172,15 @@ int kes_ftrace_filter_tasks(struct kes_ftrace *ftrace, struct kes_error *err)
 				       "needs Linux 5.7, outside a container");
 	return 0;
 }
+
+int kes_ftrace_copy_task_filter(const struct kes_ftrace *ftrace, const struct kes_tracefs *to,
+				struct kes_error *err)
+{
+	if (!chooses_pids(ftrace))
+		return 0;
+	if (kes_tracefs_has(to, "options/event-fork"))
+		KES_TRY(kes_tracefs_write(to, "options/event-fork", "1", err));
+	KES_AUTO(buf) struct kes_buf pids = { 0 };
+	KES_TRY(kes_tracefs_read(&ftrace->buffers[KES_BUFFER_INSTANCE].folder, "set_event_pid", &pids, err));
+	return kes_tracefs_write(to, "set_event_pid", kes_buf_text(&pids), err);
+}

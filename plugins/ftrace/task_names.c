@@ -33,7 +33,11 @@ static int scan(struct kes_task_names *tasks, struct kes_error *err)
 
 int kes_task_names_send_all(struct kes_task_names *tasks, struct kes_error *err)
 {
-	tasks->batch.label.generation += tasks->scanned;
+	if (tasks->scanned) {
+		tasks->batch.label.generation++;
+		tasks->batch.label.time_ns = tasks->ftrace->host->now_ns(tasks->ftrace->host);
+		kes_map_free(&tasks->sampled);
+	}
 	return scan(tasks, err);
 }
 

@@ -3,3 +3,4 @@ add_library(kes_base STATIC
   replacement.c signals.c str.c
   suggest.c text_file.c vec.c)
 target_include_directories(kes_base PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/services)
+target_sources(kes_base PRIVATE units.c)

@@ -15,6 +15,7 @@ static int open_signals(bool with_children, struct kes_error *err)
 	sigemptyset(&wanted);
 	sigaddset(&wanted, SIGINT);
 	sigaddset(&wanted, SIGTERM);
+	sigaddset(&wanted, SIGUSR1);
 	if (with_children)
 		sigaddset(&wanted, SIGCHLD);
 	struct sigaction hangup;

@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 /**
- * Ignores SIGPIPE and SIGXFSZ, so that writes fail instead, and blocks SIGINT, SIGTERM, SIGHUP
+ * Ignores SIGPIPE and SIGXFSZ, so that writes fail instead, and blocks SIGINT, SIGTERM, SIGUSR1, SIGHUP
  * (unless it is ignored) and SIGCHLD. Returns a descriptor from which those are read.
  */
 int kes_signals_open(struct kes_error *err);

@@ -1,13 +1,12 @@
 /* The command line of `kestrace record`. */
 #include "base/file.h"
 #include "base/protobuf.h"
-#include "base/signals.h"
 #include "collector/command.h"
 #include "collector/debug_flags.h"
 #include "collector/exporting.h"
 #include "collector/probe_planning.h"
 #include "collector/record_config.h"
-#include "collector/recording.h"
+#include "collector/record_export.h"
 #include "collector/session_flags.h"
 #include "views/output.h"
 #include "wire/message_text.h"
@@ -87,22 +86,6 @@ static int plan_probes(struct kes_target *target, struct kes_debug_files *debug,
 	return kes_probe_planning_complete(&planning, config, err);
 }
 
-/* The capture stays beside the export, under a name that no file has. */
-static int record_and_export(struct kes_recording_plan plan, const struct kes_export_format *format,
-			     size_t stem_size, struct kes_error *err)
-{
-	KES_AUTO(buf) struct kes_buf name = { 0 };
-	KES_AUTO(view) struct kes_view view = KES_VIEW_INIT;
-	view.output_path = plan.path;
-	view.path = plan.path = kes_free_capture_name((struct kes_str){ plan.path, stem_size }, &name);
-	plan.is_exported = true;
-	const int recorded = kes_record(&plan, err);
-	KES_TRY(recorded);
-	kes_signals_release(-1);
-	const int exported = kes_export_view(&view, plan.debug, format, KES_WEIGHT_COUNT, err);
-	return exported ? exported : recorded;
-}
-
 static int run(struct kes_arguments *arguments, struct kes_error *err)
 {
 	const char *given[FLAG_COUNT] = { 0 };
@@ -119,6 +102,10 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 	draft.samples_by_default = format && format->is_profile;
 	KES_TRY(kes_config_draft_finish(&draft, &config, err));
 	KES_TRY(kes_session_flags_apply(&wishes, &config, err));
+	if (config->detached && (given[OUTPUT] || given[PRINT]))
+		return kes_fail(err, KES_WRONG_USAGE,
+				"a detached session writes and prints nothing here; give -o or --print to "
+				"`kestrace attach`");
 	const bool needs_target =
 		!given[PRINT_CONFIG] || (named.text && config->ftrace && config->ftrace->n_probe);
 	if (needs_target)
@@ -136,7 +123,7 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 						 .print = given[PRINT] != NULL,
 						 .json = given[JSON] != NULL,
 						 .debug = &debug };
-	return format ? record_and_export(plan, format, stem_size, err) : kes_record(&plan, err);
+	return kes_record_as_named(&plan, err);
 }
 
 const struct kes_command kes_command_record = {
@@ -147,6 +134,7 @@ const struct kes_command kes_command_record = {
 	  { flags, kes_config_flags, kes_session_flags, kes_target_flags, kes_debug_flags },
 	  "  kestrace record ssh://root@board -o run.kes -- gzip -k /var/log/messages\n"
 	  "  kestrace record ssh://root@board -d 10s -o flame.svg\n"
+	  "  kestrace record ssh://root@board --ring 8M --trigger 'marker:frame dropped*' --after 200ms\n"
 	  "  kestrace record tcp://board --key-file board.key -d 10s -o run.kes\n"
 	  "  kestrace record tcp://board --key-file board.key -e i2c -e sched_switch -f 'prev_state & 2' "
 	  "--stack\n"

@@ -11,11 +11,13 @@
 #include "collector/command.h"
 #include "collector/command_output.h"
 #include "collector/debug_flags.h"
+#include "collector/earlier_capture.h"
 #include "collector/notes.h"
 #include "trace/capture_decoder.h"
 #include "views/info.h"
 #include "views/report.h"
 #include "wire/capture_file.h"
+#include "wire/config.h"
 
 enum {
 	TICK_MS = 200,
@@ -29,6 +31,8 @@ enum {
 
 struct recording {
 	const struct kes_recording_plan *plan;
+	const Kestrace__SessionConfig *config;  // the plan's, or that of the session that it takes over
+	Kestrace__Response *running;            // which holds the second
 	struct kes_link *link;
 	struct kes_capture_file file;
 	int signals;
@@ -36,7 +40,10 @@ struct recording {
 	uint64_t sequence;
 	uint64_t acknowledged;
 	uint64_t started_ms;
-	uint64_t stop_asked_ms;  // 0 if it was not
+	uint64_t stop_asked_ms;     // 0 if it was not
+	const char *trigger_asked;  // its cause; or null
+	uint64_t signalled_ms;
+	bool has_told_trigger;
 	bool abandoned;
 
 	struct kes_capture_decoder decoder;
@@ -93,11 +100,18 @@ static void show_notes(struct recording *recording)
 		clear_progress(recording);
 	kes_tell_notes("warning", &trace->warnings, &recording->warnings_shown);
 	kes_tell_notes("incomplete", &trace->damage, &recording->damage_shown);
+	if (trace->story.trigger.has_fired && !recording->has_told_trigger) {
+		recording->has_told_trigger = true;
+		clear_progress(recording);
+		kes_tell("triggered by %s", trace->story.trigger.cause);
+	}
 }
 
 static void show_output(void *context, const Kestrace__CommandOutput *output)
 {
 	struct recording *recording = context;
+	if (output->was_shown)
+		return;
 	clear_progress(recording);
 	kes_command_output_show(&recording->command_output, output->is_error, kes_message_str(output->text));
 }
@@ -118,13 +132,44 @@ static void ask_to_stop(struct recording *recording)
 	}
 }
 
-static void take_signals(struct recording *recording)
+static void send_trigger(const struct recording *recording)
 {
-	while (kes_signals_next(recording->signals)) {
-		recording->abandoned |=
-			recording->stop_asked_ms && kes_now_ms() > recording->stop_asked_ms + SAME_SIGNAL_MS;
-		ask_to_stop(recording);
+	Kestrace__Request__Trigger trigger = KESTRACE__REQUEST__TRIGGER__INIT;
+	trigger.cause = kes_message_text(recording->trigger_asked);
+	if (recording->link && recording->trigger_asked)
+		kes_link_send_control(recording->link, &KES_REQUEST(TRIGGER, trigger, &trigger)->base);
+}
+
+/* Each Ctrl-C goes one step further: it triggers, it stops, it gives up. SIGUSR1 only triggers. */
+static void take_signal(struct recording *recording, int number)
+{
+	if (number != SIGUSR1 && recording->signalled_ms &&
+	    kes_now_ms() <= recording->signalled_ms + SAME_SIGNAL_MS)
+		return;
+	const bool awaits = recording->session[0] && kes_config_awaits_trigger(recording->config);
+	const bool triggers = awaits && (number == SIGINT || number == SIGUSR1) &&
+			      !recording->trigger_asked && !recording->has_told_trigger;
+	if (triggers) {
+		recording->trigger_asked = number == SIGINT ? "Ctrl-C" : "SIGUSR1";
+		send_trigger(recording);
 	}
+	if (number == SIGUSR1 && awaits)
+		return;
+	recording->signalled_ms = kes_now_ms();
+	recording->abandoned |= recording->stop_asked_ms && number != SIGUSR1;
+	if (!triggers || !recording->config->after_trigger_ms)
+		ask_to_stop(recording);
+}
+
+/* True if any but SIGUSR1 came. */
+static bool take_signals(struct recording *recording)
+{
+	bool is_interrupted = false;
+	for (int number; (number = kes_signals_next(recording->signals));) {
+		is_interrupted |= number != SIGUSR1;
+		take_signal(recording, number);
+	}
+	return is_interrupted;
 }
 
 /* An acknowledgement is also the host's heartbeat. */
@@ -139,21 +184,48 @@ static void acknowledge(struct recording *recording)
 	recording->acknowledged = recording->sequence;
 }
 
+static bool only_starts(const struct recording *recording)
+{
+	return recording->plan->config && recording->plan->config->detached;
+}
+
+static void tell_start(const struct recording *recording)
+{
+	const Kestrace__SessionConfig *config = recording->config;
+	KES_AUTO(buf) struct kes_buf line = { 0 };
+	if (config->ring_size_kb) {
+		kes_buf_add_text(&line, " into a ring of ");
+		kes_add_size(&line, (uint64_t)config->ring_size_kb << 10);
+	}
+	if (config->duration_ms)
+		kes_buf_printf(&line, " for %g s", (double)config->duration_ms / 1000);
+	else if (config->command)
+		kes_buf_add_text(&line, " until the command ends");
+	else
+		kes_buf_add_text(&line, only_starts(recording) ? " until it is stopped" : " until Ctrl-C");
+	if (config->ftrace && config->ftrace->n_trigger)
+		kes_buf_add_text(&line, ", or a trigger");
+	kes_tell("recording%s", kes_buf_text(&line));
+}
+
 static int take_control(struct recording *recording, const struct kes_frame *frame, struct kes_error *err)
 {
 	KES_AUTO(message) Kestrace__Response *response = NULL;
 	KES_TRY(kes_response_of(frame, &response, err));
+	if (response->kind_case == KESTRACE__RESPONSE__KIND_NOTICE) {
+		if (response->notice->warning)
+			kes_notes_add(&recording->decoder.trace->warnings, "%s", response->notice->warning);
+		if (response->notice->output)
+			show_output(recording, response->notice->output);
+	}
 	if (response->kind_case != KESTRACE__RESPONSE__KIND_RUNNING || recording->session[0])
 		return 0;
 	kes_str_copy(recording->session, sizeof(recording->session), kes_str_of(response->running->session));
+	for (const char *at = recording->session; *at; at++)
+		if (!kes_is_word(*at))
+			return kes_fail(err, -EREMOTE, "the device gave its session an id that is no word");
 	recording->started_ms = kes_now_ms();
-	const uint64_t duration_ms = recording->plan->config->duration_ms;
-	if (duration_ms)
-		kes_tell("recording for %g s", (double)duration_ms / 1000);
-	else if (recording->plan->config->command)
-		kes_tell("recording until the command ends");
-	else
-		kes_tell("recording until Ctrl-C");
+	tell_start(recording);
 	return 0;
 }
 
@@ -220,7 +292,7 @@ static int receive(struct recording *recording, struct kes_error *err)
 		while ((result = kes_link_next(recording->link, &frame, err)) > 0)
 			KES_TRY(take_frame(recording, &frame, err));
 		acknowledge(recording);
-		if (recording->decoder.session_ended)
+		if (recording->decoder.session_ended || (only_starts(recording) && recording->session[0]))
 			return 0;
 		KES_TRY(result);
 		if (kes_now_ms() >= kes_link_heard_ms(recording->link) + KES_LINK_SILENCE_MS)
@@ -243,17 +315,26 @@ static int receive(struct recording *recording, struct kes_error *err)
 	}
 }
 
+static int ask_to_attach(struct recording *recording, struct kes_link *link, bool is_new,
+			 Kestrace__Response **out, struct kes_error *err)
+{
+	Kestrace__Request__Attach request = KESTRACE__REQUEST__ATTACH__INIT;
+	request.session = recording->session;
+	KES_SET(&request, sequence, recording->sequence);
+	KES_SET(&request, numbering, recording->decoder.trace->story.excerpt.numbering);
+	KES_SET(&request, is_new, is_new);
+	return kes_client_ask(link, KES_REQUEST(ATTACH, attach, &request), KESTRACE__RESPONSE__KIND_RUNNING,
+			      out, err);
+}
+
 static int attach(struct recording *recording, struct kes_error *err)
 {
 	KES_AUTO(link) struct kes_link *link = NULL;
 	KES_AUTO(message) Kestrace__Response *response = NULL;
-	Kestrace__Request__Attach request = KESTRACE__REQUEST__ATTACH__INIT;
-	request.session = recording->session;
-	KES_SET(&request, sequence, recording->sequence);
 	KES_TRY(kes_target_connect(recording->plan->target, recording->signals, &link, err));
-	KES_TRY(kes_client_ask(link, KES_REQUEST(ATTACH, attach, &request), KESTRACE__RESPONSE__KIND_RUNNING,
-			       &response, err));
+	KES_TRY(ask_to_attach(recording, link, false, &response, err));
 	recording->link = KES_TAKE(link);
+	send_trigger(recording);
 	if (recording->stop_asked_ms)
 		send_stop(recording, false);
 	return 0;
@@ -267,7 +348,8 @@ static int reconnect(struct recording *recording, uint64_t deadline_ms, struct k
 	recording->plan->target->is_returning = true;
 	do {
 		struct pollfd signalled = { .fd = recording->signals, .events = POLLIN };
-		if (poll(&signalled, 1, RETRY_MS) > 0 || kes_now_ms() >= deadline_ms)
+		if ((poll(&signalled, 1, RETRY_MS) > 0 && take_signals(recording)) ||
+		    kes_now_ms() >= deadline_ms)
 			return kes_wrap(err, "gave up reconnecting");
 		if (attach(recording, err) == -EREMOTE)
 			return -EREMOTE;
@@ -276,7 +358,7 @@ static int reconnect(struct recording *recording, uint64_t deadline_ms, struct k
 	return 0;
 }
 
-static int follow(struct recording *recording, struct kes_error *err)
+static int start_session(struct recording *recording, struct kes_error *err)
 {
 	KES_AUTO(buf) struct kes_buf config = { 0 };
 	kes_message_pack(&recording->plan->config->base, &config);
@@ -284,7 +366,73 @@ static int follow(struct recording *recording, struct kes_error *err)
 	Kestrace__Request__Start start = KESTRACE__REQUEST__START__INIT;
 	KES_SET(&start, config, kes_message_bytes(kes_buf_str(&config)));
 	kes_link_send_control(recording->link, &KES_REQUEST(START, start, &start)->base);
+	return 0;
+}
 
+static int take_over(struct recording *recording, struct kes_error *err)
+{
+	struct kes_earlier_capture earlier;
+	recording->decoder.on_output = NULL;
+	KES_TRY(kes_earlier_capture_load(recording->file.path, recording->plan->session, &recording->decoder,
+					 &earlier, err));
+	recording->decoder.on_output = show_output;
+	// That may have taken longer than a device waits for a question.
+	if (earlier.sequence) {
+		kes_link_free(KES_TAKE(recording->link));
+		KES_TRY(kes_target_connect(recording->plan->target, recording->signals, &recording->link,
+					   err));
+	}
+	kes_str_copy(recording->session, sizeof(recording->session), kes_str_of(recording->plan->session));
+	recording->sequence = earlier.sequence;
+	int result = ask_to_attach(recording, recording->link, true, &recording->running, err);
+	if (result == 0 && !(recording->config = recording->running->running->config))
+		result = kes_fail(err, -ENOTSUP, "the device's kestraced is too old for attach; update it");
+	if (result == 0 && earlier.sequence)
+		result = kes_capture_file_continue(&recording->file, earlier.bytes, err);
+	if (result < 0) {
+		recording->sequence = 0;
+		return result;
+	}
+	recording->started_ms = kes_now_ms();
+	kes_tell("recording session %s%s", recording->session,
+		 earlier.sequence ? ", from where the file ends" : "");
+	if (recording->plan->stops_it)
+		ask_to_stop(recording);
+	return 0;
+}
+
+static void tell_how_to_attach(const struct recording *recording, const char *purpose, const char *path)
+{
+	KES_AUTO(buf) struct kes_buf words = { 0 };
+	kes_target_add_words(recording->plan->target, &words);
+	kes_buf_printf(&words, " %s", recording->session);
+	kes_add_shell_word(&words, " -o", path);
+	kes_tell("%s with: kestrace attach%s%s", purpose, kes_buf_text(&words), path ? "" : " --stop");
+}
+
+static int detach(struct recording *recording, struct kes_error *err)
+{
+	KES_TRY(start_session(recording, err));
+	const int result = receive(recording, err);
+	show_notes(recording);
+	KES_TRY(result);
+	if (recording->stop_asked_ms) {
+		send_stop(recording, true);
+		kes_link_drain(recording->link, kes_now_ms() + KES_LINK_HEARTBEAT_MS);
+		return kes_fail(err, -EINTR, "interrupted; the session is stopped");
+	}
+	if (!recording->config->ring_size_kb)
+		kes_tell("the device keeps the first %u KiB (spool_size_kb), and then loses events; --ring "
+			 "keeps the newest",
+			 recording->config->spool_size_kb);
+	tell_how_to_attach(recording, "stop and fetch it", NULL);
+	kes_buf_printf(&recording->output.text, "%s\n", recording->session);
+	return kes_output_flush(&recording->output, err);
+}
+
+static int follow(struct recording *recording, struct kes_error *err)
+{
+	KES_TRY(recording->plan->session ? take_over(recording, err) : start_session(recording, err));
 	int result;
 	for (uint64_t deadline_ms = 0;;) {
 		const uint64_t sequence = recording->sequence, linked_ms = kes_now_ms();
@@ -293,11 +441,15 @@ static int follow(struct recording *recording, struct kes_error *err)
 			break;
 		if (!deadline_ms || sequence != recording->sequence ||
 		    kes_now_ms() >= linked_ms + STEADY_LINK_MS)
-			deadline_ms = kes_now_ms() + recording->plan->config->lease_ms;
-		KES_TRY(reconnect(recording, deadline_ms, err));
+			deadline_ms = kes_now_ms() + recording->config->lease_ms;
+		result = reconnect(recording, deadline_ms, err);
+		if (result < 0 && result != -EREMOTE &&
+		    (recording->config->detached || kes_now_ms() < deadline_ms))
+			tell_how_to_attach(recording, "while the session lasts, go on", recording->file.path);
+		KES_TRY(result);
 	}
 	// The last word: an acknowledgement, or else that the device need not go on.
-	if (result < 0)
+	if (result < 0 && !recording->config->detached)
 		send_stop(recording, true);
 	kes_link_drain(recording->link, kes_now_ms() + KES_LINK_HEARTBEAT_MS);
 	return result;
@@ -309,8 +461,10 @@ static int conclude(struct recording *recording, int result, struct kes_error *e
 	kes_command_output_finish(&recording->command_output);
 	struct kes_error closing;
 	const bool closed = kes_capture_file_close(&recording->file, &closing) == 0;
-	if (!recording->sequence)
+	if (!recording->sequence) {
+		show_notes(recording);
 		return result < 0 ? result : kes_fail(err, -EIO, "the device sent nothing");
+	}
 	if (result < 0 || !closed)
 		kes_tell("%s", result < 0 ? err->text : closing.text);
 
@@ -324,7 +478,10 @@ static int conclude(struct recording *recording, int result, struct kes_error *e
 	kes_tell_story(trace);
 	kes_tell_calls(trace);
 	kes_tell_losses(trace);
-	if (recording->plan->config->ftrace && !trace->events)
+	if (recording->config->ftrace && recording->config->ftrace->n_trigger &&
+	    recording->decoder.session_ended && !trace->story.trigger.has_fired)
+		kes_tell("no trigger fired");
+	if (recording->config->ftrace && !trace->events)
 		kes_tell("warning: no event was recorded: none of those chosen happened, or none passed the "
 			 "filters");
 	KES_AUTO(buf) struct kes_buf counts = { 0 };
@@ -340,6 +497,7 @@ static int conclude(struct recording *recording, int result, struct kes_error *e
 static void kes_auto_recording(struct recording *recording)
 {
 	kes_auto_link(&recording->link);
+	kes_auto_message(&recording->running);
 	kes_close(&recording->signals);
 	kes_auto_report(&recording->report);
 	kes_auto_output(&recording->output);
@@ -363,6 +521,7 @@ int kes_record(const struct kes_recording_plan *plan, struct kes_error *err)
 	KES_AUTO(recording)
 	struct recording recording = {
 		.plan = plan,
+		.config = plan->config,
 		.signals = -1,
 		.decoder.waits_for_symbols = plan->print,
 		.decoder.on_output = show_output,
@@ -386,6 +545,8 @@ int kes_record(const struct kes_recording_plan *plan, struct kes_error *err)
 	const char *path = plan->path ? plan->path : kes_free_capture_name(kes_str_of("capture"), &free_name);
 	recording.signals = kes_signals_open_requests(err);
 	KES_TRY(recording.signals);
+	if (only_starts(&recording))
+		return detach(&recording, err);
 	KES_TRY(kes_capture_file_open(&recording.file, path, err));
 	return conclude(&recording, follow(&recording, err), err);
 }

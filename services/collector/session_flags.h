@@ -14,6 +14,10 @@ extern const struct kes_flag kes_session_flags[];
 struct kes_session_wishes {
 	KES_VEC(const char *) command;
 	bool only_command;
+	KES_VEC(const char *) triggers;
+	uint32_t ring_kb;
+	bool has_after, detaches;
+	uint64_t after_ns;
 };
 
 /** Whether @argument is one of those flags, or a word of the command. */

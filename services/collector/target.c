@@ -202,7 +202,7 @@ int kes_target_connect(struct kes_target *target, int cancel_fd, struct kes_link
 	return 0;
 }
 
-static void add_word(struct kes_buf *out, const char *flag, const char *word)
+void kes_add_shell_word(struct kes_buf *out, const char *flag, const char *word)
 {
 	if (!word)
 		return;
@@ -212,9 +212,9 @@ static void add_word(struct kes_buf *out, const char *flag, const char *word)
 
 void kes_target_add_words(const struct kes_target *target, struct kes_buf *out)
 {
-	add_word(out, "", target->wishes.text);
-	add_word(out, " --key-file", target->wishes.key_file);
-	add_word(out, " --agent", target->wishes.agent);
+	kes_add_shell_word(out, "", target->wishes.text);
+	kes_add_shell_word(out, " --key-file", target->wishes.key_file);
+	kes_add_shell_word(out, " --agent", target->wishes.agent);
 	kes_buf_add_text(out, target->wishes.uses_sudo ? " --sudo" : "");
 }
 

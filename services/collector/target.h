@@ -58,4 +58,7 @@ int kes_target_connect(struct kes_target *target, int cancel_fd, struct kes_link
 /** Adds the words that name @target to another command, each after a space and quoted for a shell. */
 void kes_target_add_words(const struct kes_target *target, struct kes_buf *out);
 
+/** Adds @flag, a space and @word, quoted for a shell; or nothing if @word is null. */
+void kes_add_shell_word(struct kes_buf *out, const char *flag, const char *word);
+
 void kes_auto_target(struct kes_target *target);

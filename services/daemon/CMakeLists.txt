@@ -3,7 +3,8 @@ add_library(kes_daemon STATIC
   session_command.c session_packets.c
   session_output.c session_sources.c source_config.c spool.c state_dir.c worker.c worker_host.c)
 target_sources(kes_daemon PRIVATE worker_tracks.c)
-target_sources(kes_daemon PRIVATE stdio_server.c)
+target_sources(kes_daemon PRIVATE
+  capture_series.c doors.c session_door.c session_files.c session_ring.c state_store.c stdio_server.c)
 target_link_libraries(kes_daemon PUBLIC kes_wire)
 
 add_executable(kestraced main.c loader_dlopen.c)

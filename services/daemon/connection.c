@@ -1,10 +1,12 @@
 #include "daemon/connection.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/protobuf.h"
 #include "base/signals.h"
 #include "daemon/catalog.h"
 #include "daemon/device.h"
+#include "daemon/doors.h"
 #include "daemon/reply.h"
 #include "daemon/session.h"
 #include "wire/config.h"
@@ -18,6 +20,16 @@ static int refuse(struct kes_link *host, struct kes_error *err)
 {
 	kes_reply_failure(host, err->text);
 	return kes_error_code(err);
+}
+
+/* A host that asks without reading must not make the queue grow. */
+static int await_reading(struct kes_link *host, struct kes_error *err)
+{
+	for (size_t before = SIZE_MAX; !kes_link_drain(host, kes_now_ms() + KES_LINK_SILENCE_MS);
+	     before = kes_link_queued(host))
+		if (kes_link_queued(host) == before)
+			return kes_fail(err, -ETIMEDOUT, "the host does not read its answer");
+	return 0;
 }
 
 static int answer(const struct kes_daemon *daemon, struct kes_link *host, int32_t question,
@@ -49,12 +61,7 @@ static int answer(const struct kes_daemon *daemon, struct kes_link *host, int32_
 		response.findings = &findings;
 	}
 	kes_link_send_control(host, &response.base);
-	// A host that asks without reading must not make the queue grow.
-	for (size_t before = SIZE_MAX; !kes_link_drain(host, kes_now_ms() + KES_LINK_SILENCE_MS);
-	     before = kes_link_queued(host))
-		if (kes_link_queued(host) == before)
-			return kes_fail(err, -ETIMEDOUT, "the host does not read its answer");
-	return 0;
+	return await_reading(host, err);
 }
 
 /* False once @from has ended. */
@@ -89,19 +96,8 @@ static void relay(struct kes_link *host, struct kes_link *session)
 static int attach(const struct kes_daemon *daemon, struct kes_link *host, const Kestrace__Request *request,
 		  struct kes_error *err)
 {
-	struct kes_address address;
-	if (kes_session_address(daemon, kes_str_of(request->attach->session).at, &address, err) < 0)
-		return refuse(host, err);
-	const int fd = kes_address_connect_unix(&address, err);
-	if (fd == -ECONNREFUSED)
-		unlink(address.path.sun_path);
-	if (fd == -ENOENT || fd == -ECONNREFUSED)
-		kes_error_set(
-			err, fd,
-			"the session %s is gone: its lease ran out, it was killed, or the device restarted",
-			request->attach->session);
 	KES_AUTO(link) struct kes_link *session = NULL;
-	if (fd < 0 || kes_link_open(fd, KES_FRAME_BODY_MAX, &session, err) < 0)
+	if (kes_door_knock(daemon, kes_str_of(request->attach->session).at, &session, err) < 0)
 		return refuse(host, err);
 	// A daemon that is told to exit still delivers its sessions' last frames, through here.
 	KES_AUTO(fd) int unread_signals = kes_signals_open(err);
@@ -122,12 +118,20 @@ static int start(const struct kes_daemon *daemon, struct kes_link **host,
 	return kes_session_serve(daemon, config, KES_TAKE(*host), err);
 }
 
-int kes_connection_serve(const struct kes_daemon *daemon, int fd, struct kes_error *err)
+static void tell_listener(int progress_fd, enum kes_connection_stage stage)
+{
+	const struct kes_connection_progress progress = { getpid(), stage };
+	if (progress_fd >= 0)
+		kes_fd_write_all(progress_fd, &progress, sizeof(progress));
+}
+
+int kes_connection_serve(const struct kes_daemon *daemon, int fd, int progress_fd, struct kes_error *err)
 {
 	KES_AUTO(link) struct kes_link *host = NULL;
 	KES_TRY(kes_link_open(fd, KES_REQUEST_MAX, &host, err));
 	if (daemon->key && kes_link_secure(host, daemon->key, true, kes_now_ms() + HANDSHAKE_MS, err) < 0)
 		return kes_wrap(err, "refused a client");
+	tell_listener(progress_fd, KES_CONNECTION_IDLE);
 
 	for (;;) {
 		struct kes_frame frame;
@@ -137,11 +141,18 @@ int kes_connection_serve(const struct kes_daemon *daemon, int fd, struct kes_err
 		KES_AUTO(message) Kestrace__Request *request = kes_request_of(&frame);
 		switch (request ? request->kind_case : KESTRACE__REQUEST__KIND__NOT_SET) {
 		case KESTRACE__REQUEST__KIND_START:
+			tell_listener(progress_fd, KES_CONNECTION_BUSY);
 			return start(daemon, &host, request->start, err);
 		case KESTRACE__REQUEST__KIND_ATTACH:
+			tell_listener(progress_fd, KES_CONNECTION_BUSY);
 			return attach(daemon, host, request, err);
 		case KESTRACE__REQUEST__KIND_CAPABILITIES:
 			KES_TRY(answer(daemon, host, KES_QUESTION_SOURCES, err));
+			break;
+		case KESTRACE__REQUEST__KIND_SESSIONS:
+			if (kes_doors_describe(daemon, host, err) < 0)
+				return refuse(host, err);
+			KES_TRY(await_reading(host, err));
 			break;
 		case KESTRACE__REQUEST__KIND_INSPECT:
 			KES_TRY(answer(daemon, host, (int32_t)request->inspect->question, err));

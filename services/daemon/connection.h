@@ -4,7 +4,20 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "daemon/daemon.h"
 
-/** Takes @fd. */
-int kes_connection_serve(const struct kes_daemon *daemon, int fd, struct kes_error *err);
+enum kes_connection_stage {
+	KES_CONNECTION_UNPROVEN,  // it has yet to show the key
+	KES_CONNECTION_IDLE,
+	KES_CONNECTION_BUSY,  // with a session
+};
+
+struct kes_connection_progress {
+	pid_t pid;
+	enum kes_connection_stage stage;
+};
+
+/** Takes @fd. Each stage that it reaches is written to the pipe @progress_fd, unless that is -1. */
+int kes_connection_serve(const struct kes_daemon *daemon, int fd, int progress_fd, struct kes_error *err);

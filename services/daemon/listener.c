@@ -1,5 +1,6 @@
 #include "daemon/listener.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -13,11 +14,24 @@
 #include "daemon/connection.h"
 #include "daemon/journal.h"
 
+enum {
+	// Of those at each of the first two stages. One more ends the oldest.
+	WAITING_MAX = 32,
+	// Those, the sessions, a relay to each, and some that are on their way out.
+	CHILDREN_MAX = 256,
+};
+
+struct child {
+	pid_t pid;
+	enum kes_connection_stage stage;
+};
+
 struct listener {
 	const struct kes_daemon *daemon;
 	int socket;
 	int signals;
-	pid_t children[KES_CONNECTIONS_MAX];
+	int progress[2];
+	struct child children[CHILDREN_MAX];  // the oldest first
 	size_t child_count;
 };
 
@@ -47,6 +61,37 @@ static int share_socket(const char *path, const char *group, struct kes_error *e
 	return 0;
 }
 
+/* So a client that has not shown the key never ends one that has, and no client ends a session. */
+static void make_room(struct listener *listener, enum kes_connection_stage stage)
+{
+	size_t count = 0;
+	for (size_t i = listener->child_count; i-- > 0;) {
+		struct child *child = &listener->children[i];
+		if (child->stage == stage && ++count > WAITING_MAX) {
+			kill(child->pid, SIGTERM);
+			child->stage = KES_CONNECTION_BUSY;
+		}
+	}
+}
+
+static void follow_children(struct listener *listener)
+{
+	struct kes_connection_progress progress;
+	while (read(listener->progress[0], &progress, sizeof(progress)) == sizeof(progress))
+		for (size_t i = 0; i < listener->child_count; i++)
+			if (listener->children[i].pid == progress.pid)
+				listener->children[i].stage =
+					KES_MAX(listener->children[i].stage, progress.stage);
+	make_room(listener, KES_CONNECTION_IDLE);
+	make_room(listener, KES_CONNECTION_UNPROVEN);
+}
+
+static void signal_children(const struct listener *listener, int number)
+{
+	for (size_t i = 0; i < listener->child_count; i++)
+		kill(listener->children[i].pid, number);
+}
+
 static void accept_one(struct listener *listener)
 {
 	KES_AUTO(fd) int fd = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC);
@@ -54,22 +99,23 @@ static void accept_one(struct listener *listener)
 		kes_sleep_ms(10);  // out of descriptors, perhaps: do not spin
 		return;
 	}
-	if (listener->child_count == KES_CONNECTIONS_MAX) {
-		kes_log("refused a client: the limit is %u connections", KES_CONNECTIONS_MAX);
+	if (listener->child_count == CHILDREN_MAX) {
+		kes_log("refused a client: the limit is %d connections", CHILDREN_MAX);
 		return;
 	}
 	const pid_t pid = fork();
 	if (pid < 0) {
 		kes_log("refused a client: fork: %s", strerror(errno));
 	} else if (pid > 0) {
-		listener->children[listener->child_count++] = pid;
+		listener->children[listener->child_count++] = (struct child){ pid, KES_CONNECTION_UNPROVEN };
 	} else {
 		close(listener->socket);
 		close(listener->signals);
+		close(listener->progress[0]);
 		// Until it runs a session, there is nothing to finish, and a signal may just end it.
 		kes_signals_release(-1);
 		struct kes_error err;
-		if (kes_connection_serve(listener->daemon, fd, &err) < 0)
+		if (kes_connection_serve(listener->daemon, fd, listener->progress[1], &err) < 0)
 			kes_log("%s", err.text);
 		_exit(0);
 	}
@@ -80,10 +126,12 @@ static void reap(struct listener *listener, int flags)
 	int status;
 	for (pid_t pid;
 	     (listener->child_count || flags == WNOHANG) && (pid = waitpid(-1, &status, flags)) > 0;) {
+		size_t kept = 0;
 		for (size_t i = 0; i < listener->child_count; i++)
-			if (listener->children[i] == pid)
-				listener->children[i] = listener->children[--listener->child_count];
-		if (WIFSIGNALED(status))
+			if (listener->children[i].pid != pid)
+				listener->children[kept++] = listener->children[i];
+		listener->child_count = kept;
+		if (WIFSIGNALED(status) && WTERMSIG(status) != SIGTERM)
 			kes_journal_recover(listener->daemon->state_dir);
 	}
 }
@@ -92,15 +140,20 @@ static void serve(struct listener *listener)
 {
 	for (;;) {
 		struct pollfd fds[] = { { .fd = listener->signals, .events = POLLIN },
-					{ .fd = listener->socket, .events = POLLIN } };
+					{ .fd = listener->socket, .events = POLLIN },
+					{ .fd = listener->progress[0], .events = POLLIN } };
 		poll(fds, KES_COUNT(fds), -1);
 		for (int number; (number = kes_signals_next(listener->signals));) {
-			if (number != SIGCHLD)
+			if (number == SIGUSR1)
+				signal_children(listener, SIGUSR1);
+			else if (number == SIGCHLD)
+				reap(listener, WNOHANG);
+			else
 				return;
-			reap(listener, WNOHANG);
 		}
 		if (fds[1].revents)
 			accept_one(listener);
+		follow_children(listener);
 	}
 }
 
@@ -112,12 +165,19 @@ int kes_listener_run(const struct kes_daemon *daemon, struct kes_address *addres
 	// The workers of a session that was killed become ours, so we hear of their deaths too.
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	kes_journal_recover(daemon->state_dir);
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return kes_fail_errno(err, "make a pipe");
+	KES_AUTO(fd) int hearing = ends[0], telling = ends[1];
+	fcntl(hearing, F_SETFL, O_NONBLOCK);
 	KES_AUTO(fd) int socket = kes_address_listen(address, err);
 	KES_TRY(socket);
 
 	const char *path = address->path.sun_path;
 	const int result = group ? share_socket(path, group, err) : 0;
-	struct listener listener = { .daemon = daemon, .socket = socket, .signals = signals };
+	struct listener listener = {
+		.daemon = daemon, .socket = socket, .signals = signals, .progress = { hearing, telling }
+	};
 	if (result == 0) {
 		if (address->is_tcp)
 			kes_log(strchr(address->host, ':') ? "listening on tcp://[%s]:%u"
@@ -131,8 +191,7 @@ int kes_listener_run(const struct kes_daemon *daemon, struct kes_address *addres
 	kes_close(&socket);
 	if (!address->is_tcp)
 		unlink(path);
-	for (size_t i = 0; i < listener.child_count; i++)
-		kill(listener.children[i], SIGTERM);
+	signal_children(&listener, SIGTERM);
 	reap(&listener, 0);
 	return result;
 }

@@ -4,12 +4,9 @@
 #include "daemon/daemon.h"
 #include "wire/address.h"
 
-/** Connections and sessions at once. More are closed at once. */
-#define KES_CONNECTIONS_MAX 64u
-
 /**
- * Serves until SIGINT, SIGTERM or SIGHUP, then ends its sessions and waits for them. @group, if not
- * null, may use a Unix socket too.
+ * Serves until SIGINT, SIGTERM or SIGHUP, then ends its sessions and waits for them. SIGUSR1 is passed on to
+ * them. @group, if not null, may use a Unix socket too.
  */
 int kes_listener_run(const struct kes_daemon *daemon, struct kes_address *address, const char *group,
 		     struct kes_error *err);

@@ -1,9 +1,11 @@
+#include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 
 #include "base/file.h"
 #include "base/options.h"
 #include "base/protobuf.h"
+#include "base/units.h"
 #include "daemon/catalog.h"
 #include "daemon/listener.h"
 #include "daemon/session.h"
@@ -19,6 +21,8 @@ enum option {
 	ALLOW_RUN,
 	CONFIG,
 	OUTPUT,
+	ROTATE_SIZE,
+	ROTATE_COUNT,
 	PLUGIN_DIR,
 	STATE_DIR,
 	VERSION,
@@ -34,6 +38,9 @@ static const struct kes_flag flags[] = {
 	{ ALLOW_RUN, 0, "allow-run", NULL, "let those who may connect run commands, as this user" },
 	{ CONFIG, 'c', "config", "FILE", "record with no host, as this text or binary config says" },
 	{ OUTPUT, 'o', "output", "FILE", "where that capture goes" },
+	{ ROTATE_SIZE, 0, "rotate-size", "SIZE",
+	  "write FILE.000001.kes and so on, each whole and of this size" },
+	{ ROTATE_COUNT, 0, "rotate-count", "N", "keep only the newest N of those" },
 	{ PLUGIN_DIR, 0, "plugin-dir", "DIR", "default: lib/kestrace beside this program's folder" },
 	{ STATE_DIR, 0, "state-dir", "DIR",
 	  "for undo journals (default /run/kestrace, else /tmp/kestrace-UID)" },
@@ -42,8 +49,9 @@ static const struct kes_flag flags[] = {
 };
 
 static const struct kes_usage usage = {
-	.synopsis = "kestraced [--listen ADDRESS [--key-file FILE] | --stdio]\n"
-		    "       kestraced --config FILE --output FILE.kes",
+	.synopsis =
+		"kestraced [--listen ADDRESS [--key-file FILE] | --stdio]\n"
+		"       kestraced --config FILE --output FILE.kes [--rotate-size SIZE [--rotate-count N]]",
 	.summary = "Records this device for a kestrace host, or into a file.",
 	.flags = { flags },
 	.examples = "  kestraced --listen tcp://0.0.0.0:7717 --key-file board.key\n"
@@ -74,7 +82,29 @@ static int check_usage(const char *const given[OPTION_COUNT], struct kes_address
 	return 0;
 }
 
-static int record(const struct kes_daemon *daemon, const char *config_path, const char *output,
+static int plan_files(const char *const given[OPTION_COUNT], struct kes_capture_series *files,
+		      struct kes_error *err)
+{
+	*files = (struct kes_capture_series){ .path = given[OUTPUT] };
+	if (given[ROTATE_COUNT] && !given[ROTATE_SIZE])
+		return kes_fail(err, -EINVAL, "--rotate-count goes with --rotate-size");
+	if (!given[ROTATE_SIZE])
+		return 0;
+	if (!given[OUTPUT] || strcmp(given[OUTPUT], "-") == 0)
+		return kes_fail(err, -EINVAL, "--rotate-size needs --output with the name of a file");
+	if (!kes_units_parse_bytes(given[ROTATE_SIZE], &files->rotate_bytes) ||
+	    files->rotate_bytes < 16 << 10)
+		return kes_fail(err, -EINVAL,
+				"--rotate-size takes a size from 16K on, such as 8M, not \"%s\"",
+				given[ROTATE_SIZE]);
+	if (given[ROTATE_COUNT] &&
+	    (!kes_str_to_u64(kes_str_of(given[ROTATE_COUNT]), 10, &files->keep) || !files->keep))
+		return kes_fail(err, -EINVAL, "--rotate-count takes a number from 1 on, not \"%s\"",
+				given[ROTATE_COUNT]);
+	return 0;
+}
+
+static int record(const struct kes_daemon *daemon, const char *config_path, struct kes_capture_series *files,
 		  struct kes_error *err)
 {
 	KES_AUTO(buf) struct kes_buf bytes = { 0 };
@@ -86,11 +116,11 @@ static int record(const struct kes_daemon *daemon, const char *config_path, cons
 	if (kes_config_unpack(kes_buf_str(&bytes), &config, err) < 0)
 		return kes_wrap(err, "%s", config_path);
 
-	struct kes_capture_file file;
-	KES_TRY(kes_capture_file_open(&file, output, err));
-	const int result = kes_session_record(daemon, config, &file, err);
+	KES_TRY(kes_series_open(files, err));
+	const int result = kes_session_record(daemon, config, files, err);
 	struct kes_error closing;
-	if (kes_capture_file_close(&file, &closing) < 0 && result >= 0) {
+	kes_series_close(&files->previous, &closing);
+	if (kes_series_close(&files->current, &closing) < 0 && result >= 0) {
 		kes_log("%s", closing.text);
 		return KES_EXIT_PARTIAL;
 	}
@@ -107,7 +137,8 @@ static int report_plugins(const struct kes_daemon *daemon, struct kes_error *err
 	return 0;
 }
 
-static int run(const char *const given[OPTION_COUNT], struct kes_address *address, struct kes_error *err)
+static int run(const char *const given[OPTION_COUNT], struct kes_address *address,
+	       struct kes_capture_series *files, struct kes_error *err)
 {
 	KES_AUTO(buf) struct kes_buf state_dir = { 0 };
 	KES_TRY(kes_state_dir_open(given[STATE_DIR], &state_dir, err));
@@ -117,7 +148,7 @@ static int run(const char *const given[OPTION_COUNT], struct kes_address *addres
 	if (given[STDIO])
 		return kes_stdio_serve(&daemon, err);
 	if (given[CONFIG])
-		return record(&daemon, given[CONFIG], given[OUTPUT], err);
+		return record(&daemon, given[CONFIG], files, err);
 
 	struct kes_key key;
 	if (address->is_tcp) {
@@ -132,10 +163,13 @@ static int run(const char *const given[OPTION_COUNT], struct kes_address *addres
 int main(int argc, char **argv)
 {
 	prctl(PR_SET_NAME, KES_AGENT_COMM);
+	// `killall -USR1 kestraced` is meant for the sessions, which block it and so still get it.
+	signal(SIGUSR1, SIG_IGN);
 	const char *given[OPTION_COUNT] = { 0 };
 	struct kes_arguments arguments = { .usage = &usage, .words = argv + 1, .count = (size_t)argc - 1 };
 	struct kes_argument argument;
 	struct kes_address address;
+	struct kes_capture_series files;
 	struct kes_error err;
 	int result;
 	while ((result = kes_arguments_next(&arguments, &argument, &err)) > 0) {
@@ -153,11 +187,11 @@ int main(int argc, char **argv)
 		}
 		given[argument.id] = argument.value;
 	}
-	if (result < 0 || check_usage(given, &address, &err) < 0) {
+	if (result < 0 || check_usage(given, &address, &err) < 0 || plan_files(given, &files, &err) < 0) {
 		kes_log("%s (see kestraced --help)", err.text);
 		return KES_EXIT_USAGE;
 	}
-	result = run(given, &address, &err);
+	result = run(given, &address, &files, &err);
 	if (result < 0)
 		kes_log("%s", err.text);
 	return result < 0 ? KES_EXIT_FAILED : result;

@@ -7,33 +7,30 @@ enum {
 	FAREWELL_MS = 2000
 };
 
-void kes_reply_running(struct kes_link *host, const char *session_id)
+void kes_reply_running(struct kes_link *host, const char *session_id, Kestrace__SessionConfig *config)
 {
 	Kestrace__Response__Running running = KESTRACE__RESPONSE__RUNNING__INIT;
 	running.session = kes_message_text(session_id);
-	Kestrace__Response response = KESTRACE__RESPONSE__INIT;
-	response.kind_case = KESTRACE__RESPONSE__KIND_RUNNING;
-	response.running = &running;
-	kes_link_send_control(host, &response.base);
+	running.config = config;
+	kes_link_send_control(host, &KES_RESPONSE(RUNNING, running, &running)->base);
 }
 
 void kes_reply_alive(struct kes_link *host)
 {
 	Kestrace__Response__Alive alive = KESTRACE__RESPONSE__ALIVE__INIT;
-	Kestrace__Response response = KESTRACE__RESPONSE__INIT;
-	response.kind_case = KESTRACE__RESPONSE__KIND_ALIVE;
-	response.alive = &alive;
-	kes_link_send_control(host, &response.base);
+	kes_link_send_control(host, &KES_RESPONSE(ALIVE, alive, &alive)->base);
+}
+
+void kes_reply_queue_failure(struct kes_link *host, const char *text)
+{
+	Kestrace__Response__Failure failure = KESTRACE__RESPONSE__FAILURE__INIT;
+	failure.text = kes_message_text(text);
+	kes_link_send_control(host, &KES_RESPONSE(FAILURE, failure, &failure)->base);
 }
 
 void kes_reply_failure(struct kes_link *host, const char *text)
 {
-	Kestrace__Response__Failure failure = KESTRACE__RESPONSE__FAILURE__INIT;
-	failure.text = kes_message_text(text);
-	Kestrace__Response response = KESTRACE__RESPONSE__INIT;
-	response.kind_case = KESTRACE__RESPONSE__KIND_FAILURE;
-	response.failure = &failure;
-	kes_link_send_control(host, &response.base);
+	kes_reply_queue_failure(host, text);
 	kes_link_drain(host, kes_now_ms() + FAREWELL_MS);
 }
 

@@ -7,8 +7,16 @@
 /** The limit for a frame from a host: a config, and a little more. */
 #define KES_REQUEST_MAX ((1u << 20) + 4096)
 
-void kes_reply_running(struct kes_link *host, const char *session_id);
+/** A Response that holds @message as its @member, whose case is KESTRACE__RESPONSE__KIND_@KIND. */
+#define KES_RESPONSE(KIND, member, message)                                                                  \
+	(&(Kestrace__Response){ .base = PROTOBUF_C_MESSAGE_INIT(&kestrace__response__descriptor),            \
+				.kind_case = KESTRACE__RESPONSE__KIND_##KIND,                                \
+				.member = (message) })
+
+/** @config may be null. */
+void kes_reply_running(struct kes_link *host, const char *session_id, Kestrace__SessionConfig *config);
 void kes_reply_alive(struct kes_link *host);
+void kes_reply_queue_failure(struct kes_link *host, const char *text);
 
 /** Also waits a short while for it to leave, since the link is about to be closed. */
 void kes_reply_failure(struct kes_link *host, const char *text);

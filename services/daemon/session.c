@@ -15,17 +15,6 @@ enum {
 	LAST_DELIVERY_MS = 10000
 };
 
-int kes_session_address(const struct kes_daemon *daemon, const char *id, struct kes_address *out,
-			struct kes_error *err)
-{
-	uint64_t number;
-	if (strlen(id) != KES_SESSION_ID_DIGITS || !kes_str_to_u64(kes_str_of(id), 16, &number))
-		return kes_fail(err, -EINVAL, "a session's id is %u hex digits", KES_SESSION_ID_DIGITS);
-	KES_AUTO(buf) struct kes_buf path = { 0 };
-	kes_buf_printf(&path, "%s/session-%s", daemon->state_dir, id);
-	return kes_address_of_path(kes_buf_text(&path), out, err);
-}
-
 void kes_session_stop(struct kes_session *session, const char *reason)
 {
 	if (session->phase >= KES_SESSION_STOPPING)
@@ -36,6 +25,7 @@ void kes_session_stop(struct kes_session *session, const char *reason)
 	session->phase = KES_SESSION_STOPPING;
 	session->stop_reason = reason;
 	session->stop_due_ms = KES_NEVER;
+	kes_ring_release(session);
 	session->stopped_ns = kes_clock_ns(session->clock);
 	kes_sources_order(session, KESTRACE__WORKER_STATUS__STAGE__FINISHED);
 	kes_command_stop(session);
@@ -43,7 +33,9 @@ void kes_session_stop(struct kes_session *session, const char *reason)
 
 bool kes_session_is_full(const struct kes_session *session)
 {
-	return session->spool.bytes >> 10 >= session->config->spool_size_kb;
+	return !session->is_holding &&
+	       session->spool.frames.bytes >=
+		       ((size_t)session->config->spool_size_kb << 10) + session->snapshot_bytes;
 }
 
 void kes_session_source_ended(struct kes_session *session, const struct kes_session_source *source)
@@ -56,6 +48,11 @@ void kes_session_source_ended(struct kes_session *session, const struct kes_sess
 	} else if (failed && !session->failure.code) {
 		kes_log("session %s lost its source %s: %s", session->id, source->name, source->failure.text);
 		session->incomplete = true;
+		struct kes_error words;
+		kes_error_set(&words, -EIO, "the source %s ended early: %s", source->name,
+			      source->failure.text);
+		if (session->host)
+			kes_output_notice(session, words.text, NULL);
 	}
 	kes_session_write_source_end(session, source);
 }
@@ -76,14 +73,20 @@ static void advance(struct kes_session *session)
 		if (session->config->duration_ms)
 			session->stop_due_ms = kes_now_ms() + session->config->duration_ms;
 		if (session->host)
-			kes_reply_running(session->host, session->id);
-		else if (session->file)
-			kes_log("recording to %s", session->file->path);
+			kes_reply_running(session->host, session->id, NULL);
+		else if (session->files)
+			kes_log(session->is_holding
+					? "recording into a ring, which a trigger or SIGUSR1 saves to %s"
+					: "recording to %s",
+				session->files->current.file.path);
 		kes_command_release(session);
 	}
 
 	if (kes_now_ms() >= session->stop_due_ms)
 		kes_session_stop(session, "the duration was reached");
+	if (session->started && kes_now_ms() >= session->trigger_due_ms)
+		kes_session_stop(session, "the trigger");
+	kes_ring_check_store(session);
 	if (kes_now_ms() >= session->lease_end_ms)
 		kes_session_stop(session, "the host did not come back");
 	if (kes_sources_all_ended(session))
@@ -98,7 +101,7 @@ static void advance(struct kes_session *session)
 /* When an ended session stops waiting for its frames to be taken. */
 static uint64_t give_up_ms(const struct kes_session *session)
 {
-	if (!session->started || !session->spool.oldest || session->unwanted)
+	if (!session->started || !session->spool.frames.oldest || session->unwanted)
 		return 0;
 	if (session->signalled)
 		return session->host ? session->ended_ms + LAST_DELIVERY_MS : 0;
@@ -108,15 +111,18 @@ static uint64_t give_up_ms(const struct kes_session *session)
 static void wait_and_serve(struct kes_session *session, int signals)
 {
 	enum {
-		FIXED_FDS = 1 + KES_OUTPUT_FDS + KES_COMMAND_FDS
+		FIXED_FDS = 2 + KES_DOOR_FDS + KES_COMMAND_FDS
 	};
 	struct pollfd fds[FIXED_FDS + KES_SESSION_SOURCES_MAX] = { { .fd = signals, .events = POLLIN } };
-	struct pollfd *output = fds + 1, *command = output + KES_OUTPUT_FDS, *sources = fds + FIXED_FDS;
+	struct pollfd *output = fds + 1, *door = fds + 2, *command = door + KES_DOOR_FDS,
+		      *sources = fds + FIXED_FDS;
+	kes_door_poll(session, door);
 	const uint64_t deadlines_ms[] = {
 		kes_command_poll(session, command),
 		kes_output_poll(session, output),
 		kes_sources_poll(session, sources),
 		session->stop_due_ms,
+		session->phase == KES_SESSION_RUNNING ? session->trigger_due_ms : KES_NEVER,
 		session->phase == KES_SESSION_ENDED      ? give_up_ms(session)
 		: session->phase == KES_SESSION_STOPPING ? KES_NEVER
 							 : session->lease_end_ms,
@@ -127,7 +133,9 @@ static void wait_and_serve(struct kes_session *session, int signals)
 	poll(fds, FIXED_FDS + session->source_count, kes_timeout_until(deadline_ms));
 
 	for (int number; fds[0].revents && (number = kes_signals_next(signals));) {
-		if (number != SIGCHLD) {
+		if (number == SIGUSR1 && kes_config_awaits_trigger(session->config)) {
+			kes_ring_trigger(session, kes_clock_ns(session->clock), "SIGUSR1 on the device");
+		} else if (number != SIGCHLD && number != SIGUSR1) {
 			session->signalled = true;
 			kes_session_stop(session, "the daemon got a signal");
 		}
@@ -135,6 +143,7 @@ static void wait_and_serve(struct kes_session *session, int signals)
 	kes_sources_serve(session, sources);
 	kes_command_serve(session, command);
 	kes_output_serve(session, output);
+	kes_door_serve(session, door);
 }
 
 /* The workers inherit both. The command, which is forked earlier, does not. */
@@ -169,21 +178,25 @@ static int begin(struct kes_session *session, struct kes_error *err)
 	kes_str_copy(session->id, sizeof(session->id), kes_buf_str(&id));
 
 	KES_TRY(kes_config_clock(session->config, &session->clock, err));
+	KES_TRY(kes_ring_begin(session, err));
 	KES_TRY(kes_command_hold(session, err));
 	KES_TRY(place_agent(session->config, err));
 	kes_journal_recover(session->daemon->state_dir);
 	if (session->host)
-		KES_TRY(kes_output_open_door(session, err));
+		KES_TRY(kes_door_open(session, err));
 	return kes_sources_start(session, err);
 }
 
 static int run(const struct kes_daemon *daemon, Kestrace__SessionConfig *config, struct kes_link *host,
-	       struct kes_capture_file *file, struct kes_error *err)
+	       struct kes_capture_series *files, struct kes_error *err)
 {
 	struct kes_session session = { .daemon = daemon,
 				       .config = config,
 				       .host = host,
-				       .file = file,
+				       .host_is_leaving = config->detached,
+				       .files = files,
+				       .begun_ms = kes_clock_ns(CLOCK_BOOTTIME) / KES_NS_PER_MS,
+				       .trigger_due_ms = KES_NEVER,
 				       .door = -1,
 				       .command = KES_LAUNCH_INIT,
 				       .command_due_ms = KES_NEVER,
@@ -197,13 +210,16 @@ static int run(const struct kes_daemon *daemon, Kestrace__SessionConfig *config,
 	for (;;) {
 		advance(&session);
 		kes_output_deliver(&session);
+		kes_files_deliver(&session);
 		if (session.phase == KES_SESSION_ENDED && kes_now_ms() >= give_up_ms(&session))
 			break;
 		wait_and_serve(&session, signals);
 	}
 
-	if (session.started && session.spool.oldest)
-		kes_log("session %s ended with %zu bytes that no host took", session.id, session.spool.bytes);
+	if (session.started && session.spool.frames.oldest)
+		kes_log("session %s ended with %zu bytes that no host took", session.id,
+			session.spool.frames.bytes);
+	kes_door_close(&session);
 	kes_output_close(&session);
 	kes_launch_free(&session.command);
 	kes_spool_free(&session.spool);
@@ -218,7 +234,7 @@ int kes_session_serve(const struct kes_daemon *daemon, Kestrace__SessionConfig *
 }
 
 int kes_session_record(const struct kes_daemon *daemon, Kestrace__SessionConfig *config,
-		       struct kes_capture_file *file, struct kes_error *err)
+		       struct kes_capture_series *files, struct kes_error *err)
 {
-	return run(daemon, config, NULL, file, err);
+	return run(daemon, config, NULL, files, err);
 }

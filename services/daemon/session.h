@@ -5,9 +5,8 @@
 #pragma once
 
 #include "config.pb-c.h"
+#include "daemon/capture_series.h"
 #include "daemon/daemon.h"
-#include "wire/address.h"
-#include "wire/capture_file.h"
 #include "wire/link.h"
 
 /** Takes @host. A failure to start is reported to it as well. */
@@ -16,8 +15,4 @@ int kes_session_serve(const struct kes_daemon *daemon, Kestrace__SessionConfig *
 
 /** Returns 0, or 1 if the capture was written but is cut short or lacks a source that died. */
 int kes_session_record(const struct kes_daemon *daemon, Kestrace__SessionConfig *config,
-		       struct kes_capture_file *file, struct kes_error *err);
-
-/** The socket through which a host comes back to a session. Fails if @id cannot be a session's. */
-int kes_session_address(const struct kes_daemon *daemon, const char *id, struct kes_address *out,
-			struct kes_error *err);
+		       struct kes_capture_series *files, struct kes_error *err);

@@ -44,7 +44,9 @@ void kes_command_stop(struct kes_session *session)
 uint64_t kes_command_poll(const struct kes_session *session, struct pollfd *fds)
 {
 	// Like a source, a command that writes faster than the link can carry waits.
-	const bool waits = kes_session_is_full(session);
+	const bool waits =
+		kes_session_is_full(session) || (session->is_holding && session->host &&
+						 kes_link_queued(session->host) >= KES_LINK_QUEUE_BYTES);
 	for (size_t i = 0; i < KES_COMMAND_FDS; i++)
 		fds[i] = (struct pollfd){ .fd = waits ? -1 : session->command.outputs[i], .events = POLLIN };
 	return session->command_due_ms;
@@ -62,6 +64,8 @@ static void pass_output(struct kes_session *session, size_t index)
 	Kestrace__CommandOutput output = KESTRACE__COMMAND_OUTPUT__INIT;
 	KES_SET(&output, is_error, index == 1);
 	KES_SET(&output, text, kes_message_bytes(kes_str_bytes(bytes, (size_t)size)));
+	if (kes_output_notice(session, NULL, &output))
+		KES_SET(&output, was_shown, true);
 	kes_session_write_data(session, KES_PACKET(COMMAND_OUTPUT, command_output, &output));
 }
 

@@ -28,6 +28,7 @@ static int start_source(struct kes_session *session, const struct kes_catalog *c
 	job.clock = session->clock;
 	job.command_pid =
 		session->config->command && session->config->command->only ? session->command_pid : 0;
+	job.renews_state = kes_ring_needs_store(session);
 	job.plugin_path = offered->plugin;
 	struct kes_session_source *source = &session->sources[session->source_count];
 	*source = (struct kes_session_source){ .name = job.source_name,
@@ -144,7 +145,7 @@ static int take_frames(struct kes_session *session, struct kes_session_source *s
 	while ((result = kes_link_next(source->worker.link, &frame, err)) > 0) {
 		if (frame.frame_class != KES_FRAME_CONTROL) {
 			frame.source = (uint16_t)(source - session->sources + 1);
-			KES_TRY(kes_spool_add(&session->spool, &frame, err));
+			KES_TRY(kes_ring_take(session, &frame, err));
 			continue;
 		}
 		KES_AUTO(message)
@@ -154,7 +155,10 @@ static int take_frames(struct kes_session *session, struct kes_session_source *s
 			return kes_fail_memory(err);
 		if (status->stage == KESTRACE__WORKER_STATUS__STAGE__FAILED)
 			return kes_fail(err, -EIO, "%s", kes_str_of(status->failure).at);
-		source->stage = status->stage;
+		if (status->trigger)
+			kes_ring_trigger(session, status->trigger_ns, status->trigger);
+		else
+			source->stage = status->stage;
 	}
 	return result;
 }

@@ -37,7 +37,7 @@ static void run_connection(const struct kes_daemon *daemon, int fd)
 	kes_close_all_but(fd);
 	kes_signals_release(-1);
 	struct kes_error err;
-	_exit(kes_connection_serve(daemon, fd, &err) < 0);
+	_exit(kes_connection_serve(daemon, fd, -1, &err) < 0);
 }
 
 static int accept_connection(void *context)

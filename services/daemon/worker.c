@@ -7,12 +7,19 @@
 #include "daemon/worker_host.h"
 #include "worker.pb-c.h"
 
+enum {
+	RENEW_LEAST_BYTES = 32 << 10,
+	RENEW_SETTLE_MS = 2000,
+};
+
 struct worker {
 	struct kes_worker_host host;
 	struct kes_source source;
 	struct kes_setup setup;
 	void *context;
 	uint64_t flush_due_ms;
+	uint64_t renewed_ms;
+	uint64_t renew_at_bytes;  // 0 until it is known how much one generation starts with
 	KES_VEC(struct pollfd) polled;
 	struct kes_error err;
 };
@@ -88,11 +95,26 @@ static int prepare(struct worker *worker, const struct kes_worker_job *job)
 			  : call(worker, worker->source.send_state);
 }
 
+/* A generation may double before the next starts, so renewing at most doubles the STATE that is written. */
+static int renew_state(struct worker *worker)
+{
+	struct kes_worker_host *host = &worker->host;
+	if (!worker->renew_at_bytes && kes_now_ms() >= worker->renewed_ms + RENEW_SETTLE_MS)
+		worker->renew_at_bytes = KES_MAX(2 * host->state_bytes, (uint64_t)RENEW_LEAST_BYTES);
+	if (!worker->renew_at_bytes || host->state_bytes < worker->renew_at_bytes)
+		return 0;
+	host->state_bytes = worker->renew_at_bytes = 0;
+	worker->renewed_ms = kes_now_ms();
+	return call(worker, worker->source.send_state);
+}
+
 static int flush(struct worker *worker)
 {
 	const uint64_t began_ns = kes_clock_ns(worker->host.job->clock);
 	worker->flush_due_ms = kes_now_ms() + worker->setup.flush_interval_ms;
 	KES_TRY(call(worker, worker->source.flush));
+	if (worker->host.job->renews_state && worker->host.source_has_data)
+		KES_TRY(renew_state(worker));
 	return worker->source.flags & KES_SOURCE_HAS_DATA
 		       ? sent(worker, kes_worker_host_flush(&worker->host, began_ns))
 		       : 0;
@@ -167,6 +189,7 @@ static int run(struct worker *worker, struct kes_link *session)
 	KES_TRY(call(worker, worker->source.enable));
 	report(session, KESTRACE__WORKER_STATUS__STAGE__ENABLED, NULL);
 
+	worker->renewed_ms = kes_now_ms();
 	const bool flushes = worker->source.flush || (worker->source.flags & KES_SOURCE_HAS_DATA);
 	worker->flush_due_ms = flushes ? kes_now_ms() + worker->setup.flush_interval_ms : KES_NEVER;
 	while (!next_order(session)) {

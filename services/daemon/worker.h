@@ -11,6 +11,7 @@ struct kes_worker_job {
 	const char *session_id;
 	clockid_t clock;
 	int32_t command_pid;  // as in struct kes_setup
+	bool renews_state;    // so that the old can be dropped
 	const char *plugin_path;
 	const char *source_name;
 	// One of these two is set.

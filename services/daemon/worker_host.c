@@ -8,6 +8,7 @@
 #include "daemon/plugin.h"
 #include "daemon/worker_tracks.h"
 #include "packet.pb-c.h"
+#include "worker.pb-c.h"
 
 enum {
 	// Larger frames compress a little better, but cost memory, and more is lost with each.
@@ -33,6 +34,8 @@ int kes_worker_host_seal(struct kes_worker_host *host)
 	struct kes_error err;
 	KES_TRY(kes_frame_writer_seal(&host->writer, &frame, &err));
 	kes_link_send(host->session, &frame);
+	if (frame.frame_class == KES_FRAME_STATE)
+		host->state_bytes += KES_FRAME_HEADER_SIZE + frame.body_size;
 	if (frame.frame_class == KES_FRAME_STATE && host->open_frame_is_essential)
 		kes_link_send(host->session, &frame);
 	// This is where a full spool holds the source back.
@@ -141,6 +144,17 @@ static void warn(const struct kes_host *table, const char *text)
 	write_state(table, &label, bytes.data, bytes.size);
 }
 
+static void trigger(const struct kes_host *table, uint64_t time_ns, const char *cause)
+{
+	char text[256];
+	kes_str_copy(text, sizeof(text), kes_str_of(cause));
+	Kestrace__WorkerStatus status = KESTRACE__WORKER_STATUS__INIT;
+	status.trigger = text;
+	KES_SET(&status, trigger_ns, time_ns);
+	kes_link_send_control(host_of(table)->session, &status.base);
+	kes_link_drain(host_of(table)->session, KES_NEVER);
+}
+
 static int undo_note(const struct kes_host *table, enum kes_undo_kind kind, const char *path,
 		     const char *text)
 {
@@ -214,6 +228,7 @@ void kes_worker_host_init(struct kes_worker_host *host, const struct kes_worker_
 			   .undo_now = undo_now,
 			   .claim = claim,
 			   .unclaim = unclaim,
+			   .trigger = trigger,
 			   .counter = kes_worker_counter,
 			   .slice = kes_worker_slice,
 			   .instant = kes_worker_instant },

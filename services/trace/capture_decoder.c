@@ -93,6 +93,7 @@ static int find_stream(struct kes_trace *trace, uint32_t number, uint32_t cpu, s
 	const struct kes_trace_buffer *buffer = kes_trace_buffer(trace, number);
 	if (!buffer)
 		return kes_fail(err, -EBADMSG, "the layout of its pages is not in the capture");
+	trace->merge.lacks_start = trace->story.excerpt.earlier_bytes != 0;
 	return kes_merge_stream(&trace->merge, number, cpu, &buffer->layout, out, err);
 }
 
@@ -110,7 +111,8 @@ static int on_totals(struct kes_trace *trace, const Kestrace__FtraceTotals *tota
 {
 	struct kes_stream *stream;
 	KES_TRY(find_stream(trace, totals->buffer, totals->cpu, &stream, err));
-	stream->has_totals = true;
+	// They are of the whole session.
+	stream->has_totals = !trace->merge.lacks_start;
 	stream->total_lost = totals->overrun + totals->commit_overrun + totals->dropped + totals->unread;
 	stream->total_read = totals->read;
 	return 0;
@@ -156,7 +158,9 @@ static int on_packet(struct kes_capture_decoder *decoder, const struct kes_frame
 		return on_begin(decoder, packet, err);
 	case KESTRACE__PACKET__KIND_SESSION_END:
 		decoder->session_ended = true;
-		trace->started_ns = packet->session_end->started_ns;
+		trace->started_ns =
+			KES_MAX(packet->session_end->started_ns,
+				KES_MIN(trace->story.excerpt.whole_since_ns, packet->session_end->time_ns));
 		trace->end_ns = packet->session_end->time_ns;
 		kes_str_copy(trace->end_reason, sizeof(trace->end_reason),
 			     kes_str_of(packet->session_end->reason));

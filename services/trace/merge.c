@@ -61,10 +61,15 @@ int kes_merge_push(struct kes_merge *merge, struct kes_stream *stream, struct ke
 	if (header.has_lost_count) {
 		queued->loss = KES_LOSS_EXACT;
 		queued->lost = header.lost_count;
-	} else if (header.follows_loss && overrun && *overrun > stream->lost_in_pages) {
+	} else if (header.follows_loss && overrun && merge->lacks_start && !stream->lost_earlier) {
+		queued->loss = KES_LOSS_UNKNOWN;
+		stream->lost_earlier = *overrun - KES_MIN(*overrun, stream->lost_in_pages);
+		stream->uncounted_losses++;
+	} else if (header.follows_loss && overrun &&
+		   *overrun > stream->lost_earlier + stream->lost_in_pages) {
 		// The counter was read a moment after the page, so it may hold some of the next loss.
 		queued->loss = KES_LOSS_APPROXIMATE;
-		queued->lost = *overrun - stream->lost_in_pages;
+		queued->lost = *overrun - stream->lost_earlier - stream->lost_in_pages;
 		stream->approximate_losses++;
 	} else if (header.follows_loss) {
 		queued->loss = KES_LOSS_UNKNOWN;

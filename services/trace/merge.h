@@ -43,6 +43,7 @@ struct kes_stream {
 	uint64_t bad_pages;
 	uint64_t zero_tails;
 	uint64_t lost_in_pages;
+	uint64_t lost_earlier;  // before the capture's start, once an overrun counter has told
 	uint64_t uncounted_losses;
 	uint64_t approximate_losses;
 	bool follows_hole;  // its next page is to come with a loss
@@ -58,6 +59,7 @@ struct kes_stream {
 
 /** All zeros is an empty one. */
 struct kes_merge {
+	bool lacks_start;  // so the kernel's counters hold losses from before it
 	KES_VEC(struct kes_stream *) streams;
 	struct kes_map stream_index;
 	KES_VEC(struct kes_stream *) heap;

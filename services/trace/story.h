@@ -12,6 +12,18 @@ struct kes_story {
 		uint32_t pid;
 		int32_t status, signal;  // -1 for the one that does not apply, or for both if it never ended
 	} command;
+	struct {
+		bool has_fired;
+		uint64_t time_ns;  // on the session's clock: add the trace's clock_offset_ns for an event's
+				   // time
+		char cause[256];   // from the device: escape it
+	} trigger;
+	// A ring's snapshot, a rotated file or a second host's capture starts in the middle of its session.
+	struct {
+		uint64_t earlier_bytes;   // of DATA that is not here; 0 if nothing is missing
+		uint64_t whole_since_ns;  // it has only some of the events before this
+		uint32_t numbering;
+	} excerpt;
 };
 
 /** False if @packet is of no kind that belongs here. */

@@ -1,10 +1,29 @@
 #include "views/report.h"
 
+#include "views/story.h"
+
+/* Before the first event that is later. A script that filters gets only what it asked for. */
+static void mark_trigger(struct kes_report *report, uint64_t next_ns)
+{
+	const struct kes_trace *trace = report->trace;
+	const uint64_t time_ns = trace->story.trigger.time_ns,
+		       time = time_ns + (uint64_t)trace->clock_offset_ns;
+	if (!trace->story.trigger.has_fired || report->has_marked_trigger || next_ns <= time_ns)
+		return;
+	report->has_marked_trigger = true;
+	const struct kes_event_filter *filter = report->filter;
+	const bool is_choosy = filter && (filter->events.count || filter->pids.count || filter->comms.count ||
+					  filter->has_cpus);
+	if (!(report->json && is_choosy) && (!filter || (time >= filter->from && time <= filter->to)))
+		kes_view_trigger_line(trace, report->json, &report->output->text);
+}
+
 int kes_report_gather(struct kes_report *report, struct kes_error *err)
 {
 	struct kes_event event;
 	int result;
 	while ((result = kes_trace_next(report->trace, &event, err)) > 0) {
+		mark_trigger(report, event.session_ns);
 		if (report->filter && !kes_event_filter_shows(report->filter, report->trace, &event))
 			continue;
 		report->shown += event.kind != NULL;
@@ -16,6 +35,8 @@ int kes_report_gather(struct kes_report *report, struct kes_error *err)
 		if (report->output->text.size >= KES_OUTPUT_BATCH)
 			return 1;
 	}
+	if (report->trace->input_ended)
+		mark_trigger(report, UINT64_MAX);
 	return result;
 }
 

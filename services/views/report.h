@@ -12,6 +12,7 @@ struct kes_report {
 	bool json;
 	uint64_t shown;  // events, so far
 
+	bool has_marked_trigger;
 	struct kes_buf text;
 	struct kes_buf scratch;
 	struct kes_map folded;  // for each stream, the ordinal of an exit that was printed with its entry

@@ -7,3 +7,6 @@ void kes_view_story_rows(const struct kes_trace *trace, struct kes_buf *out);
 
 /** Adds members to an open JSON object. */
 void kes_view_story_members(const struct kes_trace *trace, struct kes_buf *out);
+
+/** The line that marks the trigger in a report. */
+void kes_view_trigger_line(const struct kes_trace *trace, bool json, struct kes_buf *out);

@@ -57,6 +57,14 @@ int kes_capture_file_write(struct kes_capture_file *file, const struct kes_frame
 	return append(file, frame->body, frame->body_size, err);
 }
 
+int kes_capture_file_continue(struct kes_capture_file *file, uint64_t size, struct kes_error *err)
+{
+	if (ftruncate(file->fd, (off_t)size) < 0 || lseek(file->fd, (off_t)size, SEEK_SET) < 0)
+		return kes_fail_errno(err, "write %s", file->path);
+	file->size = size;
+	return 0;
+}
+
 int kes_capture_file_close(struct kes_capture_file *file, struct kes_error *err)
 {
 	KES_AUTO(fd) int fd = kes_take_fd(&file->fd);

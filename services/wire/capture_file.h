@@ -18,5 +18,8 @@ int kes_capture_file_open(struct kes_capture_file *file, const char *path, struc
 int kes_capture_file_write(struct kes_capture_file *file, const struct kes_frame *frame,
 			   struct kes_error *err);
 
+/** Before any write: keeps the first @size bytes of the file that is there, and goes on after them. */
+int kes_capture_file_continue(struct kes_capture_file *file, uint64_t size, struct kes_error *err);
+
 /** Flushes it to the disk and closes it. */
 int kes_capture_file_close(struct kes_capture_file *file, struct kes_error *err);

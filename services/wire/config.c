@@ -103,6 +103,12 @@ int kes_config_clock(const Kestrace__SessionConfig *config, clockid_t *out, stru
 	return kes_error_code(err);
 }
 
+bool kes_config_awaits_trigger(const Kestrace__SessionConfig *config)
+{
+	return config->ring_size_kb || config->has_after_trigger_ms ||
+	       (config->ftrace && config->ftrace->n_trigger);
+}
+
 static int check_command(const Kestrace__SessionConfig *config, struct kes_error *err)
 {
 	const Kestrace__CommandConfig *command = config->command;
@@ -123,6 +129,11 @@ static int check(const Kestrace__SessionConfig *config, struct kes_error *err)
 	KES_TRY(check_range("spool_size_kb", config->spool_size_kb, 16, 1 << 20, err));
 	KES_TRY(check_range("agent_priority", config->agent_priority, -19, 99, err));
 	KES_TRY(check_range("source_timeout_ms", config->source_timeout_ms, 100, UINT32_MAX, err));
+	if (config->has_ring_size_kb)
+		KES_TRY(check_range("ring_size_kb", config->ring_size_kb, KES_RING_LEAST_KB, KES_RING_MOST_KB,
+				    err));
+	if (config->after_trigger_ms > UINT64_C(1000000000000))
+		return kes_fail(err, -EINVAL, "after_trigger_ms is over 30 years");
 	clockid_t clock;
 	KES_TRY(kes_config_clock(config, &clock, err));
 	struct kes_cpu_list cpus;

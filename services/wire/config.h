@@ -8,6 +8,8 @@
 #include "config.pb-c.h"
 
 #define KES_CONFIG_MAX (1u << 20)
+#define KES_RING_LEAST_KB 64
+#define KES_RING_MOST_KB (1 << 20)
 /** SessionConfig's fields from this number on each configure the source of the same name. */
 #define KES_FIRST_SOURCE_FIELD 16u
 
@@ -25,6 +27,9 @@ int kes_config_read(const char *path, kes_json_parser parse_json, struct kes_buf
 
 /** Unpacks a binary config, and checks the session's own fields. The caller owns *@out. */
 int kes_config_unpack(struct kes_str bytes, Kestrace__SessionConfig **out, struct kes_error *err);
+
+/** Whether Ctrl-C and SIGUSR1 are triggers for such a session. */
+bool kes_config_awaits_trigger(const Kestrace__SessionConfig *config);
 
 /** The POSIX clock that is, or is nearest to, the ftrace clock that @config names. */
 int kes_config_clock(const Kestrace__SessionConfig *config, clockid_t *out, struct kes_error *err);

@@ -6,8 +6,11 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 capture=$root/test/data/v1-armhf.kes
 
-mkdir -p frames config kallsyms formats pages trace_dat probe_specs
+mkdir -p frames line config kallsyms formats pages trace_dat probe_specs
 "$1" "$capture"
+
+# Open, data, a probe after a gap, a request to send again, and close.
+printf '\1\0\1\0\0\0\0\0\2\0\1\0\0\0\4\3a=\n\3\0\1\7\0\0\4\0\4\0\1\0\5\0\4\0\5\0\1\0\0\0\0\0' >line/talk
 
 version6=(trace_dat/cut-*)
 for compression in none zstd; do
@@ -22,7 +25,7 @@ printf '%s\r\n' 'ffff800008010000 T _stext' 'ffff800008010040 t f.cfi' 'ffff8000
 
 cp "$root/test/data/hiprofiler.txt" config
 "$2" record --print-config -d 1s -e sched -e kmalloc -f 'bytes_req > 9' --stack --graph vfs_read --pid 1 \
-	--probe 'vfs_read %r1' --agent-cpus 0-1 -- ls -l >config/text
+	--probe 'vfs_read %r1' --agent-cpus 0-1 --ring 1M --trigger 'a if b' --after 1s -- ls -l >config/text
 protoc -I "$root/proto" --encode kestrace.SessionConfig config.proto <config/text >config/binary
 echo '{"durationMs": "10", "ftrace": {"events": ["a\u00e9"], "pids": [1e2]}, "plugin": [{"name": "x"}]}' >config/json
 printf '%s\n' "# all forms" "ftrace <events: ['a\\x41' \"b\\101\"], pids: 0x10; function { all_functions: t }>" >config/forms

@@ -1,10 +1,24 @@
 #!/usr/bin/env bash
-# Stops a board, whose kernel must have had no complaint.
+# Cuts a board's power in the middle of a recording. Its kernel must have had no complaint.
 # shellcheck source=test/support/guest.sh
 . "$(dirname "$0")/../support/guest.sh"
 
+halt() {
+	"$root/build_scripts/guest/board.sh" stop "$BOARD_DIR"
+}
+trap 'halt; finish' EXIT
 guest dmesg >log || true
-"$root/build_scripts/guest/board.sh" stop "$BOARD_DIR"
 has log 'Linux version'
 lacks log 'WARNING: CPU'
 lacks log 'BUG:'
+
+claim "the capture holds all that had arrived, and says that it is cut short"
+restart_daemon kestraced --listen tcp://0.0.0.0 --key-file /share/key
+echo 'lease_ms: 500' >config
+start_recording run "${board[@]}" --no-symbols -c config "${seeks[@]}" --print
+guest 'workload count 1000'
+eventually grep -q '(4d, 3e7, ' run.out
+halt
+await_recording run 3
+has run.err 'cut short'
+holds run.json 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(1000)]'

@@ -29,3 +29,20 @@ numbered() {
 is_gone() {
 	! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }
+
+# in_a_row FILE: its counted events have no gap or repeat. Sets `first` and `last` to their numbers.
+in_a_row() {
+	sed -n 's/.*"fields":{"number":\([0-9]*\).*/\1/p' "$1" >numbers
+	first=$(head -n 1 numbers) last=$(tail -n 1 numbers)
+	seq "$first" "$last" >all-numbers
+	same_files numbers all-numbers
+}
+
+# own_memory_kb PID...: what they have written to, in all.
+own_memory_kb() {
+	for pid in "$@"; do cat "/proc/$pid/status"; done | awk '$1 == "RssAnon:" { sum += $2 } END { print sum }'
+}
+
+is_sanitized() {
+	grep -qa __asan_init "$PREFIX/bin/kestraced"
+}

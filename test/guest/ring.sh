@@ -1,0 +1,48 @@
+#!/usr/bin/env bash
+# The flight recorder on a real kernel: each kind of trigger.
+# shellcheck source=test/support/guest.sh
+. "$(dirname "$0")/../support/guest.sh"
+
+guest 'echo 1 >events/oom/enable; echo 0 >events/oom/enable; tracefs_state' >before
+
+claim "an event with a filter: the ring has wrapped, and holds it, what led to it, symbols and names"
+start_recording run "${board[@]}" --ring 64K "${seeks[@]}" --trigger 'sys_enter_lseek if offset == 424242' --trigger 'signal_generate if sig == 10'
+same "$(guest 'ls instances | grep -c trigger')" 1
+guest 'cp /opt/bin/workload /tmp/latecomer; for n in 1 2 3 4 5 6; do /tmp/latecomer count 20000; done'
+same "$(stat -c %s run.kes)" 0
+guest "trap '' USR1; kill -USR1 \$\$"
+await_recording run
+has run.err 'triggered by signal/signal_generate if sig == 10'
+kestrace info --json run.kes >info.json
+holds info.json '.[0] | .complete and .warnings == [] and .symbols > 10000 and .excerpt.earlier_bytes > 65536'
+# The two instances stamp one event a moment apart.
+holds run.json '(map(.event) | index("signal_generate") - index("trigger") | fabs) == 1'
+holds run.json 'map(select(.fields.args[0] == 77)) | length > 1000 and all(.comm == "latecomer") and
+	(map(.fields.args[1]) | .[-1000:] == [range(19000; 20000)])'
+
+claim "a marker that matches a glob, and the time after it"
+start_recording run "${board[@]}" --no-symbols --ring 1M -e oom --trigger 'marker:frame [0-9]* dropped' --after 1h
+guest 'echo frame 7 shown >trace_marker; echo frame 8 dropped >trace_marker'
+eventually grep -q 'triggered by the marker frame 8 dropped' run.err
+guest 'echo frame 9 dropped >trace_marker'
+stop_recording run
+holds run.json 'map(.event) == ["print", "print", "trigger", "print"] and .[1].ts == .[2].ts'
+
+claim "a probe, in a detached session, for the chosen task alone"
+pid=$(guest 'held seek 1')
+id=$(kestrace record "${board[@]}" --no-symbols --ring 1M --detach --pid "$pid" --probe do_exit --trigger do_exit)
+guest /bin/true
+kestrace sessions "${board[@]}" --json >sessions.json
+holds sessions.json 'map(.state) == ["waiting"]'
+guest "release $pid"
+kestrace attach "${board[@]}" "$id" -o run.kes
+kestrace report --json run.kes >run.json
+holds run.json "map([.event, .pid]) | sort == [[\"do_exit\", $pid], [\"trigger\", 0]]"
+
+claim "what cannot work is refused"
+fails_to_start 'did you mean sched/sched_switch' --trigger sched_swich
+fails_to_start 'its fields are' -e sched --trigger 'sched_switch if nothing == 1'
+fails_to_start 'would exhaust' --ring 1G
+fails_to_start 'no event' --trigger ../../../../tmp/x
+guest tracefs_state >after
+same_files before after
