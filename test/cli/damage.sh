@@ -9,7 +9,7 @@ number_at() { od -An -tu"$2" -j "$1" -N "$2" "$capture" | tr -d ' '; }
 # events_in FILE: which must have status 3.
 events_in() {
 	exits 3 'incomplete: ' kestrace info --json "$1"
-	sed 's/.*"events":\([0-9]*\).*/\1/' out
+	sed 's/^{"events":\([0-9]*\).*/\1/' out
 }
 flip() {
 	cp "$capture" flipped.kes
