@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Usage: demo.sh [--keep]
 #
-# Builds kestrace, boots an arm64 board in QEMU, records a short workload on it through the session
-# socket, and shows the result. It first installs the Debian packages that it needs. --keep leaves
-# the board running for an hour, to try your own commands on.
+# Builds kestrace, boots an arm64 board in QEMU, and records two stripped programs on it: a real-time thread
+# that is late twice, and one that computes. It ends with the summary, a Perfetto trace and a flame graph. It
+# first installs the Debian packages that it needs. --keep leaves the board running for an hour, to try your
+# own commands on.
 set -euo pipefail
 shopt -s inherit_errexit
 # shellcheck source=build_scripts/lib/common.sh
@@ -34,36 +35,30 @@ build_scripts/build.sh host arm64
 say "booting the arm64 board"
 "$board" stop $folder
 rm -rf $folder
-mkdir -p $folder/share/opt/bin
+mkdir -p $folder/share/opt/bin $folder/debug
+for program in late split; do
+	aarch64-linux-gnu-gcc -O2 -g -D_GNU_SOURCE -DTHROUGH_LIBC test/programs/$program.c -o $folder/debug/$program
+	aarch64-linux-gnu-strip $folder/debug/$program -o $folder/share/opt/bin/$program
+done
+debug=(--sysroot "$(build_scripts/guest/libc_files.sh arm64)" --debug-dir "$folder/debug")
 cp build/arm64/bin/kestraced-static $folder/share/opt/bin
 quietly $kestrace keygen $folder/share/key
 trap '"$board" stop $folder' EXIT
 "$board" start $folder arm64 3600
 
-# The workload waits until the session has enabled its events.
 "$board" run $folder '
-	kestraced-static --listen tcp://0.0.0.0 --key-file /share/key >/tmp/log 2>&1 &
-	until grep -q listening /tmp/log; do sleep 0.1; done
-	(
-		cd /sys/kernel/tracing
-		until grep -qs 1 instances/*/events/timer/hrtimer_start/enable && grep -qs 1 instances/*/tracing_on; do
-			sleep 0.2
-		done
-		echo "compressing begins" >trace_marker
-		gzip </bin/busybox | head -c 100000 | md5sum
-		echo "compressing ends" >trace_marker
-	) >/dev/null 2>&1 &'
+	kestraced-static --listen tcp://0.0.0.0 --key-file /share/key --allow-run >/tmp/log 2>&1 &
+	until grep -q listening /tmp/log; do sleep 0.1; done'
 target=("tcp://127.0.0.1:$(cat $folder/port)" --key-file "$folder/share/key")
 
-show $kestrace record "${target[@]}" -d 3s -e sched -e irq -e hrtimer_start -e markers -o $folder/demo.kes
-show $kestrace info $folder/demo.kes
-show $kestrace report $folder/demo.kes -e markers -e sched_process_exec
-printf '\n$ %s | head\n' "$kestrace report $folder/demo.kes --comm gzip"
-$kestrace report $folder/demo.kes --comm gzip | sed -n 1,10p
+show $kestrace record "${target[@]}" --off-cpu -e irq --cpu=199 -o $folder/demo.kes -- sh -c 'split 80 & late; wait'
+show $kestrace summary $folder/demo.kes --task victim --top 2
+show $kestrace summary $folder/demo.kes "${debug[@]}"
+show $kestrace export $folder/demo.kes -o $folder/demo.pftrace "${debug[@]}"
+show $kestrace export $folder/demo.kes -o $folder/demo.svg "${debug[@]}"
 
-printf '\nThe capture is %s. Read it with:\n  %s report %s | less -S\n' "$root/$folder/demo.kes" $kestrace $folder/demo.kes
 if [ "${1-}" = --keep ]; then
 	trap - EXIT
-	printf 'The board is still running. Record it, run a command on it, and stop it with:\n'
+	printf '\nThe board is still running. Record it, run a command on it, and stop it with:\n'
 	printf '  %s\n' "$kestrace record ${target[*]} -e syscalls --print" "$board run $folder 'ls /'" "$board stop $folder"
 fi

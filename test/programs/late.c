@@ -13,6 +13,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifndef HOLDER_NAME
+#define HOLDER_NAME "holder"
+#endif
+
 #define MS INT64_C(1000000)
 
 enum {
@@ -74,7 +78,7 @@ static void *hog(void *context)
 static void *holder(void *context)
 {
 	struct scene *scene = context;
-	become("</script><b>&\"", 0);
+	become(HOLDER_NAME, 0);
 	sem_wait(&scene->holder_may_go);
 	pthread_mutex_lock(&scene->mutex);
 	sem_post(&scene->is_held);

@@ -6,7 +6,7 @@
 # The name of its thread that holds the mutex, and of its function that spins.
 export hostile='</script><b>&"'
 
-put_program late "$arch" -D_GNU_SOURCE -funwind-tables "$programs/late.c"
+put_program late "$arch" -D_GNU_SOURCE "-DHOLDER_NAME=\"${hostile/\"/\\\"}\"" -funwind-tables "$programs/late.c"
 llvm-objcopy-14 --redefine-sym "spin_until=$hostile" debug/late
 
 # record_all: all.kes has an event of every sort that a view knows, but for losses.

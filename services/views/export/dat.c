@@ -14,6 +14,7 @@ struct writer {
 	struct kes_report report;
 	struct kes_buf record;
 	uint64_t events, shortened;
+	struct kes_event_kind *trigger;  // until it has been written
 };
 
 static void kes_auto_writer(struct writer *writer)
@@ -50,7 +51,9 @@ static struct kes_str text_record(struct writer *writer, const struct kes_event 
 	struct kes_report *report = &writer->report;
 	const struct kes_format *format = event->kind->format;
 	report->text.size = 0;
-	if (kes_kind_is_own(event->kind)) {
+	if (event->kind == writer->trigger) {
+		kes_buf_add_text(&report->text, report->trace->story.trigger.cause);
+	} else if (kes_kind_is_own(event->kind)) {
 		kes_report_add_own_text(report, event, &report->text);
 	} else {
 		const struct kes_print_context context =
@@ -93,6 +96,44 @@ static int add_event(struct writer *writer, const struct kes_event *event, struc
 				 writer->file.ids.at[event->kind->index], err);
 }
 
+/* It goes on CPU 0, before the first event that is later. */
+static int add_trigger(struct writer *writer, const struct kes_event_filter *filter, uint64_t next_time,
+		       struct kes_error *err)
+{
+	const struct kes_trace *trace = writer->file.trace;
+	const struct kes_event event = { .time = trace->story.trigger.time_ns +
+						 (uint64_t)trace->clock_offset_ns,
+					 .stream = &(struct kes_stream){ 0 },
+					 .kind = writer->trigger };
+	if (next_time <= event.time)
+		return 0;
+	writer->trigger->count = event.time >= filter->from && event.time <= filter->to;
+	const int result = writer->trigger->count ? add_event(writer, &event, err) : 0;
+	writer->trigger = NULL;
+	return result;
+}
+
+static int add_events(struct writer *writer, struct kes_event_filter *filter, struct kes_error *err)
+{
+	struct kes_trace *trace = writer->file.trace;
+	trace->shows_holes = true;
+	if (trace->story.trigger.has_fired)
+		KES_TRY(kes_kinds_add_unlisted(
+			&trace->kinds, kes_str_of("kestrace"),
+			kes_str_of(
+				"name: trigger\nID: 0\nfield:int common_pid; offset:0; size:4; signed:1;\n"),
+			8, &writer->trigger, err));
+	for (int result = 1; result;) {
+		struct kes_event event;
+		KES_TRY(result = kes_trace_next(trace, &event, err));
+		if (writer->trigger)
+			KES_TRY(add_trigger(writer, filter, result ? event.time : UINT64_MAX, err));
+		if (result && kes_event_filter_shows(filter, trace, &event))
+			KES_TRY(add_event(writer, &event, err));
+	}
+	return 0;
+}
+
 int kes_export_dat(struct kes_export *job, struct kes_error *err)
 {
 	struct kes_trace *trace = job->trace;
@@ -109,13 +150,7 @@ int kes_export_dat(struct kes_export *job, struct kes_error *err)
 		       KES_MIN(layout->page_size + KES_DAT_PAGE_OVERHEAD, KES_PAGE_MAX))
 			writer.file.pages.page_size *= 2;
 	}
-	trace->shows_holes = true;
-	struct kes_event event;
-	int result;
-	while ((result = kes_trace_next(trace, &event, err)) > 0)
-		if (kes_event_filter_shows(job->filter, trace, &event))
-			KES_TRY(add_event(&writer, &event, err));
-	KES_TRY(result);
+	KES_TRY(add_events(&writer, job->filter, err));
 	if (!writer.events)
 		return kes_fail(err, -ENODATA, "it has no events%s",
 				trace->events || trace->samples.count

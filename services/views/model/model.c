@@ -1,5 +1,13 @@
 #include "views/model/model.h"
 
+/* An excerpt's CPUs begin at different times, which is as if the later ones had lost events. */
+static void note_excerpt(struct kes_trace *trace)
+{
+	if (trace->story.excerpt.earlier_bytes)
+		trace->lost_at = KES_MAX(trace->lost_at, trace->story.excerpt.whole_since_ns +
+								 (uint64_t)trace->clock_offset_ns);
+}
+
 int kes_model_start(struct kes_model *model, struct kes_error *err)
 {
 	struct kes_trace *trace = model->trace;
@@ -10,6 +18,7 @@ int kes_model_start(struct kes_model *model, struct kes_error *err)
 			"prints its events",
 			trace->clock);
 	trace->shows_holes = true;
+	note_excerpt(trace);
 	kes_schedule_start(model);
 	return kes_profile_init(&model->profile, trace, err);
 }
@@ -59,6 +68,7 @@ static void take_stack(struct kes_model *model, const struct kes_cpu *cpu, const
 static void take_loss(struct kes_model *model, struct kes_cpu *cpu, const struct kes_event *event)
 {
 	model->gap_from = KES_MIN(cpu->last_seen ? cpu->last_seen : model->first_time, event->time);
+	note_excerpt(model->trace);
 	model->losses++;
 	model->lost += event->lost;
 	model->lost_is_inexact |= event->loss != KES_LOSS_EXACT;

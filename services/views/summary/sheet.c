@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "views/model/caveats.h"
+#include "views/story.h"
 #include "views/summary/words.h"
 
 bool kes_sheet_has_cpu(const struct kes_sheet *sheet, uint32_t cpu)
@@ -62,6 +63,7 @@ void kes_sheet_begin(struct kes_sheet *sheet)
 			       ",\"events\":%" PRIu64 ",\"samples\":%" PRIu64,
 			       model->first_time, model->last_time, model->last_time - model->first_time,
 			       events, model->samples);
+		kes_view_story_members(model->trace, out);
 		return;
 	}
 	kes_escape_terminal(out, device);
@@ -73,6 +75,7 @@ void kes_sheet_begin(struct kes_sheet *sheet)
 	if (model->samples)
 		kes_buf_printf(out, ", %" PRIu64 " samples", model->samples);
 	kes_buf_add_char(out, '\n');
+	kes_view_story_rows(model->trace, out);
 }
 
 void kes_sheet_write(struct kes_sheet *sheet, struct kes_table *table)

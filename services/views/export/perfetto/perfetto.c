@@ -123,6 +123,7 @@ int kes_export_perfetto(struct kes_export *job, struct kes_error *err)
 	if (!model->events)
 		return kes_fail(err, -ENODATA,
 				"it has no events. To get some: kestrace record TARGET -e sched");
+	kes_perfetto_add_trigger(&writer);
 	kes_perfetto_name_threads(&writer);
 	kes_perfetto_finish_cpus(&writer);
 	kes_buf_printf(&job->contents, "%" PRIu64 " events", model->events - model->samples - model->losses);

@@ -1,4 +1,4 @@
-/* Tracks of our own: for probes, for what plugins write, and for losses. */
+/* Tracks of our own: for probes, for what plugins write, for losses and for the trigger. */
 #include <inttypes.h>
 
 #include "trace/print/event_text.h"
@@ -173,4 +173,16 @@ void kes_perfetto_add_loss(struct kes_perfetto *writer)
 		  event->kind ? event->time : writer->model.gap_from, kes_buf_str(name));
 	if (!event->kind)
 		kes_perfetto_flush_cpu(writer, event->stream->cpu, true);
+}
+
+void kes_perfetto_add_trigger(struct kes_perfetto *writer)
+{
+	const struct kes_trace *trace = writer->model.trace;
+	const struct kes_event_filter *filter = writer->model.filter;
+	const uint64_t time = trace->story.trigger.time_ns + (uint64_t)trace->clock_offset_ns;
+	if (!trace->story.trigger.has_fired || time < filter->from || time > filter->to)
+		return;
+	const uint64_t uuid = uuid_of(writer, &(struct description){ .name = kes_str_of("TRIGGER") });
+	kes_perfetto_end(
+		begin_event(writer, time, uuid, TYPE_INSTANT, kes_str_of(trace->story.trigger.cause)));
 }

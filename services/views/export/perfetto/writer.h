@@ -94,6 +94,9 @@ void kes_perfetto_add_probe(struct kes_perfetto *writer);
 void kes_perfetto_add_track_event(struct kes_perfetto *writer);
 void kes_perfetto_add_loss(struct kes_perfetto *writer);
 
+/** At any time: marks the moment of the session's trigger, if it had one. */
+void kes_perfetto_add_trigger(struct kes_perfetto *writer);
+
 /* samples.c */
 
 void kes_perfetto_add_sample_defaults(struct kes_perfetto *writer);
