@@ -181,7 +181,29 @@ static void add_unlinked_caller(struct walk *walk, uint64_t linked_caller)
 	}
 }
 
-/* A frame record does not tell the stack pointer, so the tables cannot take over again. */
+/*
+ * The chain passes over functions that keep no record, so the tables take over again where they can. A record
+ * does not tell the stack pointer, but mostly lies at it: that is so if the last frame's table leads to what
+ * the record holds.
+ */
+static bool resume_tables(struct walk *walk, uint64_t record, uint64_t next, uint64_t caller)
+{
+	const struct kes_frame_layout *layout = walk->registers.layout;
+	struct kes_user_stack *out = walk->out;
+	const uint64_t last = out->frames[--out->count];
+	struct walk trial = *walk;
+	trial.is_interrupted = false;
+	trial.registers.pc = last + 1;
+	trial.registers.at[layout->stack_pointer] = trial.registers.at[layout->frame_pointer] = record;
+	add_frame(&trial);
+	out->frames[out->count - 1] = last;
+	if (step_by_tables(&trial) != KES_STEP_CALLER || trial.registers.at[layout->frame_pointer] != next ||
+	    code_address(walk, trial.registers.pc) != code_address(walk, caller))
+		return false;
+	*walk = trial;
+	return true;
+}
+
 static enum kes_step follow_frame_pointers(struct walk *walk)
 {
 	const struct kes_frame_layout *layout = walk->registers.layout;
@@ -204,6 +226,8 @@ static enum kes_step follow_frame_pointers(struct walk *walk)
 			break;
 		if (out->count == first)
 			add_unlinked_caller(walk, code_address(walk, caller));
+		if (out->count > first && resume_tables(walk, record, next, caller))
+			return KES_STEP_CALLER;
 		out->frames[out->count++] = code_address(walk, caller) - 1;
 		out->method = KES_MAX(out->method, KESTRACE__STACK_METHOD__FRAME_POINTER);
 	}
@@ -226,6 +250,21 @@ static void keep_rest(struct walk *walk)
 	walk->out->rest = kes_str_skip(rest, (size_t)(sp - start));
 }
 
+static enum kes_step step_without_tables(struct walk *walk)
+{
+	struct kes_user_stack *out = walk->out;
+	const size_t sure = out->count;
+	const Kestrace__StackMethod method = out->method;
+	const enum kes_step step = follow_frame_pointers(walk);
+	// The host has better tables than a chain that broke off, but none for a JIT's code.
+	if (step == KES_STEP_NO_TABLE && (walk->job.file || out->count == sure)) {
+		out->count = sure;
+		out->method = method;
+		keep_rest(walk);
+	}
+	return step;
+}
+
 void kes_unwind(struct kes_unwinder *unwinder, const struct kes_process *process,
 		const struct kes_registers *registers, struct kes_str copy, bool is_cut,
 		struct kes_user_stack *out)
@@ -244,18 +283,9 @@ void kes_unwind(struct kes_unwinder *unwinder, const struct kes_process *process
 	do {
 		add_frame(&walk);
 		step = out->count < KES_USER_FRAMES_MAX ? step_by_tables(&walk) : KES_STEP_BEYOND_COPY;
+		step = step == KES_STEP_NO_TABLE ? step_without_tables(&walk) : step;
 	} while (step == KES_STEP_CALLER);
 
-	const size_t sure = out->count;
-	const bool tables_ran_out = step == KES_STEP_NO_TABLE;
-	if (tables_ran_out)
-		step = follow_frame_pointers(&walk);
-	// The host has better tables than a chain that broke off, but none for a JIT's code.
-	if (tables_ran_out && step == KES_STEP_NO_TABLE && (walk.job.file || out->count == sure)) {
-		out->count = sure;
-		out->method = KESTRACE__STACK_METHOD__TABLES;
-		keep_rest(&walk);
-	}
 	out->end = step == KES_STEP_OUTERMOST ? KESTRACE__STACK_END__WHOLE
 		   : step == KES_STEP_BEYOND_COPY && (is_cut || out->count + 2 > KES_USER_FRAMES_MAX)
 			   ? KESTRACE__STACK_END__TOO_DEEP

@@ -23,6 +23,12 @@ counter 4004000 4000000 2 >config
 exits 0 'triggered by the \x1b[1mcount' kestrace record "$target" --no-symbols -c config --ring 64K --after 1s -o run.kes
 is_whole run.kes
 holds info.json '.[0] | .excerpt.earlier_bytes > 100 * 65536 and .trigger.cause == "the \u001b[1mcount"'
+exits 0 '' kestrace summary run.kes
+has out ': the \x1b[1mcount'
+exits 0 '' kestrace export run.kes -o run.pftrace
+has run.pftrace TRIGGER
+exits 0 '' kestrace export run.kes -o run.dat
+same "$(their_events run.dat | sed -n 's/ 0 0 trigger$//p')" "$(jq .trigger.ts info.json)"
 kestrace report --json run.kes >run.json
 in_a_row run.json
 ((first <= 3992000 && first > 3900000 && last == 4003999)) || fail "it has $first to $last"

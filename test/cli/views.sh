@@ -39,7 +39,7 @@ has out '=> vfs_write'
 exits 0 '' kestrace report "$run" -e irq_handler_entry
 lacks out '=> vfs_write'
 exits 0 "xdg-open 'my flame.SVG'" kestrace export "$run" -o 'my flame.SVG'
-has 'my flame.SVG' 'event stacks, 1 event<'
+has 'my flame.SVG' '>1 event stack<'
 exits 0 '' kestrace export "$run" -o out.pb.gz
 gzip -dc out.pb.gz | protoc --decode_raw >decoded
 has decoded '6: "kmalloc"'

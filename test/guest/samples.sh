@@ -46,7 +46,7 @@ holds out '.[0] | .samples >= 200 and .sampling.frequency_hz == 293 and (.sampli
 claim "a process that has gone resolves: two libraries at one address in turn, its own code, and the vDSO"
 put_program first.so "$arch" -shared -fPIC -DLIBRARY=first_spin "$programs/changing.c"
 put_program second.so "$arch" -shared -fPIC -DLIBRARY=second_spin "$programs/changing.c"
-put_program changing "$arch" "$programs/changing.c"
+put_program changing "$arch" -fomit-frame-pointer "$programs/changing.c"
 guest '(while :; do :; done) >/dev/null 2>&1 & echo $! >/tmp/spinner'
 exits 0 '' kestrace record "${board[@]}" --cpu=199 --only-command -o run.kes -- /tmp/changing /tmp/first.so /tmp/second.so
 guest 'kill $(cat /tmp/spinner)'
@@ -57,6 +57,7 @@ done
 holds stacks 'map(.names[0]) | rindex("first_spin") < index("second_spin")'
 holds stacks 'map(select(.names[0] == "first_spin")) | all(.names[1:4] | index("main"))'
 [ "$BOARD" = armhf ] || between 5 40 "$(percent stacks '.names[0] == "__kernel_clock_gettime" and under("main")')"
+same "$(percent stacks '.names[0] == "__kernel_clock_gettime" and (under("main") | not)')" 0
 
 claim "--only-command leaves out every other task"
 kestrace report --json run.kes >run.json

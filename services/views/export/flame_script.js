@@ -3,7 +3,7 @@
 (() => {
 	const byId = (id) => document.getElementById(id);
 	const search = byId("search");
-	// Each frame is followed by those that stand on it.
+	// Each frame is followed by those that it calls.
 	const frames = Array.from(byId("frames").children, (element) => {
 		const [start, weight, depth] = element.dataset.at.split(" ").map(Number);
 		const name = element.querySelector("text").textContent.toLowerCase();
@@ -15,13 +15,13 @@
 	function zoom(to) {
 		for (const { element, start, weight, depth } of frames) {
 			const overlaps = start < to.start + to.weight && start + weight > to.start;
-			const isBelow = depth < to.depth;
+			const isCaller = depth < to.depth;
 			element.classList.toggle("hidden", !overlaps);
-			element.classList.toggle("below", overlaps && isBelow);
+			element.classList.toggle("caller", overlaps && isCaller);
 			if (!overlaps)
 				continue;
-			element.setAttribute("x", `${isBelow ? 0 : (100 * (start - to.start)) / to.weight}%`);
-			element.setAttribute("width", `${isBelow ? 100 : (100 * weight) / to.weight}%`);
+			element.setAttribute("x", `${isCaller ? 0 : (100 * (start - to.start)) / to.weight}%`);
+			element.setAttribute("width", `${isCaller ? 100 : (100 * weight) / to.weight}%`);
 		}
 		byId("reset").style.display = to.depth ? "inline" : "none";
 	}

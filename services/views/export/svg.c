@@ -1,6 +1,7 @@
 /*
  * A flame graph. Each frame is a nested <svg>, which clips its own label and is placed in percent, so the
- * picture is right at any width, and where scripts do not run.
+ * picture is right at any width, and where scripts do not run. It hangs from the top, so that a few deep
+ * stacks do not push the wide frames off the first screen.
  */
 #include <inttypes.h>
 
@@ -13,8 +14,8 @@
 enum {
 	FRAMES_MAX = 50000,  // a browser grows slow with more
 	ROW = 17,
-	HEAD = 64,
-	FOOT = 28,
+	HEAD = 72,
+	FOOT = 8,
 };
 
 static const char style[] =
@@ -22,7 +23,7 @@ static const char style[] =
 	"#title{font-size:16px}.quiet{fill:#555}#reset{fill:#0645ad;cursor:pointer;display:none}"
 	"#frames svg{cursor:pointer}#frames rect{stroke:#fff;stroke-width:.6}#frames svg:hover "
 	"rect{stroke:#000}"
-	"#frames .found rect{fill:#e65ce6}.below{opacity:.55}.hidden{display:none}"
+	"#frames .found rect{fill:#e65ce6}.caller{opacity:.55}.hidden{display:none}"
 	"input{width:100%;height:22px;box-sizing:border-box;font:12px sans-serif}";
 
 struct drawing {
@@ -100,10 +101,10 @@ static void add_heading(const struct drawing *drawing, uint32_t height)
 		"<foreignObject width=\"100%%\" height=\"24\"><input xmlns=\"http://www.w3.org/1999/xhtml\" "
 		"id=\"search\" placeholder=\"Search\"/></foreignObject></svg>\n"
 		"<text id=\"reset\" x=\"78%%\" y=\"22\" text-anchor=\"end\">Zoom out</text>\n"
-		"<text id=\"details\" x=\"1%%\" y=\"%u\"/>\n"
+		"<text id=\"details\" x=\"1%%\" y=\"%d\"/>\n"
 		"<text id=\"matched\" x=\"78%%\" y=\"42\" text-anchor=\"end\"/>\n"
 		"<svg id=\"frames\" x=\"1%%\" width=\"98%%\">\n",
-		height - 9);
+		HEAD - 9);
 	out->failed |= about.failed;
 }
 
@@ -118,9 +119,8 @@ static void add_frame(const struct drawing *drawing, const struct kes_flame_fram
 		out,
 		"<svg class=\"%s\" x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%d\" data-at=\"%" PRIu64
 		" %" PRIu64 " %u\"><title>",
-		zones[function->zone], (double)start * percent,
-		HEAD + (drawing->deepest - frame->depth) * ROW, (double)frame->total * percent, ROW, start,
-		frame->total, frame->depth);
+		zones[function->zone], (double)start * percent, HEAD + frame->depth * ROW,
+		(double)frame->total * percent, ROW, start, frame->total, frame->depth);
 	kes_escape_xml(out, name);
 	kes_buf_add_text(out, function->module[0] ? " in " : "");
 	kes_escape_xml(out, kes_str_of(function->module));

@@ -21,6 +21,15 @@ void kes_add_weight(struct kes_buf *out, enum kes_weight weight, uint64_t amount
 		kes_add_duration(out, amount);
 }
 
+static void describe(enum kes_weight weight, uint64_t total, struct kes_buf *out)
+{
+	const char *title = kes_weight_words[weight].title;
+	if (kes_weight_words[weight].unit)
+		kes_buf_printf(out, "%" PRIu64 " %.*s", total, (int)strlen(title) - (total == 1), title);
+	else
+		kes_buf_printf(out, "%s of %s", kes_duration_words(total).text, title);
+}
+
 static int refuse(const struct kes_export *job, struct kes_error *err)
 {
 	const struct kes_event_filter *filter = job->filter;
@@ -74,8 +83,7 @@ int kes_export_weigh(struct kes_export *job, struct kes_model *model, struct kes
 		job->weight = first_weight(&model->profile);
 	if (job->weight == KES_WEIGHT_COUNT || !model->profile.totals[job->weight])
 		return refuse(job, err);
-	kes_buf_printf(&job->contents, "%s, ", kes_weight_words[job->weight].title);
-	kes_add_weight(&job->contents, job->weight, model->profile.totals[job->weight]);
+	describe(job->weight, model->profile.totals[job->weight], &job->contents);
 	if ((job->weight == KES_WEIGHT_SAMPLES && !kes_caveats_of_samples(model, &job->notes)) ||
 	    (job->weight == KES_WEIGHT_OFF_CPU && !kes_caveats_of_schedule(model, &job->notes)))
 		return kes_fail_memory(err);
