@@ -32,7 +32,8 @@ finds "the wait for the hog" "select max(dur) from thread_state join thread usin
 finds "the sleep on the mutex, and its waker" "select waker.name from thread_state sleep join thread using (utid)
 	join thread_state woken on woken.utid = sleep.utid and woken.ts = sleep.ts + sleep.dur
 	join thread waker on waker.utid = woken.waker_utid
-	where thread.name = 'victim' and sleep.state = 'S' and sleep.dur > 290e6 and not woken.irq_context" "$hostile"
+	where thread.name = 'victim' and sleep.state = 'S' and sleep.dur > 290e6 and woken.irq_context is not 1" "$hostile"
+finds "wake-ups by interrupts" "select count(*) >= 29 from thread_state join thread using (utid) where name = 'victim' and irq_context" 1
 finds interrupts "select count(*) from slice where name = 'IRQ (arch_timer)'" \
 	"$(count '.event == "irq_handler_entry" and .fields.name == "arch_timer"')"
 finds softirqs "select count(*) from slice where name = 'TIMER'" "$(count '.event == "softirq_entry" and .fields.vec == 1')"

@@ -146,6 +146,31 @@ const struct kes_model_hooks kes_perfetto_hooks = {
 	.on_switch = on_switch, .on_interrupt = on_interrupt, .on_open = on_open, .on_close = on_close
 };
 
+/* Only in this form does Perfetto see that an interrupt did it. It needs a switch before it on its CPU. */
+static void add_compact_waking(struct kes_perfetto *writer)
+{
+	const struct kes_event *event = &writer->event;
+	const struct kes_meaning *meaning = writer->model.meaning;
+	const uint64_t columns[] = { event->time,
+				     kes_meant(meaning, event, KES_WOKEN_PID),
+				     kes_meant(meaning, event, KES_WOKEN_CPU),
+				     kes_meant(meaning, event, KES_WOKEN_PRIO),
+				     0,
+				     kes_field_value(event->kind->format->flags, &event->record) };
+	const struct kes_perfetto_marks marks = kes_perfetto_begin_message(writer, 0, PACKET_FTRACE);
+	kes_proto_number(marks.out, BUNDLE_CPU, event->stream->cpu);
+	const size_t compact = kes_proto_begin(marks.out, BUNDLE_COMPACT);
+	kes_proto_bytes(marks.out, COMPACT_NAME,
+			kes_field_text(meaning->fields[KES_WOKEN_COMM], &event->record));
+	for (uint32_t i = 0; i < KES_COUNT(columns); i++) {
+		const size_t column = kes_proto_begin(marks.out, COMPACT_WAKING + i);
+		kes_buf_add_varint(marks.out, columns[i]);
+		kes_proto_end(marks.out, column);
+	}
+	kes_proto_end(marks.out, compact);
+	kes_perfetto_end(marks);
+}
+
 /* Only a waking makes a thread runnable there. Old kernels have none, and a new task never does. */
 static void add_wake(struct kes_perfetto *writer)
 {
@@ -160,6 +185,12 @@ static void add_wake(struct kes_perfetto *writer)
 		kes_coverage_has_task(&model->schedule.coverage, model->trace, pid, event->session_ns);
 	if (is_waking)
 		kes_perfetto_meet(writer, pid, event->time);
+	const struct kes_cpu_schedule *cpu =
+		event->stream->cpu < model->cpus.count ? &model->cpus.at[event->stream->cpu].schedule : NULL;
+	if (is_waking && kes_event_level(event) && cpu && cpu->is_known && !cpu->is_guess) {
+		add_compact_waking(writer);
+		return;
+	}
 	const struct kes_perfetto_marks marks =
 		kes_perfetto_begin_ftrace(writer, event->stream->cpu, event->time, event->pid,
 					  is_waking ? FTRACE_WAKING : FTRACE_WAKEUP);
@@ -167,10 +198,7 @@ static void add_wake(struct kes_perfetto *writer)
 	kes_proto_number(marks.out, 2, pid);
 	kes_proto_number(marks.out, 3, kes_meant(meaning, event, KES_WOKEN_PRIO));
 	kes_proto_number(marks.out, 5, kes_meant(meaning, event, KES_WOKEN_CPU));
-	kes_proto_end(marks.out, marks.inner);
-	kes_proto_number(marks.out, FTRACE_FLAGS,
-			 kes_field_value(event->kind->format->flags, &event->record));
-	kes_proto_end(marks.out, marks.outer);
+	kes_perfetto_end(marks);
 }
 
 static void add_power(struct kes_perfetto *writer, uint32_t field, uint32_t on_cpu, uint64_t time,

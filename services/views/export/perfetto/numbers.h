@@ -35,9 +35,11 @@ enum {
 	BUNDLE_CPU = 1,
 	BUNDLE_EVENT = 2,
 	BUNDLE_LOST = 3,
+	BUNDLE_COMPACT = 4,
+	COMPACT_NAME = 5,
+	COMPACT_WAKING = 7,  // packed, as are the five after it: time, pid, CPU, priority, name and flags
 	FTRACE_TIME = 1,
 	FTRACE_PID = 2,
-	FTRACE_FLAGS = 5,
 	// Each of these has its kernel event's fields, numbered from 1.
 	FTRACE_PRINT = 3,
 	FTRACE_SWITCH = 4,
