@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.18)
-project(kestrace VERSION 0.1.0 LANGUAGES C)
+project(kestrace VERSION 0.1.0 DESCRIPTION "A profiler for embedded Linux" LANGUAGES C)
+
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "The folder for plugins and package files, under the prefix")
+include(GNUInstallDirs)
+set(KES_PLUGIN_DIR ${CMAKE_INSTALL_LIBDIR}/kestrace)
 
 if(CMAKE_CROSSCOMPILING)
   set(host_by_default OFF)
@@ -54,7 +58,7 @@ if(KESTRACE_HOST)
     add_subdirectory(services/${folder})
   endforeach()
 endif()
-install(DIRECTORY include/kestrace DESTINATION include)
+add_subdirectory(packaging)
 
 if(KESTRACE_TESTS)
   enable_testing()

@@ -11,7 +11,7 @@ function(kes_plugin name)
   add_library(${name} MODULE plugin.c)
   set_target_properties(${name} PROPERTIES PREFIX "")
   target_link_libraries(${name} PRIVATE kes_${name})
-  install(TARGETS ${name} DESTINATION lib/kestrace)
+  install(TARGETS ${name} DESTINATION ${KES_PLUGIN_DIR} COMPONENT device)
 
   add_library(kes_${name}_builtin STATIC plugin.c)
   target_compile_definitions(kes_${name}_builtin PRIVATE KES_PLUGIN_SYMBOL=kes_builtin_${name})

@@ -11,4 +11,4 @@ target_link_libraries(kes_collector PUBLIC kes_probes kes_views PRIVATE dep::cjs
 
 add_executable(kestrace main.c)
 target_link_libraries(kestrace PRIVATE kes_collector)
-install(TARGETS kestrace DESTINATION bin)
+install(TARGETS kestrace COMPONENT host)

@@ -8,14 +8,15 @@ target_sources(kes_daemon PRIVATE
 target_link_libraries(kes_daemon PUBLIC kes_wire)
 
 add_executable(kestraced main.c loader_dlopen.c)
-target_compile_definitions(kestraced PRIVATE KES_PLUGIN_DIR_FROM_BIN="../lib/kestrace")
+file(RELATIVE_PATH plugins_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/kestrace)
+target_compile_definitions(kestraced PRIVATE KES_PLUGIN_DIR_FROM_BIN="${plugins_from_bin}")
 target_link_libraries(kestraced PRIVATE kes_daemon ${CMAKE_DL_LIBS})
-install(TARGETS kestraced DESTINATION bin)
+install(TARGETS kestraced COMPONENT device)
 
 if(KESTRACE_STATIC)
-  add_executable(kestraced-static main.c loader_static.c)
+  add_executable(kestraced-static main.c loader_static.c static_trim.c)
   set_target_properties(kestraced-static PROPERTIES KES_STATIC ON)
   target_link_libraries(kestraced-static PRIVATE kes_daemon kes_ftrace_builtin kes_cpu_builtin kes_stats_builtin
                         -static)
-  install(TARGETS kestraced-static DESTINATION bin)
+  install(TARGETS kestraced-static COMPONENT device)
 endif()

@@ -1,6 +1,8 @@
 /* A worker: the child process that runs one source of one session. */
 #pragma once
 
+#include <time.h>
+
 #include "config.pb-c.h"
 #include "daemon/daemon.h"
 #include "wire/link.h"

@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# For install.sh and package.sh.
+: "${root:?source common.sh first}"
+
+# build_with_agents PREFIX: builds everything, and puts only the static agents under PREFIX. Each takes a
+# build of its own, so one `cmake --install` cannot bring them.
+build_with_agents() {
+	local arch own
+	own=$(dpkg --print-architecture)
+	"$root/build_scripts/build.sh" host arm64 armhf
+	for arch in arm64:aarch64-linux-gnu armhf:arm-linux-gnueabihf; do
+		install -D -s --strip-program "${arch#*:}-strip" -t "$1/lib/kestrace/agents/${arch%:*}" \
+			"$root/build/${arch%:*}/bin/kestraced-static"
+	done
+	mkdir -p "$1/lib/kestrace/agents/$own"
+	ln -sf ../../../../bin/kestraced-static "$1/lib/kestrace/agents/$own"
+}
+
+# take_folder DEFAULT ARGUMENT...: sets `folder` from the command line of a script that takes only that.
+take_folder() {
+	case $#:${2-} in
+	2:-h | 2:--help)
+		usage
+		exit 0
+		;;
+	1: | 2:[^-]*) folder=$(realpath -m "${2:-$1}") ;;
+	*)
+		usage >&2
+		exit 2
+		;;
+	esac
+	[ ! -e "$folder" ] || [ -d "$folder" ] || die "$folder is not a folder"
+}
