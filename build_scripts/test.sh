@@ -5,7 +5,8 @@
 #   lint    clang-format, clang-tidy and shellcheck
 #   host    unit and command-line tests, under ASan and UBSan and then as released
 #   boards  the device's unit tests and the end-to-end tests, on three ARM kernels in QEMU
-#   full    the tests that need kernel debug packages, Chromium or Go, a download of 2 GB. Not by default
+#   full    the tests that need kernel debug packages, Chromium or Go, a download of 2 GB, and those of
+#           the packages, musl and x86-64. Not by default
 #
 # --full runs all four. It first installs the Debian packages that it needs. With KESTRACE_EXTRA_DATA naming
 # a folder of recordings, the tests that read those run too; otherwise they report themselves skipped.
@@ -48,7 +49,8 @@ stage_lint() {
 	say "clang-format"
 	find include plugins services test -name '*.[ch]' -print0 | xargs -0 clang-format --dry-run --Werror
 	say "shellcheck"
-	find .ci/run build_scripts services test \( -name '*.sh' -o -name init -o -name run \) -print0 | xargs -0 shellcheck -x
+	find .ci/run build_scripts packaging services test \( -name '*.*sh' -o -name init -o -name run -o -name 'S90*' \) -print0 |
+		xargs -0 shellcheck -x
 	say "clang-tidy"
 	# The test modules compile only inside a kernel's build.
 	find plugins services test -name '*.c' ! -path 'test/guest/module/*' -print0 |
@@ -77,15 +79,21 @@ stage_boards() {
 }
 
 stage_full() {
+	local board
 	prepare_boards
 	need_packages linux-perf chromium golang-go
-	build_scripts/guest/debug_files.sh arm64 >/dev/null
-	build_scripts/guest/debug_files.sh armhf >/dev/null
+	need_packages qemu-system-x86 dpkg-dev file git
+	for board in arm64 armhf; do
+		build_scripts/guest/debug_files.sh "$board" >/dev/null
+		build_scripts/guest/musl_sdk.sh "$board" >/dev/null
+	done
+	build_scripts/guest/ssh_files.sh arm64 >/dev/null
+	build_scripts/guest/ssh_files.sh amd64 >/dev/null
 	run_ctest host -L full "$@"
 }
 
 need_packages protobuf-compiler trace-cmd jq zstd xz-utils openssl bsdutils procps curl clang-14 lld-14 llvm-14 \
-	debuginfod dwz gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
+	debuginfod dwz groff-base pkgconf gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
 for stage in "${stages[@]}"; do
 	"stage_$stage" "$@"
 done

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Usage: board.sh start FOLDER arm64|armhf|arm64-16k [SECONDS]   boot; it is killed after SECONDS (900)
-#        board.sh run FOLDER SCRIPT                              run shell text on it, as root
+# Usage: board.sh start FOLDER arm64|armhf|arm64-16k|amd64 [SECONDS]   boot; it is killed after SECONDS (900)
+#        board.sh run FOLDER SCRIPT                                    run shell text on it, as root
 #        board.sh stop FOLDER
 #
 # Drives one QEMU board, whose files live in FOLDER. FOLDER/share is the board's /share, and what
@@ -29,11 +29,11 @@ launch() {
 	shift 3
 	timeout -s KILL "$seconds" "$@" -smp 2 -m 768 -nodefaults -display none -no-reboot -serial stdio \
 		-pidfile "$folder/pid" -kernel "$image/vmlinuz" -initrd "$image/initramfs" \
-		-append "console=ttyAMA0 panic=-1 quiet cryptomgr.notests" \
+		-append "console=$console panic=-1 quiet cryptomgr.notests" \
 		-netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$port-:7717" \
-		-device virtio-net-device,netdev=net \
+		-device "virtio-net-$bus,netdev=net" \
 		-fsdev "local,id=share,path=${folder//,/,,}/share,security_model=none" \
-		-device virtio-9p-device,fsdev=share,mount_tag=share \
+		-device "virtio-9p-$bus,fsdev=share,mount_tag=share" \
 		<>"$folder/console.in" >"$folder/console.log" 2>&1 &
 	# QEMU makes its pid file before it binds the port.
 	sleep 0.5
@@ -41,14 +41,15 @@ launch() {
 }
 
 start() {
-	local image qemu port
+	local image qemu port console=ttyAMA0 bus=device package=qemu-system-arm
 	case $1 in
 	arm64) qemu=(qemu-system-aarch64 -M virt -cpu cortex-a72) ;;
 	armhf) qemu=(qemu-system-arm -M "virt,highmem=off" -cpu cortex-a15) ;;
 	arm64-16k) qemu=(qemu-system-aarch64 -M virt -cpu "max,pauth-impdef=on,sve=off") ;;
-	*) die "no board is called '$1'; there are arm64, armhf and arm64-16k" ;;
+	amd64) qemu=(qemu-system-x86_64 -M pc -cpu qemu64) console=ttyS0 bus=pci package=qemu-system-x86 ;;
+	*) die "no board is called '$1'; there are arm64, armhf, arm64-16k and amd64" ;;
 	esac
-	need_packages qemu-system-arm
+	need_packages $package
 	image=$("$root/build_scripts/guest/image.sh" "$1")
 	stop
 	rm -rf "$folder"/{console.in,share/ready,share/jobs}

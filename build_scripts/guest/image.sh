@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: image.sh arm64|armhf|arm64-16k
+# Usage: image.sh arm64|armhf|arm64-16k|amd64
 #
 # Makes a test board's kernel, initramfs and kernel headers from Debian's packages, unless they are
 # in the cache already, and prints their folder.
@@ -14,6 +14,7 @@ case ${1-} in
 arm64) arch=arm64 metapackage=linux-image-arm64 ;;
 armhf) arch=armhf metapackage=linux-image-armmp ;;
 arm64-16k) arch=arm64 metapackage=linux-image-6.12-arm64-16k ;;
+amd64) arch=amd64 metapackage=linux-image-amd64 ;;
 *)
 	usage >&2
 	exit 2
@@ -22,6 +23,8 @@ esac
 boot_modules=(virtio_mmio virtio_net 9pnet_virtio 9p)
 spare_modules=(dummy loop)
 programs=(busybox-static libprotobuf-c1 libzstd1 libmbedtls14 libcmocka0 libunwind8 trace-cmd)
+# That one runs the whole package, as a distribution would.
+[ "$1" != amd64 ] || programs+=(libdw1 libcjson1 systemd) boot_modules[0]=virtio_pci
 
 # copy_modules KERNEL_FOLDER TARGET NAME...: copies modules with those they need, decompressed, and
 # prints the file names in the order for loading.

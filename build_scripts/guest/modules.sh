@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: modules.sh arm64|armhf|arm64-16k SOURCE_FOLDER OUTPUT_FOLDER
+# Usage: modules.sh arm64|armhf|arm64-16k|amd64 SOURCE_FOLDER OUTPUT_FOLDER
 #
 # Builds the kernel modules that SOURCE_FOLDER's Kbuild names, for a test board.
 set -euo pipefail
@@ -15,7 +15,11 @@ need_packages make libelf1 libssl3
 headers=$("$root/build_scripts/guest/image.sh" "$1")/headers/usr/src
 common=$(find "$headers" -maxdepth 1 -name 'linux-headers-*-common')
 own=$(find "$headers" -maxdepth 1 -name 'linux-headers-*' ! -name '*-common')
-if [ "$1" = armhf ]; then prefix=arm-linux-gnueabihf-; else prefix=aarch64-linux-gnu-; fi
+case $1 in
+armhf) prefix=arm-linux-gnueabihf- ;;
+amd64) prefix=x86_64-linux-gnu- ;;
+*) prefix=aarch64-linux-gnu- ;;
+esac
 
 # The kernel's build cannot bear a space in a path, and the checkout's may have one.
 work=$(mktemp -d)

@@ -54,3 +54,16 @@ sysroot() {
 	fi
 	printf '%s\n' "$folder"
 }
+
+# upstream_sources NAME...: unpacks each source package's upstream release, without Debian's changes, into ./NAME.
+upstream_sources() {
+	local name options=(-o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-)
+	# shellcheck disable=SC2016 # apt fills these in
+	apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Label: Debian' | sort -u >sources.list
+	quietly foreign_apt source apt-get "${options[@]}" update
+	for name in "$@"; do
+		quietly foreign_apt source apt-get "${options[@]}" source --download-only --only-source "$name"
+		mkdir "$name"
+		tar -xf "$name"_*.orig.tar.?z -C "$name" --strip-components=1
+	done
+}

@@ -4,6 +4,7 @@
 . "$(dirname "$0")/../support/guest.sh"
 
 arch=${BOARD%-16k}
+[ "$arch" != amd64 ] || arch=host
 "$root/build_scripts/guest/board.sh" stop "$BOARD_DIR"
 rm -rf "$share"
 mkdir -p "$share/opt"

@@ -1,28 +1,7 @@
 #!/usr/bin/env bash
 # A board with only busybox and dropbear: no scp, no kestraced, a read-only root, and a noexec /tmp.
-# shellcheck source=test/support/guest.sh
-. "$(dirname "$0")/../support/guest.sh"
-
-cp "$("$root/build_scripts/guest/ssh_files.sh" "$BOARD")" "$share/ssh.tar"
-ssh-keygen -q -t ed25519 -N '' -f identity
-cp identity.pub "$root/test/guest/bare_board.sh" "$share"
-# The user's own ssh, with a config that knows the board.
-mkdir bin
-printf '#!/bin/sh\nexec %s -F %s/ssh_config "$@"\n' "$(command -v ssh)" "$PWD" >bin/ssh
-chmod +x bin/ssh
-PATH=$PWD/bin:$PATH
-cat >ssh_config <<END
-HostName 127.0.0.1
-Port ${address##*:}
-IdentityFile $PWD/identity
-IdentityAgent none
-UserKnownHostsFile $PWD/known_hosts
-StrictHostKeyChecking accept-new
-BatchMode yes
-RequestTTY force
-END
-guest 'reset_board; unshare -m sh -e /share/bare_board.sh'
-trap 'guest "kill \$(cat /tmp/bare/run/dropbear.pid)"; finish' EXIT
+# shellcheck source=test/support/ssh_board.sh
+. "$(dirname "$0")/../support/ssh_board.sh"
 
 claim "the agent is copied to where it can run, and a command is recorded"
 exits 0 "to the device's /run" kestrace record ssh://root@board -o run.kes "${seeks[@]}" -- workload count 10000

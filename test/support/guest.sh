@@ -6,7 +6,11 @@
 share=${BOARD_DIR:?ctest sets this}/share
 address=tcp://127.0.0.1:$(cat "$BOARD_DIR/port" 2>/dev/null || true)
 board=("$address" --key-file "$share/key")
-if [ "${BOARD:?ctest sets this}" = armhf ]; then lseek=19; else lseek=62; fi
+case ${BOARD:?ctest sets this} in
+armhf) lseek=19 ;;
+amd64) lseek=8 ;;
+*) lseek=62 ;;
+esac
 # Records the workload's seeks, and no other event.
 seeks=(-e raw_syscalls/sys_enter -f "id == $lseek")
 export board seeks

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# The device side builds by plain CMake with a vendor's toolchain file and musl, and records.
+# shellcheck disable=SC2016 # the board has its own "$"
+# shellcheck source=test/support/sampled.sh
+. "$(dirname "$0")/../support/sampled.sh"
+
+sdk=$("$root/build_scripts/guest/musl_sdk.sh" "$BOARD")
+quiet() {
+	"$@" >log 2>&1 || fail "$*: $(tail -n 40 log)"
+}
+quiet cmake -S "$root" -B objects -G Ninja "-DCMAKE_TOOLCHAIN_FILE=$sdk/toolchain.cmake" -DCMAKE_INSTALL_PREFIX=/usr -DKESTRACE_WERROR=ON
+quiet cmake --build objects
+rm -rf "$share/musl"
+DESTDIR=$share/musl quiet cmake --install objects --component device --strip
+loader=$(readelf -l "$share/musl/usr/bin/kestraced" | grep -o '/lib/ld-musl[^]]*')
+cp "$sdk/sysroot/usr/lib/libc.so" "$share/musl"
+guest "cp -r /share/musl/usr /tmp; cp /share/musl/libc.so $loader; chmod +x $loader"
+put_program split "$arch" -fomit-frame-pointer -funwind-tables "$programs/split.c"
+
+for daemon in kestraced kestraced-static; do
+	claim "$daemon records events, symbols, a probe, whole stacks and counters"
+	restart_daemon /tmp/usr/bin/$daemon --listen tcp://0.0.0.0 --key-file /share/key --allow-run
+	exits 0 '' kestrace record "${board[@]}" "${seeks[@]}" --probe vfs_read --cpu=293 --stats -o run.kes -- \
+		sh -c '. /opt/on_board.sh; release $(held seek 100); /tmp/split 30'
+	kestrace report --json run.kes >run.json
+	holds run.json 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(100)]'
+	holds run.json 'any(.event == "vfs_read" and (.text | startswith("(vfs_read+0x0/"))) and any(.event == "counter")'
+	stacks_of run.kes split "${debug[@]}" >stacks
+	between 60 80 "$(percent stacks 'under("long_path") and under("main")')"
+done
+guest "reset_board; rm -r /tmp/usr $loader"
