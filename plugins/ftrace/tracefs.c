@@ -19,9 +19,10 @@ int kes_tracefs_explain(struct kes_error *err)
 	if (strstr(lockdown, "[confidentiality]"))
 		return kes_advise(err, "; the kernel is locked down: boot without lockdown=confidentiality");
 	if (geteuid() != 0)
-		return kes_advise(
-			err, "; kestraced runs as user %u, and needs permission for tracefs: run it as root",
-			geteuid());
+		return kes_advise(err,
+				  "; kestraced runs as user %u, and needs permission for tracefs: run it as "
+				  "root, as kestrace's --sudo does",
+				  geteuid());
 	return kes_advise(err, "; even root lacks the permission: check for kernel lockdown, SELinux or a "
 			       "container's limits");
 }

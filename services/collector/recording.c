@@ -87,7 +87,9 @@ static void show_progress(struct recording *recording)
 	add_counts(recording, &line);
 	kes_buf_printf(&line, "  %s\033[K",
 		       recording->stop_asked_ms ? "(fetching the rest; Ctrl-C again gives up)"
-						: "(Ctrl-C stops)");
+		       : recording->config->ring_size_kb && !recording->has_told_trigger
+			       ? "(Ctrl-C saves the ring)"
+			       : "(Ctrl-C stops)");
 	kes_fd_write_all(STDERR_FILENO, line.data, line.size);
 	recording->progress_ms = now_ms;
 }

@@ -61,7 +61,7 @@ void kes_output_serve(struct kes_session *session, const struct pollfd *fd)
 static bool gives_notices(const struct kes_session *session)
 {
 	return session->files || (session->host && (session->is_holding || session->host_is_leaving) &&
-				  kes_link_queued(session->host) < 4 * KES_LINK_QUEUE_BYTES);
+				  kes_link_queued(session->host) < (size_t)4 * KES_LINK_QUEUE_BYTES);
 }
 
 bool kes_output_notice(struct kes_session *session, const char *warning,

@@ -24,7 +24,7 @@ int kes_ring_begin(struct kes_session *session, struct kes_error *err)
 	const Kestrace__SessionConfig *config = session->config;
 	const uint64_t available_kb = kes_device_available_kb();
 	const uint64_t wanted_kb = (uint64_t)config->ring_size_kb + config->spool_size_kb;
-	if (wanted_kb > available_kb / 2)
+	if ((config->ring_size_kb || config->has_spool_size_kb) && wanted_kb > available_kb / 2)
 		return kes_fail(err, -ENOMEM,
 				"%s of %" PRIu64 " KiB would exhaust the device's %" PRIu64
 				" KiB of available memory; lower %s to half of that or less",
@@ -50,9 +50,9 @@ static struct kes_arrival arrival_now(const struct kes_session *session)
 }
 
 /* False if a ring can do without @frame. */
-static bool note_data(struct kes_session *session, struct kes_session_source *source,
-		      const struct kes_frame *frame)
+static bool note_data(struct kes_session *session, const struct kes_frame *frame)
 {
+	struct kes_session_source *source = &session->sources[frame->source - 1];
 	source->watermark_ns = KES_MAX(source->watermark_ns, frame->watermark_ns);
 	const uint64_t gap_bytes = ((uint64_t)session->config->ring_size_kb << 10) / WATERMARKS_PER_RING;
 	if (session->is_holding && !frame->body_size &&
@@ -64,14 +64,14 @@ static bool note_data(struct kes_session *session, struct kes_session_source *so
 
 int kes_ring_take(struct kes_session *session, const struct kes_frame *frame, struct kes_error *err)
 {
-	struct kes_session_source *source = frame->source ? &session->sources[frame->source - 1] : NULL;
 	const bool is_state = frame->frame_class == KES_FRAME_STATE;
 	if (is_state && frame->key == KES_STATE_KEY_WARNINGS)
 		kes_output_notice_warnings(session, frame);
-	if (!is_state && source && !note_data(session, source, frame))
+	if (!is_state && frame->source && !note_data(session, frame))
 		return 0;
 	// The kernel's symbols would push all else out of a small ring. A trigger is best known first.
-	if (session->is_holding && is_state && (source ? !source->has_data : frame->key == KES_KEY_TRIGGER)) {
+	if (session->is_holding && is_state &&
+	    (frame->source ? !session->sources[frame->source - 1].has_data : frame->key == KES_KEY_TRIGGER)) {
 		struct kes_held_frame *held = kes_frame_hold(frame, arrival_now(session));
 		if (!held)
 			return kes_fail_memory(err);

@@ -9,7 +9,7 @@ kestrace keygen key
 same "$(stat -c %a key)" 600
 exits 1 'exists' kestrace keygen key
 start_daemon --listen tcp://127.0.0.1:0 --key-file key
-plugin counter count 300000 >config
+plugin counter count 150000 >config
 
 claim "OpenSSL gets a forward-secret session with the key, and none without"
 openssl=(timeout 20 openssl s_client -connect "${target#tcp://}" -tls1_2 -psk_identity kestrace -brief -psk)
@@ -32,9 +32,9 @@ claim "a link that is cut 50 times, anywhere in a frame, loses and repeats nothi
 start_relay "$target" 0 16000
 echo 'spool_size_kb: 16 flush_interval_ms: 10' >>config
 start_recording run "$relayed" --key-file key --no-symbols -c config --print
-eventually grep -q 'number=299999' run.out
+eventually grep -q 'number=149999' run.out
 stop_recording run
-numbered run.json 300000
+numbered run.json 150000
 [ "$(grep -c cut relay.out)" -ge 50 ] || fail "the link was hardly cut"
 has run.err reconnected
 

@@ -3,20 +3,16 @@
 # shellcheck source=test/support/guest.sh
 . "$(dirname "$0")/../support/guest.sh"
 
-all_seeks() {
-	holds "$1" "map(select(.fields.args[0] == 77) | .fields.args[1]) == [range($2)]"
-}
-
 claim "a link that is cut 50 times brings each event once"
-start_relay "$address" 0 4000
-pid=$(guest 'held seek 60000')
-echo 'flush_interval_ms: 5 ftrace { buffer_size_kb: 8192 }' >config
+start_relay "$address" 0 16000
+echo 'flush_interval_ms: 10' >config
 start_recording run "$relayed" "${board[@]:1}" --no-symbols -c config "${seeks[@]}"
-guest "release $pid"
+for ((rounds = 0; $(grep -c cut relay.out) < 50; rounds += 10)); do
+	guest 'for n in 1 2 3 4 5 6 7 8 9 10; do workload count 500; sleep 0.02; done'
+done
 stop_recording run
-all_seeks run.json 60000
-echo "  $(grep -c cut relay.out) cuts"
-(($(grep -c cut relay.out) >= 50)) || fail "the link was hardly cut"
+holds run.json "map(select(.fields.args[0] == 77) | .fields.args[1]) == [range($rounds) | range(500)]"
+echo "  $(grep -c cut relay.out) cuts, $((rounds * 500)) events"
 
 # The bystander has a daemon of its own, which shares the state folder.
 guest 'echo "ftrace { event { name: \"raw_syscalls/sys_enter\" filter: \"id == '"$lseek"'\" } }" >/tmp/config

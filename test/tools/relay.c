@@ -68,8 +68,11 @@ int main(int argc, char **argv)
 	for (uint64_t round = 1;; round++) {
 		poll(&(struct pollfd){ .fd = listener, .events = POLLIN }, 1, -1);
 		KES_AUTO(fd) int near = accept(listener, NULL, NULL), far = connect_to(&target);
-		const uint64_t allowance =
-			cut_after ? cut_after - round * 7919 % (cut_after / 2 + 1) : UINT64_MAX;
+		// One in three is long enough for a whole frame. The others end early, in the handshake too.
+		const uint64_t scatter = round * 7919 % (cut_after / 4 + 1);
+		const uint64_t allowance = !cut_after       ? UINT64_MAX
+					   : round % 3 == 1 ? cut_after - scatter
+							    : 1 + scatter;
 		if (near >= 0 && far >= 0 && pass(near, far, rate, allowance))
 			dprintf(STDOUT_FILENO, "cut\n");
 	}
