@@ -10,6 +10,12 @@ start_recording run "$relayed" "${board[@]:1}" --no-symbols -c config "${seeks[@
 for ((rounds = 0; $(grep -c cut relay.out) < 50; rounds += 10)); do
 	guest 'for n in 1 2 3 4 5 6 7 8 9 10; do workload count 500; sleep 0.02; done'
 done
+# A frame that is longer than any connection lasts would never arrive.
+kill "$relay"
+wait "$relay" || true
+relay "$relayed" "$address" 0 0 >/dev/null &
+link_is_up() { kestrace sessions "${board[@]}" --json | jq -e .has_host >/dev/null && tail -n 1 run.err | grep -q reconnected; }
+eventually link_is_up
 stop_recording run
 holds run.json "map(select(.fields.args[0] == 77) | .fields.args[1]) == [range($rounds) | range(500)]"
 echo "  $(grep -c cut relay.out) cuts, $((rounds * 500)) events"
