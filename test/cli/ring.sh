@@ -47,12 +47,15 @@ same "$(stat -c %s run.kes)" 0
 
 claim "meanwhile the daemon's memory is flat, though the plugin's STATE keeps growing"
 session=$(pgrep -P "$daemon")
-processes=$(echo "$session"; pgrep -P "$session" kestraced)
-sleep 6
-# shellcheck disable=SC2086
-before=$(own_memory_kb $processes) && sleep 6 && after=$(own_memory_kb $processes)
-echo "  $before KiB, then $after KiB"
-is_sanitized || ((after < before + 400)) || fail "it grew"
+mapfile -t processes < <(echo "$session" && pgrep -P "$session" kestraced)
+sleep 5
+if ! is_sanitized; then
+	before=$(own_memory_kb "${processes[@]}")
+	sleep 5
+	after=$(own_memory_kb "${processes[@]}")
+	echo "  $before KiB, then $after KiB"
+	((after < before + 400)) || fail "it grew"
+fi
 kill -USR1 "${recorders[run]}"
 await_recording run
 same "$(grep -c 'mind the' run.err) $(cat run.out)" '1 started'

@@ -7,7 +7,7 @@ claim "a link that is cut 50 times brings each event once"
 start_relay "$address" 0 16000
 echo 'flush_interval_ms: 10' >config
 start_recording run "$relayed" "${board[@]:1}" --no-symbols -c config "${seeks[@]}"
-for ((rounds = 0; $(grep -c cut relay.out) < 50; rounds += 10)); do
+for ((rounds = 0; $(wc -l <relay.out) <= 50; rounds += 10)); do
 	guest 'for n in 1 2 3 4 5 6 7 8 9 10; do workload count 500; sleep 0.02; done'
 done
 # A frame that is longer than any connection lasts would never arrive.

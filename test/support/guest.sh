@@ -21,6 +21,12 @@ restart_daemon() {
 	guest "reset_board; serve $*"
 }
 
+# footprint: the KiB that the daemon's processes have written to, and their descriptors.
+footprint() {
+	guest "for pid in \$(pidof kestraced); do cat /proc/\$pid/status; ls /proc/\$pid/fd; done" |
+		awk '$1 == "RssAnon:" { kb += $2 } /^[0-9]+$/ { fds++ } END { print kb, fds }'
+}
+
 # fails_to_start TEXT ARGUMENT...: the recording is refused with TEXT, and leaves no file.
 fails_to_start() {
 	exits 1 "$1" kestrace record "${board[@]}" -d 1ms -o refused.kes "${@:2}"
