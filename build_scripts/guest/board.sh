@@ -5,7 +5,8 @@
 #
 # Drives one QEMU board, whose files live in FOLDER. FOLDER/share is the board's /share, and what
 # FOLDER/share/opt holds at boot becomes its /opt. FOLDER/port names the loopback port that leads
-# to the board's port 7717. The board can reach no network.
+# to the board's port 7717. The board can reach no network. $BOARD_OPTIONS, if set, are further
+# options for QEMU, such as "-smp 4".
 set -euo pipefail
 shopt -s inherit_errexit
 # shellcheck source=build_scripts/lib/common.sh
@@ -25,15 +26,16 @@ await() {
 }
 
 launch() {
-	local image=$1 seconds=$2 port=$3
+	local image=$1 seconds=$2 port=$3 options
 	shift 3
+	read -ra options <<<"${BOARD_OPTIONS-}"
 	timeout -s KILL "$seconds" "$@" -smp 2 -m 768 -nodefaults -display none -no-reboot -serial stdio \
 		-pidfile "$folder/pid" -kernel "$image/vmlinuz" -initrd "$image/initramfs" \
 		-append "console=ttyAMA0 panic=-1 quiet cryptomgr.notests" \
 		-netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$port-:7717" \
 		-device virtio-net-device,netdev=net \
 		-fsdev "local,id=share,path=${folder//,/,,}/share,security_model=none" \
-		-device virtio-9p-device,fsdev=share,mount_tag=share \
+		-device virtio-9p-device,fsdev=share,mount_tag=share "${options[@]}" \
 		<>"$folder/console.in" >"$folder/console.log" 2>&1 &
 	# QEMU makes its pid file before it binds the port.
 	sleep 0.5

@@ -145,6 +145,10 @@ struct kes_host {
 	 * ring, and ends it after after_trigger_ms. DATA that is written after this call is never dropped.
 	 */
 	void (*trigger)(const struct kes_host *host, uint64_t time_ns, const char *cause);
+
+	/** As write_data(), but the packet gets a frame of its own, which is not compressed. */
+	int (*write_plain_data)(const struct kes_host *host, uint64_t first_ns, uint64_t last_ns,
+				const uint8_t *packet, size_t size);
 };
 
 #define KES_HOST_HAS(host, service) ((host)->size > offsetof(struct kes_host, service))

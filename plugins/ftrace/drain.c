@@ -1,30 +1,23 @@
-/* Moving pages from each CPU's trace_pipe_raw into packets, undecoded and cut to their used bytes. */
+/* Reading pages from each CPU's trace_pipe_raw. */
 #include <fcntl.h>
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "ftrace/ftrace.h"
+#include "ftrace/page_packets.h"
 #include "ftrace/triggers.h"
 
 enum {
-	BATCH_BYTES = 32 << 10,
-	BATCH_PAGES = 32,
 	// A writer that had reserved its place before tracing went off commits it within microseconds.
 	LAST_DRAIN_TRIES = 20,
 	LAST_DRAIN_WAIT_MS = 5,
 };
 
-struct batch {
-	Kestrace__FtracePages message;
-	ProtobufCBinaryData pages[BATCH_PAGES];
-	size_t bytes;
-	uint64_t first_ns;
-};
-
 int kes_ftrace_open_streams(struct kes_ftrace *ftrace, struct kes_error *err)
 {
 	for (uint32_t number = 0; number < KES_BUFFER_COUNT; number++) {
-		const struct kes_ftrace_buffer *buffer = &ftrace->buffers[number];
+		struct kes_ftrace_buffer *buffer = &ftrace->buffers[number];
+		if (buffer->is_ours && !(buffer->packets = kes_page_packets_new(ftrace, number)))
+			return kes_fail_memory(err);
 		for (size_t i = 0; buffer->is_ours && i < ftrace->cpus.count; i++) {
 			char file[48];
 			snprintf(file, sizeof(file), "per_cpu/cpu%u/trace_pipe_raw", ftrace->cpus.at[i]);
@@ -32,31 +25,13 @@ int kes_ftrace_open_streams(struct kes_ftrace *ftrace, struct kes_error *err)
 			int fd = openat(buffer->folder.fd, file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 			if (fd < 0)
 				return kes_fail_errno(err, "open %s/%s", buffer->folder.path, file);
-			if (!kes_buf_reserve(&ftrace->pages, BATCH_BYTES + buffer->layout.page_size) ||
-			    !KES_VEC_PUSH(&ftrace->streams,
+			if (!KES_VEC_PUSH(&ftrace->streams,
 					  (struct kes_ftrace_stream){ number, ftrace->cpus.at[i], fd }))
 				return kes_fail_memory(err);
 			kes_take_fd(&fd);
 		}
 	}
 	return 0;
-}
-
-static int send_batch(struct kes_ftrace *ftrace, struct batch *batch, struct kes_error *err)
-{
-	if (!batch->message.n_pages)
-		return 0;
-	ftrace->packet.size = 0;
-	kes_message_pack(&KES_PACKET(FTRACE_PAGES, ftrace_pages, &batch->message)->base, &ftrace->packet);
-	KES_TRY(kes_buf_check(&ftrace->packet, err));
-	batch->message.n_pages = batch->bytes = 0;
-	batch->message.has_overrun = false;
-
-	const struct kes_host *host = ftrace->host;
-	const uint64_t first_ns = batch->first_ns - (uint64_t)ftrace->clock_offset_ns;
-	return kes_emit_result(host->write_data(host, first_ns, host->now_ns(host), ftrace->packet.data,
-						ftrace->packet.size),
-			       err);
 }
 
 /* Returns 1 and the page, whose bytes are at @room; or 0 if there is none for now. */
@@ -78,26 +53,15 @@ static int read_page(const struct kes_ftrace *ftrace, const struct kes_ftrace_st
 	return 1;
 }
 
-static int add_page(struct kes_ftrace *ftrace, const struct kes_ftrace_stream *stream, struct batch *batch,
-		    const struct kes_page *page, struct kes_error *err)
+static int add_page(struct kes_ftrace_buffer *buffer, uint32_t cpu, const struct kes_page *page,
+		    struct kes_error *err)
 {
-	if (page->follows_loss && !page->has_lost_count) {
-		// Read it before sending, which may wait while more is lost.
-		struct kes_cpu_stats stats;
-		KES_TRY(kes_tracefs_stats(&ftrace->buffers[stream->buffer].folder, stream->cpu, &stats, err));
-		const uint8_t *bytes = ftrace->pages.data + batch->bytes;
-		KES_TRY(send_batch(ftrace, batch, err));
-		memmove(ftrace->pages.data, bytes, page->used_bytes);
-		KES_SET(&batch->message, overrun, stats.overrun);
-	}
-	if (!batch->message.n_pages)
-		batch->first_ns = page->time;
-	batch->pages[batch->message.n_pages++] =
-		(ProtobufCBinaryData){ page->used_bytes, ftrace->pages.data + batch->bytes };
-	batch->bytes += page->used_bytes;
-	return batch->bytes >= BATCH_BYTES || batch->message.n_pages == BATCH_PAGES
-		       ? send_batch(ftrace, batch, err)
-		       : 0;
+	const bool lacks_count = page->follows_loss && !page->has_lost_count;
+	struct kes_cpu_stats stats;
+	// Read it before sending, which may wait while more is lost.
+	if (lacks_count)
+		KES_TRY(kes_tracefs_stats(&buffer->folder, cpu, &stats, err));
+	return kes_page_packets_add(buffer->packets, cpu, page, lacks_count ? &stats.overrun : NULL, err);
 }
 
 /*
@@ -107,20 +71,15 @@ static int add_page(struct kes_ftrace *ftrace, const struct kes_ftrace_stream *s
 static int drain_stream(struct kes_ftrace *ftrace, const struct kes_ftrace_stream *stream, uint64_t until_ns,
 			struct kes_drain_result *result, struct kes_error *err)
 {
-	const struct kes_ftrace_buffer *buffer = &ftrace->buffers[stream->buffer];
-	struct batch batch = { .message = KESTRACE__FTRACE_PAGES__INIT };
-	KES_SET(&batch.message, buffer, stream->buffer);
-	KES_SET(&batch.message, cpu, stream->cpu);
-	batch.message.pages = batch.pages;
-
+	struct kes_ftrace_buffer *buffer = &ftrace->buffers[stream->buffer];
 	for (uint64_t share = (uint64_t)buffer->size_kb * 1024 / buffer->layout.page_size + 4;;) {
 		struct kes_page page = { 0 };
-		const int got = read_page(ftrace, stream, ftrace->pages.data + batch.bytes, &page, err);
+		const int got = read_page(ftrace, stream, kes_page_packets_room(buffer->packets), &page, err);
 		KES_TRY(got);
 		if (!got)
 			break;
 		kes_triggers_check_markers(ftrace, page);
-		KES_TRY(add_page(ftrace, stream, &batch, &page, err));
+		KES_TRY(add_page(buffer, stream->cpu, &page, err));
 		result->bytes += page.used_bytes;
 		if (page.time >= until_ns)
 			break;
@@ -130,7 +89,15 @@ static int drain_stream(struct kes_ftrace *ftrace, const struct kes_ftrace_strea
 			break;
 		}
 	}
-	return send_batch(ftrace, &batch, err);
+	return 0;
+}
+
+static int send_pages(struct kes_ftrace *ftrace, struct kes_error *err)
+{
+	for (size_t i = 0; i < KES_BUFFER_COUNT; i++)
+		if (ftrace->buffers[i].packets)
+			KES_TRY(kes_page_packets_send(ftrace->buffers[i].packets, err));
+	return 0;
 }
 
 int kes_ftrace_drain(struct kes_ftrace *ftrace, struct kes_drain_result *result, struct kes_error *err)
@@ -139,7 +106,7 @@ int kes_ftrace_drain(struct kes_ftrace *ftrace, struct kes_drain_result *result,
 	*result = (struct kes_drain_result){ .complete_until_ns = began_ns };
 	for (size_t i = 0; i < ftrace->streams.count; i++)
 		KES_TRY(drain_stream(ftrace, &ftrace->streams.at[i], began_ns, result, err));
-	return 0;
+	return send_pages(ftrace, err);
 }
 
 int kes_ftrace_drain_last(struct kes_ftrace *ftrace, struct kes_error *err)
@@ -156,6 +123,7 @@ int kes_ftrace_drain_last(struct kes_ftrace *ftrace, struct kes_error *err)
 				break;
 			kes_sleep_ms(result.more ? 0 : LAST_DRAIN_WAIT_MS);
 		}
+		KES_TRY(send_pages(ftrace, err));
 
 		Kestrace__FtraceTotals totals = KESTRACE__FTRACE_TOTALS__INIT;
 		KES_SET(&totals, buffer, stream->buffer);

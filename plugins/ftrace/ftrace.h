@@ -28,6 +28,7 @@ struct kes_ftrace_buffer {
 	bool is_ours;  // the instance always; the top level only once it is claimed
 	struct kes_page_layout layout;
 	uint32_t size_kb;
+	struct kes_page_packets *packets;  // once its streams are open
 };
 
 struct kes_ftrace_stream {
@@ -58,8 +59,6 @@ struct kes_ftrace {
 	const struct kes_ftrace_buffer *tracer_buffer;  // null without a function tracer
 
 	KES_VEC(struct kes_ftrace_stream) streams;
-	struct kes_buf pages;
-	struct kes_buf packet;
 	bool watching;
 
 	struct kes_triggers *triggers;  // null without any

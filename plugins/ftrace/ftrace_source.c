@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "common/uevent.h"
 #include "ftrace/images.h"
+#include "ftrace/page_packets.h"
 #include "ftrace/probes.h"
 #include "ftrace/sources.h"
 #include "ftrace/task_names.h"
@@ -196,15 +197,15 @@ static void release(void *context)
 		kes_task_names_free(ftrace->tasks);
 	for (size_t i = 0; i < ftrace->streams.count; i++)
 		kes_close(&ftrace->streams.at[i].fd);
-	for (uint32_t i = 0; i < KES_BUFFER_COUNT; i++)
+	for (uint32_t i = 0; i < KES_BUFFER_COUNT; i++) {
 		kes_close(&ftrace->buffers[i].folder.fd);
+		kes_auto_page_packets(&ftrace->buffers[i].packets);
+	}
 	kes_close(&ftrace->uevents);
 	KES_VEC_FREE(&ftrace->streams);
 	KES_VEC_FREE(&ftrace->cpus);
 	KES_VEC_FREE(&ftrace->probes);
 	kes_strings_free(&ftrace->events);
-	kes_buf_free(&ftrace->pages);
-	kes_buf_free(&ftrace->packet);
 	free(ftrace);
 }
 

@@ -545,8 +545,13 @@ int kes_record(const struct kes_recording_plan *plan, struct kes_error *err)
 	const char *path = plan->path ? plan->path : kes_free_capture_name(kes_str_of("capture"), &free_name);
 	recording.signals = kes_signals_open_requests(err);
 	KES_TRY(recording.signals);
+	const uint32_t version =
+		plan->config
+			? kes_config_choose_encoding(plan->config, offered->capabilities->capture_version)
+			: KES_CAPTURE_VERSION;
 	if (only_starts(&recording))
 		return detach(&recording, err);
 	KES_TRY(kes_capture_file_open(&recording.file, path, err));
+	recording.file.version = version;
 	return conclude(&recording, follow(&recording, err), err);
 }

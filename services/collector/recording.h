@@ -8,7 +8,7 @@
 struct kes_recording_plan {
 	struct kes_target *target;
 	// Either a session to start, or one that runs.
-	const Kestrace__SessionConfig *config;
+	Kestrace__SessionConfig *config;
 	const char *session;
 	bool stops_it;
 	const char *path;  // null for a name that is not taken

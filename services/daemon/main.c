@@ -116,6 +116,7 @@ static int record(const struct kes_daemon *daemon, const char *config_path, stru
 	if (kes_config_unpack(kes_buf_str(&bytes), &config, err) < 0)
 		return kes_wrap(err, "%s", config_path);
 
+	files->version = kes_config_choose_encoding(config, KES_CAPTURE_VERSION);
 	KES_TRY(kes_series_open(files, err));
 	const int result = kes_session_record(daemon, config, files, err);
 	struct kes_error closing;

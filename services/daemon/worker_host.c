@@ -89,12 +89,26 @@ static int write_data(const struct kes_host *table, uint64_t first_ns, uint64_t 
 	if (size > KES_PACKET_MAX)
 		return -EMSGSIZE;
 	struct kes_frame *frame = &host->open_frame;
-	if (frame->frame_class != KES_FRAME_DATA) {
+	if (frame->frame_class != KES_FRAME_DATA || host->writer.stays_plain) {
 		KES_TRY(kes_worker_host_seal(host));
 		*frame = (struct kes_frame){ .frame_class = KES_FRAME_DATA, .first_ns = first_ns };
 	}
 	frame->first_ns = KES_MIN(frame->first_ns, first_ns);
 	frame->last_ns = KES_MAX(frame->last_ns, last_ns);
+	return gather(host, packet, size);
+}
+
+/* The frame stays open, so that the watermark of a flush can go with it. */
+static int write_plain_data(const struct kes_host *table, uint64_t first_ns, uint64_t last_ns,
+			    const uint8_t *packet, size_t size)
+{
+	struct kes_worker_host *host = host_of(table);
+	if (size > KES_PACKET_MAX)
+		return -EMSGSIZE;
+	KES_TRY(kes_worker_host_seal(host));
+	host->open_frame =
+		(struct kes_frame){ .frame_class = KES_FRAME_DATA, .first_ns = first_ns, .last_ns = last_ns };
+	host->writer.stays_plain = true;
 	return gather(host, packet, size);
 }
 
@@ -220,6 +234,7 @@ void kes_worker_host_init(struct kes_worker_host *host, const struct kes_worker_
 			   .now_ns = now_ns,
 			   .write_state = write_state,
 			   .write_data = write_data,
+			   .write_plain_data = write_plain_data,
 			   .watermark = watermark,
 			   .watch = watch,
 			   .set_timer = set_timer,

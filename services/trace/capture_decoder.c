@@ -107,6 +107,44 @@ static int on_pages(struct kes_trace *trace, const Kestrace__FtracePages *messag
 	return kes_merge_wake(&trace->merge, stream, err);
 }
 
+static int push_run(struct kes_capture_decoder *decoder, struct kes_stream *stream,
+		    const Kestrace__FtracePackedPages__Run *run, struct kes_error *err)
+{
+	for (uint32_t i = 0; i < run->pages; i++) {
+		struct kes_str page;
+		const int got = kes_page_decoder_next(decoder->pages, &page, err);
+		if (got <= 0)
+			return got ? got
+				   : kes_fail(err, -EBADMSG, "it has fewer packed pages than it claims");
+		if ((decoder->unpacked_bytes += page.size) > KES_FRAME_BODY_MAX)
+			return kes_fail(err, -EBADMSG, "its pages unpack to more than the limit of %u MiB",
+					KES_FRAME_BODY_MAX >> 20);
+		KES_TRY(kes_merge_push(&decoder->trace->merge, stream, page,
+				       i == 0 && run->has_overrun ? &run->overrun : NULL, err));
+	}
+	return 0;
+}
+
+static int on_packed_pages(struct kes_capture_decoder *decoder, const Kestrace__FtracePackedPages *message,
+			   struct kes_error *err)
+{
+	if (!decoder->pages && !(decoder->pages = kes_page_decoder_new()))
+		return kes_fail_memory(err);
+	for (size_t i = 0; i < message->n_runs; i++) {
+		struct kes_stream *stream;
+		KES_TRY(find_stream(decoder->trace, message->buffer, message->runs[i]->cpu, &stream, err));
+		if (i == 0)
+			KES_TRY(kes_page_decoder_open(decoder->pages, &stream->layout,
+						      kes_message_str(message->pack), err));
+		const int result = push_run(decoder, stream, message->runs[i], err);
+		KES_TRY(kes_merge_wake(&decoder->trace->merge, stream, err));
+		KES_TRY(result);
+	}
+	const int more =
+		message->n_runs ? kes_page_decoder_next(decoder->pages, &(struct kes_str){ 0 }, err) : 0;
+	return more > 0 ? kes_fail(err, -EBADMSG, "it has more packed pages than it claims") : more;
+}
+
 static int on_totals(struct kes_trace *trace, const Kestrace__FtraceTotals *totals, struct kes_error *err)
 {
 	struct kes_stream *stream;
@@ -176,6 +214,8 @@ static int on_packet(struct kes_capture_decoder *decoder, const struct kes_frame
 		return 0;
 	case KESTRACE__PACKET__KIND_FTRACE_PAGES:
 		return on_pages(trace, packet->ftrace_pages, err);
+	case KESTRACE__PACKET__KIND_FTRACE_PACKED_PAGES:
+		return on_packed_pages(decoder, packet->ftrace_packed_pages, err);
 	case KESTRACE__PACKET__KIND_FTRACE_BUFFER:
 		return on_buffer(trace, packet->ftrace_buffer, err);
 	case KESTRACE__PACKET__KIND_FTRACE_FORMAT:
@@ -229,6 +269,7 @@ int kes_capture_decoder_apply(struct kes_capture_decoder *decoder, const struct 
 
 	const struct kes_source_progress copy = *source;
 	const struct kes_own_source own = { copy.id, copy.name };
+	decoder->unpacked_bytes = 0;
 	KES_AUTO(message) Kestrace__FrameBody *body = NULL;
 	KES_TRY(note_damage(decoder->trace, frame,
 			    kes_frame_reader_unpack(&decoder->reader, frame, &body, err), err));
@@ -299,6 +340,7 @@ int kes_capture_decoder_end_data(struct kes_capture_decoder *decoder, struct kes
 void kes_capture_decoder_free(struct kes_capture_decoder *decoder)
 {
 	kes_frame_reader_free(&decoder->reader);
+	kes_auto_page_decoder(&decoder->pages);
 	KES_VEC_FREE(&decoder->sources);
 	kes_map_free(&decoder->source_index);
 }

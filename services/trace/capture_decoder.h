@@ -1,6 +1,7 @@
 /* Applies a session's frames to a trace, whether they come from a file or from the link. */
 #pragma once
 
+#include "kernel/page_codec.h"
 #include "trace/trace.h"
 #include "wire/frame_reader.h"
 
@@ -22,6 +23,8 @@ struct kes_capture_decoder {
 	void (*on_output)(void *context, const Kestrace__CommandOutput *output);
 	void *context;
 	struct kes_frame_reader reader;
+	struct kes_page_decoder *pages;  // null until some are packed
+	size_t unpacked_bytes;           // of the current frame
 	KES_VEC(struct kes_source_progress) sources;
 	struct kes_map source_index;
 	bool session_ended;

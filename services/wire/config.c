@@ -156,3 +156,14 @@ int kes_config_unpack(struct kes_str bytes, Kestrace__SessionConfig **out, struc
 	*out = (Kestrace__SessionConfig *)KES_TAKE(message);
 	return 0;
 }
+
+uint32_t kes_config_choose_encoding(Kestrace__SessionConfig *config, uint32_t device_version)
+{
+	Kestrace__FtraceConfig *ftrace = config->ftrace;
+	if (ftrace && !ftrace->has_encoding && device_version >= 2)
+		KES_SET(ftrace, encoding, KESTRACE__FTRACE_CONFIG__ENCODING__PACKED);
+	// A plugin block may name the source ftrace, and give it any option.
+	return config->n_plugin || (ftrace && ftrace->encoding == KESTRACE__FTRACE_CONFIG__ENCODING__PACKED)
+		       ? 2
+		       : 1;
+}

@@ -17,7 +17,7 @@
 /** A capture starts with the magic, the format version, and the CRC of both. */
 #define KES_CAPTURE_MAGIC "\x89KES\r\n\x1a\n"
 #define KES_CAPTURE_HEADER_SIZE 16u
-#define KES_CAPTURE_VERSION 1u
+#define KES_CAPTURE_VERSION 2u
 
 enum kes_frame_class {
 	KES_FRAME_STATE = 1,
@@ -46,7 +46,7 @@ struct kes_frame {
 	const uint8_t *body;  // set by whoever has the bytes
 };
 
-void kes_capture_header_store(uint8_t header[KES_CAPTURE_HEADER_SIZE]);
+void kes_capture_header_store(uint8_t header[KES_CAPTURE_HEADER_SIZE], uint32_t version);
 
 /** False if the magic or the CRC is wrong. */
 bool kes_capture_header_parse(const uint8_t header[KES_CAPTURE_HEADER_SIZE], uint32_t *version);

@@ -36,13 +36,14 @@ int kes_frame_writer_seal(struct kes_frame_writer *writer, struct kes_frame *fra
 		return kes_fail(err, -EMSGSIZE, "a frame is larger than the limit of %u MiB",
 				KES_FRAME_BODY_MAX >> 20);
 
-	const size_t compressed_size = compress(writer);
+	const size_t compressed_size = writer->stays_plain ? 0 : compress(writer);
 	frame->encoding = compressed_size ? KES_FRAME_ZSTD : KES_FRAME_PLAIN;
 	frame->plain_size = (uint32_t)writer->plain.size;
 	frame->body_size = compressed_size ? (uint32_t)compressed_size : frame->plain_size;
 	frame->body = compressed_size ? writer->compressed.data : writer->plain.data;
 	frame->body_crc = kes_crc32(frame->body, frame->body_size);
 	writer->plain.size = 0;
+	writer->stays_plain = false;
 	return 0;
 }
 

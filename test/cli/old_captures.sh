@@ -9,7 +9,8 @@ for capture in "$root"/test/data/v*.kes; do
 	kestrace report "$capture" | events_of_text >ours
 	same_files ours kernel
 	kestrace info --json "$capture" >info.json
-	holds info.json ".[0] | .complete and .warnings == [] and .events == $(wc -l <kernel) and .symbols > 30000"
+	holds info.json ".[0] | .complete and .warnings == [] and .events == $(wc -l <kernel)"
+	[[ $capture != */v1-* ]] || holds info.json '.[0].symbols > 30000'
 	"$root/test/support/decode_frames.sh" "$capture" >decoded
 	has decoded 'session_end {'
 

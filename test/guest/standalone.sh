@@ -24,7 +24,7 @@ holds events 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(100
 
 claim "protoc reads each frame that a real session wrote, from proto/ alone"
 "$root/test/support/decode_frames.sh" "$share/timed.kes" >decoded
-for packet in session_begin symbol_batch ftrace_buffer ftrace_format ftrace_pages task_names ftrace_totals session_end; do
+for packet in session_begin symbol_batch ftrace_buffer ftrace_format ftrace_packed_pages task_names ftrace_totals session_end; do
 	has decoded "  $packet {"
 done
 has decoded 'vfs_read'

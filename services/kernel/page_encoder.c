@@ -1,0 +1,428 @@
+#include <zstd.h>
+
+#include "base/proto_writer.h"
+#include "kernel/page_codec.h"
+#include "kernel/page_habits.h"
+
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
+enum {
+	// A pack is one frame, so these bound the device's memory and what damage can cost.
+	PAGE_BYTES_FULL = 512 << 10,
+	COLUMN_BYTES_FULL = 64 << 10,
+	ARENA_BYTES = 128 << 10,
+	// No page makes a column longer by more than this many times its size, and a little.
+	GROWTH_MAX = 5,
+	RECORD_SLOT_BITS = 12,
+	KIND_SLOT_BITS = 10,
+	// A new kind is studied at every record, and then at ever fewer. The gap is prime, to miss no rhythm.
+	STUDIES_PER_GAP = 4,
+	STUDY_GAP_MAX = 61,
+	// A shorter column does not repay a table of its own.
+	OWN_BLOCK_BYTES = 192,
+};
+
+/*
+ * Records are compared in chunks, which are counted back from the record's end. The first may start up to
+ * 12 bytes early, in the headers that precede every record, so no read leaves the page.
+ */
+typedef uint64_t chunk __attribute__((vector_size(16), aligned(1), may_alias));
+
+struct kind {
+	struct kes_pack_kind told;
+	uint32_t key;
+	uint32_t size, padded_size;
+	uint32_t until_study, studies;
+	struct record *last;                        // null until this pack has told of the kind
+	uint8_t steady[4 * KES_PACK_RECORD_WORDS];  // a mask, padded in front as a record is
+	struct kes_word_habits habits;
+};
+
+struct record {
+	struct record *likely, *second;
+	struct kind *kind;
+	uint32_t time;
+	uint32_t usual_delay : 20, number : 12;
+	uint8_t padded[] __attribute__((aligned(8)));
+};
+
+struct kes_page_encoder {
+	struct kes_page_layout layout;
+	ZSTD_CCtx *zstd;
+	struct kes_buf columns[KES_COLUMN_COUNT];
+	uint8_t *ends[KES_COLUMN_COUNT];  // while a page is added
+	size_t page_bytes;
+	uint64_t time;
+	struct record *previous;
+	uint32_t record_count, arena_used, kind_count;
+	uint16_t record_slots[1 << RECORD_SLOT_BITS];  // places in the arena, in units of 8; 0 is none
+	uint16_t kind_slots[1 << KIND_SLOT_BITS];      // 1 + a number
+	struct kes_seen_values seen;
+	uint8_t arena[ARENA_BYTES] __attribute__((aligned(8)));
+	struct kind kinds[KES_PACK_KINDS];
+};
+
+static struct record *record_at(struct kes_page_encoder *encoder, size_t offset)
+{
+	return (struct record *)(encoder->arena + offset);
+}
+
+static uint8_t *bytes_of(struct record *record, const struct kind *kind)
+{
+	return record->padded + kind->padded_size - kind->size;
+}
+
+/* The arena starts with a record of zeros and of no kind, which stands for none. */
+static void begin_pack(struct kes_page_encoder *encoder)
+{
+	for (size_t i = 0; i < KES_COLUMN_COUNT; i++)
+		encoder->columns[i].size = 0;
+	if (encoder->kind_count == KES_PACK_KINDS) {
+		encoder->kind_count = 0;
+		memset(encoder->kind_slots, 0, sizeof(encoder->kind_slots));
+	}
+	for (size_t i = 0; i < encoder->kind_count; i++)
+		encoder->kinds[i].last = NULL;
+	memset(encoder->record_slots, 0, sizeof(encoder->record_slots));
+	encoder->page_bytes = encoder->time = encoder->record_count = 0;
+	encoder->previous = record_at(encoder, 0);
+	*encoder->previous = (struct record){ 0 };
+	encoder->arena_used = sizeof(struct record) + 4 * KES_PACK_RECORD_WORDS;
+}
+
+struct kes_page_encoder *kes_page_encoder_new(const struct kes_page_layout *layout)
+{
+	KES_AUTO(page_encoder) struct kes_page_encoder *encoder = calloc(1, sizeof(*encoder));
+	if (!encoder || !(encoder->zstd = ZSTD_createCCtx()))
+		return NULL;
+	encoder->layout = *layout;
+	ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_compressionLevel, 1);
+	ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_windowLog, 15);
+	ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_hashLog, 12);
+	ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_minMatch, 7);
+	begin_pack(encoder);
+	return KES_TAKE(encoder);
+}
+
+void kes_page_encoder_free(struct kes_page_encoder *encoder)
+{
+	for (size_t i = 0; i < KES_COLUMN_COUNT; i++)
+		kes_buf_free(&encoder->columns[i]);
+	ZSTD_freeCCtx(encoder->zstd);
+	free(encoder);
+}
+
+static ALWAYS_INLINE void put_byte(struct kes_page_encoder *encoder, enum kes_pack_column column,
+				   uint32_t byte)
+{
+	*encoder->ends[column]++ = (uint8_t)byte;
+}
+
+static ALWAYS_INLINE void put_number(struct kes_page_encoder *encoder, enum kes_pack_column column,
+				     uint64_t number)
+{
+	encoder->ends[column] = kes_varint_store(encoder->ends[column], number);
+}
+
+static void put_rest(struct kes_page_encoder *encoder, const uint8_t *bytes, size_t size)
+{
+	memcpy(encoder->ends[KES_COLUMN_REST], bytes, size);
+	encoder->ends[KES_COLUMN_REST] += size;
+}
+
+static void put_bytes(struct kes_page_encoder *encoder, const uint8_t *bytes, size_t size)
+{
+	put_byte(encoder, KES_COLUMN_STEPS, KES_STEP_BYTES);
+	put_number(encoder, KES_COLUMN_REST, size);
+	put_rest(encoder, bytes, size);
+}
+
+static void tell_kind(struct kes_page_encoder *encoder, struct kind *kind)
+{
+	const uint64_t numbers[] = { (uint64_t)(kind - encoder->kinds), kind->told.type, kind->told.words,
+				     kind->told.moving, kind->told.clocked };
+	put_byte(encoder, KES_COLUMN_STEPS, KES_STEP_KIND);
+	for (size_t i = 0; i < KES_COUNT(numbers); i++)
+		put_number(encoder, KES_COLUMN_REST, numbers[i]);
+	for (uint32_t i = 0; i < kind->told.words; i++)
+		memset(kind->steady + kind->padded_size - kind->size + 4 * i,
+		       kind->told.moving >> i & 1 ? 0 : 0xff, 4);
+}
+
+/* Null if there is no room for another. */
+static struct kind *find_kind(struct kes_page_encoder *encoder, const uint8_t *body, uint32_t type,
+			      uint32_t size)
+{
+	// The event's id comes first, after any length word.
+	uint16_t id;
+	memcpy(&id, body + (type ? 0 : 4), sizeof(id));
+	const uint32_t key = (uint32_t)id << 16 | size << 5 | type;
+	uint32_t slot = key * 0x9e3779b1U >> (32 - KIND_SLOT_BITS);
+	for (; encoder->kind_slots[slot]; slot = (slot + 1) % KES_COUNT(encoder->kind_slots))
+		if (encoder->kinds[encoder->kind_slots[slot] - 1].key == key)
+			return &encoder->kinds[encoder->kind_slots[slot] - 1];
+	if (encoder->kind_count == KES_PACK_KINDS)
+		return NULL;
+	struct kind *kind = &encoder->kinds[encoder->kind_count++];
+	encoder->kind_slots[slot] = (uint16_t)encoder->kind_count;
+	*kind = (struct kind){ .told = { .type = type, .words = size / 4 },
+			       .key = key,
+			       .size = size,
+			       .padded_size = (size + 15) & ~15U,
+			       .until_study = 2 };
+	return kind;
+}
+
+static ALWAYS_INLINE bool matches(const struct record *record, const struct kind *kind, const uint8_t *body)
+{
+	const uint8_t *padded = body + kind->size - kind->padded_size;
+	chunk differences = { 0 };
+	size_t at = 0;
+	do
+		differences |= (*(const chunk *)(padded + at) ^ *(const chunk *)(record->padded + at)) &
+			       *(const chunk *)(kind->steady + at);
+	while ((at += sizeof(chunk)) != kind->padded_size);
+	return !(differences[0] | differences[1]);
+}
+
+static uint16_t *slot_of(struct kes_page_encoder *encoder, const struct kind *kind, const uint8_t *body)
+{
+	const uint8_t *padded = body + kind->size - kind->padded_size;
+	chunk sum = { 0 };
+	for (size_t at = 0; at < kind->padded_size; at += sizeof(chunk))
+		sum = (sum << 7) + (sum >> 3) +
+		      (*(const chunk *)(padded + at) & *(const chunk *)(kind->steady + at));
+	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15), half = sum[0] * odd + sum[1];
+	return &encoder->record_slots[(half ^ half >> 32) * odd >> (64 - RECORD_SLOT_BITS)];
+}
+
+static bool has_room(const struct kes_page_encoder *encoder, uint32_t records, size_t bytes)
+{
+	return encoder->record_count + records <= KES_PACK_RECORDS &&
+	       encoder->arena_used + bytes <= ARENA_BYTES;
+}
+
+/* Starts as a copy of the kind's last record. Its moving words follow, as any record's do. */
+static struct record *add_record(struct kes_page_encoder *encoder, struct kind *kind, const uint8_t *body)
+{
+	struct record *record = record_at(encoder, encoder->arena_used);
+	encoder->arena_used += (uint32_t)sizeof(*record) + kind->padded_size;
+	*record = (struct record){ .kind = kind,
+				   .time = kind->last->time,
+				   .usual_delay = kind->last->usual_delay,
+				   .number = encoder->record_count++ & (KES_PACK_RECORDS - 1) };
+	memcpy(record->padded, kind->last->padded, kind->padded_size);
+
+	uint8_t *own = bytes_of(record, kind), *out = encoder->ends[KES_COLUMN_WORDS];
+	uint64_t changed = 0;
+	for (size_t i = 0, words = kind->told.words; i < words; i++) {
+		if (memcmp(own + 4 * i, body + 4 * i, 4) == 0 || kind->told.moving >> i & 1)
+			continue;
+		changed |= UINT64_C(1) << i;
+		memcpy(out, body + 4 * i, 4);
+		out += 4;
+		memcpy(own + 4 * i, body + 4 * i, 4);
+	}
+	encoder->ends[KES_COLUMN_WORDS] = out;
+	put_number(encoder, KES_COLUMN_CHANGES, (uint64_t)(kind - encoder->kinds));
+	put_number(encoder, KES_COLUMN_CHANGES, changed);
+	return record;
+}
+
+/* For a record that is not the likely one. Returns null, and names none, if there is no room to keep it. */
+static struct record *name_record(struct kes_page_encoder *encoder, struct record *previous,
+				  const uint8_t *body, uint32_t type, uint32_t size)
+{
+	struct kind *kind = find_kind(encoder, body, type, size);
+	if (!kind)
+		return NULL;
+	if (!kind->last) {
+		tell_kind(encoder, kind);
+		kind->last = record_at(encoder, 0);
+	}
+	struct record *record = previous->second;
+	uint32_t step = KES_STEP_SECOND;
+	if (!record || record->kind != kind || !matches(record, kind, body)) {
+		uint16_t *slot = slot_of(encoder, kind, body);
+		record = record_at(encoder, (size_t)*slot * 8);
+		if (record->kind == kind && matches(record, kind, body)) {
+			step = KES_STEP_KNOWN + ((uint32_t)record->number >> 8);
+			put_byte(encoder, KES_COLUMN_NUMBERS, record->number);
+		} else if (has_room(encoder, 1, sizeof(*record) + kind->padded_size)) {
+			step = KES_STEP_NEW;
+			*slot = (uint16_t)(encoder->arena_used / 8);
+			record = add_record(encoder, kind, body);
+		} else {
+			return NULL;
+		}
+	}
+	put_byte(encoder, KES_COLUMN_STEPS, step);
+	previous->second = previous->likely;
+	previous->likely = record;
+	return record;
+}
+
+static ALWAYS_INLINE void put_moving(struct kes_page_encoder *encoder, struct record *record,
+				     const uint8_t *body, uint32_t elapsed, bool big_endian)
+{
+	const struct kind *kind = record->kind;
+	uint8_t *own = bytes_of(record, kind);
+	const uint64_t clocked = kind->told.clocked;
+	for (uint64_t left = kind->told.moving; left; left &= left - 1) {
+		const size_t i = (size_t)__builtin_ctzll(left);
+		const uint32_t value = kes_pack_load(body + 4 * i, big_endian);
+		const uint32_t change =
+			value - kes_pack_load(own + 4 * i, big_endian) - (clocked >> i & 1 ? elapsed : 0);
+		kes_pack_store(own + 4 * i, big_endian, value);
+		put_byte(encoder, KES_COLUMN_MOVE_LOW, change);
+		put_number(encoder, KES_COLUMN_MOVE_HIGH, kes_pack_fold((uint32_t)((int32_t)change >> 8)));
+	}
+}
+
+/* Codes the moving words too: after the study has seen their old values, and before it changes which they
+ * are. */
+static void study(struct kes_page_encoder *encoder, struct record *record, const uint8_t *body, uint32_t time)
+{
+	struct kind *kind = record->kind;
+	const struct kes_habit_sample sample = { body, bytes_of(kind->last, kind), time - kind->last->time,
+						 encoder->layout.abi.big_endian };
+	kind->studies += kind->studies < STUDIES_PER_GAP * STUDY_GAP_MAX;
+	kind->until_study = KES_MAX(kind->studies / STUDIES_PER_GAP, 1U);
+	struct kes_pack_kind learnt = kind->told;
+	const bool changed = kes_habits_study(&kind->habits, &encoder->seen, &sample, &learnt);
+	put_moving(encoder, record, body, time - record->time, sample.big_endian);
+	kind->told = learnt;
+	if (changed)
+		tell_kind(encoder, kind);
+}
+
+static ALWAYS_INLINE void add_records(struct kes_page_encoder *encoder, const uint8_t *at, const uint8_t *end,
+				      const bool big_endian)
+{
+	struct record *previous = encoder->previous;
+	uint64_t time = encoder->time;
+	uint8_t *time_low = encoder->ends[KES_COLUMN_TIME_LOW],
+		*time_high = encoder->ends[KES_COLUMN_TIME_HIGH];
+	while (end - at >= 8) {
+		const uint32_t header = kes_pack_load(at, big_endian);
+		const uint32_t type = big_endian ? header >> 27 : header & 31;
+		const uint32_t delta = big_endian ? header & 0x7ffffff : header >> 5;
+		const uint8_t *body = at + 4;
+		uint32_t size = 4 * type;
+		if (__builtin_expect(type - 1 >= 28, 0)) {
+			// Times have one word more. Padding and long records have a length, which counts
+			// itself.
+			size = type > 29 ? 4 : kes_pack_load(body, big_endian);
+			if (size > (size_t)(end - body) || size % 4 || !size)
+				break;
+			if (type || size < 8 || size > 4 * KES_PACK_RECORD_WORDS) {
+				put_bytes(encoder, at, 4 + size);
+				at = body + size;
+				continue;
+			}
+		}
+		if (size > (size_t)(end - body))
+			break;
+
+		struct record *record = previous->likely;
+		if (record && (uint16_t)record->kind->key == (size << 5 | type) &&
+		    matches(record, record->kind, body)) {
+			put_byte(encoder, KES_COLUMN_STEPS, KES_STEP_LIKELY);
+		} else if (!(record = name_record(encoder, previous, body, type, size))) {
+			put_bytes(encoder, at, 4 + size);
+			at = body + size;
+			continue;
+		}
+		time += delta;
+		const uint32_t usual = record->usual_delay;
+		*time_low++ = (uint8_t)delta;
+		time_high = kes_varint_store(time_high, kes_pack_fold((delta >> 8) - usual));
+		record->usual_delay = kes_pack_usual_delay(usual, delta >> 8) & 0xfffff;
+
+		struct kind *kind = record->kind;
+		if (__builtin_expect(--kind->until_study == 0, 0))
+			study(encoder, record, body, (uint32_t)time);
+		else if (kind->told.moving)
+			put_moving(encoder, record, body, (uint32_t)time - record->time, big_endian);
+		record->time = (uint32_t)time;
+		previous = kind->last = record;
+		at = body + size;
+	}
+	if (at < end)
+		put_bytes(encoder, at, (size_t)(end - at));
+	encoder->previous = previous;
+	encoder->time = time;
+	encoder->ends[KES_COLUMN_TIME_LOW] = time_low;
+	encoder->ends[KES_COLUMN_TIME_HIGH] = time_high;
+}
+
+int kes_page_encoder_add(struct kes_page_encoder *encoder, struct kes_str page, struct kes_error *err)
+{
+	for (size_t i = 0; i < KES_COLUMN_COUNT; i++)
+		if (!(encoder->ends[i] = kes_buf_reserve(&encoder->columns[i], GROWTH_MAX * page.size + 64)))
+			return kes_fail_memory(err);
+	const struct kes_page_layout *layout = &encoder->layout;
+	const uint8_t *start = (const uint8_t *)page.at, *end = start + page.size;
+	put_byte(encoder, KES_COLUMN_STEPS, KES_STEP_PAGE);
+	put_number(encoder, KES_COLUMN_REST, page.size);
+	uint8_t *header = encoder->ends[KES_COLUMN_REST];
+	put_rest(encoder, start, KES_MIN(page.size, (size_t)layout->data_offset));
+	if (page.size >= layout->data_offset) {
+		encoder->time = kes_pack_shift_time(layout, header, 0 - encoder->time);
+		if (layout->abi.big_endian)
+			add_records(encoder, start + layout->data_offset, end, true);
+		else
+			add_records(encoder, start + layout->data_offset, end, false);
+	}
+	for (size_t i = 0; i < KES_COLUMN_COUNT; i++)
+		encoder->columns[i].size = (size_t)(encoder->ends[i] - encoder->columns[i].data);
+	encoder->page_bytes += page.size;
+	return 0;
+}
+
+static size_t column_bytes(const struct kes_page_encoder *encoder)
+{
+	size_t bytes = 0;
+	for (size_t i = 0; i < KES_COLUMN_COUNT; i++)
+		bytes += encoder->columns[i].size;
+	return bytes;
+}
+
+bool kes_page_encoder_is_full(const struct kes_page_encoder *encoder)
+{
+	return encoder->page_bytes >= PAGE_BYTES_FULL || column_bytes(encoder) >= COLUMN_BYTES_FULL ||
+	       !has_room(encoder, KES_PACK_RECORDS / 16, ARENA_BYTES / 16);
+}
+
+static int compress(struct kes_page_encoder *encoder, struct kes_buf *out, struct kes_error *err)
+{
+	const size_t plain_size = column_bytes(encoder);
+	for (size_t i = 0; i < KES_COLUMN_COUNT; i++)
+		kes_buf_add_varint(out, encoder->columns[i].size);
+	ZSTD_outBuffer room = { .size = ZSTD_compressBound(plain_size) + 16 * (size_t)KES_COLUMN_COUNT };
+	room.dst = kes_buf_reserve(out, room.size);
+	KES_TRY(kes_buf_check(out, err));
+	ZSTD_CCtx_reset(encoder->zstd, ZSTD_reset_session_only);
+	for (size_t i = 0; i < KES_COLUMN_COUNT; i++) {
+		const struct kes_buf *column = &encoder->columns[i];
+		const bool is_last = i + 1 == KES_COLUMN_COUNT;
+		const bool ends_block =
+			!is_last && KES_MAX(column[0].size, column[1].size) >= OWN_BLOCK_BYTES;
+		ZSTD_inBuffer in = { column->data, column->size, 0 };
+		const size_t result = ZSTD_compressStream2(encoder->zstd, &room, &in,
+							   is_last      ? ZSTD_e_end
+							   : ends_block ? ZSTD_e_flush
+									: ZSTD_e_continue);
+		if (ZSTD_isError(result) || in.pos < in.size || (is_last && result))
+			return kes_fail(err, -ENOMEM, "compress pages: %s", ZSTD_getErrorName(result));
+	}
+	out->size += room.pos;
+	return 0;
+}
+
+int kes_page_encoder_finish(struct kes_page_encoder *encoder, struct kes_buf *out, struct kes_error *err)
+{
+	const int result = compress(encoder, out, err);
+	begin_pack(encoder);
+	return result;
+}

@@ -1,0 +1,80 @@
+/* What the page codec's encoder and decoder must agree on. */
+#pragma once
+
+#include "kernel/ring_page.h"
+
+enum kes_pack_column {
+	KES_COLUMN_STEPS,
+	KES_COLUMN_NUMBERS,  // the low byte of a known record's number
+	KES_COLUMN_TIME_LOW,
+	KES_COLUMN_TIME_HIGH,
+	KES_COLUMN_MOVE_LOW,
+	KES_COLUMN_MOVE_HIGH,
+	KES_COLUMN_CHANGES,  // a new record's kind, and which of its words differ
+	KES_COLUMN_WORDS,    // those words
+	KES_COLUMN_REST,     // sizes, page headers, kinds, and bytes that are no record
+	KES_COLUMN_COUNT
+};
+
+enum kes_pack_step {
+	KES_STEP_LIKELY,  // the record that followed the previous one last time
+	KES_STEP_SECOND,  // the one that did before that
+	KES_STEP_NEW,
+	KES_STEP_KIND,
+	KES_STEP_BYTES,
+	KES_STEP_PAGE,
+	KES_STEP_KNOWN,  // and up: plus the high byte of the record's number
+};
+
+enum {
+	KES_PACK_KINDS = 512,
+	KES_PACK_RECORDS = 4096,
+	KES_PACK_RECORD_WORDS = 64,
+	KES_PACK_COLUMNS_MAX = 8 << 20,
+};
+
+/** Records of one event and size. Each mask has a bit for each 32-bit word after the record's header. */
+struct kes_pack_kind {
+	uint32_t type;  // the header's 5 bits
+	uint32_t words;
+	uint64_t moving;   // sent with every record, as a difference
+	uint64_t clocked;  // of those, the ones that are expected to grow as time does
+};
+
+/** The column TIME_HIGH has what a delta's upper bits differ by from this, which each record keeps. */
+static inline uint32_t kes_pack_usual_delay(uint32_t usual, uint32_t high)
+{
+	return (usual + high) / 2;
+}
+
+static inline uint32_t kes_pack_fold(uint32_t difference)
+{
+	return difference << 1 ^ (0 - (difference >> 31));
+}
+
+static inline uint32_t kes_pack_unfold(uint32_t folded)
+{
+	return folded >> 1 ^ (0 - (folded & 1));
+}
+
+static inline uint32_t kes_pack_load(const uint8_t *bytes, bool big_endian)
+{
+	uint32_t word;
+	memcpy(&word, bytes, sizeof(word));
+	return big_endian == KES_HOST_BIG_ENDIAN ? word : __builtin_bswap32(word);
+}
+
+static inline void kes_pack_store(uint8_t *bytes, bool big_endian, uint32_t word)
+{
+	word = big_endian == KES_HOST_BIG_ENDIAN ? word : __builtin_bswap32(word);
+	memcpy(bytes, &word, sizeof(word));
+}
+
+/** Adds @amount to a page header's time. It is stored less the time that the page before had reached. */
+static inline uint64_t kes_pack_shift_time(const struct kes_page_layout *layout, uint8_t *header,
+					   uint64_t amount)
+{
+	const uint64_t before = kes_load(header + layout->time_offset, 8, layout->abi.big_endian);
+	kes_store(header + layout->time_offset, 8, layout->abi.big_endian, before + amount);
+	return before;
+}

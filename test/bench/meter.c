@@ -1,0 +1,90 @@
+/*
+ * Runs on a board whose time is counted in instructions.
+ *
+ *   meter run COMMAND...        prints the nanoseconds that it took, and the instructions of CPU 0
+ *   meter ping-pong ROUNDS      two processes pass a byte to and fro through pipes
+ *   meter flood CALLS PAUSE     on every CPU, so many system calls, with PAUSE turns of a loop after each
+ */
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/scope.h"
+#include "base/str.h"
+
+static bool all_succeed(void)
+{
+	bool succeeded = true;
+	for (int status; wait(&status) > 0;)
+		succeeded &= status == 0;
+	return succeeded;
+}
+
+static bool run(char **command)
+{
+	const struct perf_event_attr attributes = { .type = PERF_TYPE_HARDWARE,
+						    .size = sizeof(attributes),
+						    .config = PERF_COUNT_HW_INSTRUCTIONS };
+	KES_AUTO(fd)
+	int counter = (int)syscall(SYS_perf_event_open, &attributes, -1, 0, -1, PERF_FLAG_FD_CLOEXEC);
+	const uint64_t start_ns = kes_clock_ns(CLOCK_MONOTONIC);
+	if (fork() == 0) {
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+		execvp(command[0], command);
+		_exit(1);
+	}
+	unsigned long long instructions;
+	return all_succeed() && read(counter, &instructions, sizeof(instructions)) == sizeof(instructions) &&
+	       printf("%llu %llu\n", (unsigned long long)(kes_clock_ns(CLOCK_MONOTONIC) - start_ns),
+		      instructions) > 0;
+}
+
+static bool ping_pong(uint64_t rounds)
+{
+	int there[2], back[2];
+	if (pipe(there) < 0 || pipe(back) < 0)
+		return false;
+	const bool is_child = fork() == 0;
+	char byte = 0;
+	for (uint64_t i = 0; i < rounds; i++)
+		if (is_child ? read(there[0], &byte, 1) != 1 || write(back[1], &byte, 1) != 1
+			     : write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
+			return false;
+	return all_succeed();
+}
+
+static bool flood(uint64_t calls, uint64_t pause)
+{
+	for (size_t cpu = 0; cpu < (size_t)sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
+		if (fork() != 0)
+			continue;
+		cpu_set_t cpus;
+		CPU_ZERO(&cpus);
+		CPU_SET(cpu, &cpus);
+		sched_setaffinity(0, sizeof(cpus), &cpus);
+		for (long i = 0; (uint64_t)i < calls; i++) {
+			syscall(SYS_lseek, -1L, i, 0L);
+			for (uint64_t turn = 0; turn < pause; turn++)
+				__asm__ volatile("");
+		}
+		_exit(0);
+	}
+	return all_succeed();
+}
+
+int main(int argc, char **argv)
+{
+	if (argc > 2 && strcmp(argv[1], "run") == 0)
+		return !run(argv + 2);
+	uint64_t count, pause;
+	if (argc < 3 || !kes_str_to_u64(kes_str_of(argv[2]), 10, &count))
+		return 2;
+	if (argc == 3 && strcmp(argv[1], "ping-pong") == 0)
+		return !ping_pong(count);
+	if (argc == 4 && strcmp(argv[1], "flood") == 0 && kes_str_to_u64(kes_str_of(argv[3]), 10, &pause))
+		return !flood(count, pause);
+	return 2;
+}
