@@ -25,6 +25,7 @@
 		kes_taken;                                                                                   \
 	})
 
+#define KES_ALWAYS_INLINE inline __attribute__((always_inline))
 #define KES_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define KES_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define KES_MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -43,7 +43,7 @@ static inline bool kes_str_is(struct kes_str str, const char *text)
 static inline bool kes_str_starts(struct kes_str str, const char *prefix)
 {
 	const size_t size = strlen(prefix);
-	return str.size >= size && strncmp(str.at, prefix, size) == 0;
+	return str.size >= size && memcmp(str.at, prefix, size) == 0;
 }
 
 static inline bool kes_str_ends(struct kes_str str, const char *suffix)

@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
 
 void *kes_vec_grow(void *items, size_t *capacity, size_t need, size_t item_size)
 {
@@ -16,6 +17,15 @@ void *kes_vec_grow(void *items, size_t *capacity, size_t need, size_t item_size)
 		return items;
 	*capacity = wanted;
 	return moved;
+}
+
+void *kes_vec_alloc_large(size_t size)
+{
+	const size_t huge_page = 2 << 20, whole = (size + huge_page - 1) & ~(huge_page - 1);
+	void *room = whole >= size ? aligned_alloc(huge_page, whole) : NULL;
+	if (room)
+		madvise(room, whole, MADV_HUGEPAGE);
+	return room;
 }
 
 bool kes_strings_add_n(struct kes_strings *strings, const char *text, size_t size)

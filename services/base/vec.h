@@ -15,6 +15,13 @@
 /** Returns @items, moved if need be, with room for @need. Without memory, *@capacity stays short. */
 void *kes_vec_grow(void *items, size_t *capacity, size_t need, size_t item_size);
 
+/**
+ * The first room for an array that is about to be filled with up to @size bytes, or null. It is in huge pages
+ * where the kernel allows, since faulting small ones in can take as long as the filling. It grows and is
+ * freed as any other.
+ */
+void *kes_vec_alloc_large(size_t size);
+
 /** Makes room for @need items in all. False when memory is out. */
 #define KES_VEC_RESERVE(vec, need)                                                                           \
 	((need) <= (vec)->capacity ||                                                                        \

@@ -1,5 +1,6 @@
 #include "kernel/kallsyms.h"
 
+#include "base/scan.h"
 #include "base/scope.h"
 
 enum {
@@ -8,6 +9,7 @@ enum {
 	FUNCTION_MAX = 1 << 20,
 	// A module's data may be allocated far from its text.
 	MODULE_TAIL_MAX = 16 << 10,
+	LARGE_TEXT = 1 << 20,
 };
 
 static bool is_text(char type)
@@ -51,22 +53,33 @@ static uint32_t add_owner(struct kes_kallsyms *table, struct kes_str module)
 	return (uint32_t)table->modules.count;
 }
 
-int kes_kallsyms_add(struct kes_kallsyms *table, struct kes_ksym symbol, struct kes_str name,
-		     struct kes_str module, struct kes_error *err)
+static KES_ALWAYS_INLINE int add_symbol(struct kes_kallsyms *table, struct kes_ksym symbol,
+					struct kes_str name, struct kes_str module, struct kes_error *err)
 {
 	if (table->names.size + name.size >= INT32_MAX)
 		return kes_fail(err, -EFBIG, "the symbol names take more than the limit of 2 GiB");
-	module.size = strnlen(module.at, module.size);
-	symbol.owner = module.size ? kes_kallsyms_owner(table, module) : 0;
-	if (module.size && !symbol.owner && !(symbol.owner = add_owner(table, module)))
+	uint32_t owner = module.size ? kes_kallsyms_owner(table, module) : 0;
+	if (module.size && !owner && !(owner = add_owner(table, module)))
 		return kes_fail_memory(err);
 
-	symbol.name = (uint32_t)table->names.size;
-	kes_buf_add_str(&table->names, name);
-	kes_buf_add_char(&table->names, '\0');
-	if (table->names.failed || !KES_VEC_PUSH(&table->symbols, symbol))
+	uint8_t *room = kes_buf_reserve(&table->names, name.size + 1);
+	if (!room || !KES_VEC_RESERVE(&table->symbols, table->symbols.count + 1))
 		return kes_fail_memory(err);
+	table->symbols.at[table->symbols.count++] =
+		(struct kes_ksym){ symbol.address, symbol.size, (uint32_t)table->names.size, owner,
+				   symbol.type };
+	if (name.size)
+		memcpy(room, name.at, name.size);
+	room[name.size] = '\0';
+	table->names.size += name.size + 1;
 	return 0;
+}
+
+int kes_kallsyms_add(struct kes_kallsyms *table, struct kes_ksym symbol, struct kes_str name,
+		     struct kes_str module, struct kes_error *err)
+{
+	module.size = strnlen(module.at, module.size);
+	return add_symbol(table, symbol, name, module, err);
 }
 
 int kes_kallsyms_append(struct kes_kallsyms *table, const struct kes_kallsyms *from, enum kes_owners owners,
@@ -83,99 +96,147 @@ int kes_kallsyms_append(struct kes_kallsyms *table, const struct kes_kallsyms *f
 	return 0;
 }
 
-static int bad_line(struct kes_kallsyms *table)
+struct line {
+	uint64_t address;
+	uint32_t address_bytes;
+	char type;
+	struct kes_str name, module;
+};
+
+static bool refuse_line(struct kes_kallsyms *table)
 {
 	if (!table->bad_lines++)
 		table->first_bad_line = table->lines;
-	return 0;
+	return false;
 }
 
-static int parse_line(struct kes_kallsyms *table, struct kes_str line, struct kes_error *err)
+/* False if it has no symbol. */
+static inline bool split_any_line(struct kes_kallsyms *table, struct kes_str text, struct line *line)
 {
-	table->lines++;
-	if (line.size > KES_KALLSYMS_LINE_MAX || (line.size && memchr(line.at, 0, line.size)))
-		return bad_line(table);
-	struct kes_str digits = kes_str_word(&line);
+	if (text.size > KES_KALLSYMS_LINE_MAX || (text.size && memchr(text.at, 0, text.size)))
+		return refuse_line(table);
+	struct kes_str digits = kes_str_word(&text);
 	if (!digits.size)
-		return 0;
-	const struct kes_str type = kes_str_word(&line);
-	struct kes_str name = kes_str_word(&line), module = kes_str_word(&line);
+		return false;
+	const struct kes_str type = kes_str_word(&text), name = kes_str_word(&text);
+	struct kes_str module = kes_str_word(&text);
 
-	struct kes_ksym symbol = { 0 };
+	uint64_t address;
 	kes_str_eat(&digits, "0x");
-	if (digits.size < 8 || digits.size > 16 || !kes_str_to_u64(digits, 16, &symbol.address) ||
-	    type.size != 1)
-		return bad_line(table);
+	if (digits.size < 8 || digits.size > 16 || !kes_str_to_u64(digits, 16, &address) || type.size != 1)
+		return refuse_line(table);
 	if (!module.size && kes_str_starts(name, "[") && kes_str_ends(name, "]"))
-		return 0;  // a module's symbol with an empty name
+		return false;  // a module's symbol with an empty name
 	if (module.size) {
-		if (!kes_str_eat(&module, "[") || !kes_str_ends(module, "]") || kes_str_word(&line).size)
-			return bad_line(table);
+		if (!kes_str_eat(&module, "[") || !kes_str_ends(module, "]") || kes_str_word(&text).size)
+			return refuse_line(table);
 		module.size--;
 	}
+	*line = (struct line){ address, digits.size > 8 ? 8 : 4, type.at[0], name, module };
+	return true;
+}
+
+/* The same, but only for a whole line exactly as the kernel prints one. It moves *@text past that. */
+static inline bool split_usual_line(struct kes_str *text, struct line *line)
+{
+	if (text->size < sizeof("0123456789abcdef T f"))
+		return false;
+	const size_t digits = text->at[8] == ' ' ? 8 : 16;
+	uint32_t high = 0, low;
+	const char *type = text->at + digits + 1;
+	if ((digits == 16 && !kes_scan_hex(text->at, &high)) || !kes_scan_hex(text->at + digits - 8, &low) ||
+	    type[-1] != ' ' || type[0] <= ' ' || type[1] != ' ' || type[2] == '[')
+		return false;
+
+	struct kes_str rest = { type + 2, KES_MIN(text->size, (size_t)KES_KALLSYMS_LINE_MAX) - digits - 3 };
+	const struct kes_str name = { rest.at, kes_scan_ascii(rest, '!', 0, 0) };
+	struct kes_str module = { "", 0 };
+	rest = kes_str_skip(rest, name.size);
+	if (kes_str_eat(&rest, "\t[")) {
+		module = (struct kes_str){ rest.at, kes_scan_ascii(rest, '!', ']', ']') };
+		rest = kes_str_skip(rest, module.size);
+		if (!kes_str_eat(&rest, "]"))
+			return false;
+	}
+	if (!name.size || !kes_str_eat(&rest, "\n"))
+		return false;
+	*line = (struct line){ (uint64_t)high << 32 | low, (uint32_t)digits / 2, *type, name, module };
+	*text = kes_str_skip(*text, (size_t)(rest.at - text->at));
+	return true;
+}
+
+/* Moves *@text past its next line, or keeps what there is of that for the next piece. */
+static bool take_line(struct kes_kallsyms *table, struct kes_str *text, struct line *line)
+{
+	struct kes_buf *partial = &table->partial_line;
+	if (!partial->size && split_usual_line(text, line)) {
+		table->lines++;
+		return true;
+	}
+	const size_t before = text->size;
+	struct kes_str bytes = kes_str_cut(text, '\n');
+	const bool whole = bytes.size < before;
+	if (!whole || partial->size) {
+		kes_buf_add(partial, bytes.at,
+			    KES_MIN(bytes.size, KES_KALLSYMS_LINE_MAX + 1 - partial->size));
+		bytes = kes_buf_str(partial);
+	}
+	if (!whole)
+		return false;
+	partial->size = 0;
+	table->lines++;
+	return split_any_line(table, bytes, line);
+}
+
+static int add_line(struct kes_kallsyms *table, const struct line *line, struct kes_error *err)
+{
+	struct kes_str name = line->name;
 	if (kes_str_ends(name, ".cfi"))
 		name.size -= strlen(".cfi");
-	if (!name.size || kes_kallsyms_is_label(name))
+	if (!name.size || (name.at[0] < 'a' && kes_kallsyms_is_label(name)))
 		return 0;
 
-	symbol.type = type.at[0];
-	table->address_bytes = KES_MAX(table->address_bytes, digits.size > 8 ? 8U : 4U);
-	if (!symbol.address) {
-		table->zero_addresses += is_text(symbol.type);
+	table->address_bytes = KES_MAX(table->address_bytes, line->address_bytes);
+	if (!line->address) {
+		table->zero_addresses += is_text(line->type);
 		return 0;
 	}
-	if (!is_text(symbol.type) && !kes_str_is(name, "_etext"))
+	if (!is_text(line->type) && !kes_str_is(name, "_etext"))
 		name.size = 0;
-	return kes_kallsyms_add(table, symbol, name, module, err);
+	return add_symbol(table, (struct kes_ksym){ .address = line->address, .type = line->type }, name,
+			  line->module, err);
+}
+
+/* Neither a line's symbol nor its name is often larger than the line. */
+static void expect_text(struct kes_kallsyms *table, size_t size)
+{
+	if (!table->symbols.at && (table->symbols.at = kes_vec_alloc_large(size)))
+		table->symbols.capacity = size / sizeof(struct kes_ksym);
+	if (!table->names.data && (table->names.data = kes_vec_alloc_large(size)))
+		table->names.capacity = size;
 }
 
 int kes_kallsyms_feed(struct kes_kallsyms *table, struct kes_str text, struct kes_error *err)
 {
-	struct kes_buf *partial = &table->partial_line;
-	while (text.size) {
-		const size_t before = text.size;
-		struct kes_str line = kes_str_cut(&text, '\n');
-		const bool whole = line.size < before;
-		if (!whole || partial->size) {
-			kes_buf_add(partial, line.at,
-				    KES_MIN(line.size, KES_KALLSYMS_LINE_MAX + 1 - partial->size));
-			line = kes_buf_str(partial);
-		}
-		if (whole) {
-			KES_TRY(parse_line(table, line, err));
-			partial->size = 0;
-		}
-	}
-	return kes_buf_check(partial, err);
-}
-
-static int compare_symbols(const void *left, const void *right, void *names)
-{
-	const struct kes_ksym *a = left, *b = right;
-	if (a->address != b->address)
-		return KES_COMPARE(a->address, b->address);
-	const int by_name = strcmp((const char *)names + a->name, (const char *)names + b->name);
-	if (by_name)
-		return by_name;
-	return a->type != b->type ? KES_COMPARE(a->type, b->type) : KES_COMPARE(a->owner, b->owner);
-}
-
-void kes_kallsyms_sort(struct kes_kallsyms *table)
-{
-	if (table->symbols.count > 1)
-		qsort_r(table->symbols.at, table->symbols.count, sizeof(struct kes_ksym), compare_symbols,
-			table->names.data);
+	if (text.size >= LARGE_TEXT)
+		expect_text(table, text.size);
+	for (struct line line; text.size;)
+		if (take_line(table, &text, &line))
+			KES_TRY(add_line(table, &line, err));
+	return kes_buf_check(&table->partial_line, err);
 }
 
 /* @next is the first symbol of any type at a higher address, or null. */
 static uint32_t bound(const struct kes_kallsyms *table, const struct kes_ksym *symbol,
 		      const struct kes_ksym *next)
 {
-	const struct kes_str name = kes_str_of(kes_ksym_name(table, symbol));
+	const char *name = kes_ksym_name(table, symbol);
 	const uint64_t distance = next ? next->address - symbol->address : UINT64_MAX;
 	const bool followed = next && next->owner == symbol->owner && distance <= FUNCTION_MAX;
 	if (!symbol->owner)
-		return followed && !kes_kallsyms_ends_text(name) ? (uint32_t)distance : 0;
+		return followed && !(name[0] == '_' && kes_kallsyms_ends_text(kes_str_of(name)))
+			       ? (uint32_t)distance
+			       : 0;
 
 	// BPF programs and trampolines are islands, though they share an owner.
 	const struct kes_str owner = kes_str_of(kes_ksym_module(table, symbol));
@@ -186,11 +247,13 @@ static uint32_t bound(const struct kes_kallsyms *table, const struct kes_ksym *s
 	return (uint32_t)KES_MIN(distance, SMALLEST_PAGE - symbol->address % SMALLEST_PAGE);
 }
 
-static bool any_named(const struct kes_kallsyms *table, size_t first, size_t end, const char *name)
+static inline bool any_named(const struct kes_kallsyms *table, size_t first, size_t end, const char *name)
 {
-	for (size_t i = first; i < end; i++)
-		if (strcmp(kes_ksym_name(table, &table->symbols.at[i]), name) == 0)
+	for (size_t i = first; i < end; i++) {
+		const char *own = kes_ksym_name(table, &table->symbols.at[i]);
+		if (own[0] == name[0] && own[1] == name[1] && strcmp(own, name) == 0)
 			return true;
+	}
 	return false;
 }
 
@@ -211,9 +274,10 @@ int kes_kallsyms_finish(struct kes_kallsyms *table, struct kes_error *err)
 		for (size_t i = first; i < end; i++) {
 			if (!is_text(symbols[i].type))
 				continue;
-			symbols[i].size =
+			const uint32_t size =
 				past_text ? 0 : bound(table, &symbols[i], end < count ? &symbols[end] : NULL);
-			symbols[kept++] = symbols[i];
+			symbols[kept] = symbols[i];
+			symbols[kept++].size = size;
 		}
 	}
 	table->symbols.count = kept;

@@ -4,8 +4,6 @@
 #include "kernel/page_codec.h"
 #include "kernel/page_habits.h"
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
 enum {
 	// A pack is one frame, so these bound the device's memory and what damage can cost.
 	PAGE_BYTES_FULL = 512 << 10,
@@ -112,14 +110,14 @@ void kes_page_encoder_free(struct kes_page_encoder *encoder)
 	free(encoder);
 }
 
-static ALWAYS_INLINE void put_byte(struct kes_page_encoder *encoder, enum kes_pack_column column,
-				   uint32_t byte)
+static KES_ALWAYS_INLINE void put_byte(struct kes_page_encoder *encoder, enum kes_pack_column column,
+				       uint32_t byte)
 {
 	*encoder->ends[column]++ = (uint8_t)byte;
 }
 
-static ALWAYS_INLINE void put_number(struct kes_page_encoder *encoder, enum kes_pack_column column,
-				     uint64_t number)
+static KES_ALWAYS_INLINE void put_number(struct kes_page_encoder *encoder, enum kes_pack_column column,
+					 uint64_t number)
 {
 	encoder->ends[column] = kes_varint_store(encoder->ends[column], number);
 }
@@ -173,7 +171,8 @@ static struct kind *find_kind(struct kes_page_encoder *encoder, const uint8_t *b
 	return kind;
 }
 
-static ALWAYS_INLINE bool matches(const struct record *record, const struct kind *kind, const uint8_t *body)
+static KES_ALWAYS_INLINE bool matches(const struct record *record, const struct kind *kind,
+				      const uint8_t *body)
 {
 	const uint8_t *padded = body + kind->size - kind->padded_size;
 	chunk differences = { 0 };
@@ -262,8 +261,8 @@ static struct record *name_record(struct kes_page_encoder *encoder, struct recor
 	return record;
 }
 
-static ALWAYS_INLINE void put_moving(struct kes_page_encoder *encoder, struct record *record,
-				     const uint8_t *body, uint32_t elapsed, bool big_endian)
+static KES_ALWAYS_INLINE void put_moving(struct kes_page_encoder *encoder, struct record *record,
+					 const uint8_t *body, uint32_t elapsed, bool big_endian)
 {
 	const struct kind *kind = record->kind;
 	uint8_t *own = bytes_of(record, kind);
@@ -296,8 +295,8 @@ static void study(struct kes_page_encoder *encoder, struct record *record, const
 		tell_kind(encoder, kind);
 }
 
-static ALWAYS_INLINE void add_records(struct kes_page_encoder *encoder, const uint8_t *at, const uint8_t *end,
-				      const bool big_endian)
+static KES_ALWAYS_INLINE void add_records(struct kes_page_encoder *encoder, const uint8_t *at,
+					  const uint8_t *end, const bool big_endian)
 {
 	struct record *previous = encoder->previous;
 	uint64_t time = encoder->time;

@@ -1,5 +1,5 @@
 add_library(kes_symbols STATIC
-  binary.c debug_file.c debuginfod.c dwarf_frames.c dwarf_units.c elf_file.c elf_symbols.c hunt.c
+  address_index.c binary.c debug_file.c debuginfod.c dwarf_frames.c dwarf_units.c elf_file.c elf_symbols.c hunt.c
   kernel_files.c kernel_symbols.c line_table.c location.c lookup.c module_loads.c names.c paths.c plt.c
   process.c resolver.c search.c source_files.c stored_places.c)
 target_sources(kes_symbols PRIVATE spaces.c unwind.c)

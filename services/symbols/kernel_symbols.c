@@ -19,6 +19,7 @@ int kes_kernel_symbols_add_batch(struct kes_kernel_symbols *symbols, const Kestr
 	struct kes_symbol_table *table = table_for(symbols, batch->table);
 	if (!table)
 		return kes_fail_memory(err);
+	kes_address_index_free(&table->addresses);
 	table->promised = batch->table_symbols;
 	const size_t before = table->kallsyms.symbols.count;
 	KES_TRY(kes_symbol_batch_unpack(batch, &table->kallsyms, err));
@@ -47,6 +48,7 @@ int kes_kernel_symbols_adopt(struct kes_kernel_symbols *symbols, struct kes_kall
 	struct kes_symbol_table *table = table_for(symbols, 0);
 	if (!table)
 		return kes_fail_memory(err);
+	kes_address_index_free(&table->addresses);
 	kes_kallsyms_free(&table->kallsyms);
 	table->kallsyms = *kallsyms;
 	table->promised = kallsyms->symbols.count;
@@ -63,6 +65,18 @@ static enum kes_presence presence_of(const struct kes_symbol_table *table, const
 	return KES_PRESENT;
 }
 
+static const struct kes_ksym *look_up(struct kes_symbol_table *table, uint64_t address)
+{
+	if (table->unsorted)
+		kes_kallsyms_sort(&table->kallsyms);
+	table->unsorted = false;
+	if (!table->addresses.below)
+		kes_address_index_build(&table->addresses, &table->kallsyms);
+	return kes_lookup_among(&table->kallsyms,
+				kes_address_index_count_to(&table->addresses, &table->kallsyms, address),
+				address);
+}
+
 enum kes_presence kes_kernel_symbols_weigh(struct kes_kernel_symbols *symbols, uint64_t address,
 					   uint64_t time_ns, struct kes_symbol *out, const char **rival)
 {
@@ -70,10 +84,7 @@ enum kes_presence kes_kernel_symbols_weigh(struct kes_kernel_symbols *symbols, u
 	const char *other = NULL;
 	for (size_t i = 0; i < symbols->tables.count; i++) {
 		struct kes_symbol_table *table = &symbols->tables.at[i];
-		if (table->unsorted)
-			kes_kallsyms_sort(&table->kallsyms);
-		table->unsorted = false;
-		const struct kes_ksym *found = kes_lookup_address(&table->kallsyms, address);
+		const struct kes_ksym *found = look_up(table, address);
 		if (!found)
 			continue;
 
@@ -183,6 +194,7 @@ void kes_kernel_symbols_free(struct kes_kernel_symbols *symbols)
 {
 	for (size_t i = 0; i < symbols->tables.count; i++) {
 		kes_kallsyms_free(&symbols->tables.at[i].kallsyms);
+		kes_address_index_free(&symbols->tables.at[i].addresses);
 		kes_map_free(&symbols->tables.at[i].span_index);
 		kes_name_index_free(&symbols->tables.at[i].names);
 		KES_VEC_FREE(&symbols->tables.at[i].spans);

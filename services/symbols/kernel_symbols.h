@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/symbol_batch.h"
+#include "symbols/address_index.h"
 #include "symbols/lookup.h"
 #include "symbols/module_loads.h"
 #include "symbols/place.h"
@@ -11,6 +12,7 @@ struct kes_symbol_table {
 	uint32_t number;
 	size_t promised;  // how many symbols it should have
 	bool unsorted;
+	struct kes_address_index addresses;  // built by the first lookup
 	struct kes_name_index names;
 	struct kes_map span_index;  // by the hash of a module's name
 	KES_VEC(struct kes_module_span) spans;

@@ -43,8 +43,13 @@ size_t kes_lookup_count_to(const struct kes_kallsyms *table, uint64_t address)
 
 const struct kes_ksym *kes_lookup_address(const struct kes_kallsyms *table, uint64_t address)
 {
+	return kes_lookup_among(table, kes_lookup_count_to(table, address), address);
+}
+
+const struct kes_ksym *kes_lookup_among(const struct kes_kallsyms *table, size_t count, uint64_t address)
+{
 	const struct kes_ksym *all = table->symbols.at, *best = NULL;
-	size_t i = kes_lookup_count_to(table, address);
+	size_t i = count;
 	for (size_t passed = 0; i > 0 && !best && passed <= NESTED_MAX; passed++)
 		for (const uint64_t start = all[i - 1].address; i > 0 && all[i - 1].address == start; i--)
 			if (address - start < all[i - 1].size &&

@@ -10,6 +10,9 @@ size_t kes_lookup_count_to(const struct kes_kallsyms *table, uint64_t address);
 /** The symbol that covers @address, or null. Of several names for one address, it gives the best. */
 const struct kes_ksym *kes_lookup_address(const struct kes_kallsyms *table, uint64_t address);
 
+/** The same, for a caller who knows how many symbols start at or below @address. */
+const struct kes_ksym *kes_lookup_among(const struct kes_kallsyms *table, size_t count, uint64_t address);
+
 /** Whether a symbol of that name starts exactly there. */
 bool kes_lookup_has(const struct kes_kallsyms *table, uint64_t address, const char *name);
 

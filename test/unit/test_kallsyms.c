@@ -129,7 +129,50 @@ TEST(batches_are_bounded_and_carry_the_whole_table)
 		assert_true(sent.symbols.at[i].address == received.symbols.at[i].address);
 }
 
-RUN_TESTS(T(weak_functions_are_kept_and_data_only_bounds), T(symbols_sort_by_address_then_name_then_type),
+static void add_random_line(uint64_t *seed, uint32_t address, struct kes_buf *text)
+{
+	static const char *const names[] = {
+		"f", "g", "a_name_of_some_length", "$x", "h.cfi", "_etext", "[m]"
+	};
+	static const char oddities[] = " \t\r[]xF\x7f\x80";
+	const size_t start = text->size;
+	kes_buf_printf(text, "%s%08x %c %s%s\n", kes_test_random(seed, 9) ? "" : "ffff8000", address,
+		       "TtWd"[kes_test_random(seed, 4)], names[kes_test_random(seed, KES_COUNT(names))],
+		       kes_test_random(seed, 4) ? "" : "\t[module]");
+	if (!kes_test_random(seed, 4))
+		text->data[start + kes_test_random(seed, (uint32_t)(text->size - start))] =
+			(uint8_t)oddities[kes_test_random(seed, sizeof(oddities) - 1)];
+}
+
+/* Byte by byte, no line is ever whole, so none takes the quick way. */
+TEST(any_text_reads_the_same_whole_as_byte_by_byte_and_comes_out_sorted)
+{
+	uint64_t seed = 3;
+	for (uint32_t round = 0; round < 200; round++) {
+		KES_AUTO(buf) struct kes_buf text = { 0 }, quick = { 0 }, slow = { 0 };
+		for (uint32_t i = 0; i < 40; i++)
+			add_random_line(&seed,
+					0xc0000000 +
+						16 * (i < round % 41 ? i / 2 : kes_test_random(&seed, 30)),
+					&text);
+		KES_AUTO(kallsyms) struct kes_kallsyms whole = { 0 }, bytes = { 0 };
+		parse(kes_buf_text(&text), text.size, &whole);
+		parse(kes_buf_text(&text), 1, &bytes);
+		describe(&whole, &quick);
+		describe(&bytes, &slow);
+		assert_string_equal(kes_buf_text(&quick), kes_buf_text(&slow));
+		assert_true(whole.symbols.count && whole.lines == bytes.lines &&
+			    whole.bad_lines == bytes.bad_lines);
+		for (const struct kes_ksym *at = whole.symbols.at;
+		     at + 1 < whole.symbols.at + whole.symbols.count; at++)
+			assert_true(at[0].address < at[1].address ||
+				    (at[0].address == at[1].address &&
+				     strcmp(kes_ksym_name(&whole, at), kes_ksym_name(&whole, at + 1)) <= 0));
+	}
+}
+
+RUN_TESTS(T(any_text_reads_the_same_whole_as_byte_by_byte_and_comes_out_sorted),
+	  T(weak_functions_are_kept_and_data_only_bounds), T(symbols_sort_by_address_then_name_then_type),
 	  T(labels_are_dropped_and_end_no_function), T(only_a_cfi_ending_is_removed),
 	  T(nothing_covers_the_space_after_the_end_of_text), T(a_symbol_never_reaches_into_another_owner),
 	  T(a_pasted_dump_reads_as_a_clean_one_and_counts_its_bad_lines),

@@ -230,8 +230,39 @@ TEST(a_damaged_line_table_is_refused_or_read_within_its_bounds)
 	assert_in_range(refused, 100, 1999);
 }
 
-RUN_TESTS(T(only_known_endings_are_dropped), T(a_name_matches_exactly_before_it_matches_as_shown),
-	  T(paths_match_by_whole_trailing_components), T(a_printed_place_is_read_whole),
+TEST(the_address_index_counts_as_a_walk_of_the_table_does)
+{
+	static const uint64_t starts[] = { 0, 0xbf000000, 0xc0000000, UINT64_MAX - 0xffff };
+	uint64_t seed = 5;
+	for (uint32_t round = 0; round < 300; round++) {
+		struct kes_error err;
+		KES_AUTO(kallsyms) struct kes_kallsyms table = { 0 };
+		uint64_t addresses[200];
+		for (size_t i = 0; i < KES_COUNT(addresses); i++) {
+			addresses[i] = starts[kes_test_random(&seed, KES_COUNT(starts))] +
+				       kes_test_random(&seed, 2U << round % 16);
+			if (i < round % 100)
+				assert_ok(kes_kallsyms_add(&table,
+							   (struct kes_ksym){ .address = addresses[i] },
+							   kes_str_of("f"), kes_str_of(""), &err));
+		}
+		kes_kallsyms_sort(&table);
+		struct kes_address_index index = { 0 };
+		kes_address_index_build(&index, &table);
+		for (size_t i = 0; i < KES_COUNT(addresses); i++) {
+			const uint64_t address = addresses[i] - i % 2;
+			size_t count = 0;
+			for (size_t j = 0; j < table.symbols.count; j++)
+				count += addresses[j] <= address;
+			assert_int_equal(kes_address_index_count_to(&index, &table, address), count);
+		}
+		kes_address_index_free(&index);
+	}
+}
+
+RUN_TESTS(T(the_address_index_counts_as_a_walk_of_the_table_does), T(only_known_endings_are_dropped),
+	  T(a_name_matches_exactly_before_it_matches_as_shown), T(paths_match_by_whole_trailing_components),
+	  T(a_printed_place_is_read_whole),
 	  T(a_jit_map_never_names_a_byte_after_a_line_that_was_overwritten_there),
 	  T(an_init_section_is_a_modules_only_while_its_init_runs),
 	  T(a_stored_module_address_holds_only_for_the_times_at_which_it_had_that_name),
