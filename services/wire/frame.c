@@ -9,25 +9,6 @@ enum {
 	HEADER_CRC_AT = KES_FRAME_HEADER_SIZE - 4
 };
 
-/* The CRC of a byte is linear in its bits, so the compiler can fill the table from eight values. */
-#define CRC_1(n)                                                                                             \
-	((((n)&1) ? 0x77073096U : 0) ^ (((n)&2) ? 0xee0e612cU : 0) ^ (((n)&4) ? 0x076dc419U : 0) ^           \
-	 (((n)&8) ? 0x0edb8832U : 0) ^ (((n)&16) ? 0x1db71064U : 0) ^ (((n)&32) ? 0x3b6e20c8U : 0) ^         \
-	 (((n)&64) ? 0x76dc4190U : 0) ^ (((n)&128) ? 0xedb88320U : 0))
-#define CRC_4(n) CRC_1(n), CRC_1((n) + 1), CRC_1((n) + 2), CRC_1((n) + 3)
-#define CRC_16(n) CRC_4(n), CRC_4((n) + 4), CRC_4((n) + 8), CRC_4((n) + 12)
-#define CRC_64(n) CRC_16(n), CRC_16((n) + 16), CRC_16((n) + 32), CRC_16((n) + 48)
-
-uint32_t kes_crc32(const uint8_t *bytes, size_t size)
-{
-	// NOLINTNEXTLINE(misc-redundant-expression)
-	static const uint32_t table[256] = { CRC_64(0), CRC_64(64), CRC_64(128), CRC_64(192) };
-	uint32_t crc = UINT32_MAX;
-	for (size_t i = 0; i < size; i++)
-		crc = table[(crc ^ bytes[i]) & 0xff] ^ crc >> 8;
-	return ~crc;
-}
-
 static void put(uint8_t **at, size_t size, uint64_t value)
 {
 	kes_store(*at, size, false, value);

@@ -12,6 +12,16 @@
 TEST(the_crc_is_the_standard_one)
 {
 	assert_int_equal(kes_crc32((const uint8_t *)"123456789", 9), 0xcbf43926);
+
+	uint64_t seed = 1;
+	uint8_t bytes[1500] = { 0 };
+	uint32_t bit_by_bit = UINT32_MAX;
+	for (size_t size = 0; size < sizeof(bytes); size++) {
+		assert_int_equal(kes_crc32(bytes, size), ~bit_by_bit);
+		bit_by_bit ^= bytes[size] = (uint8_t)kes_test_random(&seed, 256);
+		for (uint32_t i = 0; i < 8; i++)
+			bit_by_bit = bit_by_bit >> 1 ^ (bit_by_bit & 1 ? 0xedb88320 : 0);
+	}
 }
 
 TEST(the_header_has_its_documented_layout)
