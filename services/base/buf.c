@@ -3,7 +3,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/scope.h"
 #include "base/vec.h"
+
+enum {
+	SHORT_FILL = 16
+};
 
 bool kes_buf_grow(struct kes_buf *buf, size_t extra)
 {
@@ -19,11 +24,20 @@ bool kes_buf_grow(struct kes_buf *buf, size_t extra)
 	return buf->capacity >= need;
 }
 
+/* @room has SHORT_FILL bytes to spare, which saves most fills a call. */
+static inline void fill(uint8_t *room, char c, size_t count)
+{
+	if (count <= SHORT_FILL)
+		memset(room, c, SHORT_FILL);
+	else
+		memset(room, c, count);
+}
+
 void kes_buf_fill(struct kes_buf *buf, char c, size_t count)
 {
-	uint8_t *room = kes_buf_reserve(buf, count);
+	uint8_t *room = kes_buf_reserve(buf, KES_MAX(count, (size_t)SHORT_FILL));
 	if (room) {
-		memset(room, c, count);
+		fill(room, c, count);
 		buf->size += count;
 	}
 }
@@ -54,21 +68,41 @@ void kes_buf_printf(struct kes_buf *buf, const char *fmt, ...)
 	va_end(args);
 }
 
-static void add_padded(struct kes_buf *buf, const char *digits, size_t count, size_t width, char pad)
+/* Adds the padding for @count digits and room for them, and returns where they end. */
+static inline uint8_t *add_padded(struct kes_buf *buf, size_t count, size_t width, char pad)
 {
-	if (width > count)
-		kes_buf_fill(buf, pad, width - count);
-	kes_buf_add(buf, digits, count);
+	const size_t size = KES_MAX(count, width);
+	uint8_t *room = kes_buf_reserve(buf, KES_MAX(size, (size_t)SHORT_FILL));
+	if (!room)
+		return NULL;
+	fill(room, pad, size - count);
+	buf->size += size;
+	return room + size;
+}
+
+static size_t decimal_digits(uint64_t value)
+{
+	static const uint64_t powers[] = { 0,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
+					   1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19 };
+	// 1233 / 4096 is just under the logarithm of 2.
+	const size_t fewest = (size_t)(64 - __builtin_clzll(value | 1)) * 1233 >> 12;
+	return fewest + (value >= powers[fewest]);
 }
 
 void kes_buf_add_decimal(struct kes_buf *buf, uint64_t value, size_t width, char pad)
 {
-	char digits[20];
-	size_t at = sizeof(digits);
-	do
-		digits[--at] = (char)('0' + value % 10);
-	while (value /= 10);
-	add_padded(buf, digits + at, sizeof(digits) - at, width, pad);
+	static const char pairs[] = "00010203040506070809101112131415161718192021222324252627282930313233"
+				    "343536373839404142434445464748495051525354555657585960616263646566"
+				    "676869707172737475767778798081828384858687888990919293949596979899";
+	uint8_t *end = add_padded(buf, decimal_digits(value), width, pad);
+	if (!end)
+		return;
+	for (; value >= 100; value /= 100)
+		memcpy(end -= 2, pairs + value % 100 * 2, 2);
+	if (value >= 10)
+		memcpy(end - 2, pairs + value * 2, 2);
+	else
+		end[-1] = (uint8_t)('0' + value);
 }
 
 void kes_buf_add_signed(struct kes_buf *buf, int64_t value)
@@ -80,12 +114,12 @@ void kes_buf_add_signed(struct kes_buf *buf, int64_t value)
 
 void kes_buf_add_hex(struct kes_buf *buf, uint64_t value, size_t width)
 {
-	char digits[16];
-	size_t at = sizeof(digits);
+	uint8_t *end = add_padded(buf, (size_t)(67 - __builtin_clzll(value | 1)) / 4, width, '0');
+	if (!end)
+		return;
 	do
-		digits[--at] = "0123456789abcdef"[value & 15];
+		*--end = (uint8_t) "0123456789abcdef"[value & 15];
 	while (value >>= 4);
-	add_padded(buf, digits + at, sizeof(digits) - at, width, '0');
 }
 
 void kes_buf_add_varint(struct kes_buf *buf, uint64_t value)

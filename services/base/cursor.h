@@ -23,6 +23,10 @@ static inline uint64_t kes_load(const uint8_t *bytes, size_t size, bool big_endi
 		memcpy(&word, bytes, 4);
 		return word;
 	}
+	if (size == 1)
+		return bytes[0];
+	if (size == 2)
+		return (uint64_t)bytes[!big_endian] << 8 | bytes[big_endian];
 	uint64_t value = 0;
 	if (big_endian == KES_HOST_BIG_ENDIAN && size == 8) {
 		memcpy(&value, bytes, 8);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/scan.h"
 #include "base/scope.h"
 
 size_t kes_utf8_decode(struct kes_str text, uint32_t *code)
@@ -38,12 +39,9 @@ void kes_utf8_encode(struct kes_buf *out, uint32_t code)
 }
 
 /* Adds the printable ASCII that @text starts with, up to @stop or @also_stop. */
-static void add_plain_run(struct kes_buf *out, struct kes_str *text, char stop, char also_stop)
+static inline void add_plain_run(struct kes_buf *out, struct kes_str *text, char stop, char also_stop)
 {
-	size_t run = 0;
-	while (run < text->size && (uint8_t)(text->at[run] - ' ') < 0x5f && text->at[run] != stop &&
-	       text->at[run] != also_stop)
-		run++;
+	const size_t run = kes_scan_ascii(*text, ' ', stop, also_stop);
 	kes_buf_add(out, text->at, run);
 	*text = kes_str_skip(*text, run);
 }

@@ -2,25 +2,6 @@
 
 #include <stdlib.h>
 
-static struct kes_map_slot *find_slot(const struct kes_map *map, uint64_t key)
-{
-	size_t at = (size_t)((key ^ key >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
-	for (;; at++) {
-		struct kes_map_slot *slot = &map->slots[at & (map->capacity - 1)];
-		if (!slot->value_plus_one || slot->key == key)
-			return slot;
-	}
-}
-
-bool kes_map_get(const struct kes_map *map, uint64_t key, size_t *value)
-{
-	const struct kes_map_slot *slot = map->capacity ? find_slot(map, key) : NULL;
-	if (!slot || !slot->value_plus_one)
-		return false;
-	*value = slot->value_plus_one - 1;
-	return true;
-}
-
 static bool grow(struct kes_map *map)
 {
 	struct kes_map larger = { .count = map->count, .capacity = map->capacity ? map->capacity * 2 : 16 };
@@ -29,7 +10,7 @@ static bool grow(struct kes_map *map)
 		return false;
 	for (size_t i = 0; i < map->capacity; i++)
 		if (map->slots[i].value_plus_one)
-			*find_slot(&larger, map->slots[i].key) = map->slots[i];
+			*kes_map_slot_of(&larger, map->slots[i].key) = map->slots[i];
 	free(map->slots);
 	*map = larger;
 	return true;
@@ -39,7 +20,7 @@ bool kes_map_put(struct kes_map *map, uint64_t key, size_t value)
 {
 	if (map->count >= map->capacity / 2 && !grow(map))
 		return false;
-	struct kes_map_slot *slot = find_slot(map, key);
+	struct kes_map_slot *slot = kes_map_slot_of(map, key);
 	map->count += !slot->value_plus_one;
 	*slot = (struct kes_map_slot){ key, value + 1 };
 	return true;

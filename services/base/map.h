@@ -15,7 +15,25 @@ struct kes_map {
 	size_t capacity;
 };
 
-bool kes_map_get(const struct kes_map *map, uint64_t key, size_t *value);
+/** The slot that has @key, or the empty one that would. The map must have slots. */
+static inline struct kes_map_slot *kes_map_slot_of(const struct kes_map *map, uint64_t key)
+{
+	size_t at = (size_t)((key ^ key >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+	for (;; at++) {
+		struct kes_map_slot *slot = &map->slots[at & (map->capacity - 1)];
+		if (!slot->value_plus_one || slot->key == key)
+			return slot;
+	}
+}
+
+static inline bool kes_map_get(const struct kes_map *map, uint64_t key, size_t *value)
+{
+	const struct kes_map_slot *slot = map->capacity ? kes_map_slot_of(map, key) : NULL;
+	if (!slot || !slot->value_plus_one)
+		return false;
+	*value = slot->value_plus_one - 1;
+	return true;
+}
 
 /** Adds or replaces. False when memory is out. */
 bool kes_map_put(struct kes_map *map, uint64_t key, size_t value);

@@ -25,10 +25,12 @@ static const struct {
 	{ "ssize_t ptrdiff_t intptr_t off_t", LONG, true },
 };
 
+/* @names has a space between each two. */
 static bool is_among(struct kes_str word, const char *names)
 {
-	for (struct kes_str rest = kes_str_of(names); rest.size;)
-		if (kes_str_equal(kes_str_word(&rest), word))
+	for (const char *at = names; word.size && word.at[0] && (at = strchr(at, word.at[0])); at++)
+		if ((at == names || at[-1] == ' ') && strcspn(at, " ") == word.size &&
+		    memcmp(at, word.at, word.size) == 0)
 			return true;
 	return false;
 }
@@ -66,12 +68,8 @@ struct kes_c_type kes_c_type_parse(struct kes_str text, uint32_t long_size)
 	for (struct kes_str word; (word = next_word(&text, &type.pointers)).size;) {
 		if (tagged)
 			continue;
-		const size_t row = find_known(word);
-		if (row < KES_COUNT(known)) {
-			type.size = known[row].size == LONG ? long_size : known[row].size;
-			type.is_signed = known[row].is_signed;
-			type.is_bool = is_among(word, "bool _Bool");
-		} else if (is_among(word, "char short int long signed unsigned")) {
+		size_t row;
+		if (is_among(word, "char short int long signed unsigned")) {
 			longs += kes_str_is(word, "long");
 			says_signed |= kes_str_is(word, "signed");
 			says_unsigned |= kes_str_is(word, "unsigned");
@@ -79,6 +77,10 @@ struct kes_c_type kes_c_type_parse(struct kes_str text, uint32_t long_size)
 			type.size = type.is_char ? 1 : kes_str_is(word, "short") || type.size == 2 ? 2 : 4;
 			type.size = longs > 1 ? 8 : longs ? long_size : type.size;
 			type.is_signed = type.is_char ? says_signed : !says_unsigned;
+		} else if ((row = find_known(word)) < KES_COUNT(known)) {
+			type.size = known[row].size == LONG ? long_size : known[row].size;
+			type.is_signed = known[row].is_signed;
+			type.is_bool = is_among(word, "bool _Bool");
 		} else if (is_among(word, "struct union enum")) {
 			type.size = kes_str_is(word, "enum") ? 4 : 0;
 			tagged = true;

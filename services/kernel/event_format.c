@@ -108,6 +108,7 @@ static int add_field(struct kes_format *format, struct kes_str line, uint32_t lo
 	field->type = strndup(type.at, type.size);
 	if (!field->name || !field->type)
 		return kes_fail_memory(err);
+	field->name_size = (uint32_t)strlen(field->name);
 	field->is_common = kes_str_starts(kes_str_of(field->name), "common_");
 	classify(field, type, is_array, elements, long_size);
 
@@ -178,7 +179,8 @@ void kes_format_free(struct kes_format *format)
 const struct kes_field *kes_format_field(const struct kes_format *format, struct kes_str name)
 {
 	for (size_t i = 0; i < format->fields.count; i++)
-		if (kes_str_is(name, format->fields.at[i].name))
+		if (kes_str_equal(name, (struct kes_str){ format->fields.at[i].name,
+							  format->fields.at[i].name_size }))
 			return &format->fields.at[i];
 	return NULL;
 }

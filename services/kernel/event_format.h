@@ -37,6 +37,7 @@ enum kes_field_place {
 struct kes_field {
 	char *name;
 	char *type;  // as declared, less the name and any array bounds
+	uint32_t name_size;
 	uint32_t offset;
 	uint32_t size;
 	uint32_t element_size;  // 1, 2, 4 or 8

@@ -238,10 +238,13 @@ void kes_resolver_caller(struct kes_resolver *resolver, uint64_t address, uint64
 	out->region_offset += address - call;
 }
 
-bool kes_resolver_has_frames(const struct kes_resolver *resolver)
+bool kes_resolver_has_frames(struct kes_resolver *resolver)
 {
-	return resolver->stored.all.count || resolver->files.vmlinux ||
-	       kes_search_is_set(&resolver->files.search);
+	// A report asks for every event, and the environment is slow to search.
+	if (!resolver->search_is_weighed)
+		resolver->has_search = kes_search_is_set(&resolver->files.search);
+	resolver->search_is_weighed = true;
+	return resolver->stored.all.count || resolver->files.vmlinux || resolver->has_search;
 }
 
 int kes_resolver_use_symbols(struct kes_resolver *resolver, struct kes_kernel_symbols *other,

@@ -21,6 +21,7 @@ struct kes_resolver {
 	uint64_t probe_address;  // in the stack at hand, the one frame that is no return address; or 0
 	uint16_t machine;        // as ELF numbers it; 0 if not known
 	bool machine_is_sought;
+	bool search_is_weighed, has_search;
 	struct kes_pool pool;
 };
 
@@ -46,7 +47,7 @@ void kes_resolver_caller(struct kes_resolver *resolver, uint64_t address, uint64
 			 struct kes_place *out);
 
 /** Whether lookups can give frames at all. */
-bool kes_resolver_has_frames(const struct kes_resolver *resolver);
+bool kes_resolver_has_frames(struct kes_resolver *resolver);
 
 /**
  * Names addresses from @other instead, which it empties. If that is a System.map, or comes from another

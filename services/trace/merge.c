@@ -202,7 +202,8 @@ static void sink_top(struct kes_merge *merge, struct kes_stream *stream)
 int kes_merge_next(struct kes_merge *merge, uint64_t limit, struct kes_item *item, struct kes_stream **stream,
 		   struct kes_error *err)
 {
-	free(KES_TAKE(merge->spent));
+	if (merge->spent)
+		free(KES_TAKE(merge->spent));
 	if (!merge->heap.count || merge->heap.at[0]->head.time > limit)
 		return 0;
 	struct kes_stream *top = *stream = merge->heap.at[0];

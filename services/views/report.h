@@ -4,6 +4,14 @@
 #include "views/event_filter.h"
 #include "views/output.h"
 
+/** The start of a line, from the task's name to its CPU. */
+struct kes_report_who {
+	uint32_t pid, cpu;
+	char name[16];
+	uint32_t size;
+	char text[100];
+};
+
 /** Start from { .trace, .output, .filter, .json }. @filter may be null. */
 struct kes_report {
 	struct kes_trace *trace;
@@ -16,6 +24,7 @@ struct kes_report {
 	struct kes_buf text;
 	struct kes_buf scratch;
 	struct kes_map folded;  // for each stream, the ordinal of an exit that was printed with its entry
+	struct kes_report_who recent[64];
 };
 
 /** Adds events to the output's text, and writes none. Returns 1 once that is long, or 0 when there are no

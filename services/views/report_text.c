@@ -43,12 +43,8 @@ static void add_flags(const struct kes_event *event, struct kes_buf *out)
 	kes_buf_add(out, letters, sizeof(letters));
 }
 
-static void add_prefix(struct kes_report *report, const struct kes_event *event, struct kes_buf *out)
+static void add_who(const struct kes_event *event, struct kes_str name, struct kes_buf *out)
 {
-	const bool has_cpu = event->stream->cpu != KES_NO_CPU;
-	const struct kes_str name = kes_str_of(
-		has_cpu ? kes_tasks_find(&report->trace->tasks, event->pid, event->session_ns)->name
-			: event->kind->format->group);
 	kes_buf_fill(out, ' ', NAME_COLUMNS - KES_MIN(name.size, (size_t)NAME_COLUMNS));
 	kes_escape_terminal(out, name);
 	kes_buf_add_char(out, '-');
@@ -56,11 +52,40 @@ static void add_prefix(struct kes_report *report, const struct kes_event *event,
 	kes_buf_add_signed(out, (int32_t)event->pid);
 	kes_buf_fill(out, ' ', PID_COLUMNS - KES_MIN(out->size - pid_start, (size_t)PID_COLUMNS));
 	kes_buf_add_text(out, " [");
-	if (has_cpu)
+	if (event->stream->cpu != KES_NO_CPU)
 		kes_buf_add_decimal(out, event->stream->cpu, 3, '0');
 	else
 		kes_buf_add_text(out, "---");
 	kes_buf_add_text(out, "] ");
+}
+
+static void add_task(struct kes_report *report, const struct kes_event *event, struct kes_buf *out)
+{
+	const uint32_t cpu = event->stream->cpu;
+	const struct kes_task *task = kes_tasks_find(&report->trace->tasks, event->pid, event->session_ns);
+	struct kes_report_who *who = &report->recent[(event->pid * 7 + cpu) % KES_COUNT(report->recent)];
+	if (who->size && who->pid == event->pid && who->cpu == cpu &&
+	    memcmp(who->name, task->name, sizeof(who->name)) == 0) {
+		kes_buf_add(out, who->text, who->size);
+		return;
+	}
+	const size_t start = out->size;
+	add_who(event, kes_str_of(task->name), out);
+	if (out->failed || out->size - start > sizeof(who->text))
+		return;
+	*who = (struct kes_report_who){ .pid = event->pid,
+					.cpu = cpu,
+					.size = (uint32_t)(out->size - start) };
+	memcpy(who->name, task->name, sizeof(who->name));
+	memcpy(who->text, out->data + start, who->size);
+}
+
+static void add_prefix(struct kes_report *report, const struct kes_event *event, struct kes_buf *out)
+{
+	if (event->stream->cpu == KES_NO_CPU)
+		add_who(event, kes_str_of(event->kind->format->group), out);
+	else
+		add_task(report, event, out);
 	add_flags(event, out);
 	kes_buf_add_char(out, ' ');
 

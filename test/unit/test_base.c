@@ -1,7 +1,11 @@
+#include <ctype.h>
+#include <inttypes.h>
+
 #include "base/cpu_list.h"
 #include "base/cursor.h"
 #include "base/escape.h"
 #include "base/map.h"
+#include "base/scan.h"
 #include "base/suggest.h"
 #include "base/text_file.h"
 #include "support/unit.h"
@@ -111,7 +115,44 @@ TEST(the_nearest_name_is_suggested_only_when_it_is_near)
 	assert_false(kes_suggestion_is_close(&foreign));
 }
 
-RUN_TESTS(T(errors_gain_context_and_never_overflow), T(a_cursor_stays_overrun),
+TEST(numbers_are_written_as_printf_writes_them)
+{
+	// Around each power of 2, and then of 10.
+	uint64_t power = 1;
+	for (uint32_t i = 0; i < 3 * (64 + 20); i++) {
+		const uint64_t value = (i / 3 < 64 ? UINT64_C(1) << i / 3 : power) + i % 3 - 2;
+		power *= i / 3 >= 64 && i % 3 == 2 ? 10 : 1;
+		const int width = (int)i % 41;
+		KES_AUTO(buf) struct kes_buf got = { 0 }, wanted = { 0 };
+		kes_buf_add_decimal(&got, value, (size_t)width, ' ');
+		kes_buf_add_hex(&got, value, (size_t)width);
+		kes_buf_printf(&wanted, "%*" PRIu64 "%0*" PRIx64, width, value, width, value);
+		assert_string_equal(kes_buf_text(&got), kes_buf_text(&wanted));
+	}
+}
+
+TEST(a_scan_judges_every_byte_in_every_place_as_the_c_library_does)
+{
+	for (uint32_t place = 0; place < 19; place++) {
+		for (int byte = 0; byte < 256; byte++) {
+			char text[] = "09af5c3e~ !#[]}Z19b";
+			text[place] = (char)byte;
+			const bool passes = isprint(byte) && byte != '"' && byte != '\\';
+			assert_int_equal(kes_scan_ascii((struct kes_str){ text, 19 }, ' ', '"', '\\'),
+					 passes ? 19 : place);
+
+			uint32_t value;
+			text[8] = '\0';
+			const bool is_hex = strspn(text, "0123456789abcdef") == 8;
+			assert_int_equal(kes_scan_hex(text, &value), is_hex);
+			assert_true(!is_hex || value == strtoul(text, NULL, 16));
+		}
+	}
+}
+
+RUN_TESTS(T(numbers_are_written_as_printf_writes_them),
+	  T(a_scan_judges_every_byte_in_every_place_as_the_c_library_does),
+	  T(errors_gain_context_and_never_overflow), T(a_cursor_stays_overrun),
 	  T(numbers_that_overflow_are_not_numbers), T(device_text_cannot_steer_a_terminal_or_break_json),
 	  T(a_file_as_people_save_it_reads_as_a_clean_one), T(cpu_lists_become_kernel_masks),
 	  T(a_map_keeps_every_key_as_it_grows), T(the_nearest_name_is_suggested_only_when_it_is_near))

@@ -216,9 +216,31 @@ TEST(a_damaged_format_prints_something_or_nothing)
 	}
 }
 
-RUN_TESTS(T(arithmetic_is_as_in_c), T(numbers_print_by_the_kernels_rules),
-	  T(flags_and_symbols_use_their_tables), T(arrays_print_as_hex_lists_and_masks),
-	  T(the_pointer_family_prints_as_the_kernel_documents_it),
+TEST(remembered_flags_never_stand_in_for_those_of_another_value)
+{
+	static const char text[] = "name: e\nID: 1\nfield:u8 bits; offset:0; size:1;\n"
+				   "print fmt: \"%s\", __print_flags(REC->bits, \"|\", { 128, \"top\" })";
+	struct kes_error err;
+	KES_AUTO(format) struct kes_format *format = NULL;
+	assert_ok(kes_format_parse(kes_str_of("g"), kes_str_of(text), 4, &format, &err));
+	KES_AUTO(buf) struct kes_buf scratch = { 0 };
+	const struct kes_print_context context = { .abi = { 4, false }, .scratch = &scratch };
+	struct kes_print_fmt *compiled = kes_print_fmt_compile(format, context.abi);
+	uint64_t seed = 1;
+	for (uint32_t i = 0; i < 1000; i++) {
+		const uint8_t bits = (uint8_t)(0x61 + 2 * kes_test_random(&seed, 32));
+		KES_AUTO(buf) struct kes_buf got = { 0 }, wanted = { 0 };
+		assert_true(kes_print_fmt_print(compiled, &context,
+						&(struct kes_record){ &bits, 1, context.abi }, &got));
+		kes_buf_printf(&wanted, "%s0x%x", bits & 128 ? "top|" : "", bits & 127);
+		assert_string_equal(kes_buf_text(&got), kes_buf_text(&wanted));
+	}
+	kes_print_fmt_free(compiled);
+}
+
+RUN_TESTS(T(remembered_flags_never_stand_in_for_those_of_another_value), T(arithmetic_is_as_in_c),
+	  T(numbers_print_by_the_kernels_rules), T(flags_and_symbols_use_their_tables),
+	  T(arrays_print_as_hex_lists_and_masks), T(the_pointer_family_prints_as_the_kernel_documents_it),
 	  T(what_only_the_kernel_knows_fails_only_when_it_is_reached),
 	  T(the_oddities_of_old_and_vendor_kernels_are_understood), T(nothing_outside_the_record_is_read),
 	  T(deep_nesting_is_refused_before_the_stack_ends), T(a_damaged_format_prints_something_or_nothing))

@@ -2,12 +2,31 @@
 
 #include "trace/print/expr.h"
 
+enum {
+	MEMO_BITS = 4
+};
+
+struct memo {
+	uint64_t value;
+	bool is_set;
+	uint8_t size;
+	char text[118];
+};
+
 /* Text, then a conversion and the expressions for its "*"s and its value. */
 struct piece {
 	struct kes_str text;
 	struct kes_conversion conversion;
 	uint32_t width, precision, value;
 	uint64_t fields;  // a bit for each field that the value is made from
+
+	// Most values are a field, or an element of one, as it is. Then @direct has a size, and no tree is
+	// walked.
+	struct kes_field direct;
+	uint32_t direct_end;  // of the whole field
+	// Most others are the names of one number's flags, which take long to find and seldom differ.
+	const struct kes_field *only_number;
+	struct memo *memos;
 };
 
 struct kes_print_fmt {
@@ -43,6 +62,43 @@ static void note_fields(struct kes_print_fmt *compiled, struct piece *piece, siz
 	if (piece->conversion.letter == 'p' && kes_pointer_is_printed_by_value(piece->conversion.extension) &&
 	    node->op == KES_OP_FIELD)
 		compiled->address_fields |= field_bit(expressions, node->field) & INT64_MAX;
+}
+
+static void find_direct(const struct kes_expressions *expressions, struct piece *piece)
+{
+	const struct kes_node *nodes = expressions->nodes.at, *node = &nodes[piece->value];
+	const struct kes_field *field = node->op == KES_OP_FIELD ? node->field : NULL;
+	if (field && piece->conversion.letter == 's' && field->shape == KES_FIELD_TEXT)
+		piece->direct = *field;
+	if (!strchr("diuxX", piece->conversion.letter))
+		return;
+	if (field && field->shape == KES_FIELD_NUMBER)
+		piece->direct = *field;
+	if (node->op != KES_OP_INDEX || nodes[node->a].op != KES_OP_FIELD ||
+	    nodes[node->b].op != KES_OP_NUMBER)
+		return;
+	field = nodes[node->a].field;
+	const uint64_t index = nodes[node->b].value.number;
+	if (field->shape != KES_FIELD_ARRAY || field->place != KES_FIELD_INLINE ||
+	    index >= field->size / field->element_size)
+		return;
+	piece->direct = (struct kes_field){ .offset = field->offset + (uint32_t)index * field->element_size,
+					    .size = field->element_size,
+					    .is_signed = field->is_signed };
+	piece->direct_end = field->offset + field->size;
+}
+
+static void find_shortcut(const struct kes_expressions *expressions, struct piece *piece)
+{
+	const struct kes_conversion *conversion = &piece->conversion;
+	if (conversion->width_follows || conversion->precision_follows)
+		return;
+	find_direct(expressions, piece);
+	if (piece->direct.size || conversion->letter != 's' || piece->fields > INT64_MAX ||
+	    __builtin_popcountll(piece->fields) != 1)
+		return;
+	const struct kes_field *field = &expressions->format->fields.at[__builtin_ctzll(piece->fields)];
+	piece->only_number = field->shape == KES_FIELD_NUMBER ? field : NULL;
 }
 
 /* Takes the format string and its comma. Some events have quotes inside it that the kernel did not escape. */
@@ -81,6 +137,7 @@ static bool compile(struct kes_print_fmt *compiled, struct kes_str rest)
 			    !take_argument(compiled, &rest, &piece.value))
 				return false;
 			note_fields(compiled, &piece, first_node);
+			find_shortcut(&compiled->expressions, &piece);
 		}
 		if (!KES_VEC_PUSH(&compiled->pieces, piece))
 			return false;
@@ -103,6 +160,8 @@ void kes_print_fmt_free(struct kes_print_fmt *compiled)
 	KES_VEC_FREE(&compiled->expressions.nodes);
 	kes_buf_free(&compiled->expressions.literals);
 	kes_buf_free(&compiled->format);
+	for (size_t i = 0; i < compiled->pieces.count; i++)
+		free(compiled->pieces.at[i].memos);
 	KES_VEC_FREE(&compiled->pieces);
 	free(compiled);
 }
@@ -154,8 +213,9 @@ static bool print_value(const struct kes_print_context *context, const struct ke
 	return is_number;
 }
 
-static bool print_piece(const struct piece *piece, const struct kes_print_context *context,
-			struct kes_evaluation *evaluation, struct kes_buf *out)
+/* Leaves in *@value what it printed. */
+static bool print_evaluated(const struct piece *piece, const struct kes_print_context *context,
+			    struct kes_evaluation *evaluation, struct kes_value *value, struct kes_buf *out)
 {
 	struct kes_conversion conversion = piece->conversion;
 	uint64_t count;
@@ -169,9 +229,50 @@ static bool print_piece(const struct piece *piece, const struct kes_print_contex
 			return false;
 		kes_conversion_set_precision(&conversion, (int32_t)count);
 	}
+	return kes_expr_evaluate(evaluation, kes_expr_node(evaluation, piece->value), value) &&
+	       print_value(context, &conversion, value, out);
+}
+
+static bool print_direct(const struct piece *piece, const struct kes_record *record, struct kes_buf *out)
+{
+	uint64_t number;
+	struct kes_str text;
+	if (piece->direct.shape == KES_FIELD_NUMBER)
+		return piece->direct_end <= record->size &&
+		       kes_field_number(&piece->direct, record, &number) &&
+		       kes_printf_integer(out, &piece->conversion, number);
+	if (!kes_field_bytes(&piece->direct, record, &text))
+		return false;
+	kes_printf_text(out, &piece->conversion, text);
+	return true;
+}
+
+static bool print_piece(struct piece *piece, const struct kes_print_context *context,
+			struct kes_evaluation *evaluation, struct kes_buf *out)
+{
+	if (piece->direct.size)
+		return print_direct(piece, evaluation->record, out);
 	struct kes_value value;
-	return kes_expr_evaluate(evaluation, kes_expr_node(evaluation, piece->value), &value) &&
-	       print_value(context, &conversion, &value, out);
+	uint64_t number;
+	if (!kes_field_number(piece->only_number, evaluation->record, &number) ||
+	    (!piece->memos && !(piece->memos = calloc(1 << MEMO_BITS, sizeof(struct memo)))))
+		return print_evaluated(piece, context, evaluation, &value, out);
+
+	struct memo *memo = &piece->memos[number * UINT64_C(0x9e3779b97f4a7c15) >> (64 - MEMO_BITS)];
+	if (memo->is_set && memo->value == number) {
+		kes_buf_add(out, memo->text, memo->size);
+		return true;
+	}
+	const size_t start = out->size;
+	if (!print_evaluated(piece, context, evaluation, &value, out))
+		return false;
+	// A number is a string's address, and that string may be told later.
+	const struct kes_str text = kes_str_skip(kes_buf_str(out), start);
+	if (value.kind != KES_VALUE_NUMBER && text.size <= sizeof(memo->text) && !out->failed) {
+		*memo = (struct memo){ .value = number, .is_set = true, .size = (uint8_t)text.size };
+		memcpy(memo->text, text.at, text.size);
+	}
+	return true;
 }
 
 bool kes_print_fmt_print(const struct kes_print_fmt *compiled, const struct kes_print_context *context,
@@ -186,7 +287,7 @@ bool kes_print_fmt_print(const struct kes_print_fmt *compiled, const struct kes_
 	uint64_t shown = 0, owed = 0;
 	bool printed = compiled->is_compiled;
 	for (size_t i = 0; printed && i < compiled->pieces.count; i++) {
-		const struct piece *piece = &compiled->pieces.at[i];
+		struct piece *piece = &compiled->pieces.at[i];
 		kes_buf_add_str(out, piece->text);
 		if (piece->conversion.letter == '%')
 			kes_buf_add_char(out, '%');

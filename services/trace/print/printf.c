@@ -109,8 +109,28 @@ static size_t make_digits(char letter, uint64_t value, char digits[22])
 	return count;
 }
 
+/* Nearly every conversion in the kernel's formats is one of these. */
+static bool add_simple_integer(struct kes_buf *out, const struct kes_conversion *conversion, uint64_t value)
+{
+	const char letter = conversion->letter;
+	if (conversion->precision >= 0 || conversion->left || conversion->plus || conversion->space ||
+	    conversion->alternate)
+		return false;
+	const size_t width = (size_t)KES_MAX(conversion->width, 0);
+	value = kes_extend(value, conversion->size, letter == 'd');
+	if (letter == 'u' || (letter == 'd' && !(value >> 63)))
+		kes_buf_add_decimal(out, value, width, conversion->zeros ? '0' : ' ');
+	else if (letter == 'x' && (conversion->zeros || !width))
+		kes_buf_add_hex(out, value, width);
+	else
+		return false;
+	return true;
+}
+
 bool kes_printf_integer(struct kes_buf *out, const struct kes_conversion *conversion, uint64_t value)
 {
+	if (add_simple_integer(out, conversion, value))
+		return true;
 	const size_t start = out->size;
 	const char letter = conversion->letter;
 	const bool is_signed = letter == 'd' || letter == 'i', is_hex = letter == 'x' || letter == 'X';
