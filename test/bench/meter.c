@@ -2,9 +2,12 @@
  * Runs on a board whose time is counted in instructions.
  *
  *   meter run COMMAND...        prints the nanoseconds that it took, and the instructions of CPU 0
+ *   meter memory COMMAND...     every 10 ms, prints the KiB of PSS that it and its children hold, and
+ *                               whether a workload of ours is running
  *   meter ping-pong ROUNDS      two processes pass a byte to and fro through pipes
  *   meter flood CALLS PAUSE     on every CPU, so many system calls, with PAUSE turns of a loop after each
  */
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <stdio.h>
@@ -12,8 +15,8 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/scope.h"
-#include "base/str.h"
 
 static bool all_succeed(void)
 {
@@ -21,6 +24,15 @@ static bool all_succeed(void)
 	for (int status; wait(&status) > 0;)
 		succeeded &= status == 0;
 	return succeeded;
+}
+
+static void start(char **command)
+{
+	if (fork() == 0) {
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+		execvp(command[0], command);
+		_exit(1);
+	}
 }
 
 static bool run(char **command)
@@ -31,19 +43,57 @@ static bool run(char **command)
 	KES_AUTO(fd)
 	int counter = (int)syscall(SYS_perf_event_open, &attributes, -1, 0, -1, PERF_FLAG_FD_CLOEXEC);
 	const uint64_t start_ns = kes_clock_ns(CLOCK_MONOTONIC);
-	if (fork() == 0) {
-		dup2(STDERR_FILENO, STDOUT_FILENO);
-		execvp(command[0], command);
-		_exit(1);
-	}
+	start(command);
 	unsigned long long instructions;
 	return all_succeed() && read(counter, &instructions, sizeof(instructions)) == sizeof(instructions) &&
 	       printf("%llu %llu\n", (unsigned long long)(kes_clock_ns(CLOCK_MONOTONIC) - start_ns),
 		      instructions) > 0;
 }
 
+static struct kes_str read_proc(const char *pid, const char *file, struct kes_buf *text)
+{
+	char path[64];
+	struct kes_error ignored;
+	snprintf(path, sizeof(path), "/proc/%s/%s", pid, file);
+	return kes_file_read(path, 1 << 16, text, &ignored) < 0 ? kes_str_of("") : kes_buf_str(text);
+}
+
+/* Of every process that is younger than this one, but the workload. */
+static void print_memory(void)
+{
+	KES_AUTO(strings) struct kes_strings pids = { 0 };
+	struct kes_error ignored;
+	kes_dir_list(AT_FDCWD, "/proc", KES_DIR_ALL, &pids, &ignored);
+	unsigned long long sum_kb = 0;
+	bool has_workload = false;
+	for (size_t i = 0; i < pids.count; i++) {
+		KES_AUTO(buf) struct kes_buf name = { 0 }, rollup = { 0 };
+		uint64_t pid, kb;
+		struct kes_str rest;
+		if (!kes_str_to_u64(kes_str_of(pids.at[i]), 10, &pid) || pid <= (uint64_t)getpid())
+			continue;
+		if (kes_str_is(read_proc(pids.at[i], "comm", &name), "meter\n"))
+			has_workload = true;
+		else if (kes_str_find(read_proc(pids.at[i], "smaps_rollup", &rollup), "\nPss:", &rest) &&
+			 kes_str_to_u64(kes_str_word(&rest), 10, &kb))
+			sum_kb += kb;
+	}
+	printf("%llu %d\n", sum_kb, has_workload);
+}
+
+static bool watch_memory(char **command)
+{
+	start(command);
+	int status = 1;
+	for (; waitpid(-1, &status, WNOHANG) == 0; kes_sleep_ms(10))
+		print_memory();
+	return status == 0;
+}
+
 static bool ping_pong(uint64_t rounds)
 {
+	// By then the recorder has finished starting.
+	kes_sleep_ms(1000);
 	int there[2], back[2];
 	if (pipe(there) < 0 || pipe(back) < 0)
 		return false;
@@ -79,6 +129,8 @@ int main(int argc, char **argv)
 {
 	if (argc > 2 && strcmp(argv[1], "run") == 0)
 		return !run(argv + 2);
+	if (argc > 2 && strcmp(argv[1], "memory") == 0)
+		return !watch_memory(argv + 2);
 	uint64_t count, pause;
 	if (argc < 3 || !kes_str_to_u64(kes_str_of(argv[2]), 10, &count))
 		return 2;

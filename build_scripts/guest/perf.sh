@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Usage: perf.sh
+#
+# Prints a folder in the cache that, as the arm64 board's /opt, gives it Debian's perf.
+set -euo pipefail
+shopt -s inherit_errexit
+# shellcheck source=build_scripts/lib/common.sh
+. "$(dirname "$0")/../lib/common.sh"
+# shellcheck source=build_scripts/lib/foreign.sh
+. "$root/build_scripts/lib/foreign.sh"
+
+# copy_libraries FILE: all that it links, but the board's own C library.
+copy_libraries() {
+	local name
+	for name in $(readelf -d "$1" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p'); do
+		[[ ! -e $work/perf/$name && $name != @(libc|libm|ld-linux*).so* ]] || continue
+		cp -L "$(find "$work/all" -name "$name" -print -quit)" "$work/perf"
+		copy_libraries "$work/perf/$name"
+	done
+}
+
+folder=$cache/perf-arm64-$(fingerprint "$(cat "$0")")
+work=$folder.new
+if [ ! -d "$folder" ]; then
+	say "downloading perf for arm64 into $folder"
+	foreign_update arm64
+	rm -rf "$work"
+	mapfile -t closure < <(foreign_closure arm64 linux-perf)
+	foreign_unpack arm64 "$work/all" "${closure[@]}"
+	mkdir "$work"/{bin,perf}
+	cp "$work/all/usr/bin/perf" "$work/perf"
+	copy_libraries "$work/perf/perf"
+	printf '#!/bin/sh\nLD_LIBRARY_PATH=/opt/perf exec /opt/perf/perf "$@"\n' >"$work/bin/perf"
+	chmod +x "$work/bin/perf"
+	rm -r "$work/all"
+	mv "$work" "$folder"
+fi
+printf '%s\n' "$folder"

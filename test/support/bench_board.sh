@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# For benchmarks on the arm64 board.
+# shellcheck source=test/support/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+
+share=$scratch/board/share
+board_sh=$root/build_scripts/guest/board.sh
+trap '"$board_sh" stop "$scratch/board"; finish' EXIT
+groups=(sched raw_syscalls)
+
+# boot CPUS: afresh, with kestraced-static, perf and meter on it. Its clock counts a nanosecond for each
+# instruction, and skips the time in which it is idle.
+boot() {
+	mkdir -p "$share/opt/bin"
+	cp -r "$("$root/build_scripts/guest/perf.sh")"/. "$share/opt"
+	cp "$root/build/arm64/bin/kestraced-static" "$root/build/obj/arm64/test/bench/meter" "$share/opt/bin"
+	cp "$root/test/guest/on_board.sh" "$share/opt"
+	BOARD_OPTIONS="-smp $1 -icount shift=0,sleep=off" "$board_sh" start "$scratch/board" arm64 1500
+	# The kernel's first tracer pays for growing the top-level buffer.
+	guest 'mount -t tmpfs tmp /tmp; echo 0 >events/enable'
+}
+
+# guest SCRIPT: runs on the board, in tracefs. Its standard error is shown only if it fails.
+guest() {
+	"$board_sh" run "$scratch/board" ". /opt/on_board.sh; $1" 2>guest.err || fail "$1: $(cat guest.err)"
+}
+
+# recorder NAME WORD...: prints the board's command that records `groups` into /tmp/run while those words run.
+recorder() {
+	local encoding=
+	case $1 in
+	kestrace | kestrace-raw)
+		[ "$1" = kestrace ] || encoding='encoding: RAW'
+		echo "kallsyms {} ftrace { $(printf 'events: "%s" ' "${groups[@]}") $encoding }" \
+			"command { $(printf 'argv: "%s" ' "${@:2}")}" >"$share/config"
+		echo 'kestraced-static --config /share/config --output /tmp/run'
+		;;
+	trace-cmd) echo "trace-cmd record -o /tmp/run --compression zstd ${groups[*]/#/-e } ${*:2}" ;;
+	trace-cmd-raw) echo "trace-cmd record -o /tmp/run --compression none ${groups[*]/#/-e } ${*:2}" ;;
+	perf) echo "perf record -o /tmp/run -a --no-buildid $(printf -- '-e %s:\\* ' "${groups[@]}") ${*:2}" ;;
+	esac
+}
+
+# count_run NAME: takes /tmp/run off the board, and prints how many events it holds, by its own recorder's reader.
+count_run() {
+	guest 'mv /tmp/run /share/run'
+	case $1 in
+	kestrace*) kestrace info --json "$share/run" 2>/dev/null | jq -e 'select(.complete).events' ;;
+	trace-cmd*) trace-cmd report -N -R "$share/run" 2>/dev/null | grep -c '\] .*: ' ;;
+	perf) perf report -f -i "$share/run" --stats 2>/dev/null | awk '$1 == "SAMPLE" && !seen++ { print $3 }' ;;
+	esac
+}
