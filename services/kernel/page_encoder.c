@@ -6,9 +6,11 @@
 
 enum {
 	// A pack is one frame, so these bound the device's memory and what damage can cost.
-	PAGE_BYTES_FULL = 512 << 10,
-	COLUMN_BYTES_FULL = 64 << 10,
+	PAGE_BYTES_FULL = 1 << 20,
+	COLUMN_BYTES_FULL = 96 << 10,
 	ARENA_BYTES = 128 << 10,
+	NONE_AT = 4 * KES_PACK_RECORD_WORDS,
+	NO_TYPE = 32,
 	// No page makes a column longer by more than this many times its size, and a little.
 	GROWTH_MAX = 5,
 	RECORD_SLOT_BITS = 12,
@@ -16,8 +18,11 @@ enum {
 	// A new kind is studied at every record, and then at ever fewer. The gap is prime, to miss no rhythm.
 	STUDIES_PER_GAP = 4,
 	STUDY_GAP_MAX = 61,
-	// A shorter column does not repay a table of its own.
-	OWN_BLOCK_BYTES = 192,
+	// A smaller pack does not repay a zstd frame and a table for each column.
+	OWN_FRAMES_BYTES = 1024,
+	// In a long column of single bytes, searching for repeats takes most of zstd's time and gains 1%.
+	STRIDE_FROM_BYTES = 4 << 10,
+	STRIDE = 256,
 };
 
 /*
@@ -32,21 +37,24 @@ struct kind {
 	uint32_t size, padded_size;
 	uint32_t until_study, studies;
 	struct record *last;                        // null until this pack has told of the kind
-	uint8_t steady[4 * KES_PACK_RECORD_WORDS];  // a mask, padded in front as a record is
+	uint8_t steady[4 * KES_PACK_RECORD_WORDS];  // a mask, at the array's end
 	struct kes_word_habits habits;
 };
 
+/* Its bytes lie just before it, padded in front to whole chunks. */
 struct record {
 	struct record *likely, *second;
 	struct kind *kind;
 	uint32_t time;
-	uint32_t usual_delay : 20, number : 12;
-	uint8_t padded[] __attribute__((aligned(8)));
-};
+	uint32_t usual_delay;
+	uint16_t type, size;  // its kind's
+	uint16_t number;
+} __attribute__((aligned(8)));
 
 struct kes_page_encoder {
 	struct kes_page_layout layout;
 	ZSTD_CCtx *zstd;
+	bool may_stride;
 	struct kes_buf columns[KES_COLUMN_COUNT];
 	uint8_t *ends[KES_COLUMN_COUNT];  // while a page is added
 	size_t page_bytes;
@@ -67,7 +75,7 @@ static struct record *record_at(struct kes_page_encoder *encoder, size_t offset)
 
 static uint8_t *bytes_of(struct record *record, const struct kind *kind)
 {
-	return record->padded + kind->padded_size - kind->size;
+	return (uint8_t *)record - kind->size;
 }
 
 /* The arena starts with a record of zeros and of no kind, which stands for none. */
@@ -83,9 +91,10 @@ static void begin_pack(struct kes_page_encoder *encoder)
 		encoder->kinds[i].last = NULL;
 	memset(encoder->record_slots, 0, sizeof(encoder->record_slots));
 	encoder->page_bytes = encoder->time = encoder->record_count = 0;
-	encoder->previous = record_at(encoder, 0);
-	*encoder->previous = (struct record){ 0 };
-	encoder->arena_used = sizeof(struct record) + 4 * KES_PACK_RECORD_WORDS;
+	encoder->previous = record_at(encoder, NONE_AT);
+	*encoder->previous =
+		(struct record){ .likely = encoder->previous, .second = encoder->previous, .type = NO_TYPE };
+	encoder->arena_used = NONE_AT + sizeof(struct record);
 }
 
 struct kes_page_encoder *kes_page_encoder_new(const struct kes_page_layout *layout)
@@ -96,8 +105,12 @@ struct kes_page_encoder *kes_page_encoder_new(const struct kes_page_layout *layo
 	encoder->layout = *layout;
 	ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_compressionLevel, 1);
 	ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_windowLog, 15);
-	ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_hashLog, 12);
+	ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_hashLog, 11);
 	ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_minMatch, 7);
+	ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_contentSizeFlag, 0);
+	// A stride would otherwise switch Huffman coding off. This is ZSTD_c_literalCompressionMode.
+	encoder->may_stride =
+		!ZSTD_isError(ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_experimentalParam5, 1));
 	begin_pack(encoder);
 	return KES_TAKE(encoder);
 }
@@ -143,7 +156,7 @@ static void tell_kind(struct kes_page_encoder *encoder, struct kind *kind)
 	for (size_t i = 0; i < KES_COUNT(numbers); i++)
 		put_number(encoder, KES_COLUMN_REST, numbers[i]);
 	for (uint32_t i = 0; i < kind->told.words; i++)
-		memset(kind->steady + kind->padded_size - kind->size + 4 * i,
+		memset(kind->steady + sizeof(kind->steady) - kind->size + 4 * i,
 		       kind->told.moving >> i & 1 ? 0 : 0xff, 4);
 }
 
@@ -171,26 +184,47 @@ static struct kind *find_kind(struct kes_page_encoder *encoder, const uint8_t *b
 	return kind;
 }
 
-static KES_ALWAYS_INLINE bool matches(const struct record *record, const struct kind *kind,
-				      const uint8_t *body)
+/* @bytes start @back bytes before their record's end. */
+static KES_ALWAYS_INLINE chunk steady_part(const struct kind *kind, chunk bytes, size_t back)
 {
-	const uint8_t *padded = body + kind->size - kind->padded_size;
-	chunk differences = { 0 };
-	size_t at = 0;
-	do
-		differences |= (*(const chunk *)(padded + at) ^ *(const chunk *)(record->padded + at)) &
-			       *(const chunk *)(kind->steady + at);
-	while ((at += sizeof(chunk)) != kind->padded_size);
+	return bytes & *(const chunk *)(kind->steady + sizeof(kind->steady) - back);
+}
+
+static KES_ALWAYS_INLINE chunk differences_at(const struct record *record, const uint8_t *end, size_t back)
+{
+	return steady_part(record->kind,
+			   *(const chunk *)(end - back) ^ *(const chunk *)((const uint8_t *)record - back),
+			   back);
+}
+
+/* Whether the bytes before @end are @record's. Most records take no loop. */
+static KES_ALWAYS_INLINE bool matches(const struct record *record, const uint8_t *end)
+{
+	const size_t size = record->size;
+	chunk differences = differences_at(record, end, 16);
+#pragma GCC unroll 3
+	for (size_t back = 16; back < 64; back += 16) {
+		if (size <= back)
+			return !(differences[0] | differences[1]);
+		differences |= differences_at(record, end, back + 16);
+	}
+	for (size_t back = 64; back < size; back += 16)
+		differences |= differences_at(record, end, back + 16);
 	return !(differences[0] | differences[1]);
 }
 
-static uint16_t *slot_of(struct kes_page_encoder *encoder, const struct kind *kind, const uint8_t *body)
+/* Whether @record comes next, with @left bytes of the page at @body. */
+static KES_ALWAYS_INLINE bool is_next(const struct record *record, uint32_t type, const uint8_t *body,
+				      size_t left)
 {
-	const uint8_t *padded = body + kind->size - kind->padded_size;
+	return record->type == type && record->size <= left && matches(record, body + record->size);
+}
+
+static uint16_t *slot_of(struct kes_page_encoder *encoder, const struct kind *kind, const uint8_t *end)
+{
 	chunk sum = { 0 };
-	for (size_t at = 0; at < kind->padded_size; at += sizeof(chunk))
-		sum = (sum << 7) + (sum >> 3) +
-		      (*(const chunk *)(padded + at) & *(const chunk *)(kind->steady + at));
+	for (size_t back = kind->padded_size; back; back -= sizeof(chunk))
+		sum = (sum << 7) + (sum >> 3) + steady_part(kind, *(const chunk *)(end - back), back);
 	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15), half = sum[0] * odd + sum[1];
 	return &encoder->record_slots[(half ^ half >> 32) * odd >> (64 - RECORD_SLOT_BITS)];
 }
@@ -204,13 +238,17 @@ static bool has_room(const struct kes_page_encoder *encoder, uint32_t records, s
 /* Starts as a copy of the kind's last record. Its moving words follow, as any record's do. */
 static struct record *add_record(struct kes_page_encoder *encoder, struct kind *kind, const uint8_t *body)
 {
-	struct record *record = record_at(encoder, encoder->arena_used);
+	struct record *record = record_at(encoder, encoder->arena_used + kind->padded_size);
 	encoder->arena_used += (uint32_t)sizeof(*record) + kind->padded_size;
 	*record = (struct record){ .kind = kind,
+				   .likely = record_at(encoder, NONE_AT),
+				   .second = record_at(encoder, NONE_AT),
+				   .type = (uint16_t)kind->told.type,
+				   .size = (uint16_t)kind->size,
 				   .time = kind->last->time,
 				   .usual_delay = kind->last->usual_delay,
-				   .number = encoder->record_count++ & (KES_PACK_RECORDS - 1) };
-	memcpy(record->padded, kind->last->padded, kind->padded_size);
+				   .number = (uint16_t)encoder->record_count++ };
+	memcpy(bytes_of(record, kind), bytes_of(kind->last, kind), kind->size);
 
 	uint8_t *own = bytes_of(record, kind), *out = encoder->ends[KES_COLUMN_WORDS];
 	uint64_t changed = 0;
@@ -228,37 +266,29 @@ static struct record *add_record(struct kes_page_encoder *encoder, struct kind *
 	return record;
 }
 
-/* For a record that is not the likely one. Returns null, and names none, if there is no room to keep it. */
-static struct record *name_record(struct kes_page_encoder *encoder, struct record *previous,
-				  const uint8_t *body, uint32_t type, uint32_t size)
+/* For a record that was not foreseen. Returns null, and names none, if there is no room to keep it. */
+static struct record *name_record(struct kes_page_encoder *encoder, const uint8_t *body, uint32_t type,
+				  uint32_t size)
 {
 	struct kind *kind = find_kind(encoder, body, type, size);
 	if (!kind)
 		return NULL;
 	if (!kind->last) {
 		tell_kind(encoder, kind);
-		kind->last = record_at(encoder, 0);
+		kind->last = record_at(encoder, NONE_AT);
 	}
-	struct record *record = previous->second;
-	uint32_t step = KES_STEP_SECOND;
-	if (!record || record->kind != kind || !matches(record, kind, body)) {
-		uint16_t *slot = slot_of(encoder, kind, body);
-		record = record_at(encoder, (size_t)*slot * 8);
-		if (record->kind == kind && matches(record, kind, body)) {
-			step = KES_STEP_KNOWN + ((uint32_t)record->number >> 8);
-			put_byte(encoder, KES_COLUMN_NUMBERS, record->number);
-		} else if (has_room(encoder, 1, sizeof(*record) + kind->padded_size)) {
-			step = KES_STEP_NEW;
-			*slot = (uint16_t)(encoder->arena_used / 8);
-			record = add_record(encoder, kind, body);
-		} else {
-			return NULL;
-		}
+	uint16_t *slot = slot_of(encoder, kind, body + size);
+	struct record *record = record_at(encoder, (size_t)*slot * 8);
+	if (*slot && record->kind == kind && matches(record, body + size)) {
+		put_byte(encoder, KES_COLUMN_STEPS, KES_STEP_KNOWN + ((uint32_t)record->number >> 8));
+		put_byte(encoder, KES_COLUMN_NUMBERS, record->number);
+		return record;
 	}
-	put_byte(encoder, KES_COLUMN_STEPS, step);
-	previous->second = previous->likely;
-	previous->likely = record;
-	return record;
+	if (!has_room(encoder, 1, sizeof(*record) + kind->padded_size))
+		return NULL;
+	put_byte(encoder, KES_COLUMN_STEPS, KES_STEP_NEW);
+	*slot = (uint16_t)((encoder->arena_used + kind->padded_size) / 8);
+	return add_record(encoder, kind, body);
 }
 
 static KES_ALWAYS_INLINE void put_moving(struct kes_page_encoder *encoder, struct record *record,
@@ -295,6 +325,19 @@ static void study(struct kes_page_encoder *encoder, struct record *record, const
 		tell_kind(encoder, kind);
 }
 
+/* The bytes after a record's header, or 0 if what is left of the page is no record. */
+static uint32_t body_size(uint32_t type, const uint8_t *body, size_t left, bool big_endian)
+{
+	// Times have one word more. Padding and long records have a length, which counts itself.
+	const uint32_t size = type - 1 < 28 ? 4 * type : type > 29 ? 4 : kes_pack_load(body, big_endian);
+	return size <= left && size % 4 == 0 ? size : 0;
+}
+
+static bool may_be_kept(uint32_t type, uint32_t size)
+{
+	return type ? type <= 28 : size >= 8 && size <= 4 * KES_PACK_RECORD_WORDS;
+}
+
 static KES_ALWAYS_INLINE void add_records(struct kes_page_encoder *encoder, const uint8_t *at,
 					  const uint8_t *end, const bool big_endian)
 {
@@ -302,41 +345,38 @@ static KES_ALWAYS_INLINE void add_records(struct kes_page_encoder *encoder, cons
 	uint64_t time = encoder->time;
 	uint8_t *time_low = encoder->ends[KES_COLUMN_TIME_LOW],
 		*time_high = encoder->ends[KES_COLUMN_TIME_HIGH];
-	while (end - at >= 8) {
+	for (const uint8_t *last = end - 8; at <= last;) {
 		const uint32_t header = kes_pack_load(at, big_endian);
 		const uint32_t type = big_endian ? header >> 27 : header & 31;
 		const uint32_t delta = big_endian ? header & 0x7ffffff : header >> 5;
 		const uint8_t *body = at + 4;
-		uint32_t size = 4 * type;
-		if (__builtin_expect(type - 1 >= 28, 0)) {
-			// Times have one word more. Padding and long records have a length, which counts
-			// itself.
-			size = type > 29 ? 4 : kes_pack_load(body, big_endian);
-			if (size > (size_t)(end - body) || size % 4 || !size)
-				break;
-			if (type || size < 8 || size > 4 * KES_PACK_RECORD_WORDS) {
-				put_bytes(encoder, at, 4 + size);
-				at = body + size;
-				continue;
-			}
-		}
-		if (size > (size_t)(end - body))
-			break;
-
+		const size_t left = (size_t)(end - body);
 		struct record *record = previous->likely;
-		if (record && (uint16_t)record->kind->key == (size << 5 | type) &&
-		    matches(record, record->kind, body)) {
+		if (__builtin_expect(is_next(record, type, body, left), 1)) {
 			put_byte(encoder, KES_COLUMN_STEPS, KES_STEP_LIKELY);
-		} else if (!(record = name_record(encoder, previous, body, type, size))) {
-			put_bytes(encoder, at, 4 + size);
-			at = body + size;
-			continue;
+		} else {
+			if (is_next(record = previous->second, type, body, left)) {
+				put_byte(encoder, KES_COLUMN_STEPS, KES_STEP_SECOND);
+			} else {
+				const uint32_t size = body_size(type, body, left, big_endian);
+				if (!size)
+					break;
+				if (!may_be_kept(type, size) ||
+				    !(record = name_record(encoder, body, type, size))) {
+					put_bytes(encoder, at, 4 + size);
+					at = body + size;
+					continue;
+				}
+			}
+			previous->second = previous->likely;
+			previous->likely = record;
 		}
+		at = body + record->size;
 		time += delta;
 		const uint32_t usual = record->usual_delay;
 		*time_low++ = (uint8_t)delta;
 		time_high = kes_varint_store(time_high, kes_pack_fold((delta >> 8) - usual));
-		record->usual_delay = kes_pack_usual_delay(usual, delta >> 8) & 0xfffff;
+		record->usual_delay = kes_pack_usual_delay(usual, delta >> 8);
 
 		struct kind *kind = record->kind;
 		if (__builtin_expect(--kind->until_study == 0, 0))
@@ -345,7 +385,6 @@ static KES_ALWAYS_INLINE void add_records(struct kes_page_encoder *encoder, cons
 			put_moving(encoder, record, body, (uint32_t)time - record->time, big_endian);
 		record->time = (uint32_t)time;
 		previous = kind->last = record;
-		at = body + size;
 	}
 	if (at < end)
 		put_bytes(encoder, at, (size_t)(end - at));
@@ -393,29 +432,36 @@ bool kes_page_encoder_is_full(const struct kes_page_encoder *encoder)
 	       !has_room(encoder, KES_PACK_RECORDS / 16, ARENA_BYTES / 16);
 }
 
+static int add_frame(struct kes_page_encoder *encoder, const struct kes_buf *plain, bool is_of_bytes,
+		     struct kes_buf *out, struct kes_error *err)
+{
+	const size_t bound = ZSTD_compressBound(plain->size);
+	uint8_t *room = plain->failed ? NULL : kes_buf_reserve(out, bound);
+	if (!room)
+		return kes_fail_memory(err);
+	const bool strides = is_of_bytes && encoder->may_stride && plain->size >= STRIDE_FROM_BYTES;
+	ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_targetLength, strides ? STRIDE : 0);
+	const size_t size = ZSTD_compress2(encoder->zstd, room, bound, plain->data, plain->size);
+	if (ZSTD_isError(size))
+		return kes_fail(err, -ENOMEM, "compress pages: %s", ZSTD_getErrorName(size));
+	out->size += size;
+	return 0;
+}
+
 static int compress(struct kes_page_encoder *encoder, struct kes_buf *out, struct kes_error *err)
 {
-	const size_t plain_size = column_bytes(encoder);
+	struct kes_buf *columns = encoder->columns;
 	for (size_t i = 0; i < KES_COLUMN_COUNT; i++)
-		kes_buf_add_varint(out, encoder->columns[i].size);
-	ZSTD_outBuffer room = { .size = ZSTD_compressBound(plain_size) + 16 * (size_t)KES_COLUMN_COUNT };
-	room.dst = kes_buf_reserve(out, room.size);
+		kes_buf_add_varint(out, columns[i].size);
 	KES_TRY(kes_buf_check(out, err));
-	ZSTD_CCtx_reset(encoder->zstd, ZSTD_reset_session_only);
-	for (size_t i = 0; i < KES_COLUMN_COUNT; i++) {
-		const struct kes_buf *column = &encoder->columns[i];
-		const bool is_last = i + 1 == KES_COLUMN_COUNT;
-		const bool ends_block =
-			!is_last && KES_MAX(column[0].size, column[1].size) >= OWN_BLOCK_BYTES;
-		ZSTD_inBuffer in = { column->data, column->size, 0 };
-		const size_t result = ZSTD_compressStream2(encoder->zstd, &room, &in,
-							   is_last      ? ZSTD_e_end
-							   : ends_block ? ZSTD_e_flush
-									: ZSTD_e_continue);
-		if (ZSTD_isError(result) || in.pos < in.size || (is_last && result))
-			return kes_fail(err, -ENOMEM, "compress pages: %s", ZSTD_getErrorName(result));
+	if (column_bytes(encoder) < OWN_FRAMES_BYTES) {
+		for (size_t i = 1; i < KES_COLUMN_COUNT; i++)
+			kes_buf_add_str(&columns[0], kes_buf_str(&columns[i]));
+		return add_frame(encoder, &columns[0], false, out, err);
 	}
-	out->size += room.pos;
+	for (size_t i = 0; i < KES_COLUMN_COUNT; i++)
+		if (columns[i].size)
+			KES_TRY(add_frame(encoder, &columns[i], i <= KES_COLUMN_MOVE_HIGH, out, err));
 	return 0;
 }
 

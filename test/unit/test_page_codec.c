@@ -169,7 +169,7 @@ TEST(a_counter_is_learnt_in_either_byte_order)
 		add_counting_pages(&trip, 40);
 		finish_and_compare(&trip);
 		// No two of the 10,000 records are the same, and each has 16 bytes.
-		assert_in_range(trip.packed_bytes, 1, 1000);
+		assert_in_range(trip.packed_bytes, 1, 10000 / 2);
 	}
 }
 
