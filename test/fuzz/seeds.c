@@ -1,14 +1,17 @@
 /*
  * Cuts a real capture into small inputs. Usage: fuzz_seeds CAPTURE
  *
- * It writes into the folders formats, pages, frames and trace_dat, below the current one.
+ * It writes into the folders formats, pages, packs, frames and trace_dat, below the current one.
  */
 #include <fcntl.h>
 #include <stdio.h>
+#include <zstd.h>
 
 #include "base/file.h"
 #include "base/protobuf.h"
 #include "fuzz/fuzz.h"
+#include "kernel/page_codec.h"
+#include "kernel/page_model.h"
 #include "support/pages.h"
 #include "wire/frame_reader.h"
 #include "wire/frame_writer.h"
@@ -70,6 +73,29 @@ static void keep_packet(struct seeds *seeds, struct kes_frame frame, const Kestr
 	kes_frame_append(&frame, &seeds->sealed);
 }
 
+/* In the three forms that fuzz_packs takes, each after a zero for a little-endian 32-bit kernel. */
+static void save_packs(struct seeds *seeds, struct kes_str page)
+{
+	struct kes_error err;
+	struct kes_page_layout layout;
+	KES_FUZZ_CHECK(kes_page_layout_parse(kes_buf_str(&seeds->header_page), false, &layout, &err) == 0);
+	KES_AUTO(page_encoder) struct kes_page_encoder *encoder = kes_page_encoder_new(&layout);
+	KES_AUTO(buf) struct kes_buf pack = { 0 }, plain = { 0 };
+	KES_FUZZ_CHECK(encoder && kes_page_encoder_add(encoder, page, &err) == 0 &&
+		       kes_page_encoder_finish(encoder, &pack, &err) == 0);
+
+	struct kes_cursor cur = { .at = pack.data, .left = pack.size };
+	size_t size = 0;
+	for (uint32_t i = 0; i < KES_COLUMN_COUNT; i++)
+		size += kes_cursor_varint(&cur);
+	kes_buf_add(&plain, pack.data, pack.size - cur.left);
+	KES_FUZZ_CHECK(ZSTD_decompress(kes_buf_reserve(&plain, size), size, cur.at, cur.left) == size);
+	plain.size += size;
+	const struct kes_str forms[] = { page, kes_buf_str(&pack), kes_buf_str(&plain) };
+	for (size_t i = 0; i < KES_COUNT(forms); i++)
+		save(seeds, "packs", kes_str_of(""), &forms[i]);
+}
+
 static void take_packet(struct seeds *seeds, const Kestrace__Packet *packet)
 {
 	if (packet->kind_case == KESTRACE__PACKET__KIND_FTRACE_BUFFER && !seeds->header_page.size)
@@ -87,6 +113,7 @@ static void take_packet(struct seeds *seeds, const Kestrace__Packet *packet)
 	if (packet->kind_case == KESTRACE__PACKET__KIND_FTRACE_PAGES) {
 		const struct kes_str page = kes_message_str(packet->ftrace_pages->pages[0]);
 		save(seeds, "pages", kes_buf_str(&seeds->header_page), &page);
+		save_packs(seeds, page);
 		if (!seeds->page.size)
 			kes_buf_add_str(&seeds->page, page);
 	}

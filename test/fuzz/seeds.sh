@@ -6,7 +6,7 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 capture=$root/test/data/v1-armhf.kes
 
-mkdir -p frames line config kallsyms formats pages trace_dat probe_specs
+mkdir -p frames line config kallsyms formats pages packs trace_dat probe_specs
 "$1" "$capture"
 
 # Open, data, a probe after a gap, a request to send again, and close.
