@@ -62,9 +62,10 @@ static int call(struct worker *worker, kes_callback callback)
 	if (result < 0)
 		return kes_plugin_failure(result, &worker->err);
 	// DATA may wait for the next flush; nothing waits for STATE to fill a frame.
-	return worker->host.open_frame.frame_class == KES_FRAME_STATE
-		       ? sent(worker, kes_worker_host_seal(&worker->host))
-		       : 0;
+	if (worker->host.open_frame.frame_class == KES_FRAME_STATE)
+		KES_TRY(sent(worker, kes_worker_host_seal(&worker->host)));
+	kes_worker_host_shrink(&worker->host);
+	return 0;
 }
 
 static int prepare(struct worker *worker, const struct kes_worker_job *job)

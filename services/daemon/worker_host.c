@@ -1,6 +1,7 @@
 #include "daemon/worker_host.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/file.h>
 
 #include "base/clock.h"
@@ -13,6 +14,7 @@
 enum {
 	// Larger frames compress a little better, but cost memory, and more is lost with each.
 	FRAME_TARGET = 128 << 10,
+	STATE_BURST = 16 << 10,
 	CLAIM_POLL_MS = 5,
 };
 
@@ -33,7 +35,7 @@ int kes_worker_host_seal(struct kes_worker_host *host)
 
 	struct kes_error err;
 	KES_TRY(kes_frame_writer_seal(&host->writer, &frame, &err));
-	kes_link_send(host->session, &frame);
+	kes_link_send_now(host->session, &frame);
 	if (frame.frame_class == KES_FRAME_STATE)
 		host->state_bytes += KES_FRAME_HEADER_SIZE + frame.body_size;
 	if (frame.frame_class == KES_FRAME_STATE && host->open_frame_is_essential)
@@ -50,6 +52,18 @@ int kes_worker_host_flush(struct kes_worker_host *host, uint64_t began_ns)
 	if (host->sent_watermark_ns != host->watermark_ns)
 		host->open_frame.frame_class = KES_FRAME_DATA;
 	return kes_worker_host_seal(host);
+}
+
+void kes_worker_host_shrink(struct kes_worker_host *host)
+{
+	if (host->burst_bytes < STATE_BURST || host->open_frame.frame_class)
+		return;
+	host->burst_bytes = 0;
+	kes_frame_writer_free(&host->writer);
+	kes_link_shrink(host->session);
+#ifdef __GLIBC__
+	malloc_trim(0);
+#endif
 }
 
 static int gather(struct kes_worker_host *host, const uint8_t *packet, size_t size)
@@ -79,6 +93,7 @@ static int write_state(const struct kes_host *table, const struct kes_state_labe
 				     .key = label.key,
 				     .generation = label.generation };
 	host->open_frame_is_essential = essential;
+	host->burst_bytes += size;
 	return gather(host, packet, size);
 }
 

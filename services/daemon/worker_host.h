@@ -33,6 +33,7 @@ struct kes_worker_host {
 	struct kes_frame open_frame;  // of no class while nothing is gathered
 	bool open_frame_is_essential;
 	uint64_t state_bytes;  // sent since the owner last cleared this
+	size_t burst_bytes;  // of STATE, since memory was last given back
 	uint64_t watermark_ns;
 	uint64_t sent_watermark_ns;
 	bool source_sets_watermark;
@@ -53,6 +54,9 @@ int kes_worker_host_seal(struct kes_worker_host *host);
 
 /** The same, and makes sure that the watermark goes out. @began_ns is when the flush began. */
 int kes_worker_host_flush(struct kes_worker_host *host, uint64_t began_ns);
+
+/** After a burst of STATE, such as symbols, gives the system back the memory that it took. */
+void kes_worker_host_shrink(struct kes_worker_host *host);
 
 /** Carries out the undo steps, then gives up the claims and frees everything. */
 void kes_worker_host_finish(struct kes_worker_host *host);

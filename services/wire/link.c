@@ -9,6 +9,7 @@
 enum {
 	// A whole TLS record, so that none is left half read where poll() cannot see it.
 	READ_SIZE = 16 << 10,
+	PLAIN_READ_MAX = 64 << 10,
 	READS_PER_EXCHANGE = 8,
 	// A small record can be read as soon as it has crossed a slow link.
 	TLS_WRITE_MAX = 4 << 10,
@@ -79,9 +80,37 @@ void kes_link_send(struct kes_link *link, const struct kes_frame *frame)
 	kes_frame_append(frame, queue(link));
 }
 
+void kes_link_send_now(struct kes_link *link, const struct kes_frame *frame)
+{
+	uint8_t header[KES_FRAME_HEADER_SIZE];
+	kes_frame_header_store(frame, header);
+	struct iovec parts[] = { { header, sizeof(header) }, { (void *)frame->body, frame->body_size } };
+	const struct msghdr message = { .msg_iov = parts, .msg_iovlen = KES_COUNT(parts) };
+	const bool is_clear =
+		!link->tls && !link->write_failed && !link->out.failed && !kes_link_queued(link);
+	const ssize_t put = is_clear ? sendmsg(link->fd, &message, MSG_NOSIGNAL) : 0;
+	size_t done = put > 0 ? (size_t)put : 0;
+	struct kes_buf *out = queue(link);
+	for (size_t i = 0; i < KES_COUNT(parts); i++) {
+		const size_t passed = KES_MIN(done, parts[i].iov_len);
+		if (passed < parts[i].iov_len)
+			kes_buf_add(out, (const uint8_t *)parts[i].iov_base + passed,
+				    parts[i].iov_len - passed);
+		done -= passed;
+	}
+}
+
 void kes_link_send_control(struct kes_link *link, const ProtobufCMessage *message)
 {
 	kes_frame_append_control(message, queue(link));
+}
+
+void kes_link_shrink(struct kes_link *link)
+{
+	if (kes_link_queued(link) || link->out.failed)
+		return;
+	kes_buf_free(&link->out);
+	link->sent = 0;
 }
 
 size_t kes_link_queued(const struct kes_link *link)
@@ -117,7 +146,8 @@ static ssize_t read_some(struct kes_link *link)
 		return -ENOMEM;
 	if (link->tls)
 		return kes_tls_read(link->tls, room, READ_SIZE);
-	const ssize_t got = recv(link->fd, room, READ_SIZE, 0);
+	const ssize_t got = recv(link->fd, room,
+				 KES_MIN(link->in.capacity - link->in.size - 1, (size_t)PLAIN_READ_MAX), 0);
 	return got < 0 ? -errno : got;
 }
 

@@ -27,9 +27,16 @@ int kes_link_secure(struct kes_link *link, const struct kes_key *key, bool is_se
 void kes_link_free(struct kes_link *link);
 KES_DEFINE_AUTO(link, struct kes_link, kes_link_free)
 
+/** Frees its queue, if all of that has been sent. */
+void kes_link_shrink(struct kes_link *link);
+
 /** These queue bytes; kes_link_exchange() sends them. */
 void kes_link_send(struct kes_link *link, const struct kes_frame *frame);
 void kes_link_send_control(struct kes_link *link, const ProtobufCMessage *message);
+
+/** Queues only what the socket does not take at once, which spares a large frame a copy. */
+void kes_link_send_now(struct kes_link *link, const struct kes_frame *frame);
+
 size_t kes_link_queued(const struct kes_link *link);
 
 struct pollfd kes_link_pollfd(const struct kes_link *link);
