@@ -5,7 +5,8 @@
  *   meter memory COMMAND...     every 10 ms, prints the KiB of PSS that it and its children hold, and
  *                               whether a workload of ours is running
  *   meter ping-pong ROUNDS      two processes pass a byte to and fro through pipes
- *   meter flood CALLS PAUSE     on every CPU, so many system calls, with PAUSE turns of a loop after each
+ *   meter flood CALLS PAUSE     on every CPU, so many system calls, with PAUSE turns of a loop after each.
+ *                               It prints the nanoseconds that they took
  */
 #include <fcntl.h>
 #include <linux/perf_event.h>
@@ -17,6 +18,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/scope.h"
+
+enum {
+	// Each workload waits this long for its recorder to finish starting.
+	SETTLE_MS = 1000
+};
 
 static bool all_succeed(void)
 {
@@ -92,8 +98,7 @@ static bool watch_memory(char **command)
 
 static bool ping_pong(uint64_t rounds)
 {
-	// By then the recorder has finished starting.
-	kes_sleep_ms(1000);
+	kes_sleep_ms(SETTLE_MS);
 	int there[2], back[2];
 	if (pipe(there) < 0 || pipe(back) < 0)
 		return false;
@@ -108,6 +113,8 @@ static bool ping_pong(uint64_t rounds)
 
 static bool flood(uint64_t calls, uint64_t pause)
 {
+	kes_sleep_ms(SETTLE_MS);
+	const uint64_t start_ns = kes_clock_ns(CLOCK_MONOTONIC);
 	for (size_t cpu = 0; cpu < (size_t)sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
 		if (fork() != 0)
 			continue;
@@ -122,7 +129,8 @@ static bool flood(uint64_t calls, uint64_t pause)
 		}
 		_exit(0);
 	}
-	return all_succeed();
+	return all_succeed() && fprintf(stderr, "flood_ns %llu\n",
+					(unsigned long long)(kes_clock_ns(CLOCK_MONOTONIC) - start_ns)) > 0;
 }
 
 int main(int argc, char **argv)
