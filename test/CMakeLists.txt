@@ -3,7 +3,7 @@ add_library(kes_test_support STATIC support/capture.c support/packets.c support/
 target_link_libraries(kes_test_support PUBLIC kes_kernel kes_wire)
 
 # These also run on the boards.
-set(device_units base config event_format event_names frame journal kallsyms ring_page spool)
+set(device_units base config event_format event_names frame journal kallsyms page_codec ring_page spool)
 set(host_units capture names_in_time print_fmt probe_events probe_specs summary symbols trace_dat)
 
 function(kes_unit name library)
@@ -18,6 +18,7 @@ foreach(name ${device_units})
   kes_unit(${name} kes_daemon)
 endforeach()
 add_subdirectory(tools)
+add_subdirectory(bench)
 if(NOT KESTRACE_HOST)
   return()
 endif()
@@ -65,7 +66,7 @@ foreach(board arm64 armhf arm64-16k)
   endif()
   list(APPEND names samples views)
   if(board STREQUAL arm64)
-    list(APPEND names faults stats init_script)
+    list(APPEND names encodings faults stats init_script)
   endif()
   # The 32-bit kernel, and the newest.
   if(NOT board STREQUAL arm64)
