@@ -20,7 +20,10 @@ need_packages dpkg-dev file
 build_with_agents "$work/extra"
 
 say "packing"
-quietly cpack --config "$root/build/obj/host/CPackConfig.cmake" -B "$work/made" -D "CPACK_INSTALLED_DIRECTORIES=$work/extra;."
+for kind in DEB:usr TGZ:.; do
+	quietly cpack --config "$root/build/obj/host/CPackConfig.cmake" -B "$work/made" -G "${kind%:*}" \
+		-D "CPACK_INSTALLED_DIRECTORIES=$work/extra;${kind#*:}"
+done
 mkdir -p "$folder"
 for package in "$work"/made/*.deb "$work"/made/*.tar.gz; do
 	mv "$package" "$folder"

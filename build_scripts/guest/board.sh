@@ -31,7 +31,7 @@ launch() {
 	read -ra options <<<"${BOARD_OPTIONS-}"
 	timeout -s KILL "$seconds" "$@" -smp 2 -m 768 -nodefaults -display none -no-reboot -serial stdio \
 		-pidfile "$folder/pid" -kernel "$image/vmlinuz" -initrd "$image/initramfs" \
-		-append "console=$console panic=-1 quiet cryptomgr.notests" \
+		-append "$arguments panic=-1 quiet cryptomgr.notests" \
 		-netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$port-:7717" \
 		-device "virtio-net-$bus,netdev=net" \
 		-fsdev "local,id=share,path=${folder//,/,,}/share,security_model=none" \
@@ -43,12 +43,13 @@ launch() {
 }
 
 start() {
-	local image qemu port console=ttyAMA0 bus=device package=qemu-system-arm
+	local image qemu port arguments=console=ttyAMA0 bus=device package=qemu-system-arm
 	case $1 in
 	arm64) qemu=(qemu-system-aarch64 -M virt -cpu cortex-a72) ;;
 	armhf) qemu=(qemu-system-arm -M "virt,highmem=off" -cpu cortex-a15) ;;
 	arm64-16k) qemu=(qemu-system-aarch64 -M virt -cpu "max,pauth-impdef=on,sve=off") ;;
-	amd64) qemu=(qemu-system-x86_64 -M pc -cpu qemu64) console=ttyS0 bus=pci package=qemu-system-x86 ;;
+	# On a busy machine, the kernel's check of its timer would fail.
+	amd64) qemu=(qemu-system-x86_64 -M pc) arguments="console=ttyS0 no_timer_check" bus=pci package=qemu-system-x86 ;;
 	*) die "no board is called '$1'; there are arm64, armhf, arm64-16k and amd64" ;;
 	esac
 	need_packages $package

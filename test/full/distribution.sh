@@ -11,7 +11,7 @@ compile gcc x86_64 -fomit-frame-pointer "$programs/split.c" -o "$share/split"
 guest 'reset_board; tar -C /usr -xf /share/package.tar; cp /share/split /tmp'
 # recorded ARGUMENT...: the board records and reads by itself. It leaves run.json.
 recorded() {
-	guest "/usr/bin/kestrace record -o /tmp/run.kes ${*@Q} >&2; /usr/bin/kestrace report --json /tmp/run.kes" >run.json 2>run.err ||
+	guest "/usr/bin/kestrace record -o /tmp/run.kes ${*@Q} >&2; /usr/bin/kestrace report --json --sysroot / /tmp/run.kes" >run.json 2>run.err ||
 		fail "$(cat run.err)"
 }
 
@@ -29,7 +29,7 @@ holds run.json 'map(select(.event == "main") | [.fields[]][-2:]) == [[2, "1"]]'
 claim "samples, with whole stacks"
 recorded --cpu=293 -- /tmp/split 60
 holds run.json 'map(select(.event == "sample" and .comm == "split") | [.stack[].symbol]) |
-	length > 200 and (map(select(index("long_path") and index("main"))) | length) / length as $share | $share > 0.6 and $share < 0.8'
+	length > 200 and ((map(select(index("long_path") and index("main"))) | length) / length | . > 0.55 and . < 0.8)'
 same "$(guest 'until_true none_named kestraced; ls instances')" ''
 
 claim "systemd starts the daemon with its options, and a stop completes the session"

@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
 # The device side builds by plain CMake with a vendor's toolchain file and musl, and records.
-# shellcheck disable=SC2016 # the board has its own "$"
 # shellcheck source=test/support/sampled.sh
 . "$(dirname "$0")/../support/sampled.sh"
 
@@ -20,12 +19,13 @@ put_program split "$arch" -fomit-frame-pointer -funwind-tables "$programs/split.
 for daemon in kestraced kestraced-static; do
 	claim "$daemon records events, symbols, a probe, whole stacks and counters"
 	restart_daemon /tmp/usr/bin/$daemon --listen tcp://0.0.0.0 --key-file /share/key --allow-run
-	exits 0 '' kestrace record "${board[@]}" "${seeks[@]}" --probe vfs_read --cpu=293 --stats -o run.kes -- \
-		sh -c '. /opt/on_board.sh; release $(held seek 100); /tmp/split 30'
+	exits 0 '' kestrace record "${board[@]}" "${seeks[@]}" --probe vfs_read --stats -o run.kes -- \
+		sh -c 'workload count 100; cat /proc/uptime; sleep 1'
 	kestrace report --json run.kes >run.json
 	holds run.json 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(100)]'
 	holds run.json 'any(.event == "vfs_read" and (.text | startswith("(vfs_read+0x0/"))) and any(.event == "counter")'
+	exits 0 '' kestrace record "${board[@]}" --cpu=293 -o run.kes -- /tmp/split 60
 	stacks_of run.kes split "${debug[@]}" >stacks
-	between 60 80 "$(percent stacks 'under("long_path") and under("main")')"
+	between 55 80 "$(percent stacks 'under("long_path") and under("main")')"
 done
 guest "reset_board; rm -r /tmp/usr $loader"

@@ -4,7 +4,7 @@ mkdir -p /tmp/bare
 cd /tmp/bare || exit
 rm -rf ./*
 mkdir -p proc sys dev run tmp etc/dropbear etc/pam.d home/.ssh usr
-cp -a /bin /lib .
+cp -a /bin /lib* .
 cp /opt/bin/workload bin
 tar -xf /share/ssh.tar
 cp /share/identity.pub home/.ssh/authorized_keys
