@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#define REPLACE(name, by) extern __typeof__(by) name __attribute__((weak, alias(#by)))
+#define REPLACE(name, by) extern __typeof__(by)(name) __attribute__((weak, alias(#by)))
 
 static void unreachable(void)
 {

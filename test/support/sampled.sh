@@ -33,5 +33,5 @@ percent() {
 
 # between LEAST MOST VALUE
 between() {
-	[ "$3" -ge "$1" ] && [ "$3" -le "$2" ] || fail "line ${BASH_LINENO[0]}: $3 is not from $1 to $2"
+	(($1 <= $3 && $3 <= $2)) || fail "line ${BASH_LINENO[0]}: $3 is not from $1 to $2"
 }
