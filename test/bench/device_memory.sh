@@ -18,7 +18,7 @@ done
 kestrace keygen "$share/key" 2>/dev/null
 # shellcheck disable=SC2016
 guest 'serve kestraced-static --listen tcp://0.0.0.0 --key-file /share/key; cd /proc/$!
-	sleep 1; cat status; sleep 600; cat status; kill $!' |
-	awk '/^RssAnon:/ { kb = $2 } /^Name:/ { before = switches; switches = 0 } /ctxt_switches:/ { switches += $2 }
+	sleep 1; cat status; sleep 600; cat status smaps_rollup; kill $!' |
+	awk '/^Anonymous:/ { kb = $2 } /^Name:/ { before = switches; switches = 0 } /ctxt_switches:/ { switches += $2 }
 		END { printf "\nA listening daemon has %d KiB of anonymous memory, and wakes %d times in 10 minutes.\n",
 			kb, switches - before }'
