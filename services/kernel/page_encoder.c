@@ -90,7 +90,9 @@ static void begin_pack(struct kes_page_encoder *encoder)
 	for (size_t i = 0; i < encoder->kind_count; i++)
 		encoder->kinds[i].last = NULL;
 	memset(encoder->record_slots, 0, sizeof(encoder->record_slots));
-	encoder->page_bytes = encoder->time = encoder->record_count = 0;
+	encoder->page_bytes = 0;
+	encoder->time = 0;
+	encoder->record_count = 0;
 	encoder->previous = record_at(encoder, NONE_AT);
 	*encoder->previous =
 		(struct record){ .likely = encoder->previous, .second = encoder->previous, .type = NO_TYPE };

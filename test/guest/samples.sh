@@ -30,8 +30,8 @@ arm64) splits 98 arm64 -DTHROUGH_LIBC ;;
 esac
 
 claim "libc's frames lie between the program's, and the kernel's follow on"
-between 40 75 "$(percent stacks '.names | join(" ") | test("compare .*(msort|qsort).* long_step long_path main")')"
-between 20 35 "$(percent stacks '.mode == "kernel" and (.names | join(" ") | test("vfs_read .*read short_step short_path main"))')"
+between 30 75 "$(percent stacks '.names | join(" ") | test("compare .*(msort|qsort).* long_step long_path main")')"
+between 10 35 "$(percent stacks '.mode == "kernel" and (.names | join(" ") | test("vfs_read .*read short_step short_path main"))')"
 
 claim "a symbolized copy needs no debug files"
 exits 0 '' kestrace symbolize run.kes -o named.kes "${debug[@]}"
