@@ -324,6 +324,16 @@ static bool traces_nothing(const Kestrace__FtraceConfig *ftrace)
 			   !ftrace->function_graph);
 }
 
+static bool takes_stacks(const Kestrace__FtraceConfig *ftrace)
+{
+	bool found = ftrace && ftrace->function_graph;
+	for (size_t i = 0; ftrace && i < ftrace->n_event; i++)
+		found |= ftrace->event[i]->stack;
+	for (size_t i = 0; ftrace && i < ftrace->n_probe; i++)
+		found |= ftrace->probe[i]->stack;
+	return found;
+}
+
 /* Returns 1 if ftrace has only been told whose events to take, and the other sources are all that is wanted.
  */
 static int put_sources(struct kes_config_draft *draft, const Kestrace__SessionConfig *named,
@@ -334,7 +344,7 @@ static int put_sources(struct kes_config_draft *draft, const Kestrace__SessionCo
 								 : !named->n_plugin && !file_names_kallsyms);
 	KES_AUTO(builder)
 	struct kes_message_builder ftrace = { .type = &kestrace__ftrace_config__descriptor };
-	draft->sources.cpu |= names_nothing && draft->samples_by_default;
+	draft->sources.cpu |= draft->samples_by_default && !takes_stacks(named->ftrace);
 	if (names_nothing && !draft->samples_by_default) {
 		put_scheduling(&ftrace, false);
 		kes_builder_put_message(session, "ftrace", &ftrace);

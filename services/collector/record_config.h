@@ -14,7 +14,7 @@ extern const struct kes_flag kes_config_flags[];
 struct kes_config_draft {
 	const char *file;
 	bool no_symbols;
-	bool samples_by_default;  // when nothing is named, rather than scheduling
+	bool samples_by_default;  // unless other stacks are asked for; and then no default events
 	struct kes_message_builder session, kallsyms, ftrace, function, graph;
 	struct kes_message_builder *last_tracer;
 

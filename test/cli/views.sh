@@ -63,5 +63,11 @@ done
 claim "record takes samples for a flame graph, unless told otherwise"
 exits 0 '' kestrace record -o x.svg --print-config
 has out 'cpu {'
+exits 0 '' kestrace record -o x.svg --stats -e irq --print-config
+has out 'cpu {'
+exits 0 '' kestrace record -o x.svg -e kmalloc --stack --print-config
+lacks out 'cpu {'
+exits 0 '' kestrace record -o x.svg --off-cpu --print-config
+lacks out 'cpu {'
 exits 0 '' kestrace record -o x.pftrace --print-config
 has out sched_switch

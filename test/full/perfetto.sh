@@ -62,7 +62,7 @@ finds "samples, with their stacks" "select count(*) from perf_sample join thread
 	where thread.name = 'hog' and frame.name = '$hostile' and outer_frame.name = 'hog'" \
 	"$(count '.event == "sample" and .comm == "hog" and (.stack[0].symbol // "" | startswith("</"))')"
 finds stats "select count(*) from counter join track on track_id = track.id join track source on track.parent_id = source.id
-	where source.name = 'stats'" "$(count '.event == "counter"')"
+	where source.name = 'stats'" "$(jq '[.counters[] | select(.name != "cycle").count] | add' summary.json)"
 
 claim "a gap is marked, and no run crosses it"
 record_losses
@@ -71,4 +71,7 @@ loads lossy.pftrace ftrace_cpu_has_data_loss
 agrees_on_cpu_time lossy.kes lossy.pftrace
 is lossy.pftrace "select count(*) from slice where name glob '*events lost'" "$(jq -s 'map(select(has("lost"))) | length' lossy.json)"
 is lossy.pftrace "select count(*) from slice gap join track on track_id = track.id join sched join thread using (utid)
-	where track.name = 'LOST on CPU ' || cpu and tid and sched.ts < gap.ts + gap.dur and sched.ts + sched.dur > gap.ts" 0
+	where track.name = 'LOST on CPU ' || cpu and tid and sched.dur and sched.ts < gap.ts + gap.dur and sched.ts + sched.dur > gap.ts" 0
+is lossy.pftrace "select count(*) from slice gap join thread_state wait join thread using (utid)
+	where gap.name glob '*events lost' and tid and state glob 'R*' and state != 'Running' and gap.dur > 100e6
+	and wait.ts <= gap.ts and wait.ts + wait.dur > gap.ts + gap.dur" 0

@@ -8,7 +8,7 @@
 splits() {
 	claim "$*"
 	put_program split "${@:2}" -fomit-frame-pointer "$programs/split.c"
-	exits 0 '' kestrace record "${board[@]}" --cpu=293 --agent-priority 1 -o run.kes -- /tmp/split 60
+	exits 0 '' kestrace record "${board[@]}" -c roomy --cpu=293 -o run.kes -- /tmp/split 60
 	stacks_of run.kes split "${debug[@]}" >all
 	# The loader's own work, before main(), is no part of the split.
 	jq -sc '.[(map(.names | index("main") != null) | index(true)):] | .[]' all >stacks
@@ -48,7 +48,7 @@ put_program first.so "$arch" -shared -fPIC -DLIBRARY=first_spin "$programs/chang
 put_program second.so "$arch" -shared -fPIC -DLIBRARY=second_spin "$programs/changing.c"
 put_program changing "$arch" -fomit-frame-pointer "$programs/changing.c"
 guest '(while :; do :; done) >/dev/null 2>&1 & echo $! >/tmp/spinner'
-exits 0 '' kestrace record "${board[@]}" --cpu=199 --only-command -o run.kes -- /tmp/changing /tmp/first.so /tmp/second.so
+exits 0 '' kestrace record "${board[@]}" -c roomy --cpu=199 --only-command -o run.kes -- /tmp/changing /tmp/first.so /tmp/second.so
 guest 'kill $(cat /tmp/spinner)'
 stacks_of run.kes changing "${debug[@]}" >stacks
 for name in first_spin second_spin '</script><b>&\" a;b'; do

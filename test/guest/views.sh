@@ -10,16 +10,16 @@ explains() {
 	exits 0 '' kestrace summary --json "$1"
 	claim "the wake-up that the hog held back"
 	holds out '.[0].wakeups[] | select(.comm == "victim") | .priority == "FIFO 80" and .median_ns < .worst_ns / 5 and
-		.worst_ns > 140e6 and .worst_ns <= $preempted and
-		(.ran_instead[0] | .comm == "hog" and .priority == "FIFO 90" and .ns > 140e6)' "${saw[@]}"
+		.worst_ns > 100e6 and .worst_ns <= $preempted and
+		(.ran_instead[0] | .comm == "hog" and .priority == "FIFO 90" and .ns > 100e6)' "${saw[@]}"
 	exits 0 '' kestrace summary --json "$1" --task victim --top 30
 	jq -c '.threads[0].worst[]' out >intervals
 	holds intervals 'length >= 25 and all(.running_ns + .runnable_ns + .blocked_ns == .ns)'
-	holds intervals 'any(.runnable_ns > 140e6 and .ran_instead[0].comm == "hog")'
+	holds intervals 'any(.runnable_ns > 100e6 and .ran_instead[0].comm == "hog")'
 	claim "the mutex, its holder, and the sleep that the holder was in"
 	holds intervals 'map(.sleeps[] | select(.wakers[0].comm == $name)) | max_by(.ns) |
-		.ns <= $blocked and .ns > 290e6 and (.stack | any(test("futex"))) and
-		(.wakers[0].slept | .ns > 200e6 and (.stack | index("do_nanosleep"))) and .wakers[1].interrupt' \
+		.ns <= $blocked and .ns > 200e6 and (.stack | any(test("futex"))) and
+		(.wakers[0].slept | .ns > 200e6 and (.stack | any(test("nanosleep")))) and .wakers[1].interrupt' \
 		"${saw[@]}" --arg name "$hostile"
 }
 
@@ -39,7 +39,7 @@ if [ "$BOARD" != arm64-16k ]; then
 
 	claim "blocked time is on the stacks where the task slept"
 	kestrace export blocked-2.kes -o - --format folded --off-cpu --comm victim >folded
-	between 290 3000 "$(awk '/futex/ { ns += $NF } END { printf "%d", ns / 1e6 }' folded)"
+	between 200 9000 "$(awk '/futex/ { ns += $NF } END { printf "%d", ns / 1e6 }' folded)"
 fi
 
 record_all

@@ -9,6 +9,8 @@ restart_daemon kestraced --listen tcp://0.0.0.0 --key-file /share/key --allow-ru
 # An emulated interrupt is slow, for which the kernel would lower its limit on the rate.
 guest 'cd /proc/sys/kernel; echo 25 >perf_cpu_time_max_percent; echo 100000 >perf_event_max_sample_rate
 	echo 0 >perf_cpu_time_max_percent'
+# An emulator on a busy machine can stall for longer than the usual buffer lasts.
+echo 'cpu { buffer_size_kb: 32768 }' >roomy
 mkdir debug
 debug=(--sysroot "$("$root/build_scripts/guest/libc_files.sh" "$BOARD")" --debug-dir "$PWD/debug")
 if [ "$BOARD" = armhf ]; then arch=thumb; else arch=arm64; fi

@@ -11,7 +11,7 @@ llvm-objcopy-14 --redefine-sym "spin_until=$hostile" debug/late
 
 # record_all: all.kes has an event of every sort that a view knows, but for losses.
 record_all() {
-	exits 0 '' kestrace record "${board[@]}" -o all.kes --off-cpu -e irq -e workqueue -e cpu_idle -e markers \
+	exits 0 '' kestrace record "${board[@]}" -o all.kes -c roomy --off-cpu -e irq -e workqueue -e cpu_idle -e markers \
 		-e hrtimer_start --cpu=199 --stats --graph ksys_write --graph-depth 2 --buffer-size 8M \
 		--probe "wrote=vfs_write size=$(third_argument):u32" --latency do_futex \
 		-- /tmp/late /sys/kernel/tracing/trace_marker

@@ -40,6 +40,7 @@ struct timeline {
 	struct kes_abi abi;
 	uint32_t running[2];
 	bool follows_loss[2];
+	uint64_t from, to;
 	struct kes_buf text;
 };
 
@@ -52,7 +53,7 @@ static void kes_auto_timeline(struct timeline *line)
 static struct timeline timeline_of(struct kes_abi abi)
 {
 	struct kes_error err;
-	struct timeline line = { .abi = abi };
+	struct timeline line = { .abi = abi, .to = UINT64_MAX };
 	assert_ok(kes_trace_new(&line.trace, &err));
 	line.trace->input_ended = true;
 	assert_true(KES_VEC_PUSH(&line.trace->buffers,
@@ -120,7 +121,7 @@ static void wake(struct timeline *line, uint32_t cpu, uint64_t time, uint32_t pi
 static const char *summary(struct timeline *line, uint32_t pid)
 {
 	struct kes_error err;
-	KES_AUTO(event_filter) struct kes_event_filter filter = KES_EVENT_FILTER_INIT;
+	KES_AUTO(event_filter) struct kes_event_filter filter = { .from = line->from, .to = line->to };
 	assert_true(!pid || KES_VEC_PUSH(&filter.pids, pid));
 	KES_AUTO(sheet)
 	struct kes_sheet sheet = {
@@ -167,6 +168,25 @@ TEST(a_gap_on_any_cpu_makes_no_wait_and_no_run)
 		assert_has(text, cpu ? "'pid':9,'priority':'FIFO 90','cpu_ns':8000,"
 				     : "'pid':9,'priority':'FIFO 90','cpu_ns':100,");
 		assert_has(text, "'exact':false,'gaps':1,");
+	}
+}
+
+TEST(a_wait_that_outlasts_the_chosen_times_fills_them)
+{
+	for (uint32_t pid = 0; pid < 20; pid += 19) {
+		KES_AUTO(timeline) struct timeline line = timeline();
+		run(&line, 0, 500, RUNNABLE, 19);
+		run(&line, 0, 1000, ASLEEP, 9);
+		wake(&line, 0, 1100, 19);
+		wake(&line, 0, 2500, 120);
+		run(&line, 0, 9000, ASLEEP, 19);
+		line.from = 2000;
+		line.to = 3000;
+		const char *text = summary(&line, pid);
+		assert_has(text, pid ? "'runnable_ns':1000,'blocked_ns':0"
+				     : "'worst_ns':1900,'worst_from_ns':1100,");
+		assert_has(text, pid ? "'pid':9,'priority':'FIFO 90','ns':1000"
+				     : "'cpu_ns':1000,'cpu_percent':100.000");
 	}
 }
 
@@ -300,7 +320,8 @@ TEST(a_trace_dat_gives_back_every_time_record_and_loss)
 }
 
 RUN_TESTS(T(a_wait_is_told_with_who_ran_instead), T(a_gap_on_any_cpu_makes_no_wait_and_no_run),
-	  T(a_pid_that_comes_back_is_another_task), T(an_inversion_names_the_holder_and_who_kept_it_waiting),
+	  T(a_wait_that_outlasts_the_chosen_times_fills_them), T(a_pid_that_comes_back_is_another_task),
+	  T(an_inversion_names_the_holder_and_who_kept_it_waiting),
 	  T(an_interrupt_within_a_return_lies_within_its_call),
 	  T(percentiles_are_exact_for_few_and_within_a_percent_for_many),
 	  T(times_and_priorities_read_as_people_say_them),

@@ -83,6 +83,8 @@ static int add_event(struct writer *writer, const struct kes_event *event, struc
 	if (!event->kind)
 		return kes_dat_pages_add_loss(&writer->file.pages, event, err);
 	KES_TRY(number_kinds(writer, err));
+	const uint32_t id =
+		event->kind->index < writer->file.ids.count ? writer->file.ids.at[event->kind->index] : 0;
 	const struct kes_str record = kes_dat_keeps_records(event->kind)
 					      ? kes_str_bytes(event->record.data, event->record.size)
 					      : text_record(writer, event);
@@ -92,8 +94,7 @@ static int add_event(struct writer *writer, const struct kes_event *event, struc
 	writer->events++;
 	writer->shortened += record.size > room;
 	return kes_dat_pages_add(&writer->file.pages, event->stream->cpu, event->time,
-				 (struct kes_str){ record.at, KES_MIN(record.size, room) },
-				 writer->file.ids.at[event->kind->index], err);
+				 (struct kes_str){ record.at, KES_MIN(record.size, room) }, id, err);
 }
 
 /* It goes on CPU 0, before the first event that is later. */

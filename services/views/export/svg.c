@@ -72,7 +72,7 @@ static void add_heading(const struct drawing *drawing, uint32_t height)
 	kes_add_device(&about, model->trace);
 	kes_buf_printf(&about, "%s%.3f s", about.size ? "; " : "",
 		       (double)(model->last_time - model->first_time) / 1e9);
-	if (model->losses || model->trace->samples.lost || model->trace->damage.count)
+	if (model->losses || model->lost_samples || model->trace->damage.count)
 		kes_buf_add_text(&about, "; some of the data was lost");
 	if (drawing->left_out)
 		kes_buf_printf(&about, "; the %zu narrowest frames are not drawn", drawing->left_out);

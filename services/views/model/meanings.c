@@ -72,9 +72,11 @@ static char letter_of(struct kes_str word)
 	for (const char *letter = "RSDTtXZPI"; *letter; letter++)
 		if (memchr(word.at, *letter, word.size))
 			return *letter;
-	return kes_str_starts(word, "x")                                ? 'X'
-	       : kes_str_starts(word, "0") || kes_str_starts(word, "W") ? 'R'
-									: 'S';
+	if (kes_str_starts(word, "x"))
+		return 'X';
+	if (kes_str_starts(word, "0") || kes_str_starts(word, "W"))
+		return 'R';
+	return 'S';
 }
 
 char kes_meanings_state(struct kes_meanings *meanings, struct kes_trace *trace, const struct kes_event *event)

@@ -27,7 +27,7 @@ void kes_model_weigh(struct kes_model *model, uint32_t pid, uint32_t cpu, uint64
 		     enum kes_weight weight, uint64_t amount)
 {
 	const struct kes_event_filter *filter = model->filter;
-	if (node && (!filter->has_cpus || kes_cpu_list_has(&filter->cpus, cpu)) &&
+	if (node && !model->is_early && (!filter->has_cpus || kes_cpu_list_has(&filter->cpus, cpu)) &&
 	    kes_event_filter_has_task(filter, model->trace, pid, kes_model_session_ns(model, time)))
 		kes_profile_weigh(&model->profile, node, weight, amount);
 }
@@ -67,11 +67,8 @@ static void take_stack(struct kes_model *model, const struct kes_cpu *cpu, const
 
 static void take_loss(struct kes_model *model, struct kes_cpu *cpu, const struct kes_event *event)
 {
-	model->gap_from = KES_MIN(cpu->last_seen ? cpu->last_seen : model->first_time, event->time);
+	model->gap_from = KES_MIN(KES_MAX(cpu->last_seen, model->first_time), event->time);
 	note_excerpt(model->trace);
-	model->losses++;
-	model->lost += event->lost;
-	model->lost_is_inexact |= event->loss != KES_LOSS_EXACT;
 	kes_interrupts_cut(model, event->stream->cpu);
 	kes_schedule_take_loss(model, event);
 	for (size_t i = 0; i < KES_COUNT(model->nestings); i++)
@@ -79,18 +76,12 @@ static void take_loss(struct kes_model *model, struct kes_cpu *cpu, const struct
 	memset(cpu->last_kinds, 0, sizeof(cpu->last_kinds));
 }
 
-static void take(struct kes_model *model, const struct kes_event *event)
+static void take_kernel_event(struct kes_model *model, const struct kes_event *event)
 {
-	if (!model->events++)
-		model->first_time = event->time;
-	model->last_time = KES_MAX(model->last_time, event->time);
-	model->meaning = event->kind ? kes_meaning_of(&model->meanings, event->kind) : NULL;
 	struct kes_cpu *cpu = cpu_of(model, event->stream->cpu);
-	if (event->kind && event->kind->role == KES_ROLE_SAMPLE)
-		take_sample(model, event);
-	if (!cpu || kes_stream_is_own(event->stream))
+	if (!cpu)
 		return;
-	if (!model->meaning) {
+	if (!event->kind) {
 		take_loss(model, cpu, event);
 		return;
 	}
@@ -99,7 +90,7 @@ static void take(struct kes_model *model, const struct kes_event *event)
 	kes_schedule_take(model, event);
 	if (sense == KES_SENSE_STACK && model->weighs)
 		take_stack(model, cpu, event);
-	else if (sense >= KES_SENSE_WORK_START)
+	else if (sense >= KES_SENSE_WORK_START && !model->is_early)
 		kes_nesting_take(model, event);
 	// function_graph can record the way from an event to its stack.
 	if (model->weighs && sense != KES_SENSE_CALL && sense != KES_SENSE_RETURN)
@@ -109,11 +100,75 @@ static void take(struct kes_model *model, const struct kes_event *event)
 	model->last_kernel_time = KES_MAX(model->last_kernel_time, event->time);
 }
 
+static void ignore_span(void *context, const struct kes_span *span)
+{
+	(void)context, (void)span;
+}
+
+/* What was under way when the times begin is known from the events before them. */
+static void take_early(struct kes_model *model, const struct kes_event *event, bool is_first_within)
+{
+	static const struct kes_model_hooks deaf = { .on_span = ignore_span };
+	const struct kes_model_hooks *hooks = model->hooks;
+	model->hooks = &deaf;
+	model->is_early = true;
+	if (is_first_within) {
+		for (uint32_t cpu = 0; cpu < model->cpus.count; cpu++)
+			kes_interrupts_cut(model, cpu);
+		model->first_time = model->first_kernel_time = model->last_kernel_time = model->filter->from;
+		kes_schedule_begin_at(model, model->filter->from);
+	} else if (!kes_stream_is_own(event->stream)) {
+		model->meaning = event->kind ? kes_meaning_of(&model->meanings, event->kind) : NULL;
+		take_kernel_event(model, event);
+	}
+	model->is_early = false;
+	model->hooks = hooks;
+}
+
+static void take(struct kes_model *model, const struct kes_event *event)
+{
+	if (!model->events++) {
+		model->first_time = event->time;
+		if (model->schedule.has_switches)
+			take_early(model, event, true);
+		else
+			model->last_kernel_time = 0;
+	}
+	model->last_time = KES_MAX(model->last_time, event->time);
+	model->meaning = event->kind ? kes_meaning_of(&model->meanings, event->kind) : NULL;
+	if (!event->kind) {
+		model->losses++;
+		model->lost += event->lost;
+		model->lost_is_inexact |= event->loss != KES_LOSS_EXACT;
+	} else if (event->kind->role == KES_ROLE_SAMPLE) {
+		take_sample(model, event);
+	} else if (event->kind->role == KES_ROLE_SAMPLE_GAP) {
+		model->lost_samples += kes_own_event_of(&event->record).head.number;
+	}
+	if (!kes_stream_is_own(event->stream))
+		take_kernel_event(model, event);
+}
+
+/* ftrace can take seconds to start and stop. What other sources see meanwhile is that work, and no session.
+ */
+static bool is_outside_session(const struct kes_model *model, const struct kes_event *event)
+{
+	const struct kes_trace *trace = model->trace;
+	return kes_stream_is_own(event->stream) && model->schedule.coverage.config && trace->started_ns &&
+	       (event->session_ns < trace->started_ns || event->session_ns > trace->end_ns);
+}
+
 /* A loss comes out at its end, so one that begins within the times may end after them. */
 static bool is_within(struct kes_model *model, struct kes_event *event)
 {
+	if (is_outside_session(model, event))
+		return false;
+	if (event->time < model->filter->from && !model->events)
+		take_early(model, event, false);
 	if (event->time <= model->filter->to)
 		return event->time >= model->filter->from;
+	if (model->events && model->last_kernel_time && !kes_stream_is_own(event->stream))
+		model->last_time = model->last_kernel_time = model->filter->to;
 	struct kes_buf *past = &model->past_end;
 	if (event->stream->index >= past->size)
 		kes_buf_fill(past, 0, event->stream->index + 1 - past->size);

@@ -35,7 +35,7 @@ struct kes_model {
 	bool weighs;  // all stacks go into the profile, and not samples alone
 
 	// Within the times. Samples and losses count among the events.
-	uint64_t events, samples, losses, lost;
+	uint64_t events, samples, losses, lost, lost_samples;
 	bool lost_is_inexact;
 	uint64_t first_time, last_time;
 	uint64_t first_kernel_time, last_kernel_time;  // other sources can start sooner, and end later
@@ -45,6 +45,7 @@ struct kes_model {
 	struct kes_schedule schedule;
 	struct kes_nesting nestings[KES_SLICE_KINDS];
 	struct kes_buf past_end;  // for each stream, whether it has gone past the times
+	bool is_early;            // it follows the schedule up to the times, and tells nothing yet
 	bool failed;              // memory ran out
 
 	// Of the event that was handed out last.

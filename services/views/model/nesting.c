@@ -37,9 +37,13 @@ static void open_slice(struct kes_model *model, struct kes_nesting_thread *threa
 	slice.name_size = (uint32_t)name.size;
 	if (name.size)
 		kes_buf_add_str(&thread->names, name);
-	if (thread->names.failed || !KES_VEC_PUSH(&thread->open, slice))
+	if (thread->names.failed || !KES_VEC_RESERVE(&thread->open, thread->open.count + 1) ||
+	    !thread->open.at) {
 		model->failed = true;
-	else if (model->hooks->on_open)
+		return;
+	}
+	thread->open.at[thread->open.count++] = slice;
+	if (model->hooks->on_open)
 		model->hooks->on_open(model->context, &slice);
 }
 

@@ -103,6 +103,7 @@ static void end_span(struct kes_model *model, struct kes_thread *thread, uint64_
 		return;
 	}
 	struct kes_waker *own = &thread->as_waker;
+	const uint64_t from = KES_MIN(KES_MAX(thread->since, model->filter->from), time);
 	if (thread->kind == KES_SPAN_BLOCKED) {
 		own->blocked_from = thread->since;
 		own->blocked_to = time;
@@ -110,7 +111,7 @@ static void end_span(struct kes_model *model, struct kes_thread *thread, uint64_
 		// A worker with nothing to do is not blocked on anything.
 		if (own->state != 'I' && own->state != 'P')
 			kes_model_weigh(model, thread->pid, thread->cpu, thread->since, own->stack,
-					KES_WEIGHT_OFF_CPU, time - thread->since);
+					KES_WEIGHT_OFF_CPU, time - from);
 	} else if (time - thread->since > own->wait.to - own->wait.from) {
 		own->wait = (struct kes_wait){ thread->since, time, thread->cpu };
 	}
@@ -119,7 +120,8 @@ static void end_span(struct kes_model *model, struct kes_thread *thread, uint64_
 									  .pid = thread->pid,
 									  .cpu = thread->cpu,
 									  .priority = thread->priority,
-									  .from = thread->since,
+									  .from = from,
+									  .since = thread->since,
 									  .to = time,
 									  .is_open = is_open,
 									  .state = own->state,
@@ -181,6 +183,7 @@ static void take_wake(struct kes_model *model, const struct kes_event *event)
 	if (model->hooks->on_span)
 		find_wakers(model, event, thread);
 	end_span(model, thread, event->time, false);
+	thread->was_seen_asleep = is_whole && thread->kind == KES_SPAN_BLOCKED;
 	thread->kind = KES_SPAN_WOKEN;
 	thread->since = event->time;
 	thread->cpu = (uint32_t)kes_meant(meaning, event, KES_WOKEN_CPU);
@@ -285,8 +288,22 @@ void kes_schedule_take(struct kes_model *model, const struct kes_event *event)
 
 void kes_schedule_take_loss(struct kes_model *model, const struct kes_event *event)
 {
-	if (!model->schedule.has_switches || event->stream->buffer == model->schedule.buffer)
-		cut_run(model, event->stream->cpu, false);
+	const uint32_t cpu = event->stream->cpu;
+	if (model->schedule.has_switches && event->stream->buffer != model->schedule.buffer)
+		return;
+	cut_run(model, cpu, false);
+	// A thread that waited may have run in the gap. Only a switch tells a viewer that its wait is over.
+	for (size_t i = 0; model->hooks->on_switch && i < model->schedule.threads.count; i++) {
+		struct kes_thread *thread = &model->schedule.threads.at[i];
+		if (thread->kind != KES_SPAN_WOKEN && thread->kind != KES_SPAN_PREEMPTED)
+			continue;
+		const uint64_t time = KES_MIN(KES_MAX(thread->since, model->gap_from) + 1, event->time);
+		tell_switch(model, &(struct kes_switch){ NULL, time, cpu, 0, thread->pid, KES_NO_PRIORITY,
+							 thread->priority, 'R' });
+		tell_switch(model, &(struct kes_switch){ NULL, time, cpu, thread->pid, 0, thread->priority,
+							 KES_NO_PRIORITY, 'S' });
+		thread->kind = KES_SPAN_NONE;
+	}
 }
 
 void kes_schedule_note_stack(struct kes_model *model, uint32_t pid, uint32_t node)
@@ -299,6 +316,19 @@ void kes_schedule_note_stack(struct kes_model *model, uint32_t pid, uint32_t nod
 void kes_schedule_start(struct kes_model *model)
 {
 	model->schedule.coverage = kes_coverage_of(model->trace);
+}
+
+void kes_schedule_begin_at(struct kes_model *model, uint64_t time)
+{
+	model->schedule.mismatches = model->schedule.broken = 0;
+	for (uint32_t i = 0; i < model->cpus.count; i++) {
+		struct kes_cpu_schedule *cpu = &model->cpus.at[i].schedule;
+		if (!cpu->is_known)
+			continue;
+		cpu->run.to = time;
+		end_run(model, i, true, false);
+		begin_run(model, i, (struct kes_run){ time, time, cpu->run.pid, cpu->run.priority }, true);
+	}
 }
 
 void kes_schedule_finish(struct kes_model *model)
@@ -316,7 +346,7 @@ void kes_schedule_finish(struct kes_model *model)
 		struct kes_thread *thread = &model->schedule.threads.at[i];
 		thread->wake.count = 0;
 		// One that was woken while it ran unseen may never have waited.
-		if (thread->kind != KES_SPAN_WOKEN)
+		if (thread->kind != KES_SPAN_WOKEN || thread->was_seen_asleep)
 			end_span(model, thread, model->last_kernel_time, true);
 	}
 }

@@ -48,7 +48,8 @@ struct kes_span {
 	uint32_t cpu;
 	int32_t priority;  // KES_NO_PRIORITY if not known
 	uint64_t from, to;
-	bool is_open;  // it had not ended when the trace did
+	uint64_t since;  // when a wait or a sleep began, which may be before the times, and so before @from
+	bool is_open;    // it had not ended when the trace did
 
 	uint64_t interrupted_ns;  // of a run
 	bool is_last;             // of a run: the thread died
@@ -88,6 +89,7 @@ struct kes_thread {
 	uint64_t since;
 	uint32_t pid, cpu;
 	int32_t priority;
+	bool was_seen_asleep;  // so its wake-up did make it wait
 	bool was_woken_early;  // while it still ran
 	struct kes_waker as_waker;
 	struct kes_wake wake;
@@ -117,6 +119,8 @@ struct kes_rivals {
 };
 
 void kes_schedule_start(struct kes_model *model);
+/** Cuts the runs that are under way, so that they count from @time. */
+void kes_schedule_begin_at(struct kes_model *model, uint64_t time);
 void kes_schedule_take(struct kes_model *model, const struct kes_event *event);
 void kes_schedule_take_loss(struct kes_model *model, const struct kes_event *event);
 void kes_schedule_note_stack(struct kes_model *model, uint32_t pid, uint32_t node);

@@ -29,16 +29,16 @@ static struct kes_task_load *task_of(struct kes_load *load, struct kes_sheet *sh
 
 static void take_wait(struct kes_waits *waits, struct kes_model *model, const struct kes_span *span)
 {
-	if (span->to - span->from > waits->spread.worst || !waits->spread.count) {
+	if (span->to - span->since > waits->spread.worst || !waits->spread.count) {
 		struct kes_rivals rivals = { 0 };
-		waits->worst = (struct kes_wait){ span->from, span->to, span->cpu };
+		waits->worst = (struct kes_wait){ span->since, span->to, span->cpu };
 		waits->priority = span->priority;
 		kes_rivals_add(&rivals, model, waits->worst);
 		waits->rivals.count = 0;
 		for (size_t i = 0; i < rivals.count; i++)
 			model->failed |= !KES_VEC_PUSH(&waits->rivals, rivals.at[i]);
 	}
-	model->failed |= !kes_spread_add(&waits->spread, span->to - span->from);
+	model->failed |= !kes_spread_add(&waits->spread, span->to - span->since);
 }
 
 static bool is_recorder(const struct kes_model *model, const struct kes_span *span)

@@ -177,15 +177,22 @@ void kes_load_write(struct kes_load *load, struct kes_sheet *sheet)
 	write_waits(load, sheet, &preemptions);
 	if (!sheet->model.schedule.has_switches && sheet->model.samples)
 		kes_sheet_note(sheet,
-			       "CPU time is estimated from the samples; `record -e sched` measures it");
+			       "CPU time is estimated from the samples. It reads low if some were lost, or "
+			       "if a CPU ran below its top speed; `record -e sched` measures it");
+	const struct kes_event_filter *filter = sheet->model.filter;
+	if ((filter->pids.count || filter->comms.count) &&
+	    (sheet->model.schedule.has_switches || sheet->model.samples))
+		kes_sheet_note(sheet, "%s",
+			       load->tasks.count ? "the CPUs' figures are of the chosen tasks alone"
+						 : "no task of that name or pid ran");
 }
 
 void kes_load_write_recorder(const struct kes_load *load, struct kes_sheet *sheet)
 {
 	const struct kes_model *model = &sheet->model;
 	const uint64_t all_ns = kes_sheet_duration_ns(sheet);
-	const bool is_known =
-		model->schedule.has_switches && !model->schedule.coverage.chooses_tasks && all_ns;
+	const bool is_known = model->schedule.has_switches && !model->schedule.coverage.chooses_tasks &&
+			      all_ns && (model->trace->session || load->recorder_ns);
 	const double percent = is_known ? 100 * (double)load->recorder_ns / (double)all_ns : 0;
 	struct kes_buf *out = sheet->out;
 	if (sheet->json) {
@@ -203,5 +210,5 @@ void kes_load_write_recorder(const struct kes_load *load, struct kes_sheet *shee
 		kes_buf_printf(out, " written; %s ran %s, %.2f%% of a CPU\n", kes_recorder_name(model->trace),
 			       kes_duration_words(load->recorder_ns).text, percent);
 	else
-		kes_buf_add_text(out, " written; its CPU time shows only with every task's switches\n");
+		kes_buf_add_text(out, " written; its CPU time is not in the file\n");
 }

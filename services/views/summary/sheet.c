@@ -99,7 +99,7 @@ static void add_texts(struct kes_buf *out, const char *key, const struct kes_str
 static void add_losses(const struct kes_sheet *sheet)
 {
 	const struct kes_model *model = &sheet->model;
-	const uint64_t samples = model->trace->samples.lost;
+	const uint64_t samples = model->lost_samples;
 	uint64_t left_out = model->schedule.broken;
 	for (size_t i = 0; i < KES_COUNT(model->nestings); i++)
 		left_out += model->nestings[i].broken;
@@ -123,6 +123,8 @@ static void add_losses(const struct kes_sheet *sheet)
 	if (!model->losses && !samples)
 		kes_buf_add_text(sheet->out, model->trace->damage.count
 						     ? "not known, for the file is incomplete"
+					     : model->trace->warnings.count
+						     ? "nothing that is counted; but see the warnings"
 						     : "nothing");
 	kes_buf_add_char(sheet->out, '\n');
 }

@@ -37,7 +37,7 @@ static void add_cell(struct kes_buf *out, enum kes_column_type type, const struc
 	else if (type == KES_COLUMN_MOMENT)
 		kes_add_moment(out, cell->number);
 	else if (type == KES_COLUMN_REAL)
-		kes_buf_printf(out, cell->real > -1e4 && cell->real < 1e4 ? "%.4g" : "%.0f", cell->real);
+		kes_buf_printf(out, cell->real > -1e5 && cell->real < 1e5 ? "%.6g" : "%.0f", cell->real);
 	else
 		kes_buf_printf(out, "%.1f%%", cell->real);
 }
