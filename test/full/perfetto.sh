@@ -74,4 +74,4 @@ is lossy.pftrace "select count(*) from slice gap join track on track_id = track.
 	where track.name = 'LOST on CPU ' || cpu and tid and sched.dur and sched.ts < gap.ts + gap.dur and sched.ts + sched.dur > gap.ts" 0
 is lossy.pftrace "select count(*) from slice gap join thread_state wait join thread using (utid)
 	where gap.name glob '*events lost' and tid and state glob 'R*' and state != 'Running' and gap.dur > 100e6
-	and wait.ts <= gap.ts and wait.ts + wait.dur > gap.ts + gap.dur" 0
+	and min(wait.ts + wait.dur, gap.ts + gap.dur) - max(wait.ts, gap.ts) > gap.dur / 2" 0

@@ -171,7 +171,8 @@ static void add_compact_waking(struct kes_perfetto *writer)
 	kes_perfetto_end(marks);
 }
 
-/* Only a waking makes a thread runnable there. Old kernels have none, and a new task never does. */
+/* Only a waking makes a thread runnable there. Old kernels have none, and a new task never does.
+ * During a gap, the end of its wait could go unseen. */
 static void add_wake(struct kes_perfetto *writer)
 {
 	struct kes_model *model = &writer->model;
@@ -182,6 +183,7 @@ static void add_wake(struct kes_perfetto *writer)
 	const bool is_waking =
 		(meaning->sense != KES_SENSE_WAKEUP || !writer->has_wakings) &&
 		!model->schedule.coverage.filters_switches &&
+		kes_trace_is_whole_since(model->trace, event->time) &&
 		kes_coverage_has_task(&model->schedule.coverage, model->trace, pid, event->session_ns);
 	if (is_waking)
 		kes_perfetto_meet(writer, pid, event->time);
