@@ -8,7 +8,8 @@
 /** What was known when a frame came, on the session's clock. */
 struct kes_arrival {
 	uint64_t time_ns;
-	uint64_t settled_ns;  // no later frame, of any source, has an earlier event
+	uint64_t settled_ns;    // no later frame, of any source, has an earlier event
+	uint64_t explained_ns;  // the sources with no DATA have finished all that they began before this
 };
 
 struct kes_held_frame {

@@ -45,7 +45,10 @@ static int write_frame(struct kes_session *session, const struct kes_held_frame 
 {
 	struct kes_capture_series *files = session->files;
 	const struct kes_frame *frame = &held->frame;
-	if (is_due(files, frame))
+	// The kernel's symbols take seconds to come, and the previous file must have all of them.
+	const bool is_explained =
+		files->previous.file.fd < 0 || held->arrival.explained_ns > files->previous.last_ns;
+	if (is_explained && is_due(files, frame))
 		KES_TRY(rotate(session, err));
 	else if (!files->current.frames)
 		kes_series_prune(files);
@@ -57,7 +60,8 @@ static int write_frame(struct kes_session *session, const struct kes_held_frame 
 		!frame->source && frame->frame_class == KES_FRAME_STATE && frame->key == KES_KEY_END;
 	if (frame->frame_class == KES_FRAME_STATE && !is_last)
 		KES_TRY(kes_series_write(&files->previous, frame, err));
-	return is_last || held->arrival.settled_ns > files->previous.last_ns ? end_previous(session, err) : 0;
+	const uint64_t done_ns = KES_MIN(held->arrival.settled_ns, held->arrival.explained_ns);
+	return is_last || done_ns > files->previous.last_ns ? end_previous(session, err) : 0;
 }
 
 void kes_files_deliver(struct kes_session *session)

@@ -42,10 +42,13 @@ int kes_ring_begin(struct kes_session *session, struct kes_error *err)
 static struct kes_arrival arrival_now(const struct kes_session *session)
 {
 	struct kes_arrival arrival = { .time_ns = kes_clock_ns(session->clock) };
-	arrival.settled_ns = arrival.time_ns;
-	for (size_t i = 0; i < session->source_count; i++)
-		if (session->sources[i].has_data && session->sources[i].worker.link)
-			arrival.settled_ns = KES_MIN(arrival.settled_ns, session->sources[i].watermark_ns);
+	arrival.settled_ns = arrival.explained_ns = arrival.time_ns;
+	for (size_t i = 0; i < session->source_count; i++) {
+		const struct kes_session_source *source = &session->sources[i];
+		uint64_t *until_ns = source->has_data ? &arrival.settled_ns : &arrival.explained_ns;
+		if (source->worker.link)
+			*until_ns = KES_MIN(*until_ns, source->watermark_ns);
+	}
 	return arrival;
 }
 

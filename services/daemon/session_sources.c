@@ -29,6 +29,7 @@ static int start_source(struct kes_session *session, const struct kes_catalog *c
 	job.command_pid =
 		session->config->command && session->config->command->only ? session->command_pid : 0;
 	job.renews_state = kes_ring_needs_store(session);
+	job.reports_idleness = session->files && session->files->rotate_bytes && !offered->has_data;
 	job.plugin_path = offered->plugin;
 	struct kes_session_source *source = &session->sources[session->source_count];
 	*source = (struct kes_session_source){ .name = job.source_name,
@@ -157,6 +158,8 @@ static int take_frames(struct kes_session *session, struct kes_session_source *s
 			return kes_fail(err, -EIO, "%s", kes_str_of(status->failure).at);
 		if (status->trigger)
 			kes_ring_trigger(session, status->trigger_ns, status->trigger);
+		else if (status->has_idle_ns)
+			source->watermark_ns = status->idle_ns;
 		else
 			source->stage = status->stage;
 	}

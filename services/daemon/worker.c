@@ -109,11 +109,21 @@ static int renew_state(struct worker *worker)
 	return call(worker, worker->source.send_state);
 }
 
+static void report_idleness(const struct kes_worker_host *host, uint64_t time_ns)
+{
+	Kestrace__WorkerStatus status = KESTRACE__WORKER_STATUS__INIT;
+	KES_SET(&status, idle_ns, time_ns);
+	kes_link_send_control(host->session, &status.base);
+	kes_link_drain(host->session, KES_NEVER);
+}
+
 static int flush(struct worker *worker)
 {
 	const uint64_t began_ns = kes_clock_ns(worker->host.job->clock);
 	worker->flush_due_ms = kes_now_ms() + worker->setup.flush_interval_ms;
 	KES_TRY(call(worker, worker->source.flush));
+	if (worker->host.job->reports_idleness)
+		report_idleness(&worker->host, began_ns);
 	if (worker->host.job->renews_state && worker->host.source_has_data)
 		KES_TRY(renew_state(worker));
 	return worker->source.flags & KES_SOURCE_HAS_DATA
@@ -191,7 +201,8 @@ static int run(struct worker *worker, struct kes_link *session)
 	report(session, KESTRACE__WORKER_STATUS__STAGE__ENABLED, NULL);
 
 	worker->renewed_ms = kes_now_ms();
-	const bool flushes = worker->source.flush || (worker->source.flags & KES_SOURCE_HAS_DATA);
+	const bool flushes = worker->host.job->reports_idleness || worker->source.flush ||
+			     (worker->source.flags & KES_SOURCE_HAS_DATA);
 	worker->flush_due_ms = flushes ? kes_now_ms() + worker->setup.flush_interval_ms : KES_NEVER;
 	while (!next_order(session)) {
 		KES_TRY(wait_for_work(worker));

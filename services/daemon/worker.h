@@ -14,6 +14,7 @@ struct kes_worker_job {
 	clockid_t clock;
 	int32_t command_pid;  // as in struct kes_setup
 	bool renews_state;    // so that the old can be dropped
+	bool reports_idleness;
 	const char *plugin_path;
 	const char *source_name;
 	// One of these two is set.

@@ -196,10 +196,12 @@ static int on_packet(struct kes_capture_decoder *decoder, const struct kes_frame
 		return on_begin(decoder, packet, err);
 	case KESTRACE__PACKET__KIND_SESSION_END:
 		decoder->session_ended = true;
-		trace->started_ns =
-			KES_MAX(packet->session_end->started_ns,
-				KES_MIN(trace->story.excerpt.whole_since_ns, packet->session_end->time_ns));
 		trace->end_ns = packet->session_end->time_ns;
+		trace->started_ns =
+			KES_MAX(packet->session_end->started_ns, trace->story.excerpt.whole_since_ns);
+		// All of such an excerpt came with the last drain, so only its events tell where it starts.
+		if (trace->story.excerpt.whole_since_ns >= trace->end_ns)
+			trace->started_ns = 0;
 		kes_str_copy(trace->end_reason, sizeof(trace->end_reason),
 			     kes_str_of(packet->session_end->reason));
 		return 0;

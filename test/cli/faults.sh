@@ -36,7 +36,8 @@ exits 0 '' "${record[@]}" -d 1ms -o other.kes
 kill "$daemon"
 wait "$daemon"
 
-claim "200 sessions in a row leave no descriptor, memory, process or file"
+if is_sanitized; then rounds=20; else rounds=200; fi
+claim "$rounds sessions in a row leave no descriptor, memory, process or file"
 start_daemon --listen "unix:$PWD/socket"
 record=(kestrace record "$target" --no-symbols -c config)
 footprint() {
@@ -46,7 +47,6 @@ footprint() {
 { plugin counter count 100 && plugin faulty setting "$PWD/setting"; } >config
 "${record[@]}" -d 1ms -o run.kes
 before=$(footprint)
-if is_sanitized; then rounds=20; else rounds=200; fi
 for ((round = 0; round < rounds; round++)); do
 	exits 0 '100 events' "${record[@]}" -d 1ms -o run.kes
 done

@@ -117,6 +117,13 @@ in_a_row run.json
 same "$first $last" '0 199999'
 has_its_names run.json
 
+claim "STATE that is slow to come, as the kernel's symbols are, reaches the first files too"
+mkdir slow
+{ cat config && plugin faulty fault slow; } | "${alone[@]/#config/-}" -o slow/run.kes --rotate-size 64K
+for file in slow/run.00000{1,2}.kes; do
+	exits 0 'this took a while' kestrace report "$file" -e count
+done
+
 claim "a second run goes on from the last number, and keeps the newest files alone"
 touch 'a b'/run.{1.kes,000001.kes.old,kes}
 "${alone[@]}" -o 'a b/run.kes' --rotate-size 64K --rotate-count 2

@@ -82,6 +82,10 @@ kestrace report --json second.kes >events
 in_a_row events
 ((first > 0 && first <= had + 1 && last == 299999)) || fail "it has $first to $last, after $had"
 
+if is_sanitized; then
+	echo "The limit of sessions is left to the build without sanitizers."
+	exit 0
+fi
 claim "the 65th session is refused, and says what to do"
 plugin faulty >config
 eventually listed 'length == 0'

@@ -42,6 +42,15 @@ static int freeze(void *context, struct kes_error *err)
 	return 0;
 }
 
+static int dawdle(void *context, struct kes_error *err)
+{
+	(void)err;
+	const struct kes_host *host = ((const struct kes_setup *)context)->host;
+	sleep(1);
+	host->warn(host, "this took a while");
+	return 0;
+}
+
 static int prepare(const struct kes_setup *setup, void **context, struct kes_error *err)
 {
 	const struct kes_host *host = setup->host;
@@ -58,6 +67,8 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 	}
 	if (has_fault(setup, "warn"))
 		host->warn(host, "mind the \033[2J gap");
+	if (has_fault(setup, "slow"))
+		return host->set_timer(host, 0, dawdle);
 	if (has_fault(setup, "freeze"))
 		return host->set_timer(host, 50, freeze);
 	if (has_fault(setup, "crash"))

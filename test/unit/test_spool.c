@@ -48,7 +48,7 @@ static void add(struct kes_spool *spool, struct kes_frame frame, uint64_t time_n
 	frame.body_size = sizeof(time_ns);
 	frame.body_crc = kes_crc32(frame.body, frame.body_size);
 	frame.last_ns = time_ns;
-	assert_ok(kes_spool_add(spool, &frame, (struct kes_arrival){ time_ns, time_ns }, &err));
+	assert_ok(kes_spool_add(spool, &frame, (struct kes_arrival){ time_ns, time_ns, time_ns }, &err));
 }
 
 static struct kes_frame labelled(uint16_t source, uint32_t key, uint32_t generation)
