@@ -82,6 +82,8 @@ static void blank_prompts(struct kes_buf *text)
 
 int kes_text_decode(struct kes_buf *text, struct kes_error *err)
 {
+	if (!text->data)
+		return kes_buf_check(text, err);
 	const struct kes_str raw = kes_buf_str(text);
 	if (kes_str_starts(raw, "\xff\xfe") || kes_str_starts(raw, "\xfe\xff"))
 		decode_utf16(text, kes_str_starts(raw, "\xfe\xff"));
