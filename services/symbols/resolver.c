@@ -186,8 +186,12 @@ void kes_resolver_place(struct kes_resolver *resolver, uint64_t address, uint64_
 bool kes_resolver_name(struct kes_resolver *resolver, uint64_t address, uint64_t time_ns,
 		       struct kes_symbol *out)
 {
-	struct kes_place place = { .address = address };
 	const struct kes_stored_place *stored = kes_stored_places_find(&resolver->stored, address, time_ns);
+	// Most addresses are simply in the core kernel's table. On 32-bit ARM they need a closer look.
+	if (!stored && !resolver->log && address > UINT32_MAX &&
+	    kes_kernel_symbols_find(&resolver->symbols, address, time_ns, out) && !out->module)
+		return true;
+	struct kes_place place = { .address = address };
 	if (resolver->log)
 		kes_resolver_place(resolver, address, time_ns, &place);
 	else if (stored)

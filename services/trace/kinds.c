@@ -72,6 +72,12 @@ static int append(struct kes_kinds *kinds, struct kes_format **format, struct ke
 	kind->probe_ip = kind->role == KES_ROLE_PROBE ? field(kind->format, "__probe_ip") : NULL;
 	kind->index = kinds->all.count;
 	find_name_fields(kind);
+	if (kind->role == KES_ROLE_GRAPH_ENTRY || kind->role == KES_ROLE_GRAPH_EXIT) {
+		kind->graph.func = field(kind->format, "func");
+		kind->graph.depth = field(kind->format, "depth");
+		kind->graph.calltime = field(kind->format, "calltime");
+		kind->graph.rettime = field(kind->format, "rettime");
+	}
 	*out = kinds->all.at[kinds->all.count++] = kind;
 	return 0;
 }

@@ -40,6 +40,10 @@ struct kes_event_kind {
 	struct {
 		const struct kes_field *pid, *name;
 	} names[2];
+	// Of function_graph's entries and exits. Any may be null.
+	struct {
+		const struct kes_field *func, *depth, *calltime, *rettime;
+	} graph;
 	const struct kes_field *probe_ip;  // null unless it is a probe's, and not a return's
 	// For the session's own probes: see probe_kind.h.
 	struct kes_probe_site *fetched_for;     // if this is the kernel's kind

@@ -8,6 +8,9 @@ static const struct kes_task unknown = { .is_named = true, .name = "<...>" };
 /* How many changes came at or before @time_ns. */
 static size_t count_until(const struct kes_task_history *history, uint64_t time_ns)
 {
+	const size_t count = history->changes.count;
+	if (count && history->changes.at[count - 1].from_ns <= time_ns)
+		return count;
 	return KES_VEC_COUNT_LEADING(&history->changes, at, history->changes.at[at].from_ns <= time_ns);
 }
 

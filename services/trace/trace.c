@@ -62,13 +62,17 @@ static int decode(struct kes_trace *trace, const struct kes_stream *stream, cons
 	if (trace->retime.multiplier)
 		time = (uint64_t)((unsigned __int128)time * trace->retime.multiplier >> trace->retime.shift);
 	time += (uint64_t)trace->retime.offset;
-	*event = (struct kes_event){ .time = time,
-				     .session_ns = time - (uint64_t)trace->clock_offset_ns,
-				     .stream = stream,
-				     .loss = item->loss,
-				     .lost = item->lost,
-				     .record = item->record,
-				     .ordinal = item->ordinal };
+	// One by one, because clearing the whole struct first takes as long as the rest of this function.
+	event->time = time;
+	event->session_ns = time - (uint64_t)trace->clock_offset_ns;
+	event->stream = stream;
+	event->loss = item->loss;
+	event->lost = item->lost;
+	event->kind = NULL;
+	event->record = item->record;
+	event->pid = 0;
+	event->ordinal = item->ordinal;
+	event->absent = NULL;
 	if (item->loss != KES_LOSS_NONE)
 		return 0;
 	if (kes_stream_is_own(stream))

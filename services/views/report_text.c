@@ -104,9 +104,9 @@ static void add_prefix(struct kes_report *report, const struct kes_event *event,
 static void add_duration(const struct kes_event *exit, struct kes_buf *out)
 {
 	const size_t start = out->size;
-	if (exit && kes_event_field(exit, "calltime") && kes_event_field(exit, "rettime")) {
-		const uint64_t duration_ns =
-			kes_event_number(exit, "rettime") - kes_event_number(exit, "calltime");
+	if (exit && exit->kind->graph.calltime && exit->kind->graph.rettime) {
+		const uint64_t duration_ns = kes_field_value(exit->kind->graph.rettime, &exit->record) -
+					     kes_field_value(exit->kind->graph.calltime, &exit->record);
 		size_t mark = 0;
 		for (uint64_t limit_ns = 10000; mark < 6 && duration_ns > limit_ns; limit_ns *= 10)
 			mark++;
@@ -123,8 +123,10 @@ static void add_duration(const struct kes_event *exit, struct kes_buf *out)
 static bool is_exit_of(const struct kes_event *exit, const struct kes_event *entry)
 {
 	return exit->kind->role == KES_ROLE_GRAPH_EXIT && exit->pid == entry->pid &&
-	       kes_event_number(exit, "func") == kes_event_number(entry, "func") &&
-	       kes_event_number(exit, "depth") == kes_event_number(entry, "depth");
+	       kes_field_value(exit->kind->graph.func, &exit->record) ==
+		       kes_field_value(entry->kind->graph.func, &entry->record) &&
+	       kes_field_value(exit->kind->graph.depth, &exit->record) ==
+		       kes_field_value(entry->kind->graph.depth, &entry->record);
 }
 
 /* A call with nothing inside it takes one line, and its exit is then passed over. */
@@ -135,7 +137,7 @@ static void add_call(struct kes_report *report, const struct kes_event *event, s
 	const bool is_leaf = is_entry && kes_trace_peek(report->trace, event, &next) &&
 			     is_exit_of(&next, event) && kes_str_ends(kes_buf_str(&report->text), " {");
 	add_duration(is_leaf ? &next : is_entry ? NULL : event, out);
-	const int64_t depth = (int64_t)kes_event_number(event, "depth");
+	const int64_t depth = (int64_t)kes_field_value(event->kind->graph.depth, &event->record);
 	kes_buf_fill(out, ' ', 2 * (size_t)KES_MIN(KES_MAX(depth, 0), DEPTH_MAX));
 	if (is_leaf) {
 		report->text.size -= strlen(" {");
