@@ -5,12 +5,9 @@
  *   meter memory COMMAND...     every 10 ms, prints the KiB of PSS that it and its children hold, and
  *                               whether a workload of ours is running
  *   meter ping-pong ROUNDS      two processes pass a byte to and fro through pipes
- *   meter flood CALLS PAUSE     on every CPU, so many system calls, with PAUSE turns of a loop after each.
- *                               It prints the nanoseconds that they took
  */
 #include <fcntl.h>
 #include <linux/perf_event.h>
-#include <sched.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -20,7 +17,7 @@
 #include "base/scope.h"
 
 enum {
-	// Each workload waits this long for its recorder to finish starting.
+	// The workload waits this long for its recorder to finish starting.
 	SETTLE_MS = 1000
 };
 
@@ -111,40 +108,15 @@ static bool ping_pong(uint64_t rounds)
 	return all_succeed();
 }
 
-static bool flood(uint64_t calls, uint64_t pause)
-{
-	kes_sleep_ms(SETTLE_MS);
-	const uint64_t start_ns = kes_clock_ns(CLOCK_MONOTONIC);
-	for (size_t cpu = 0; cpu < (size_t)sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
-		if (fork() != 0)
-			continue;
-		cpu_set_t cpus;
-		CPU_ZERO(&cpus);
-		CPU_SET(cpu, &cpus);
-		sched_setaffinity(0, sizeof(cpus), &cpus);
-		for (long i = 0; (uint64_t)i < calls; i++) {
-			syscall(SYS_lseek, -1L, i, 0L);
-			for (uint64_t turn = 0; turn < pause; turn++)
-				__asm__ volatile("");
-		}
-		_exit(0);
-	}
-	return all_succeed() && fprintf(stderr, "flood_ns %llu\n",
-					(unsigned long long)(kes_clock_ns(CLOCK_MONOTONIC) - start_ns)) > 0;
-}
-
 int main(int argc, char **argv)
 {
 	if (argc > 2 && strcmp(argv[1], "run") == 0)
 		return !run(argv + 2);
 	if (argc > 2 && strcmp(argv[1], "memory") == 0)
 		return !watch_memory(argv + 2);
-	uint64_t count, pause;
-	if (argc < 3 || !kes_str_to_u64(kes_str_of(argv[2]), 10, &count))
-		return 2;
-	if (argc == 3 && strcmp(argv[1], "ping-pong") == 0)
-		return !ping_pong(count);
-	if (argc == 4 && strcmp(argv[1], "flood") == 0 && kes_str_to_u64(kes_str_of(argv[3]), 10, &pause))
-		return !flood(count, pause);
+	uint64_t rounds;
+	if (argc == 3 && strcmp(argv[1], "ping-pong") == 0 &&
+	    kes_str_to_u64(kes_str_of(argv[2]), 10, &rounds))
+		return !ping_pong(rounds);
 	return 2;
 }

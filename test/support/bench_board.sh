@@ -7,16 +7,15 @@ share=$scratch/board/share
 board_sh=$root/build_scripts/guest/board.sh
 trap '"$board_sh" stop "$scratch/board"; finish' EXIT
 groups=(sched raw_syscalls)
-buffer_kb=1408
 
-# boot CPUS: afresh, with kestraced-static, perf and meter on it. Its clock counts a nanosecond for each
-# instruction, and skips the time in which it is idle.
+# Afresh, with kestraced-static, perf and meter on it. Its clock counts a nanosecond for each instruction, and
+# skips the time in which it is idle. It has one CPU: of several, QEMU would then starve some for milliseconds.
 boot() {
 	mkdir -p "$share/opt/bin"
 	cp -r "$("$root/build_scripts/guest/perf.sh")"/. "$share/opt"
 	cp "$root/build/arm64/bin/kestraced-static" "$root/build/obj/arm64/test/bench/meter" "$share/opt/bin"
 	cp "$root/test/guest/on_board.sh" "$share/opt"
-	BOARD_OPTIONS="-smp $1 -icount shift=0,sleep=off" "$board_sh" start "$scratch/board" arm64 1500
+	BOARD_OPTIONS="-smp 1 -icount shift=0,sleep=off" "$board_sh" start "$scratch/board" arm64 1500
 	# The kernel's first tracer pays for growing the top-level buffer.
 	guest 'mount -t tmpfs tmp /tmp; echo 0 >events/enable'
 }
@@ -32,12 +31,12 @@ recorder() {
 	case $1 in
 	kestrace | kestrace-raw)
 		[ "$1" = kestrace ] || encoding='encoding: RAW'
-		echo "kallsyms {} ftrace { $(printf 'events: "%s" ' "${groups[@]}") buffer_size_kb: $buffer_kb $encoding }" \
+		echo "kallsyms {} ftrace { $(printf 'events: "%s" ' "${groups[@]}") $encoding }" \
 			"command { $(printf 'argv: "%s" ' "${@:2}")}" >"$share/config"
 		echo 'kestraced-static --config /share/config --output /tmp/run'
 		;;
-	trace-cmd) echo "trace-cmd record -o /tmp/run -b $buffer_kb --compression zstd ${groups[*]/#/-e } ${*:2}" ;;
-	trace-cmd-raw) echo "trace-cmd record -o /tmp/run -b $buffer_kb --compression none ${groups[*]/#/-e } ${*:2}" ;;
+	trace-cmd) echo "trace-cmd record -o /tmp/run --compression zstd ${groups[*]/#/-e } ${*:2}" ;;
+	trace-cmd-raw) echo "trace-cmd record -o /tmp/run --compression none ${groups[*]/#/-e } ${*:2}" ;;
 	perf) echo "perf record -o /tmp/run -a --no-buildid $(printf -- '-e %s:\\* ' "${groups[@]}") ${*:2}" ;;
 	esac
 }
