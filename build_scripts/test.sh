@@ -39,6 +39,10 @@ done
 [ -z "${KESTRACE_EXTRA_DATA-}" ] || KESTRACE_EXTRA_DATA=$(realpath "$KESTRACE_EXTRA_DATA")
 cd "$root"
 
+tidy=
+tidy_folder=$(mktemp -d)
+trap '[ -z "$tidy" ] || kill "$tidy" 2>/dev/null; rm -rf "$tidy_folder"' EXIT
+
 run_ctest() {
 	ctest --test-dir "build/obj/$1" --output-on-failure --no-tests=error "${@:2}"
 }
@@ -51,10 +55,23 @@ stage_lint() {
 	say "shellcheck"
 	find .ci/run build_scripts packaging services test \( -name '*.*sh' -o -name init -o -name run -o -name 'S90*' \) -print0 |
 		xargs -0 shellcheck -x
-	say "clang-tidy"
+	say "clang-tidy, on what the other stages leave of the CPUs"
+	cp build/obj/host/compile_commands.json "$tidy_folder"
 	# The test modules compile only inside a kernel's build.
-	find plugins services test -name '*.c' ! -path 'test/guest/module/*' -print0 |
-		xargs -0 -n 8 -P "$(nproc)" clang-tidy -p build/obj/host --quiet 2> >(grep -v 'warnings\? generated' >&2)
+	find plugins services test -name '*.c' ! -path 'test/guest/module/*' -print0 >"$tidy_folder/files"
+	chrt --idle 0 xargs -0 -a "$tidy_folder/files" -n 4 -P "$(nproc)" clang-tidy -p "$tidy_folder" --quiet \
+		>"$tidy_folder/log" 2>&1 &
+	tidy=$!
+}
+
+finish_lint() {
+	local status=0
+	[ -n "$tidy" ] || return 0
+	say "waiting for clang-tidy"
+	wait "$tidy" || status=$?
+	tidy=
+	grep -v 'warnings\? generated' "$tidy_folder/log" >&2 || true
+	return $status
 }
 
 stage_host() {
@@ -81,8 +98,7 @@ stage_boards() {
 stage_full() {
 	local board
 	prepare_boards
-	need_packages linux-perf chromium golang-go
-	need_packages qemu-system-x86 dpkg-dev file git
+	need_packages linux-perf chromium golang-go qemu-system-x86 dpkg-dev file git
 	for board in arm64 armhf; do
 		build_scripts/guest/debug_files.sh "$board" >/dev/null
 		build_scripts/guest/musl_sdk.sh "$board" >/dev/null
@@ -97,4 +113,5 @@ need_packages protobuf-compiler trace-cmd jq zstd xz-utils openssl bsdutils proc
 for stage in "${stages[@]}"; do
 	"stage_$stage" "$@"
 done
+finish_lint
 say "passed: ${stages[*]}"
