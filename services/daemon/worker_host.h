@@ -33,7 +33,7 @@ struct kes_worker_host {
 	struct kes_frame open_frame;  // of no class while nothing is gathered
 	bool open_frame_is_essential;
 	uint64_t state_bytes;  // sent since the owner last cleared this
-	size_t burst_bytes;  // of STATE, since memory was last given back
+	size_t burst_bytes;    // of STATE, since memory was last given back
 	uint64_t watermark_ns;
 	uint64_t sent_watermark_ns;
 	bool source_sets_watermark;

@@ -38,8 +38,8 @@ if [ "$BOARD" != arm64-16k ]; then
 	[ ! -e cpu.svg ]
 
 	claim "blocked time is on the stacks where the task slept"
-	kestrace export blocked-2.kes -o - --format folded --off-cpu --comm victim >folded
-	between 200 9000 "$(awk '/futex/ { ns += $NF } END { printf "%d", ns / 1e6 }' folded)"
+	kestrace export blocked-2.kes -o - --format folded --off-cpu --comm victim >stacks
+	between 200 9000 "$(awk '/futex/ { ns += $NF } END { printf "%d", ns / 1e6 }' stacks)"
 fi
 
 record_all

@@ -1,4 +1,5 @@
-/* changing LIBRARY: spends time in a library that it loads and unloads, in code that it writes, and in the vDSO. */
+/* changing LIBRARY: spends time in a library that it loads and unloads, in code that it writes, and in the
+ * vDSO. */
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
