@@ -9,6 +9,8 @@ halt() {
 trap 'halt; finish' EXIT
 guest dmesg >log || true
 has log 'Linux version'
+# The 32-bit kernel's complaint about a sample that it has sized itself: see docs/sampling.md.
+[ "$BOARD" != armhf ] || sed -i -E '/WARNING: CPU.* kernel.events.core.c:[0-9]+ perf_(event_output_forward|prepare_sample)\+/d' log
 lacks log 'WARNING: CPU'
 lacks log 'BUG:'
 
