@@ -10,7 +10,7 @@ echo '|---|---|---|'
 for name in kestrace trace-cmd; do
 	figures=$(guest "meter run $(recorder $name true)")
 	guest 'mv /tmp/run /share/run'
-	kestrace symbols "$share/run" >symbols
-	same_files symbols expected
+	kestrace symbols "$share/run" >recorded
+	same_files recorded expected
 	awk -v name=$name '{ printf "| %s | %.2f | %.0f |\n", name, $1 / 1e9, $2 / 1e6 }' <<<"$figures"
 done
