@@ -3,8 +3,8 @@
 #
 # Measures kestrace beside its peers, checks that the answers agree, and prints the tables that stand in
 # docs/benchmarks.md. Each NAME is a script in test/bench; by default all run. Those named device_* use the
-# arm64 board. probe and resolve need Debian's kernel debug packages, a download of 1.5 GB. codec, report and
-# symbols read the recordings in $KESTRACE_EXTRA_DATA, and say that they are skipped without it.
+# arm64 board. probe and resolve need Debian's kernel debug packages, a download of 1.5 GB. codec, export, report
+# and symbols read the recordings in $KESTRACE_EXTRA_DATA, and say that they are skipped without it.
 set -euo pipefail
 shopt -s inherit_errexit
 # shellcheck source=build_scripts/lib/common.sh
