@@ -12,6 +12,7 @@ enum id {
 	SWITCH = 1,
 	WAKING,
 	CALL,
+	MARK,
 	RETURN,
 };
 
@@ -32,6 +33,7 @@ static const struct {
 		     "\"S\" : \"R\"" },
 	[WAKING] = { "sched", "sched_waking", "pid prio target_cpu comm", "\"\"" },
 	[CALL] = { "ftrace", "funcgraph_entry", "func depth", "\"\"" },
+	[MARK] = { "ftrace", "print", "buf", "\"\"" },
 	[RETURN] = { "ftrace", "funcgraph_exit", "func depth", "\"\"" },
 };
 
@@ -68,9 +70,12 @@ static struct timeline timeline_of(struct kes_abi abi)
 		struct kes_str fields = kes_str_of(kinds[id].fields);
 		for (uint32_t offset = 8; fields.size; offset += 4) {
 			const struct kes_str name = kes_str_word(&fields);
-			kes_buf_printf(&text, "field:%s %.*s%s; offset:%u; size:4; signed:1;\n",
-				       kes_str_ends(name, "comm") ? "char" : "int", KES_STR_ARG(name),
-				       kes_str_ends(name, "comm") ? "[4]" : "", offset);
+			const uint32_t size = id == MARK ? 4 * WORDS : 4;
+			if (id == MARK || kes_str_ends(name, "comm"))
+				kes_buf_printf(&text, "field:char %.*s[%u];", KES_STR_ARG(name), size);
+			else
+				kes_buf_printf(&text, "field:int %.*s;", KES_STR_ARG(name));
+			kes_buf_printf(&text, " offset:%u; size:%u; signed:1;\n", offset, size);
 		}
 		kes_buf_printf(&text, "print fmt: %s\n", kinds[id].print);
 		assert_ok(kes_kinds_add(&line.trace->kinds, kes_str_of(kinds[id].group), kes_buf_str(&text),
@@ -236,6 +241,22 @@ TEST(an_inversion_names_the_holder_and_who_kept_it_waiting)
 	assert_has(text, "'longest_ns':4000,'longest_from_ns':25300,'woken_by':'holder (120, nice 0)'");
 }
 
+TEST(a_slice_that_never_ends_lasts_until_its_thread_does)
+{
+	for (uint32_t pid = 0; pid < 20; pid += 19) {
+		KES_AUTO(timeline) struct timeline line = timeline();
+		uint32_t words[WORDS] = { 0 };
+		memcpy(words, "B|19|hung", sizeof("B|19|hung"));
+		run(&line, 0, 1000, RUNNABLE, 19);
+		add(&line, 0, 1100, MARK, words);
+		run(&line, 0, 1500, DEAD, 0);
+		run(&line, 0, 9000, RUNNABLE, 120);
+		assert_has(summary(&line, pid),
+			   pid ? "'ns':400,'name':'hung (unfinished)'"
+			       : "'track':'marker, unfinished','count':1,'total_ns':400,");
+	}
+}
+
 TEST(an_interrupt_within_a_return_lies_within_its_call)
 {
 	KES_AUTO(timeline) struct timeline line = timeline();
@@ -322,6 +343,7 @@ TEST(a_trace_dat_gives_back_every_time_record_and_loss)
 RUN_TESTS(T(a_wait_is_told_with_who_ran_instead), T(a_gap_on_any_cpu_makes_no_wait_and_no_run),
 	  T(a_wait_that_outlasts_the_chosen_times_fills_them), T(a_pid_that_comes_back_is_another_task),
 	  T(an_inversion_names_the_holder_and_who_kept_it_waiting),
+	  T(a_slice_that_never_ends_lasts_until_its_thread_does),
 	  T(an_interrupt_within_a_return_lies_within_its_call),
 	  T(percentiles_are_exact_for_few_and_within_a_percent_for_many),
 	  T(times_and_priorities_read_as_people_say_them),

@@ -76,11 +76,16 @@ bool kes_caveats_of_samples(const struct kes_model *model, struct kes_strings *o
 			unnamed += node->weights[KES_WEIGHT_SAMPLES];
 	}
 	const double percent = all ? 100 / (double)all : 0;
-	return note(out, cut * 50 > all,
-		    "%.0f%% of the stacks are cut short. Build with -fasynchronous-unwind-tables (on 32-bit "
-		    "ARM, "
-		    "-funwind-tables), or give the debug files with --debug-dir",
-		    (double)cut * percent) &&
+	const uint64_t untabled = model->stack_ends[KESTRACE__STACK_END__NO_TABLE],
+		       deep = model->stack_ends[KESTRACE__STACK_END__TOO_DEEP],
+		       skipped = model->stack_ends[KESTRACE__STACK_END__SKIPPED];
+	return note(out, cut * 50 > all, "%.0f%% of the stacks are cut short. %s", (double)cut * percent,
+		    untabled >= KES_MAX(deep, skipped)
+			    ? "Build with -fasynchronous-unwind-tables (on 32-bit ARM, -funwind-tables), or "
+			      "give the debug files with --debug-dir"
+		    : deep >= skipped
+			    ? "They are deep: raise cpu { stack_size_kb }"
+			    : "Unwinding could not keep up: sample less often, or with --agent-priority") &&
 	       note(out, unnamed * 50 > all,
 		    "%.0f%% of the samples are in code that has no names; give its files with --sysroot or "
 		    "--debug-dir%s%s",

@@ -47,6 +47,8 @@ static void take_sample(struct kes_model *model, const struct kes_event *event)
 {
 	model->samples++;
 	kes_sample_read(model->trace, event, &model->sample);
+	if ((size_t)model->sample.end < KES_COUNT(model->stack_ends))
+		model->stack_ends[model->sample.end]++;
 	model->node = event->pid ? kes_profile_sample(&model->profile, event->pid, &model->sample) : 0;
 	kes_model_weigh(model, event->pid, event->stream->cpu, event->time, model->node, KES_WEIGHT_SAMPLES,
 			1);
@@ -143,6 +145,7 @@ static void take(struct kes_model *model, const struct kes_event *event)
 	} else if (event->kind->role == KES_ROLE_SAMPLE) {
 		take_sample(model, event);
 	} else if (event->kind->role == KES_ROLE_SAMPLE_GAP) {
+		model->sample_gaps++;
 		model->lost_samples += kes_own_event_of(&event->record).head.number;
 	}
 	if (!kes_stream_is_own(event->stream))
@@ -192,8 +195,8 @@ int kes_model_next(struct kes_model *model, struct kes_event *event, struct kes_
 	} else {
 		for (uint32_t cpu = 0; cpu < model->cpus.count; cpu++)
 			kes_interrupts_cut(model, cpu);
-		kes_nesting_finish(model);
 		kes_schedule_finish(model);
+		kes_nesting_finish(model);
 	}
 	return model->failed || model->profile.pool.failed || model->past_end.failed ? kes_fail_memory(err)
 										     : result;

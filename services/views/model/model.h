@@ -35,7 +35,8 @@ struct kes_model {
 	bool weighs;  // all stacks go into the profile, and not samples alone
 
 	// Within the times. Samples and losses count among the events.
-	uint64_t events, samples, losses, lost, lost_samples;
+	uint64_t events, samples, sample_gaps, losses, lost, lost_samples;
+	uint64_t stack_ends[KESTRACE__STACK_END__NOT_WANTED + 1];  // samples, by why their stacks end
 	bool lost_is_inexact;
 	uint64_t first_time, last_time;
 	uint64_t first_kernel_time, last_kernel_time;  // other sources can start sooner, and end later
@@ -60,6 +61,11 @@ int kes_model_start(struct kes_model *model, struct kes_error *err);
 
 /** As kes_trace_next(). At the end, the hooks are told of all that is still under way. */
 int kes_model_next(struct kes_model *model, struct kes_event *event, struct kes_error *err);
+
+static inline uint64_t kes_model_plain_events(const struct kes_model *model)
+{
+	return model->events - model->samples - model->sample_gaps - model->losses;
+}
 
 static inline uint64_t kes_model_session_ns(const struct kes_model *model, uint64_t time)
 {

@@ -164,9 +164,14 @@ void kes_nesting_finish(struct kes_model *model)
 	for (size_t kind = 0; kind < KES_SLICE_KINDS; kind++) {
 		for (size_t i = 0; i < model->nestings[kind].threads.count; i++) {
 			struct kes_nesting_thread *thread = &model->nestings[kind].threads.at[i];
-			if (!model->trace->damage.count &&
-			    kes_trace_is_whole_since(model->trace, thread->last_time))
-				thread->last_time = model->last_kernel_time;
+			if (thread->open.count && !model->trace->damage.count &&
+			    kes_trace_is_whole_since(model->trace, thread->last_time)) {
+				thread->last_time =
+					KES_MAX(thread->last_time,
+						kes_schedule_end_of(model, thread->open.at[0].pid));
+				for (size_t depth = 0; depth < thread->open.count; depth++)
+					thread->open.at[depth].is_unfinished = true;
+			}
 			while (thread->open.count)
 				close_top(model, thread, NULL);
 		}

@@ -28,7 +28,8 @@ struct kes_slice {
 	const char *name;  // of a marker, while a hook runs
 	uint64_t from, to;
 	uint64_t duration_ns, inner_ns;
-	bool is_whole;  // or else @to is only when it was last seen
+	bool is_unfinished;  // it was still open when its thread or the trace ended, which is @to
+	bool is_whole;       // or else @to is only when it was last seen
 };
 
 struct kes_nesting_thread {

@@ -351,6 +351,13 @@ void kes_schedule_finish(struct kes_model *model)
 	}
 }
 
+uint64_t kes_schedule_end_of(const struct kes_model *model, uint32_t pid)
+{
+	const struct kes_thread *thread = known_thread(model, pid);
+	return thread && thread->kind == KES_SPAN_NONE && thread->since ? thread->since
+									: model->last_kernel_time;
+}
+
 void kes_schedule_free(struct kes_model *model)
 {
 	for (size_t i = 0; i < model->cpus.count; i++)

@@ -127,5 +127,8 @@ void kes_schedule_note_stack(struct kes_model *model, uint32_t pid, uint32_t nod
 void kes_schedule_finish(struct kes_model *model);
 void kes_schedule_free(struct kes_model *model);
 
+/** When the thread died, or else when the kernel's events end. */
+uint64_t kes_schedule_end_of(const struct kes_model *model, uint32_t pid);
+
 /** Adds to @rivals those who had the CPU during a wait that has just ended. */
 void kes_rivals_add(struct kes_rivals *rivals, const struct kes_model *model, struct kes_wait wait);

@@ -1,5 +1,7 @@
 #include "views/summary/cycles.h"
 
+#include <stdio.h>
+
 enum {
 	KINDS_MAX = 64,
 	// A slice takes in the wake-up before it, if the thread has run no longer than this, or than it
@@ -182,7 +184,11 @@ void kes_cycles_open_marker(struct kes_cycles *cycles, const struct kes_slice *s
 void kes_cycles_close_marker(struct kes_cycles *cycles, struct kes_sheet *sheet,
 			     const struct kes_slice *slice)
 {
-	cycles->marked.is_open &= slice->is_whole && cycles->is_in_marker;
+	char *name = cycles->marked.current.name;
+	if (slice->is_unfinished)
+		snprintf(name, sizeof(cycles->marked.current.name), "%.*s (unfinished)",
+			 (int)KES_MIN(slice->name_size, 48U), slice->name);
+	cycles->marked.is_open &= (slice->is_whole || slice->is_unfinished) && cycles->is_in_marker;
 	cycles->is_in_marker = false;
 	run_until(&cycles->marked.current, slice->to);
 	end(&cycles->marked, sheet, slice->to);

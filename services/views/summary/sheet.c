@@ -54,7 +54,7 @@ void kes_sheet_begin(struct kes_sheet *sheet)
 	struct kes_buf *out = sheet->out;
 	kes_add_device(&sheet->scratch, model->trace);
 	const struct kes_str device = kes_str_of(kes_sheet_keep(sheet));
-	const uint64_t events = model->events - model->samples - model->losses;
+	const uint64_t events = kes_model_plain_events(model);
 	if (sheet->json) {
 		kes_buf_add_text(out, "{\"device\":");
 		kes_escape_json(out, device);

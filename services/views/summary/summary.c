@@ -35,7 +35,8 @@ static void on_interrupt(void *context, const struct kes_interrupt *interrupt)
 static void on_close(void *context, const struct kes_slice *slice)
 {
 	struct summary *summary = context;
-	if (slice->is_whole && kes_sheet_has_cpu(summary->sheet, slice->cpu) &&
+	if ((slice->is_whole || (slice->is_unfinished && slice->kind != KES_SLICE_CALL)) &&
+	    kes_sheet_has_cpu(summary->sheet, slice->cpu) &&
 	    kes_sheet_has_task(summary->sheet, slice->pid, slice->to))
 		kes_tallies_take_slice(&summary->tallies, summary->sheet, slice);
 }

@@ -1,5 +1,7 @@
 #include "views/summary/table.h"
 
+#include <math.h>
+
 #include "base/escape.h"
 #include "base/scope.h"
 #include "views/output.h"
@@ -37,7 +39,8 @@ static void add_cell(struct kes_buf *out, enum kes_column_type type, const struc
 	else if (type == KES_COLUMN_MOMENT)
 		kes_add_moment(out, cell->number);
 	else if (type == KES_COLUMN_REAL)
-		kes_buf_printf(out, cell->real > -1e5 && cell->real < 1e5 ? "%.6g" : "%.0f", cell->real);
+		kes_buf_printf(out, fabs(cell->real) < 1e5 || fabs(cell->real) > 1e15 ? "%.6g" : "%.0f",
+			       cell->real);
 	else
 		kes_buf_printf(out, "%.1f%%", cell->real);
 }

@@ -72,11 +72,14 @@ void kes_tallies_take_slice(struct kes_tallies *tallies, struct kes_sheet *sheet
 	const struct kes_str name = slice->kind == KES_SLICE_MARKER
 					    ? (struct kes_str){ slice->name, slice->name_size }
 					    : kes_str_of(profile->functions.at[function].name);
-	add_time(slice->kind == KES_SLICE_CALL
-			 ? count(&tallies->calls, sheet, function, name, kes_str_of(""))
-			 : count_name(&tallies->slices, sheet, name,
-				      kes_str_of(slice->kind == KES_SLICE_WORK ? "workqueue" : "marker")),
-		 slice->from, slice->duration_ns);
+	static const char *const tracks[2][2] = { { "marker", "marker, unfinished" },
+						  { "workqueue", "workqueue, unfinished" } };
+	add_time(
+		slice->kind == KES_SLICE_CALL
+			? count(&tallies->calls, sheet, function, name, kes_str_of(""))
+			: count_name(&tallies->slices, sheet, name,
+				     kes_str_of(tracks[slice->kind == KES_SLICE_WORK][slice->is_unfinished])),
+		slice->from, slice->duration_ns);
 }
 
 static void take_call(struct kes_tallies *tallies, struct kes_sheet *sheet, const struct kes_event *event)

@@ -65,25 +65,26 @@ static void on_span(void *context, const struct kes_span *span)
 		kes_cycles_take_span(thread, study->sheet, span);
 }
 
-static struct kes_cycles *marking_thread(struct study *study, const struct kes_slice *slice)
+static bool is_outermost_marker(const struct kes_slice *slice)
 {
-	return slice->kind == KES_SLICE_MARKER && !slice->depth ? thread_of(study, slice->pid, slice->from)
-								: NULL;
+	return slice->kind == KES_SLICE_MARKER && !slice->depth;
 }
 
 static void on_open(void *context, const struct kes_slice *slice)
 {
-	struct kes_cycles *thread = marking_thread(context, slice);
+	struct kes_cycles *thread =
+		is_outermost_marker(slice) ? thread_of(context, slice->pid, slice->from) : NULL;
 	if (thread)
 		kes_cycles_open_marker(thread, slice);
 }
 
+/* The thread may have died by now. */
 static void on_close(void *context, const struct kes_slice *slice)
 {
 	struct study *study = context;
-	struct kes_cycles *thread = marking_thread(study, slice);
-	if (thread)
-		kes_cycles_close_marker(thread, study->sheet, slice);
+	size_t index;
+	if (is_outermost_marker(slice) && kes_map_get(&study->index, slice->pid, &index))
+		kes_cycles_close_marker(&study->threads.at[index], study->sheet, slice);
 }
 
 static void write_sleeps(struct kes_sheet *sheet, const struct kes_cycles *thread)

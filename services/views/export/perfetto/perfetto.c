@@ -126,7 +126,7 @@ int kes_export_perfetto(struct kes_export *job, struct kes_error *err)
 	kes_perfetto_add_trigger(&writer);
 	kes_perfetto_name_threads(&writer);
 	kes_perfetto_finish_cpus(&writer);
-	kes_buf_printf(&job->contents, "%" PRIu64 " events", model->events - model->samples - model->losses);
+	kes_buf_printf(&job->contents, "%" PRIu64 " events", kes_model_plain_events(model));
 	if (model->samples)
 		kes_buf_printf(&job->contents, ", %" PRIu64 " samples", model->samples);
 	if (model->failed || writer.text.failed || !kes_caveats_of_schedule(model, &job->notes) ||

@@ -45,9 +45,11 @@ static struct kes_perfetto_track *find(struct kes_perfetto *writer, uint64_t key
 static struct kes_perfetto_track *track_of(struct kes_perfetto *writer, const struct description *description)
 {
 	bool is_new;
-	struct kes_perfetto_track *track = find(
-		writer, kes_hash(description->name) + description->parent * 2 + (description->unit != NULL),
-		&is_new);
+	struct kes_perfetto_track *track =
+		find(writer,
+		     kes_hash(description->name) + description->parent * 2 +
+			     (description->unit ? kes_hash(*description->unit) * 2 + 1 : 0),
+		     &is_new);
 	if (is_new)
 		describe(writer, track->uuid, description);
 	return track;
