@@ -4,6 +4,9 @@ static const char *const texts[KES_CAVEAT_COUNT] = {
 	[KES_CAVEAT_LOOP] =
 		"is also the start of a loop, so the probe fires on every pass, not once for each call; "
 		"to count calls, probe the caller's line",
+	[KES_CAVEAT_IFUNC] =
+		"is an indirect function: this code only chooses its implementation, once, and sees no "
+		"call; probe that implementation by its own name, or the caller's line",
 	[KES_CAVEAT_CLONE_RESULT] = "may be no true value: GCC drops a clone's result if no caller uses it",
 	[KES_CAVEAT_LOCAL_RESULT] =
 		"may be no true value: Clang drops a static function's result if no caller uses "

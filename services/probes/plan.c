@@ -6,6 +6,7 @@
 #include "probes/compiler.h"
 #include "probes/loops.h"
 #include "probes/merged.h"
+#include "symbols/elf_symbols.h"
 
 enum {
 	NEARBY_SPAN = 200
@@ -105,6 +106,9 @@ static int keep_site(struct planner *planner, const struct kes_site *site, struc
 			kes_pool_printf(&target->pool, "%s:%u", site->line.brief, site->line.line));
 	if (kes_site_starts_loop(target, site))
 		fetches->caveats.subjects[KES_CAVEAT_LOOP] = kes_str_of("the entry");
+	if (target->kind == KES_TARGET_PROGRAM && kes_site_is_entry(site))
+		fetches->caveats.subjects[KES_CAVEAT_IFUNC] = kes_str_of(
+			kes_elf_ifunc_name(target->binary->elf, site->address + target->binary->debug_shift));
 	if (!site->is_fallback)
 		kes_caveats_count(&planner->caveats, &fetches->caveats, kept.label);
 	return KES_VEC_PUSH(&planner->sites, kes_pool_copy(&target->pool, &kept, sizeof(kept)))

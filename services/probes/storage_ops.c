@@ -162,6 +162,17 @@ static int push_entry_value(struct machine *machine, const Dwarf_Op *op, struct 
 	return push_result(machine, &inner, ops, count, false, 0, err);
 }
 
+/* In place of what it has dropped, a linker writes 0, or one of the last two addresses. */
+static int push_address(struct machine *machine, uint64_t address, struct kes_error *err)
+{
+	const struct kes_probe_target *target = machine->context->target;
+	if (target->kind == KES_TARGET_PROGRAM &&
+	    (!address || kes_extend(address, target->machine->word_size, true) >= UINT64_MAX - 1))
+		return kes_fail(err, -ENOENT,
+				"the linker has dropped it, or leaves its address to the loader");
+	return push(machine, kes_term_address(machine->pool, address), err);
+}
+
 static int push_stored(struct machine *machine, const Dwarf_Op *op, struct kes_error *err)
 {
 	Dwarf_Attribute stored;
@@ -179,7 +190,7 @@ static int push_stored(struct machine *machine, const Dwarf_Op *op, struct kes_e
 	if (machine->attribute && op->atom != DW_OP_implicit_value &&
 	    dwarf_getlocation_attr(machine->attribute, op, &stored) == 0 &&
 	    dwarf_formaddr(&stored, &address) == 0)
-		return push(machine, kes_term_address(machine->pool, address), err);
+		return push_address(machine, address, err);
 	return kes_fail(err, -ENOTSUP,
 			"it is a constant of more than 8 bytes, or its address cannot be read");
 }
@@ -203,7 +214,7 @@ static int run_push(struct machine *machine, const Dwarf_Op *op, struct kes_erro
 	case DW_OP_bregx:
 		return push_register(machine, op->number, op->number2, err);
 	case DW_OP_addr:
-		return push(machine, kes_term_address(machine->pool, op->number), err);
+		return push_address(machine, op->number, err);
 	case DW_OP_addrx:
 	case DW_OP_GNU_addr_index:
 	case DW_OP_implicit_value:

@@ -188,38 +188,66 @@ struct search {
 	bool big_endian;
 	struct kes_buf *list;  // may be null
 	size_t limit;
-	size_t records;  // visited: in damaged DWARF, a struct can hold itself
+	const char *obstacle;  // why the member that was found cannot be read
+	size_t records;        // visited: in damaged DWARF, a struct can hold itself
 };
 
+static bool search_members(Dwarf_Die record, struct search *search, struct kes_member *out, uint32_t nesting);
+
+/* Looks into an anonymous member or a base class. */
+static bool search_part(Dwarf_Die *part, struct search *search, struct kes_member *out, uint32_t nesting)
+{
+	struct kes_member outer;
+	if (nesting >= NESTING_MAX || search->records++ >= RECORDS_MAX ||
+	    !place_member(part, search->big_endian, &outer) || outer.type.type_class != KES_TYPE_RECORD ||
+	    !search_members(outer.type.die, search, out, nesting + 1))
+		return false;
+	out->bit_offset += outer.bit_offset;
+	return true;
+}
+
+static void offer_member(struct search *search, const char *name)
+{
+	kes_suggest(&search->nearest, name);
+	if (search->list && search->list->size < search->limit)
+		kes_buf_printf(search->list, ", %s%s", name,
+			       search->list->size + strlen(name) + 2 < search->limit ? "" : "...");
+}
+
+/* A class's own members hide those of its bases. */
 static bool search_members(Dwarf_Die record, struct search *search, struct kes_member *out, uint32_t nesting)
 {
 	Dwarf_Die child;
 	KES_FOR_CHILDREN (child, &record) {
-		const int tag = dwarf_tag(&child);
-		const char *name = tag == DW_TAG_member ? kes_die_text(&child, DW_AT_name) : NULL;
-		if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) ||
-		    dwarf_hasattr(&child, DW_AT_declaration))
+		if (dwarf_tag(&child) != DW_TAG_member && dwarf_tag(&child) != DW_TAG_variable)
 			continue;
-		if (name) {
-			kes_suggest(&search->nearest, name);
-			if (search->list && search->list->size < search->limit)
-				kes_buf_printf(search->list, ", %s%s", name,
-					       search->list->size + strlen(name) + 2 < search->limit ? ""
-												     : "...");
-			if (kes_str_is(search->nearest.typed, name))
-				return place_member(&child, search->big_endian, out);
-			continue;
-		}
-		struct kes_member outer;
-		if (nesting < NESTING_MAX && search->records++ < RECORDS_MAX &&
-		    place_member(&child, search->big_endian, &outer) &&
-		    outer.type.type_class == KES_TYPE_RECORD &&
-		    search_members(outer.type.die, search, out, nesting + 1)) {
-			out->bit_offset += outer.bit_offset;
+		const char *name = kes_die_text(&child, DW_AT_name);
+		const bool is_static = dwarf_hasattr(&child, DW_AT_declaration);
+		if (!name && search_part(&child, search, out, nesting))
 			return true;
-		}
+		if (name && !is_static)
+			offer_member(search, name);
+		if (!name || !kes_str_is(search->nearest.typed, name))
+			continue;
+		if (is_static)
+			search->obstacle = "is static; write it as CLASS::NAME";
+		return place_member(&child, search->big_endian, out);
 	}
-	return false;
+	uint32_t bases = 0;
+	KES_FOR_CHILDREN (child, &record)
+		bases += dwarf_tag(&child) == DW_TAG_inheritance && search_part(&child, search, out, nesting);
+	if (bases > 1)
+		search->obstacle =
+			"is in more than one base class; use a raw argument such as +8(%REGISTER):u32";
+	return bases > 0;
+}
+
+/* GCC describes a member's byte order only if it is not the machine's. */
+static bool is_swapped(struct kes_type type)
+{
+	for (uint32_t i = 0; i < NESTING_MAX && type.type_class == KES_TYPE_ARRAY; i++)
+		type = kes_type_element(&type);
+	return type.size > 1 && kes_die_number(&type.die, DW_AT_endianity) != DW_END_default;
 }
 
 void kes_type_add_members(struct kes_buf *out, const struct kes_type *record, size_t limit)
@@ -232,8 +260,15 @@ int kes_type_find_member(const struct kes_type *record, struct kes_str name, boo
 			 struct kes_member *out, struct kes_error *err)
 {
 	struct search search = { .nearest.typed = name, .big_endian = big_endian };
-	if (search_members(record->die, &search, out, 0))
-		return 0;
+	if (search_members(record->die, &search, out, 0)) {
+		if (is_swapped(out->type))
+			search.obstacle =
+				"is not in the machine's byte order; for its bytes, use a raw argument such "
+				"as +8(%REGISTER):x8[4]";
+		return search.obstacle ? kes_fail(err, -ENOTSUP, "the member %.*s %s", KES_STR_ARG(name),
+						  search.obstacle)
+				       : 0;
+	}
 	KES_AUTO(buf) struct kes_buf type = { 0 }, members = { 0 };
 	kes_type_add_name(&type, record);
 	kes_type_add_members(&members, record, MEMBER_LIST_BYTES);

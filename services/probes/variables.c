@@ -57,6 +57,12 @@ static bool is_declared_in(Dwarf_Die *scope, struct kes_str name, uint32_t line,
 	return false;
 }
 
+static bool is_declared_later(const struct kes_site *site, struct kes_variable local)
+{
+	return !local.is_parameter && site->line.line &&
+	       kes_die_number(&local.die, DW_AT_decl_line) > site->line.line;
+}
+
 static int find_member(const struct kes_variables *locals, struct kes_str name, struct kes_variable *out,
 		       struct kes_error *err)
 {
@@ -75,13 +81,15 @@ int kes_variable_find(const struct kes_context *context, const struct kes_variab
 		      struct kes_str name, struct kes_variable *out, struct kes_error *err)
 {
 	const struct kes_instance *instance = &context->site->instance;
-	if (named(locals, name)) {
-		*out = *named(locals, name);
+	const struct kes_variable *local = named(locals, name);
+	Dwarf_Die origin = instance->unit ? kes_die_origin(instance->die) : instance->die;
+	// A local hides a global only from its own declaration on.
+	if (local && !is_declared_later(context->site, *local)) {
+		*out = *local;
 		return 0;
 	}
-	Dwarf_Die origin = instance->unit ? kes_die_origin(instance->die) : instance->die;
 	// The user may mean the function's own, and a global of that name would be a wrong value.
-	if (instance->unit && is_declared_in(&origin, name, context->site->line.line, 0))
+	if (!local && instance->unit && is_declared_in(&origin, name, context->site->line.line, 0))
 		return explain_absence(locals, name, err);
 	*out = (struct kes_variable){ .name = kes_pool_text(&context->target->pool, name),
 				      .is_global = true };
@@ -92,6 +100,8 @@ int kes_variable_find(const struct kes_context *context, const struct kes_variab
 		return kes_fail_memory(err);
 	if (is_member)
 		return find_member(locals, name, out, err);
+	if (!out->die.addr && local)
+		*out = *local;
 	if (out->die.addr)
 		return 0;
 	if (!kes_global_find_anywhere(context, name, &out->die))

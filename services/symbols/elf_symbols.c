@@ -124,3 +124,16 @@ void kes_elf_finish_functions(const struct kes_elf *elf, struct kes_kallsyms *ta
 	}
 	table->symbols.count = kept;
 }
+
+const char *kes_elf_ifunc_name(const struct kes_elf *elf, uint64_t address)
+{
+	static const uint32_t tables[] = { SHT_DYNSYM, SHT_SYMTAB };
+	for (size_t i = 0; i < KES_COUNT(tables); i++) {
+		struct kes_elf_symbols symbols =
+			kes_elf_symbols(elf, kes_elf_section_of_type(elf, tables[i]));
+		for (struct kes_elf_symbol symbol; kes_elf_symbol_next(&symbols, &symbol);)
+			if (symbol.type == STT_GNU_IFUNC && symbol.address == address)
+				return symbol.name;
+	}
+	return "";
+}

@@ -30,6 +30,9 @@ static inline bool kes_elf_symbol_next(struct kes_elf_symbols *symbols, struct k
 	return kes_elf_symbol_at(symbols, symbols->next++, out);
 }
 
+/** The name of the indirect function whose chooser starts at @address; or "". */
+const char *kes_elf_ifunc_name(const struct kes_elf *elf, uint64_t address);
+
 /** The relocations that the loader applies. Start from { .elf = ... }. */
 struct kes_elf_relocations {
 	const struct kes_elf *elf;

@@ -78,16 +78,6 @@ static size_t decode_x86_64(struct kes_cursor code, uint64_t address, uint64_t *
 	return KES_MIN(code.left, (size_t)(has_landing_pad || rest.at[4] == 0x68 ? 16 : 8));
 }
 
-/* A slot with no symbol belongs to an ifunc of this file, whose chooser's address is the addend. */
-static const char *ifunc_name(const struct kes_elf *elf, uint64_t address)
-{
-	struct kes_elf_symbols symbols = kes_elf_symbols(elf, kes_elf_section_of_type(elf, SHT_DYNSYM));
-	for (struct kes_elf_symbol symbol; kes_elf_symbol_next(&symbols, &symbol);)
-		if (symbol.type == STT_GNU_IFUNC && symbol.address == address)
-			return symbol.name;
-	return "";
-}
-
 static bool is_irelative(const struct kes_elf *elf, uint64_t type)
 {
 	return (elf->machine == EM_AARCH64 && type == R_AARCH64_IRELATIVE) ||
@@ -101,7 +91,9 @@ static bool read_slots(const struct kes_elf *elf, struct slots *slots)
 	for (GElf_Rela entry; kes_elf_relocation_next(&relocations, &entry);) {
 		struct kes_elf_symbol symbol = { .name = "" };
 		if (is_irelative(elf, GELF_R_TYPE(entry.r_info)))
-			symbol.name = ifunc_name(elf, (uint64_t)entry.r_addend);
+			// A slot with no symbol belongs to an ifunc of this file, whose chooser is the
+			// addend.
+			symbol.name = kes_elf_ifunc_name(elf, (uint64_t)entry.r_addend);
 		else
 			kes_elf_symbol_at(&symbols, GELF_R_SYM(entry.r_info), &symbol);
 		if (symbol.name[0] && (!kes_map_put(&slots->index, entry.r_offset, slots->names.count) ||

@@ -35,9 +35,10 @@ static struct kes_thread_calls *thread_of(struct kes_calls *calls, const struct 
 	return &calls->threads.at[index];
 }
 
-static int on_entry(struct kes_calls *calls, struct kes_thread_calls *thread, const struct kes_event *event,
+static int on_entry(struct kes_trace *trace, struct kes_thread_calls *thread, const struct kes_event *event,
 		    struct kes_error *err)
 {
+	struct kes_calls *calls = &trace->calls;
 	const struct kes_probe_site *site = event->kind->fetched_for;
 	struct kes_open_call call = { .shown = site->shown,
 				      .time = event->time,
@@ -47,6 +48,10 @@ static int on_entry(struct kes_calls *calls, struct kes_thread_calls *thread, co
 		if ((thread->open.at[i].shown == call.shown &&
 		     thread->open.at[i].stack_pointer == call.stack_pointer) ||
 		    (!i && thread->open.count == OPEN_MAX)) {
+			if (kes_trace_is_whole_since(trace, thread->open.at[i].time))
+				calls->replaced++;
+			else
+				calls->broken++;
 			free_call(&thread->open.at[i]);
 			drop_call(thread, i);
 		}
@@ -150,7 +155,7 @@ int kes_calls_take(struct kes_trace *trace, struct kes_event *event, struct kes_
 	struct kes_thread_calls *thread = thread_of(calls, event);
 	if (!thread)
 		return kes_fail_memory(err);
-	return site->is_return ? on_return(trace, thread, event, err) : on_entry(calls, thread, event, err);
+	return site->is_return ? on_return(trace, thread, event, err) : on_entry(trace, thread, event, err);
 }
 
 bool kes_calls_give_stack(struct kes_calls *calls, struct kes_event *event)
@@ -187,6 +192,12 @@ void kes_calls_audit(struct kes_trace *trace)
 			      "thread %u, since %.6f",
 			      count, count > 1 ? "s" : "", oldest->shown->format->name, oldest->pid,
 			      (double)oldest->time / 1e9);
+	if (calls->replaced)
+		kes_notes_add(&trace->warnings,
+			      "%" PRIu64
+			      " calls are not shown, because the function was entered again in their place, "
+			      "as after a tail call, a longjmp or a missed return",
+			      calls->replaced);
 	if (calls->broken)
 		kes_notes_add(&trace->warnings,
 			      "%" PRIu64 " calls are not shown, because events were lost while they ran",

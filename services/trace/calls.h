@@ -29,7 +29,8 @@ struct kes_calls {
 	uint64_t slower_than_ns;
 
 	uint64_t paired, shown, slowest_ns;
-	uint64_t broken;  // by lost events
+	uint64_t broken;    // by lost events
+	uint64_t replaced;  // by another entry with the same stack pointer
 
 	struct kes_map thread_index;
 	KES_VEC(struct kes_thread_calls) threads;

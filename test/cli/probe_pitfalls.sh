@@ -116,6 +116,45 @@ for compiler in gcc:x86_64 clang:arm64; do
 	exits 1 'did you mean first::only_here?' kestrace probe -x scopes.so 'plain only_here'
 done
 
+claim "a class's own member hides its base's; one that is static, or in two bases, is refused"
+cat >hiding.cc <<'END'
+struct Base { int id, count, twice; };
+struct Other { int twice; };
+struct Derived : Base, Other { int id; static int count; };
+int use(Derived *d) { return d->id + d->count; }
+END
+for compiler in gcc clang; do
+	compile $compiler x86_64 -shared -fPIC -nostdlib hiding.cc -o hiding.so
+	same "$(fetches -x hiding.so 'use d->id')" 'id=+16(%di):s32'
+	exits 1 'the member count is static' kestrace probe -x hiding.so 'use d->count'
+	exits 1 'more than one base class' kestrace probe -x hiding.so 'use d->twice'
+done
+
+claim "a dropped global, a swapped member, a local that is declared further down, and an indirect function"
+cat >misleading.c <<'END'
+int dropped = 3, count = 777;
+volatile int sink;
+struct __attribute__((scalar_storage_order("big-endian"))) wire { char kind; short port, all[2]; unsigned bits : 4; };
+int later(struct wire *w)
+{
+	sink = count;  // mark: before
+	int count = w->port;
+	return count;  // mark: after
+}
+static void *choose(void) { return later; }
+int chosen(struct wire *w) __attribute__((ifunc("choose")));
+int main(void) { return chosen(0); }
+END
+compile gcc arm64 -O0 -fdata-sections -Wl,--gc-sections misleading.c -o misleading
+exits 1 'the linker has dropped it' kestrace probe -x misleading 'later dropped'
+for member in port all bits; do
+	exits 1 "not in the machine's byte order" kestrace probe -x misleading "later w->$member"
+done
+same "$(fetches -x misleading 'later w->kind')" 'kind=+0(%x0):u8'
+[[ $(fetches -x misleading "misleading.c:$(marked misleading.c before) count") = count=@+* ]] || fail "not the global: $(cat out)"
+[[ $(fetches -x misleading "misleading.c:$(marked misleading.c after) count") = *'(%sp)'* ]] || fail "not the local: $(cat out)"
+exits 0 'chosen is an indirect function' kestrace probe -x misleading chosen
+
 claim "of a constructor's two copies, only that for a base class takes a hidden parameter before its own"
 compile gcc x86_64 -shared -fPIC -fno-inline -nostdlib "$programs/scopes.cc" -o scopes.so
 exits 0 '' kestrace probe -x scopes.so 'Derived::Derived left right'

@@ -103,6 +103,9 @@ TEST(a_missed_return_does_not_lengthen_the_next_call)
 	hit(&scene, ENTRY, 10, 7, 0x900, 1);
 	hit(&scene, ENTRY, 500, 7, 0x900, 2);
 	hit(&scene, RETURN, 501, 7, 0x900, 20);
+	close_scene(&scene, "", "1 calls are not shown, because the function was entered again");
+
+	scene = open_scene(NULL);
 	hit(&scene, ENTRY, 600, 9, 0x900, 3);
 	close_scene(&scene, "",
 		    "1 call had not been seen to return by the end. The oldest is of f, by thread 9");
