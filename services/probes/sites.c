@@ -355,8 +355,8 @@ static int sift(struct kes_probe_target *target, struct kes_sites *sites, struct
 	if (doubled)
 		kes_probe_warn(target,
 			       "line %u starts at %s, which is probed, and again at %s, which is not: it is "
-			       "a macro of several statements, or the compiler has copied it. If hits are "
-			       "missing, probe that too",
+			       "a macro of several statements, or the compiler has copied it or only "
+			       "reordered it. Probe that too only if hits are missing",
 			       doubled->line.line, kes_probe_target_label(target, doubled->address),
 			       kes_probe_target_label(target, doubled->twin));
 	if (refused && kept)

@@ -145,8 +145,11 @@ static int parse_argument(struct kes_str word, struct kes_spec_argument *out, st
 			out->is_user = true;
 		}
 	}
-	out->is_raw = strchr("%@+-\\$", out->text.at[0]) && !kes_str_starts(out->text, "$retval") &&
-		      !kes_str_is(out->text, "$params") && !kes_str_is(out->text, "$vars");
+	const bool is_group = kes_str_is(out->text, "$params") || kes_str_is(out->text, "$vars");
+	if (is_group && (out->name.size || out->type.size))
+		return kes_fail(err, -EINVAL, "it stands for several variables, so it takes no name or type");
+	out->is_raw =
+		strchr("%@+-\\$", out->text.at[0]) && !kes_str_starts(out->text, "$retval") && !is_group;
 	return 0;
 }
 

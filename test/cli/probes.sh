@@ -132,6 +132,7 @@ refuses 'inspect;consume (count)' 'A blank ends a pattern'
 refuses 'inspect;early = *' 'A blank ends a pattern'
 refuses 'inspect +8(%w1):u8' 'arm64 has no register %w1'
 refuses 'inspect $arg1' 'a register such as %x0'
+refuses 'inspect x=$params' 'takes no name or type'
 refuses 'inspect %x0#' 'a character that the kernel cannot take'
 exits 1 'give it as --vmlinux' kestrace probe -x vmlinux-arm64 vfs_read
 compile gcc thumb "$source" -o thumb
