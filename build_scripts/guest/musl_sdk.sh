@@ -11,8 +11,9 @@ shopt -s inherit_errexit
 . "$root/build_scripts/lib/foreign.sh"
 
 case ${1-} in
-arm64) gnu=aarch64-linux-gnu ;;
-armhf) gnu=arm-linux-gnueabihf ;;
+# Debian's libgcc finds out about atomics through a function that only glibc exports.
+arm64) gnu=aarch64-linux-gnu flags=-mno-outline-atomics ;;
+armhf) gnu=arm-linux-gnueabihf flags= ;;
 *)
 	usage >&2
 	exit 2
@@ -30,7 +31,7 @@ make_toolchain() {
 	cp -r debian/usr/include/{"$musl"/*,linux,asm-generic,"$gnu/asm"} "$usr/include"
 	cp -L debian/usr/lib/"$musl"/*.[ao] debian/lib/"$musl"/libc.so "$usr/lib"
 	sed "s|/usr/include/$musl|$usr/include|g; s|/usr/lib/$musl|$usr/lib|g" "debian/usr/lib/$musl/musl-gcc.specs" >"$folder/specs"
-	printf '#!/bin/sh\nexec %s-gcc -specs %s "$@"\n' "$gnu" "$folder/specs" >"$CC"
+	printf '#!/bin/sh\nexec %s-gcc -specs %s %s "$@"\n' "$gnu" "$folder/specs" "$flags" >"$CC"
 	chmod +x "$CC"
 	cat >"$folder/toolchain.cmake" <<END
 set(CMAKE_SYSTEM_NAME Linux)
