@@ -109,13 +109,35 @@ static void show_notes(struct recording *recording)
 	}
 }
 
+static void acknowledge(struct recording *recording);
+
+/* A reader that pauses holds the command up, but must not make the link look dead. */
+static void await_reader(struct recording *recording, bool is_error)
+{
+	struct pollfd reader = { .fd = is_error || recording->command_output.all_to_errors ? STDERR_FILENO
+											   : STDOUT_FILENO,
+				 .events = POLLOUT };
+	while (recording->link && poll(&reader, 1, TICK_MS) == 0) {
+		acknowledge(recording);
+		kes_link_exchange(recording->link);
+	}
+}
+
 static void show_output(void *context, const Kestrace__CommandOutput *output)
 {
 	struct recording *recording = context;
 	if (output->was_shown)
 		return;
 	clear_progress(recording);
-	kes_command_output_show(&recording->command_output, output->is_error, kes_message_str(output->text));
+	for (struct kes_str rest = kes_message_str(output->text); rest.size;) {
+		// So little fits a pipe that polls as writable, even once it is escaped.
+		const char *end = memrchr(rest.at, '\n', KES_MIN(rest.size, (size_t)1000));
+		const size_t size = rest.size <= 1000 ? rest.size : end ? (size_t)(end - rest.at) + 1 : 1000;
+		await_reader(recording, output->is_error);
+		kes_command_output_show(&recording->command_output, output->is_error,
+					(struct kes_str){ rest.at, size });
+		rest = kes_str_skip(rest, size);
+	}
 }
 
 static void send_stop(const struct recording *recording, bool discard)
@@ -325,6 +347,8 @@ static int ask_to_attach(struct recording *recording, struct kes_link *link, boo
 	KES_SET(&request, sequence, recording->sequence);
 	KES_SET(&request, numbering, recording->decoder.trace->story.excerpt.numbering);
 	KES_SET(&request, is_new, is_new);
+	if (recording->running)
+		KES_SET(&request, takeovers, recording->running->running->takeovers);
 	return kes_client_ask(link, KES_REQUEST(ATTACH, attach, &request), KESTRACE__RESPONSE__KIND_RUNNING,
 			      out, err);
 }
@@ -451,8 +475,12 @@ static int follow(struct recording *recording, struct kes_error *err)
 		KES_TRY(result);
 	}
 	// The last word: an acknowledgement, or else that the device need not go on.
-	if (result < 0 && !recording->config->detached)
+	if (result < 0 && !recording->plan->session)
 		send_stop(recording, true);
+	else if (result == -ECANCELED)
+		tell_how_to_attach(recording,
+				   "the device still has the rest; keep this file, and continue it",
+				   recording->file.path);
 	kes_link_drain(recording->link, kes_now_ms() + KES_LINK_HEARTBEAT_MS);
 	return result;
 }
@@ -491,7 +519,7 @@ static int conclude(struct recording *recording, int result, struct kes_error *e
 	const char *path = recording->file.path;
 	kes_tell("wrote %s: %.1f s, %s", path, (double)kes_trace_duration_ns(trace) / 1e9,
 		 kes_buf_text(&counts));
-	if (strcmp(path, "-") != 0 && !recording->plan->is_exported)
+	if (strcmp(path, "-") != 0 && strcmp(path, "/dev/null") != 0 && !recording->plan->is_exported)
 		kes_tell_command("read it with: kestrace summary ", path, " (or report, or export)");
 	return result < 0 || !closed || trace->damage.count ? KES_EXIT_PARTIAL : KES_EXIT_DONE;
 }

@@ -20,11 +20,11 @@ enum {
 int kes_door_address(const struct kes_daemon *daemon, const char *id, struct kes_address *out,
 		     struct kes_error *err)
 {
-	uint64_t number;
-	if (strlen(id) != KES_SESSION_ID_DIGITS || !kes_str_to_u64(kes_str_of(id), 16, &number))
-		return kes_fail(err, -EINVAL,
-				"a session's id is %u hex digits; `kestrace sessions` lists them",
-				KES_SESSION_ID_DIGITS);
+	if (strlen(id) != KES_SESSION_ID_DIGITS || id[strspn(id, "0123456789abcdef")])
+		return kes_fail(
+			err, -EINVAL,
+			"a session's id is %u hex digits, in lower case; `kestrace sessions` lists them",
+			KES_SESSION_ID_DIGITS);
 	KES_AUTO(buf) struct kes_buf path = { 0 };
 	kes_buf_printf(&path, "%s/" PREFIX "%s", daemon->state_dir, id);
 	return kes_address_of_path(kes_buf_text(&path), out, err);

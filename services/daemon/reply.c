@@ -7,11 +7,13 @@ enum {
 	FAREWELL_MS = 2000
 };
 
-void kes_reply_running(struct kes_link *host, const char *session_id, Kestrace__SessionConfig *config)
+void kes_reply_running(struct kes_link *host, const char *session_id, Kestrace__SessionConfig *config,
+		       uint32_t takeovers)
 {
 	Kestrace__Response__Running running = KESTRACE__RESPONSE__RUNNING__INIT;
 	running.session = kes_message_text(session_id);
 	running.config = config;
+	KES_SET(&running, takeovers, takeovers);
 	kes_link_send_control(host, &KES_RESPONSE(RUNNING, running, &running)->base);
 }
 

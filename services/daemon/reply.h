@@ -14,7 +14,8 @@
 				.member = (message) })
 
 /** @config may be null. */
-void kes_reply_running(struct kes_link *host, const char *session_id, Kestrace__SessionConfig *config);
+void kes_reply_running(struct kes_link *host, const char *session_id, Kestrace__SessionConfig *config,
+		       uint32_t takeovers);
 void kes_reply_alive(struct kes_link *host);
 void kes_reply_queue_failure(struct kes_link *host, const char *text);
 

@@ -73,7 +73,7 @@ static void advance(struct kes_session *session)
 		if (session->config->duration_ms)
 			session->stop_due_ms = kes_now_ms() + session->config->duration_ms;
 		if (session->host)
-			kes_reply_running(session->host, session->id, NULL);
+			kes_reply_running(session->host, session->id, NULL, 0);
 		else if (session->files)
 			kes_log(session->is_holding
 					? "recording into a ring, which a trigger or SIGUSR1 saves to %s"
@@ -82,7 +82,7 @@ static void advance(struct kes_session *session)
 		kes_command_release(session);
 	}
 
-	if (kes_now_ms() >= session->stop_due_ms)
+	if (kes_now_ms() >= session->stop_due_ms && !session->trigger[0])
 		kes_session_stop(session, "the duration was reached");
 	if (session->started && kes_now_ms() >= session->trigger_due_ms)
 		kes_session_stop(session, "the trigger");
@@ -121,7 +121,7 @@ static void wait_and_serve(struct kes_session *session, int signals)
 		kes_command_poll(session, command),
 		kes_output_poll(session, output),
 		kes_sources_poll(session, sources),
-		session->stop_due_ms,
+		session->trigger[0] ? KES_NEVER : session->stop_due_ms,
 		session->phase == KES_SESSION_RUNNING ? session->trigger_due_ms : KES_NEVER,
 		session->phase == KES_SESSION_ENDED      ? give_up_ms(session)
 		: session->phase == KES_SESSION_STOPPING ? KES_NEVER

@@ -41,12 +41,28 @@ void kes_command_stop(struct kes_session *session)
 	session->command_due_ms = kes_now_ms() + GRACE_MS;
 }
 
+/* No host may come for days, and the command must not wait for one. */
+static bool is_unheard(const struct kes_session *session)
+{
+	return session->config->detached && !session->host && !session->files;
+}
+
+static void drop_output(struct kes_session *session)
+{
+	Kestrace__Warning warning = KESTRACE__WARNING__INIT;
+	warning.text = kes_message_text("some of the command's output was dropped, while the spool was full");
+	if (!session->has_dropped_output)
+		kes_session_write_state(session, KES_STATE_KEY_WARNINGS,
+					KES_PACKET(WARNING, warning, &warning));
+	session->has_dropped_output = true;
+}
+
 uint64_t kes_command_poll(const struct kes_session *session, struct pollfd *fds)
 {
 	// Like a source, a command that writes faster than the link can carry waits.
-	const bool waits =
-		kes_session_is_full(session) || (session->is_holding && session->host &&
-						 kes_link_queued(session->host) >= KES_LINK_QUEUE_BYTES);
+	const bool waits = (kes_session_is_full(session) && !is_unheard(session)) ||
+			   (session->is_holding && session->host &&
+			    kes_link_queued(session->host) >= KES_LINK_QUEUE_BYTES);
 	for (size_t i = 0; i < KES_COMMAND_FDS; i++)
 		fds[i] = (struct pollfd){ .fd = waits ? -1 : session->command.outputs[i], .events = POLLIN };
 	return session->command_due_ms;
@@ -61,6 +77,10 @@ static void pass_output(struct kes_session *session, size_t index)
 		kes_close(fd);
 	if (size <= 0)
 		return;
+	if (kes_session_is_full(session) && is_unheard(session)) {
+		drop_output(session);
+		return;
+	}
 	Kestrace__CommandOutput output = KESTRACE__COMMAND_OUTPUT__INIT;
 	KES_SET(&output, is_error, index == 1);
 	KES_SET(&output, text, kes_message_bytes(kes_str_bytes(bytes, (size_t)size)));
@@ -85,7 +105,8 @@ static void conclude(struct kes_session *session, const int *status)
 		KES_SET(&end, status, (uint32_t)WEXITSTATUS(*status));
 	KES_SET(&end, outlasted_session, session->phase >= KES_SESSION_STOPPING);
 	kes_session_write_state(session, KES_KEY_COMMAND_END, KES_PACKET(COMMAND_END, command_end, &end));
-	kes_session_stop(session, "the command ended");
+	if (!session->trigger[0])
+		kes_session_stop(session, "the command ended");
 }
 
 void kes_command_serve(struct kes_session *session, const struct pollfd *fds)

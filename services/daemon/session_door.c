@@ -63,6 +63,8 @@ static const char *wind_to(struct kes_session *session, const Kestrace__Request_
 {
 	if (!session->started)
 		return "the session has not started yet; try again";
+	if (!attach->is_new && attach->takeovers != session->takeovers)
+		return "another host has taken the session over";
 	if (session->is_holding && !attach->sequence)
 		return NULL;
 	if (attach->is_new && !attach->sequence && session->spool.sent)
@@ -96,8 +98,10 @@ static void admit(struct kes_session *session, struct kes_link **caller,
 	kes_auto_link(&session->host);
 	session->host = KES_TAKE(*caller);
 	session->host_is_leaving = false;
+	session->takeovers += attach->is_new != 0;
 	session->lease_end_ms = KES_NEVER;
-	kes_reply_running(session->host, session->id, attach->is_new ? session->config : NULL);
+	kes_reply_running(session->host, session->id, attach->is_new ? session->config : NULL,
+			  session->takeovers);
 }
 
 static void serve_caller(struct kes_session *session, struct kes_link **slot)

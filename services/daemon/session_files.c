@@ -28,6 +28,12 @@ static bool is_due(const struct kes_capture_series *files, const struct kes_fram
 	       size - current->replayed_bytes > files->rotate_bytes / 2;
 }
 
+static bool is_past_trigger(const struct kes_session *session, const struct kes_frame *frame)
+{
+	return !frame->source && frame->key == KES_KEY_TRIGGER &&
+	       frame->first_ns < session->spool.whole_since_ns;
+}
+
 static int rotate(struct kes_session *session, struct kes_error *err)
 {
 	struct kes_capture_series *files = session->files;
@@ -36,7 +42,8 @@ static int rotate(struct kes_session *session, struct kes_error *err)
 	kes_series_prune(files);
 	KES_TRY(write_made(&files->current, kes_session_make_excerpt(session), err));
 	for (const struct kes_held_frame *held = session->spool.store.frames.oldest; held; held = held->next)
-		KES_TRY(kes_series_write(&files->current, &held->frame, err));
+		if (!is_past_trigger(session, &held->frame))
+			KES_TRY(kes_series_write(&files->current, &held->frame, err));
 	files->current.replayed_bytes = files->current.file.size;
 	return 0;
 }

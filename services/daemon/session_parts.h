@@ -75,6 +75,7 @@ struct kes_session {
 	pid_t command_pid;
 	uint64_t command_due_ms;  // it has been told to end, and has until then
 	bool command_is_killed;
+	bool has_dropped_output;
 
 	struct kes_frame_reader reader;
 	// Either files,
@@ -85,6 +86,7 @@ struct kes_session {
 	bool host_is_leaving;                           // it started a detached session, and takes no frames
 	struct kes_link *callers[KES_SESSION_CALLERS];  // connected to @door, and yet to say why
 	uint32_t calls;
+	uint32_t takeovers;  // by new hosts
 	int door;
 	struct kes_address door_address;
 	uint64_t lease_end_ms;

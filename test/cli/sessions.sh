@@ -82,6 +82,33 @@ kestrace report --json second.kes >events
 in_a_row events
 ((first > 0 && first <= had + 1 && last == 299999)) || fail "it has $first to $last, after $had"
 
+claim "a host that returns does not take a ring back from the one that took it over"
+eventually listed 'length == 0'
+plugin counter count 100 >config
+start_recording run "exec:echo \$\$ >carrier; while [ -e down ]; do sleep 0.1; done; exec kestraced --stdio --plugin-dir '$TOOLS/plugins' --state-dir state" \
+	--no-symbols -c config --ring 1M
+touch down
+kill -KILL "$(cat carrier)"
+listed 'length == 1'
+kestrace attach "$target" "$(jq -r .id sessions.json)" -o second.kes 2>taker.err &
+second=$!
+eventually grep -q 'recording session' taker.err
+rm down
+eventually grep -q 'another host has taken' run.err
+kill -INT $second
+wait $second
+
+claim "a detached command does not wait for a full spool, and the time after a trigger outlasts a command"
+serve="exec:kestraced --stdio --plugin-dir '$TOOLS/plugins' --state-dir state"
+echo 'spool_size_kb: 16' >>config
+id=$(kestrace record "$serve" --no-symbols -c config --detach -- seq 500000)
+eventually listed '.[0].state == "ended"'
+exits 0 'output was dropped' kestrace attach "$target" "$id" -o run.kes
+plugin counter count 400 trigger 200 >config
+kestrace record "$serve" --no-symbols -c config --after 3s -o run.kes -- sleep 1.5
+kestrace info --json run.kes >info.json
+holds info.json '.[0].end_reason == "the trigger"'
+
 if is_sanitized; then
 	echo "The limit of sessions is left to the build without sanitizers."
 	exit 0

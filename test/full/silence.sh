@@ -21,3 +21,9 @@ kill -CONT "$relay"
 eventually grep -q reconnected run.err
 stop_recording run
 numbered run.json 500000
+
+claim "a pager that pauses on a command's output does not silence the link"
+{ echo 'lease_ms: 500' && plugin counter count 100; } >config
+kestrace record "exec:kestraced --stdio --plugin-dir '$TOOLS/plugins' --state-dir state" --no-symbols -c config \
+	-o paged.kes -- seq 200000 | { sleep 35 && wc -l >lines; }
+same "$(cat lines)" 200000
