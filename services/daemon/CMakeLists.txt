@@ -1,10 +1,8 @@
 add_library(kes_daemon STATIC
-  catalog.c child.c connection.c device.c journal.c launch.c listener.c plugin.c reply.c session.c
-  session_command.c session_packets.c
-  session_output.c session_sources.c source_config.c spool.c state_dir.c worker.c worker_host.c)
-target_sources(kes_daemon PRIVATE worker_tracks.c)
-target_sources(kes_daemon PRIVATE
-  capture_series.c doors.c session_door.c session_files.c session_ring.c state_store.c stdio_server.c)
+  capture_series.c catalog.c child.c connection.c device.c doors.c journal.c launch.c listener.c plugin.c
+  reply.c session.c session_command.c session_door.c session_files.c session_output.c session_packets.c
+  session_ring.c session_sources.c source_config.c spool.c state_dir.c state_store.c stdio_server.c worker.c
+  worker_host.c worker_tracks.c)
 target_link_libraries(kes_daemon PUBLIC kes_wire)
 
 add_executable(kestraced main.c loader_dlopen.c)
