@@ -69,7 +69,8 @@ lacks cpu.svg '<b>'
 
 claim "trace-cmd reads the same events from a trace.dat"
 exits 0 'kernelshark -i all.dat' kestrace export all.kes -o all.dat
-jq -r '"\(.ts) \(.cpu // 0) \(.pid) \(.event)"' all.json | sort >ours
+# A task that has all but ended is sampled as pid -1, whose sign is lost in trace-cmd's "NAME-PID".
+jq -r '"\(.ts) \(.cpu // 0) \(.pid | fabs) \(.event)"' all.json | sort >ours
 their_events all.dat | sort >theirs
 same_files ours theirs
 trace-cmd report all.dat >text
