@@ -150,6 +150,25 @@ static enum kes_step give_up(struct kes_table_stepper *stepper)
 }
 
 /*
+ * At pointer authentication's rule, libunwind 1.6 stops reading, and so takes a function to have no frame. It
+ * has one if it would return into itself, or if the frame record holds that return address already.
+ */
+static bool has_a_frame(struct kes_table_stepper *stepper, uint64_t caller)
+{
+	const struct kes_frame_layout *layout = stepper->registers->layout;
+	const uint64_t address_bits = (UINT64_C(1) << 48) - 1;
+	uint64_t linked;
+	if (kes_stack_copy_read(stepper->job->stack, stepper->registers->at[layout->frame_pointer] + 8, 8,
+				&linked) &&
+	    !((linked ^ caller) & address_bits))
+		return true;
+	unw_proc_info_t function = { 0 };
+	return find_proc_info(stepper->unwinder, (unw_word_t)stepper->job->address, &function, 0, stepper) ==
+		       0 &&
+	       caller > function.start_ip && caller <= function.end_ip;
+}
+
+/*
  * Each step starts a cursor of its own, so that other methods can take turns with this one. Where the tables
  * fail, libunwind falls back without a word. It is found out by what it asked for, and on arm64 by the link
  * register, which its fallback leaves undefined.
@@ -183,6 +202,10 @@ enum kes_step kes_table_step(struct kes_table_stepper *stepper, struct kes_step_
 	    0)
 		return give_up(stepper);
 	caller.pc = pc;
+	if (OWN_MACHINE == EM_AARCH64 && !job->is_signal_return &&
+	    caller.at[layout->stack_pointer] == registers->at[layout->stack_pointer] &&
+	    has_a_frame(stepper, pc))
+		return give_up(stepper);
 	*registers = caller;
 	return KES_STEP_CALLER;
 }

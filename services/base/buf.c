@@ -82,8 +82,26 @@ static inline uint8_t *add_padded(struct kes_buf *buf, size_t count, size_t widt
 
 static size_t decimal_digits(uint64_t value)
 {
-	static const uint64_t powers[] = { 0,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
-					   1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19 };
+	static const uint64_t powers[] = { 0,
+					   10U,
+					   100U,
+					   1000U,
+					   10000U,
+					   100000U,
+					   1000000U,
+					   10000000U,
+					   100000000U,
+					   1000000000U,
+					   10000000000U,
+					   100000000000U,
+					   1000000000000U,
+					   10000000000000U,
+					   100000000000000U,
+					   1000000000000000U,
+					   10000000000000000U,
+					   100000000000000000U,
+					   1000000000000000000U,
+					   10000000000000000000U };
 	// 1233 / 4096 is just under the logarithm of 2.
 	const size_t fewest = (size_t)(64 - __builtin_clzll(value | 1)) * 1233 >> 12;
 	return fewest + (value >= powers[fewest]);

@@ -157,7 +157,7 @@ static void tell_kind(struct kes_page_encoder *encoder, struct kind *kind)
 	put_byte(encoder, KES_COLUMN_STEPS, KES_STEP_KIND);
 	for (size_t i = 0; i < KES_COUNT(numbers); i++)
 		put_number(encoder, KES_COLUMN_REST, numbers[i]);
-	for (uint32_t i = 0; i < kind->told.words; i++)
+	for (size_t i = 0; i < kind->told.words; i++)
 		memset(kind->steady + sizeof(kind->steady) - kind->size + 4 * i,
 		       kind->told.moving >> i & 1 ? 0 : 0xff, 4);
 }

@@ -121,7 +121,7 @@ static int take_element(const struct kes_context *context, struct kes_object *ob
 			return mistyped(object, "which has no such element", err);
 		object->bit_offset += (uint64_t)index * element.size * 8;
 	} else {
-		const struct kes_term *pointer;
+		const struct kes_term *pointer = NULL;
 		KES_TRY(kes_object_read(context, object, &pointer, err));
 		object->storage =
 			kes_storage_whole(true, kes_term_by(&context->target->pool, KES_OP_ADD, pointer,

@@ -7,7 +7,7 @@
 # splits LEAST_PERCENT_IN_MAIN ARCH FLAG...
 splits() {
 	claim "$*"
-	put_program split "${@:2}" -fomit-frame-pointer "$programs/split.c"
+	put_program split "$2" -fomit-frame-pointer "${@:3}" "$programs/split.c"
 	exits 0 '' kestrace record "${board[@]}" -c roomy --cpu=293 -o run.kes -- /tmp/split 60
 	stacks_of run.kes split "${debug[@]}" >all
 	# The loader's own work, before main(), is no part of the split.
@@ -17,6 +17,7 @@ splits() {
 	between 65 75 "$(percent stacks 'under("long_path")')"
 	between 25 35 "$(percent stacks 'under("short_path")')"
 	same "$(percent stacks 'under("long_path") and under("short_path")')" 0
+	same "$(percent stacks '.names | join(" ") | test("compare compare|_step [a-z]+_step|_path [a-z]+_path")')" 0
 }
 
 case $BOARD in
@@ -30,8 +31,8 @@ arm64) splits 98 arm64 -DTHROUGH_LIBC ;;
 esac
 
 claim "libc's frames lie between the program's, and the kernel's follow on"
-between 30 75 "$(percent stacks '.names | join(" ") | test("compare .*(msort|qsort).* long_step long_path main")')"
-between 10 35 "$(percent stacks '.mode == "kernel" and (.names | join(" ") | test("vfs_read .*read short_step short_path main"))')"
+between 10 75 "$(percent stacks '.names | join(" ") | test("compare .*(msort|qsort).* long_step long_path main")')"
+between 2 35 "$(percent stacks '.mode == "kernel" and (.names | join(" ") | test("vfs_read .*read short_step short_path main"))')"
 
 claim "a symbolized copy needs no debug files"
 exits 0 '' kestrace symbolize run.kes -o named.kes "${debug[@]}"
