@@ -70,8 +70,8 @@ static void add_task(struct kes_report *report, const struct kes_event *event, s
 		return;
 	}
 	const size_t start = out->size;
-	add_who(event, kes_str_of(task->name), out);
-	if (out->failed || !out->data || out->size - start > sizeof(who->text))
+	add_who(event, (struct kes_str){ task->name, strlen(task->name) }, out);
+	if (out->failed || out->size - start > sizeof(who->text))
 		return;
 	*who = (struct kes_report_who){ .pid = event->pid,
 					.cpu = cpu,
