@@ -31,10 +31,11 @@ bool kes_habits_study(struct kes_word_habits *habits, struct kes_seen_values *se
 		      const struct kes_habit_sample *sample, struct kes_pack_kind *kind)
 {
 	uint64_t moving = kind->moving, clocked = kind->clocked;
-	for (size_t i = 0; i < kind->words; i++) {
+	for (uint32_t i = 0; i < kind->words; i++) {
 		const uint64_t bit = UINT64_C(1) << i;
-		const uint32_t value = kes_pack_load(sample->record + 4 * i, sample->big_endian);
-		const uint32_t change = value - kes_pack_load(sample->earlier + 4 * i, sample->big_endian);
+		const uint32_t value = kes_pack_load(sample->record + (size_t)4 * i, sample->big_endian);
+		const uint32_t change =
+			value - kes_pack_load(sample->earlier + (size_t)4 * i, sample->big_endian);
 		if (!change && habits->novelty[i] <= -SCORE_DECIDES)
 			continue;
 		moving = vote(&habits->novelty[i], change && is_novel(seen, value, i) ? 1 : -2, moving, bit);
