@@ -27,8 +27,8 @@ restart_daemon() {
 
 # footprint: the KiB that the daemon's processes have written to, and their descriptors.
 footprint() {
-	guest "for pid in \$(pidof kestraced); do cat /proc/\$pid/status; ls /proc/\$pid/fd; done" |
-		awk '$1 == "RssAnon:" { kb += $2 } /^[0-9]+$/ { fds++ } END { print kb, fds }'
+	guest "for pid in \$(pidof kestraced); do cat /proc/\$pid/smaps_rollup; ls /proc/\$pid/fd; done" |
+		awk '$1 == "Anonymous:" { kb += $2 } /^[0-9]+$/ { fds++ } END { print kb, fds }'
 }
 
 # fails_to_start TEXT ARGUMENT...: the recording is refused with TEXT, and leaves no file.

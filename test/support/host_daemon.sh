@@ -40,7 +40,9 @@ in_a_row() {
 
 # own_memory_kb PID...: what they have written to, in all.
 own_memory_kb() {
-	for pid in "$@"; do cat "/proc/$pid/status"; done | awk '$1 == "RssAnon:" { sum += $2 } END { print sum }'
+	# The count in `status` lags behind the pages.
+	for pid in "$@"; do cat "/proc/$pid/smaps_rollup" 2>/dev/null || true; done |
+		awk '$1 == "Anonymous:" { sum += $2 } END { print sum; exit !sum }'
 }
 
 is_sanitized() {
