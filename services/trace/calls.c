@@ -173,8 +173,8 @@ bool kes_calls_give_stack(struct kes_calls *calls, struct kes_event *event)
 void kes_calls_audit(struct kes_trace *trace)
 {
 	const struct kes_calls *calls = &trace->calls;
-	const uint64_t end = KES_MAX(trace->last_time,
-				     trace->end_ns ? trace->end_ns + (uint64_t)trace->clock_offset_ns : 0);
+	const uint64_t end =
+		KES_MAX(trace->last_time, trace->end_ns ? kes_trace_event_time(trace, trace->end_ns) : 0);
 	const struct kes_open_call *oldest = NULL;
 	size_t count = 0;
 	for (size_t i = 0; i < calls->threads.count; i++) {

@@ -60,7 +60,7 @@ int kes_own_events_add(struct kes_trace *trace, struct kes_own_source source, en
 	kes_buf_add_str(&own->records, event->first);
 	kes_buf_add_str(&own->records, event->second);
 	KES_TRY(kes_buf_check(&own->records, err));
-	const struct kes_pending_event pending = { session_ns + (uint64_t)trace->clock_offset_ns, cpu, offset,
+	const struct kes_pending_event pending = { kes_trace_event_time(trace, session_ns), cpu, offset,
 						   own->records.size - offset };
 	return KES_VEC_PUSH(&own->pending, pending) ? 0 : kes_fail_memory(err);
 }

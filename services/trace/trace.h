@@ -116,6 +116,12 @@ int kes_trace_skip(struct kes_trace *trace, struct kes_error *err);
 /** The event that follows @event on the same CPU and buffer, if it is at hand and no loss lies between. */
 bool kes_trace_peek(struct kes_trace *trace, const struct kes_event *event, struct kes_event *next);
 
+/** A time on the session's clock, as the kernel would have stamped it. */
+static inline uint64_t kes_trace_event_time(const struct kes_trace *trace, uint64_t session_ns)
+{
+	return session_ns + (uint64_t)trace->clock_offset_ns;
+}
+
 /** Whether no CPU can have lost an event from @time until now. A loss comes out at its end. */
 static inline bool kes_trace_is_whole_since(const struct kes_trace *trace, uint64_t time)
 {

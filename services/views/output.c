@@ -1,5 +1,6 @@
 #include "views/output.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
@@ -46,6 +47,12 @@ void kes_add_size(struct kes_buf *out, uint64_t bytes)
 		unit++;
 	kes_buf_printf(out, "%.*f %s", unit > 0, (double)bytes / (double)(UINT64_C(1) << (10 * unit)),
 		       units[unit]);
+}
+
+void kes_add_moment(struct kes_buf *out, uint64_t time)
+{
+	const uint64_t us = time / 1000 + (time % 1000 >= 500);
+	kes_buf_printf(out, "%" PRIu64 ".%06" PRIu64, us / 1000000, us % 1000000);
 }
 
 void kes_add_real(struct kes_buf *out, double value)

@@ -22,6 +22,9 @@ int kes_output_offer(struct kes_output *output, struct kes_error *err);
 /** Adds a size as people read it: "1.5 MiB". */
 void kes_add_size(struct kes_buf *out, uint64_t bytes);
 
+/** As `report` prints a timestamp. */
+void kes_add_moment(struct kes_buf *out, uint64_t time);
+
 /** Adds a finite number with as few digits as give it back. */
 void kes_add_real(struct kes_buf *out, double value);
 

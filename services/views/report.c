@@ -6,8 +6,7 @@
 static void mark_trigger(struct kes_report *report, uint64_t next_ns)
 {
 	const struct kes_trace *trace = report->trace;
-	const uint64_t time_ns = trace->story.trigger.time_ns,
-		       time = time_ns + (uint64_t)trace->clock_offset_ns;
+	const uint64_t time_ns = trace->story.trigger.time_ns, time = kes_trace_event_time(trace, time_ns);
 	if (!trace->story.trigger.has_fired || report->has_marked_trigger || next_ns <= time_ns)
 		return;
 	report->has_marked_trigger = true;

@@ -5,22 +5,10 @@
 #include "base/escape.h"
 #include "views/output.h"
 
-static uint64_t event_time(const struct kes_trace *trace, uint64_t session_ns)
-{
-	return session_ns + (uint64_t)trace->clock_offset_ns;
-}
-
-/* Rounded as the report's times are. */
-static void add_time(const struct kes_trace *trace, uint64_t session_ns, struct kes_buf *out)
-{
-	const uint64_t micros = (event_time(trace, session_ns) + 500) / 1000;
-	kes_buf_printf(out, "%" PRIu64 ".%06" PRIu64, micros / 1000000, micros % 1000000);
-}
-
 static void add_trigger(const struct kes_trace *trace, struct kes_buf *out)
 {
 	kes_buf_add_text(out, "at ");
-	add_time(trace, trace->story.trigger.time_ns, out);
+	kes_add_moment(out, kes_trace_event_time(trace, trace->story.trigger.time_ns));
 	kes_buf_add_text(out, ": ");
 	kes_escape_terminal(out, kes_str_of(trace->story.trigger.cause));
 	kes_buf_add_char(out, '\n');
@@ -37,7 +25,7 @@ void kes_view_trigger_line(const struct kes_trace *trace, bool json, struct kes_
 		       "{\"ts\":%" PRIu64
 		       ",\"cpu\":null,\"pid\":0,\"comm\":\"kestrace\",\"system\":\"kestrace\","
 		       "\"event\":\"trigger\",\"fields\":{},\"text\":",
-		       event_time(trace, trace->story.trigger.time_ns));
+		       kes_trace_event_time(trace, trace->story.trigger.time_ns));
 	kes_escape_json(out, kes_str_of(trace->story.trigger.cause));
 	kes_buf_add_text(out, "}\n");
 }
@@ -56,7 +44,7 @@ void kes_view_story_rows(const struct kes_trace *trace, struct kes_buf *out)
 	}
 	if (story->excerpt.earlier_bytes) {
 		kes_buf_add_text(out, "Excerpt   every event from ");
-		add_time(trace, story->excerpt.whole_since_ns, out);
+		kes_add_moment(out, kes_trace_event_time(trace, story->excerpt.whole_since_ns));
 		kes_buf_add_text(out, " on; the session had ");
 		kes_add_size(out, story->excerpt.earlier_bytes);
 		kes_buf_add_text(out, " before\n");
@@ -79,12 +67,13 @@ void kes_view_story_members(const struct kes_trace *trace, struct kes_buf *out)
 	}
 	if (story->trigger.has_fired) {
 		kes_buf_printf(out, ",\"trigger\":{\"ts\":%" PRIu64 ",\"cause\":",
-			       event_time(trace, story->trigger.time_ns));
+			       kes_trace_event_time(trace, story->trigger.time_ns));
 		kes_escape_json(out, kes_str_of(story->trigger.cause));
 		kes_buf_add_char(out, '}');
 	}
 	if (story->excerpt.earlier_bytes)
-		kes_buf_printf(
-			out, ",\"excerpt\":{\"whole_since\":%" PRIu64 ",\"earlier_bytes\":%" PRIu64 "}",
-			event_time(trace, story->excerpt.whole_since_ns), story->excerpt.earlier_bytes);
+		kes_buf_printf(out,
+			       ",\"excerpt\":{\"whole_since\":%" PRIu64 ",\"earlier_bytes\":%" PRIu64 "}",
+			       kes_trace_event_time(trace, story->excerpt.whole_since_ns),
+			       story->excerpt.earlier_bytes);
 }

@@ -102,8 +102,7 @@ static int add_trigger(struct writer *writer, const struct kes_event_filter *fil
 		       struct kes_error *err)
 {
 	const struct kes_trace *trace = writer->file.trace;
-	const struct kes_event event = { .time = trace->story.trigger.time_ns +
-						 (uint64_t)trace->clock_offset_ns,
+	const struct kes_event event = { .time = kes_trace_event_time(trace, trace->story.trigger.time_ns),
 					 .stream = &(struct kes_stream){ 0 },
 					 .kind = writer->trigger };
 	if (next_time <= event.time)

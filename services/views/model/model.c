@@ -4,8 +4,8 @@
 static void note_excerpt(struct kes_trace *trace)
 {
 	if (trace->story.excerpt.earlier_bytes)
-		trace->lost_at = KES_MAX(trace->lost_at, trace->story.excerpt.whole_since_ns +
-								 (uint64_t)trace->clock_offset_ns);
+		trace->lost_at = KES_MAX(trace->lost_at,
+					 kes_trace_event_time(trace, trace->story.excerpt.whole_since_ns));
 }
 
 int kes_model_start(struct kes_model *model, struct kes_error *err)

@@ -34,12 +34,6 @@ struct kes_words kes_priority_words(int32_t priority)
 	return words;
 }
 
-void kes_add_moment(struct kes_buf *out, uint64_t time)
-{
-	const uint64_t us = time / 1000 + (time % 1000 >= 500);
-	kes_buf_printf(out, "%" PRIu64 ".%06" PRIu64, us / 1000000, us % 1000000);
-}
-
 static bool locale_is_utf8(void)
 {
 	static const char *const names[] = { "LC_ALL", "LC_CTYPE", "LANG" };

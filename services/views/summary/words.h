@@ -2,6 +2,7 @@
 #pragma once
 
 #include "views/model/model.h"
+#include "views/output.h"
 
 #define KES_BAR_WIDTH 10u
 
@@ -24,9 +25,6 @@ static inline void kes_add_duration(struct kes_buf *out, uint64_t ns)
 {
 	kes_buf_add_text(out, kes_duration_words(ns).text);
 }
-
-/** As `report` prints a timestamp. */
-void kes_add_moment(struct kes_buf *out, uint64_t time);
 
 /** It is always KES_BAR_WIDTH wide, and is plain ASCII unless the locale is UTF-8. */
 void kes_add_bar(struct kes_buf *out, double percent);

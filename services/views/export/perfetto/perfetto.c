@@ -70,7 +70,7 @@ static void add_heading(struct kes_perfetto *writer)
 	if (!clocks)
 		return;
 	const struct kes_perfetto_marks marks = kes_perfetto_begin_message(writer, 0, PACKET_CLOCKS);
-	add_reading(writer->out, CLOCK_ID_BOOTTIME, clocks->session_ns + (uint64_t)trace->clock_offset_ns);
+	add_reading(writer->out, CLOCK_ID_BOOTTIME, kes_trace_event_time(trace, clocks->session_ns));
 	add_reading(writer->out, CLOCK_ID_REALTIME, clocks->realtime_ns);
 	kes_perfetto_end(marks);
 }

@@ -181,7 +181,7 @@ void kes_perfetto_add_trigger(struct kes_perfetto *writer)
 {
 	const struct kes_trace *trace = writer->model.trace;
 	const struct kes_event_filter *filter = writer->model.filter;
-	const uint64_t time = trace->story.trigger.time_ns + (uint64_t)trace->clock_offset_ns;
+	const uint64_t time = kes_trace_event_time(trace, trace->story.trigger.time_ns);
 	if (!trace->story.trigger.has_fired || time < filter->from || time > filter->to)
 		return;
 	const uint64_t uuid = uuid_of(writer, &(struct description){ .name = kes_str_of("TRIGGER") });
