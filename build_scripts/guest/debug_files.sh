@@ -4,18 +4,9 @@
 # Fetches the vmlinux of a test board, and the debug files of its spare modules, unless they are in
 # the cache already, and prints their folder. The download is 600 to 900 MB; about 350 MB is kept.
 set -euo pipefail
-shopt -s inherit_errexit
-# shellcheck source=build_scripts/lib/common.sh
-. "$(dirname "$0")/../lib/common.sh"
-# shellcheck source=build_scripts/lib/foreign.sh
-. "$root/build_scripts/lib/foreign.sh"
+# shellcheck source=build_scripts/lib/board_files.sh
+. "$(dirname "$0")/../lib/board_files.sh"
 
-if [ $# != 1 ]; then
-	usage >&2
-	exit 2
-fi
-image=$("$root/build_scripts/guest/image.sh" "$1")
-arch=${1%-16k}
 release=$(find "$image/headers/usr/src" -maxdepth 1 -name 'linux-headers-*' ! -name '*-common' -printf '%f\n')
 release=${release#linux-headers-}
 folder=$cache/debug-$release

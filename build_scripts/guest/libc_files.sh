@@ -4,21 +4,14 @@
 # Prints a folder for --sysroot that holds a test board's libc and its debug files, which it fetches
 # unless they are in the cache already.
 set -euo pipefail
-shopt -s inherit_errexit
-# shellcheck source=build_scripts/lib/common.sh
-. "$(dirname "$0")/../lib/common.sh"
-# shellcheck source=build_scripts/lib/foreign.sh
-. "$root/build_scripts/lib/foreign.sh"
+# shellcheck source=build_scripts/lib/board_files.sh
+. "$(dirname "$0")/../lib/board_files.sh"
 
-if [ $# != 1 ]; then
-	usage >&2
-	exit 2
-fi
-folder=$("$root/build_scripts/guest/image.sh" "$1")/libc
+folder=$image/libc
 if [ ! -d "$folder" ]; then
 	rm -rf "$folder.new"
-	foreign_update "${1%-16k}"
-	foreign_unpack "${1%-16k}" "$folder.new" libc6-dbg
+	foreign_update "$arch"
+	foreign_unpack "$arch" "$folder.new" libc6-dbg
 	(cd "$folder.new" && cpio --quiet -id '*/libc.so.6' '*/ld-linux*' <../initramfs)
 	mv "$folder.new" "$folder"
 fi

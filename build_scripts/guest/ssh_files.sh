@@ -4,23 +4,16 @@
 # Prints the name of a tar file that adds dropbear and sudo to a test board. It fetches them unless they
 # are in the cache already.
 set -euo pipefail
-shopt -s inherit_errexit
-# shellcheck source=build_scripts/lib/common.sh
-. "$(dirname "$0")/../lib/common.sh"
-# shellcheck source=build_scripts/lib/foreign.sh
-. "$root/build_scripts/lib/foreign.sh"
+# shellcheck source=build_scripts/lib/board_files.sh
+. "$(dirname "$0")/../lib/board_files.sh"
 
-if [ $# != 1 ]; then
-	usage >&2
-	exit 2
-fi
 packages=(dropbear-bin libtomcrypt1 libtommath1 libgmp10 libcrypt1 zlib1g
 	sudo libaudit1 libcap-ng0 libpam0g libpam-modules libselinux1 libpcre2-8-0)
-file=$("$root/build_scripts/guest/image.sh" "$1")/ssh-$(fingerprint "${packages[@]}").tar
+file=$image/ssh-$(fingerprint "${packages[@]}").tar
 if [ ! -f "$file" ]; then
 	rm -rf "$file.d"
-	foreign_update "${1%-16k}"
-	foreign_unpack "${1%-16k}" "$file.d" "${packages[@]}"
+	foreign_update "$arch"
+	foreign_unpack "$arch" "$file.d" "${packages[@]}"
 	rm -rf "$file.d"/{etc,usr/share}
 	tar -C "$file.d" --owner=0 --group=0 -cf "$file.new" .
 	rm -r "$file.d"
