@@ -30,7 +30,8 @@ claim "samples, with whole stacks"
 recorded --cpu=293 -- /tmp/split 60
 holds run.json 'map(select(.event == "sample" and .comm == "split") | [.stack[].symbol]) |
 	length > 200 and ((map(select(index("long_path") and index("main"))) | length) / length | . > 0.55 and . < 0.8)'
-same "$(guest 'until_true none_named kestraced; ls instances')" ''
+guest 'until_true none_named kestraced; ls instances' >left
+same "$(cat left)" ''
 
 claim "systemd starts the daemon with its options, and a stop completes the session"
 guest 'mkdir -p /etc/default /etc/systemd/system/kestraced.service.d

@@ -57,7 +57,8 @@ start_recording run "${board[@]}" --comm probed --vmlinux "$debug/vmlinux" --pro
 guest 'grep -c kestrace_ kprobe_events; /tmp/probed kernel' >count
 stop_recording run
 [ "$(cat count)" -gt 100 ] || fail "only $(cat count) sites"
-same "$(guest 'cat kprobe_events')" ''
+guest 'cat kprobe_events' >left
+same "$(cat left)" ''
 
 claim "another kernel's vmlinux is refused by the device"
 other=$("$root/build_scripts/guest/debug_files.sh" "$([ "$BOARD" = armhf ] && echo arm64 || echo armhf)")/vmlinux

@@ -45,6 +45,7 @@ has() {
 }
 
 lacks() {
+	[ -f "$1" ] || fail "line ${BASH_LINENO[0]}: there is no file $1"
 	! grep -qaF -- "$2" "$1" || fail "line ${BASH_LINENO[0]}: unwanted: $(grep -aF -m3 -- "$2" "$1")"
 }
 
