@@ -17,7 +17,7 @@ recorded() {
 
 claim "events, with no target and no daemon"
 recorded "${seeks[@]}" -- workload count 1000
-holds run.json 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(1000)]'
+holds run.json "$seek_numbers == [range(1000)]"
 
 claim "a kernel probe with its stack, and a program's probe by its DWARF"
 recorded --probe 'vfs_read count=$arg3:u32' -f 'count == 4321' --stack -- dd if=/dev/zero of=/dev/null bs=4321 count=3

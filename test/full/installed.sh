@@ -8,6 +8,6 @@ for origin in deb archive source; do
 	cp -a "${INSTALLED:?ctest sets this}/$origin" .
 	exits 0 copying $origin/bin/kestrace record ssh://root@board -o run.kes "${seeks[@]}" -- workload count 1000
 	$origin/bin/kestrace report --json run.kes >run.json
-	holds run.json 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(1000)]'
+	holds run.json "$seek_numbers == [range(1000)]"
 	guest 'rm -r /tmp/bare/run/.kestrace-agent-0'
 done

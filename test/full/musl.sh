@@ -22,7 +22,7 @@ for daemon in kestraced kestraced-static; do
 	exits 0 '' kestrace record "${board[@]}" "${seeks[@]}" --probe vfs_read --stats -o run.kes -- \
 		sh -c 'workload count 100; cat /proc/uptime; sleep 1'
 	kestrace report --json run.kes >run.json
-	holds run.json 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(100)]'
+	holds run.json "$seek_numbers == [range(100)]"
 	holds run.json 'any(.event == "vfs_read" and (.text | startswith("(vfs_read+0x0/"))) and any(.event == "counter")'
 	exits 0 '' kestrace record "${board[@]}" -c roomy --cpu=293 -o run.kes -- /tmp/split 60
 	stacks_of run.kes split "${debug[@]}" >stacks

@@ -9,7 +9,7 @@ record_as() {
 	start_recording "$1" "${board[@]}" -c config --no-symbols "${seeks[@]}"
 	guest "release \$(held seek 5000)"
 	stop_recording "$1"
-	holds "$1.json" 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(5000)]'
+	holds "$1.json" "$seek_numbers == [range(5000)]"
 	same "$(od -An -tu4 -j8 -N4 "$1.kes" | tr -d ' ')" "$3"
 }
 

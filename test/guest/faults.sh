@@ -17,7 +17,7 @@ relay "$relayed" "$address" 0 0 >/dev/null &
 link_is_up() { kestrace sessions "${board[@]}" --json | jq -e .has_host >/dev/null && tail -n 1 run.err | grep -q reconnected; }
 eventually link_is_up
 stop_recording run
-holds run.json "map(select(.fields.args[0] == 77) | .fields.args[1]) == [range($rounds) | range(500)]"
+holds run.json "$seek_numbers == [range($rounds) | range(500)]"
 echo "  $(grep -c cut relay.out) cuts, $((rounds * 500)) events"
 
 # The bystander has a daemon of its own, which shares the state folder.
@@ -63,4 +63,4 @@ is_as_before
 claim "the bystander has every event of all three"
 guest "kill \$(cat /tmp/bystander); until_true is_gone \$(cat /tmp/bystander)"
 kestrace report --json "$share/bystander.kes" >run.json
-holds run.json 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(3) | range(1000)]'
+holds run.json "$seek_numbers == [range(3) | range(1000)]"

@@ -46,7 +46,7 @@ claim "a CPU"
 start_recording run "${board[@]}" --no-symbols "${seeks[@]}" --on-cpus 1
 guest "release \$(held hop 3000)"
 stop_recording run
-holds run.json 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(1000; 2000)]'
+holds run.json "$seek_numbers == [range(1000; 2000)]"
 
 claim "a clock and a buffer size, with names still right"
 for clock in mono local tai; do

@@ -23,4 +23,4 @@ eventually grep -q '(4d, 3e7, ' run.out
 halt
 await_recording run 3
 has run.err 'cut short'
-holds run.json 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(1000)]'
+holds run.json "$seek_numbers == [range(1000)]"

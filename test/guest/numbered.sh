@@ -33,4 +33,4 @@ eventually test -S socket
 start_recording socket "unix:$PWD/socket" --no-symbols "${seeks[@]}"
 guest "release \$(held seek 10000)"
 stop_recording socket
-holds socket.json 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(10000)]'
+holds socket.json "$seek_numbers == [range(10000)]"

@@ -22,7 +22,7 @@ line="tail --pid=\$\$ -s 0.01 -c 0 -f '$BOARD_DIR/console.log' | noise 5000 2>>f
 exits 0 'the command exited with status 0' kestrace record "exec:$line" --no-symbols "${seeks[@]}" -o run.kes -- \
 	sh -c 'workload count 10000; for n in 1 2 3; do echo "<0>a word from the kernel" >/dev/kmsg; sleep 0.1; done'
 kestrace report --json run.kes >run.json
-holds run.json 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(10000)]'
+holds run.json "$seek_numbers == [range(10000)]"
 has "$BOARD_DIR/console.log" 'a word from the kernel'
 [ "$(wc -c <faults)" -ge 5 ] || fail "the line was hardly noisy"
 

@@ -3,8 +3,6 @@
 # shellcheck source=test/support/guest.sh
 . "$(dirname "$0")/../support/guest.sh"
 
-all_seeks='map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(2000)]'
-
 claim "each gets every event, whichever starts or stops in between"
 # Not `trace-cmd record`, whose readers sometimes leave their last page in the kernel.
 guest "trace-cmd start -e raw_syscalls:sys_enter -f 'id == $lseek'"
@@ -18,8 +16,8 @@ guest "release \$(held seek 2000)"
 stop_recording first
 stop_recording second
 guest 'cd /tmp; trace-cmd stop; trace-cmd extract -o theirs.dat; mv theirs.dat /share; trace-cmd reset' >/dev/null 2>&1
-holds first.json "$all_seeks"
-holds second.json "$all_seeks"
+holds first.json "$seek_numbers == [range(2000)]"
+holds second.json "$seek_numbers == [range(2000)]"
 has second.err 'which is in use'
 same "$(trace-cmd report "$share/theirs.dat" 2>/dev/null | grep -c "NR $lseek (4d, ")" 2000
 

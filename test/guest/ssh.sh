@@ -8,7 +8,7 @@ exits 0 "to the device's /run" kestrace record ssh://root@board -o run.kes "${se
 has err 'Authorized use only'
 has err 'the command exited with status 0'
 kestrace report --json run.kes >run.json
-holds run.json 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(10000)]'
+holds run.json "$seek_numbers == [range(10000)]"
 kestrace symbols run.kes >names
 has names ' T vfs_read'
 
@@ -19,7 +19,7 @@ pkill -KILL -P "${recorders[run]}" -x ssh
 guest 'workload count 10000'
 eventually grep -q reconnected run.err
 stop_recording run
-holds run.json 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(10000)]'
+holds run.json "$seek_numbers == [range(10000)]"
 
 claim "a user who is not root needs --sudo, and gets by with it"
 exits 1 'run it as root' kestrace record ssh://trusted@board --no-symbols -d 1ms -o run.kes

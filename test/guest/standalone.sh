@@ -20,7 +20,7 @@ guest "kestraced-static -c /share/config.bin -o /share/signalled.kes 2>/tmp/log 
 	until_true grep -q recording /tmp/log
 	release \$(held seek 100); kill \$daemon; wait \$daemon"
 kestrace report --json "$share/signalled.kes" >events
-holds events 'map(select(.fields.args[0] == 77) | .fields.args[1]) == [range(100)]'
+holds events "$seek_numbers == [range(100)]"
 
 claim "protoc reads each frame that a real session wrote, from proto/ alone"
 "$root/test/support/decode_frames.sh" "$share/timed.kes" >decoded

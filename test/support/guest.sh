@@ -13,7 +13,9 @@ amd64) lseek=8 ;;
 esac
 # Records the workload's seeks, and no other event.
 seeks=(-e raw_syscalls/sys_enter -f "id == $lseek")
-export board seeks
+# For jq: the number that each of those seeks carries.
+seek_numbers='map(select(.fields.args[0] == 77) | .fields.args[1])'
+export board seeks seek_numbers
 
 # guest SCRIPT: runs on the board, in tracefs, with the functions of on_board.sh.
 guest() {
