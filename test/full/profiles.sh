@@ -44,4 +44,3 @@ holds seen.json '.[0] | .errors == 0 and .foreign == 0 and .before < 40 and .zoo
 	.restored == .before and (.details | startswith($name + " in ")) and .found == [$name] and
 	(.matched - $share | fabs < 0.1) and .kernel_colour != .user_colour' --arg name "$hostile" \
 	--argjson share "$(jq '.hot_functions[] | select(.function == $name) | .total_percent' --arg name "$hostile" summary.json)"
-[ -z "${KESTRACE_SCREENSHOT-}" ] || browse "--screenshot=$KESTRACE_SCREENSHOT" "file://$PWD/drive_flame.html"

@@ -8,7 +8,8 @@ has_engine() {
 # sql FILE QUERY: the rows, with commas between their values.
 sql() {
 	"$TRACE_PROCESSOR" -Q "$2" "$1" >rows 2>engine.log || fail "$2: $(tail -n 5 engine.log)"
-	sed -E '/^$/d; s/(^|,)"/\1/g; s/"(,|$)/\1/g; s/""/"/g; s/\.?0+(,|$)/&/' rows | tail -n +2 | sed -E 's/(\.[0-9]*[1-9])0+(,|$)/\1\2/g; s/\.0+(,|$)/\1/g'
+	sed -E '/^$/d; s/(^|,)"/\1/g; s/"(,|$)/\1/g; s/""/"/g' rows | tail -n +2 |
+		sed -E 's/(\.[0-9]*[1-9])0+(,|$)/\1\2/g; s/\.0+(,|$)/\1/g'
 }
 
 # is FILE QUERY ROWS

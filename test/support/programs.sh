@@ -5,7 +5,7 @@
 
 programs=$root/test/programs
 unset DEBUGINFOD_URLS
-export programs DEBUGINFOD_CACHE_PATH=$scratch/debuginfod-cache 
+export programs DEBUGINFOD_CACHE_PATH=$scratch/debuginfod-cache
 
 # triple_of arm64|arm|thumb|x86_64
 triple_of() {
