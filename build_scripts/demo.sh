@@ -26,8 +26,14 @@ folder=build/demo
 kestrace=build/host/bin/kestrace
 board=build_scripts/guest/board.sh
 
+# Prints the command as it would be typed, and runs it.
 show() {
-	printf '\n$ %s\n' "$*"
+	local word typed=
+	for word in "$@"; do
+		[[ $word != *' '* ]] || word=${word@Q}
+		typed+=" $word"
+	done
+	printf '\n$%s\n' "$typed"
 	"$@"
 }
 
@@ -42,6 +48,7 @@ for program in late split; do
 done
 debug=(--sysroot "$(build_scripts/guest/libc_files.sh arm64)" --debug-dir "$folder/debug")
 cp build/arm64/bin/kestraced-static $folder/share/opt/bin
+cp build/arm64/bin/kestraced-static $folder/debug
 quietly $kestrace keygen $folder/share/key
 trap '"$board" stop $folder' EXIT
 "$board" start $folder arm64 3600
