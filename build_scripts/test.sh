@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Usage: test.sh [--full] [lint] [host] [boards] [-- CTEST_ARGUMENT...]
+# Usage: test.sh [--full] [lint] [host] [boards] [full] [-- CTEST_ARGUMENT...]
 #
-# Builds everything and runs the stages named, by default all three:
+# Builds everything and runs the stages named, by default the first three:
 #   lint    clang-format, clang-tidy and shellcheck
 #   host    unit and command-line tests, under ASan and UBSan and then as released
 #   boards  the device's unit tests and the end-to-end tests, on three ARM kernels in QEMU
 #   full    the tests that need kernel debug packages, Chromium or Go, a download of 2 GB, and those of
-#           the packages, musl and x86-64. Not by default
+#           the packages, musl and x86-64
 #
 # --full runs all four. It first installs the Debian packages that it needs. With KESTRACE_EXTRA_DATA naming
 # a folder of recordings, the tests that read those run too; otherwise they report themselves skipped.
