@@ -44,7 +44,7 @@ foreach(program kestrace kestraced)
   install(FILES completion.bash DESTINATION ${data}/bash-completion/completions RENAME ${program} COMPONENT host)
 endforeach()
 install(FILES ../README.md ../LICENSE copyright DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT host)
-install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT host)
+install(DIRECTORY ../docs ../proto DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT host PATTERN CMakeLists.txt EXCLUDE)
 
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_STRIP_FILES ON)
