@@ -95,7 +95,7 @@ foreach(board arm64 armhf arm64-16k)
   kes_on_board(${board} guest samples views)
   kes_on_board(${board} guest encodings faults stats init_script ONLY arm64)
   # The 32-bit kernel, and the newest.
-  kes_on_board(${board} guest ring ONLY armhf arm64-16k)
+  kes_on_board(${board} guest ring readers ONLY armhf arm64-16k)
   kes_on_board(${board} full perfetto profiles)
   kes_on_board(${board} full kernel_lines kernel_probes ONLY arm64 armhf)
   kes_on_board(${board} full long_ring many_sessions ONLY arm64)

@@ -13,9 +13,10 @@
  *	flush, timers, watches   in any order, and last
  *	stop, release
  *
- * A worker has one thread, and calls one callback at a time. A callback that fails, crashes or
- * hangs ends its own source alone. Whatever happens, the steps noted with undo_note() are carried
- * out afterwards. A source keeps no globals: its state hangs from the context pointer.
+ * A worker calls one callback at a time, from one thread. A source may start threads of its own, but
+ * they must not call the host. A callback that fails, crashes or hangs ends its own source alone.
+ * Whatever happens, the steps noted with undo_note() are carried out afterwards. A source keeps no
+ * globals: its state hangs from the context pointer.
  *
  * Every struct here starts with its size and grows only at the end. The daemon reads what an older
  * plugin lacks as zero; a plugin tests for a newer service with KES_HOST_HAS(). KES_PLUGIN_ABI

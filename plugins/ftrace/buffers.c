@@ -1,10 +1,9 @@
 /* Getting and setting up the kernel buffers that a session records in. */
 #include <fcntl.h>
 #include <inttypes.h>
-
 #include <sys/stat.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/cpu_list.h"
 #include "ftrace/ftrace.h"
 
@@ -35,7 +34,7 @@ uint64_t kes_ftrace_now(const struct kes_ftrace *ftrace)
 	if (!ftrace->clock_is_sessions && kes_tracefs_stats(&ftrace->buffers[KES_BUFFER_INSTANCE].folder,
 							    ftrace->cpus.at[0], &stats, &ignored) == 0)
 		return stats.now_ns;
-	return ftrace->host->now_ns(ftrace->host) + (uint64_t)ftrace->clock_offset_ns;
+	return kes_clock_ns(ftrace->setup->clock_id) + (uint64_t)ftrace->clock_offset_ns;
 }
 
 static int choose_clock(struct kes_ftrace *ftrace, struct kes_error *err)

@@ -1,9 +1,9 @@
-/* Reading pages from each CPU's trace_pipe_raw. */
-#include <fcntl.h>
-#include <stdio.h>
+/* Draining every stream to the host: the worker reads them in turn, and lends busy ones to threads. */
+#include <sched.h>
 
 #include "base/clock.h"
-#include "ftrace/page_packets.h"
+#include "ftrace/reader_thread.h"
+#include "ftrace/stream.h"
 #include "ftrace/triggers.h"
 
 enum {
@@ -12,84 +12,102 @@ enum {
 	LAST_DRAIN_WAIT_MS = 5,
 };
 
+static int write_packet(const struct kes_page_sink *sink, const struct kes_page_packet *packet,
+			struct kes_error *err)
+{
+	const struct kes_host *host = sink->ftrace->host;
+	const bool is_final = sink->ftrace->config->encoding != KESTRACE__FTRACE_CONFIG__ENCODING__ZSTD &&
+			      KES_HOST_HAS(host, write_plain_data);
+	return kes_emit_result((is_final ? host->write_plain_data : host->write_data)(
+				       host, packet->first_ns, packet->last_ns,
+				       (const uint8_t *)packet->bytes.at, packet->bytes.size),
+			       err);
+}
+
+static int raise_marker(const struct kes_page_sink *sink, uint64_t time, const char *cause,
+			struct kes_error *err __attribute__((unused)))
+{
+	kes_triggers_fire(sink->ftrace, time, cause);
+	return 0;
+}
+
 int kes_ftrace_open_streams(struct kes_ftrace *ftrace, struct kes_error *err)
 {
+	ftrace->sink = (struct kes_page_sink){ ftrace, write_packet, raise_marker };
 	for (uint32_t number = 0; number < KES_BUFFER_COUNT; number++) {
 		struct kes_ftrace_buffer *buffer = &ftrace->buffers[number];
-		if (buffer->is_ours && !(buffer->packets = kes_page_packets_new(ftrace, number)))
+		if (buffer->is_ours && !(buffer->packets = kes_page_packets_new(&ftrace->sink, number)))
 			return kes_fail_memory(err);
 		for (size_t i = 0; buffer->is_ours && i < ftrace->cpus.count; i++) {
-			char file[48];
-			snprintf(file, sizeof(file), "per_cpu/cpu%u/trace_pipe_raw", ftrace->cpus.at[i]);
-			KES_AUTO(fd)
-			int fd = openat(buffer->folder.fd, file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-			if (fd < 0)
-				return kes_fail_errno(err, "open %s/%s", buffer->folder.path, file);
+			const int fd = kes_tracefs_open_pages(&buffer->folder, ftrace->cpus.at[i], err);
+			KES_TRY(fd);
 			if (!KES_VEC_PUSH(&ftrace->streams,
-					  (struct kes_ftrace_stream){ number, ftrace->cpus.at[i], fd }))
+					  (struct kes_ftrace_stream){
+						  .buffer = number, .cpu = ftrace->cpus.at[i], .fd = fd })) {
+				close(fd);
 				return kes_fail_memory(err);
-			kes_take_fd(&fd);
+			}
 		}
 	}
 	return 0;
 }
 
-/* Returns 1 and the page, whose bytes are at @room; or 0 if there is none for now. */
-static int read_page(const struct kes_ftrace *ftrace, const struct kes_ftrace_stream *stream, uint8_t *room,
-		     struct kes_page *page, struct kes_error *err)
+static void take_back(struct kes_ftrace *ftrace, struct kes_ftrace_stream *stream)
 {
-	const struct kes_page_layout *layout = &ftrace->buffers[stream->buffer].layout;
-	const ssize_t size = read(stream->fd, room, layout->page_size);
-	// ENODEV is a CPU that has not come up yet; ENOMEM and EBUSY pass.
-	if (size == 0 || (size < 0 && (errno == EAGAIN || errno == EINTR || errno == ENODEV ||
-				       errno == ENOMEM || errno == EBUSY)))
+	ftrace->host->watch(ftrace->host, kes_reader_thread_fd(stream->thread), NULL);
+	kes_reader_thread_free(KES_TAKE(stream->thread));
+	ftrace->watching = false;
+}
+
+void kes_ftrace_close_streams(struct kes_ftrace *ftrace)
+{
+	for (size_t i = 0; i < ftrace->streams.count; i++) {
+		if (ftrace->streams.at[i].thread)
+			take_back(ftrace, &ftrace->streams.at[i]);
+		close(ftrace->streams.at[i].fd);
+	}
+	KES_VEC_FREE(&ftrace->streams);
+	for (size_t i = 0; i < KES_BUFFER_COUNT; i++)
+		kes_auto_page_packets(&ftrace->buffers[i].packets);
+}
+
+static int on_post(void *context, struct kes_error *err)
+{
+	struct kes_ftrace *ftrace = context;
+	kes_triggers_check_events(ftrace);
+	for (size_t i = 0; i < ftrace->streams.count; i++) {
+		struct kes_ftrace_stream *stream = &ftrace->streams.at[i];
+		const int has_ended =
+			stream->thread ? kes_reader_thread_collect(stream->thread, &ftrace->sink, err) : 0;
+		KES_TRY(has_ended);
+		if (has_ended)
+			take_back(ftrace, stream);
+	}
+	return 0;
+}
+
+/* Pages that are not packed gain nothing by a thread: all their bytes would still pass through the worker. */
+static bool may_start_thread(const struct kes_ftrace *ftrace)
+{
+	int readers = 1;
+	for (size_t i = 0; i < ftrace->streams.count; i++)
+		readers += ftrace->streams.at[i].thread != NULL;
+	cpu_set_t allowed;
+	return ftrace->config->encoding == KESTRACE__FTRACE_CONFIG__ENCODING__PACKED &&
+	       sched_getaffinity(0, sizeof(allowed), &allowed) == 0 && readers < CPU_COUNT(&allowed);
+}
+
+/* Where no thread can be had, the worker reads on, and any loss is counted as ever. */
+static int lend(struct kes_ftrace *ftrace, struct kes_ftrace_stream *stream, struct kes_error *err)
+{
+	if (!may_start_thread(ftrace))
 		return 0;
-	if (size < 0)
-		return kes_fail_errno(err, "read the buffer of CPU %u", stream->cpu);
-	if ((size_t)size != layout->page_size || !kes_page_open(layout, room, (size_t)size, page))
-		return kes_fail(err, -EBADMSG,
-				"CPU %u gave a page of %zd bytes that header_page does not describe",
-				stream->cpu, size);
-	return 1;
-}
-
-static int add_page(struct kes_ftrace_buffer *buffer, uint32_t cpu, const struct kes_page *page,
-		    struct kes_error *err)
-{
-	const bool lacks_count = page->follows_loss && !page->has_lost_count;
-	struct kes_cpu_stats stats;
-	// Read it before sending, which may wait while more is lost.
-	if (lacks_count)
-		KES_TRY(kes_tracefs_stats(&buffer->folder, cpu, &stats, err));
-	return kes_page_packets_add(buffer->packets, cpu, page, lacks_count ? &stats.overrun : NULL, err);
-}
-
-/*
- * Reads up to the first page from after @until_ns, rather than chase a busy writer a few events at
- * a time, and at most one ring's worth, so that the other CPUs get their turn.
- */
-static int drain_stream(struct kes_ftrace *ftrace, const struct kes_ftrace_stream *stream, uint64_t until_ns,
-			struct kes_drain_result *result, struct kes_error *err)
-{
-	struct kes_ftrace_buffer *buffer = &ftrace->buffers[stream->buffer];
-	for (uint64_t share = (uint64_t)buffer->size_kb * 1024 / buffer->layout.page_size + 4;;) {
-		struct kes_page page = { 0 };
-		const int got = read_page(ftrace, stream, kes_page_packets_room(buffer->packets), &page, err);
-		KES_TRY(got);
-		if (!got)
-			break;
-		kes_triggers_check_markers(ftrace, page);
-		KES_TRY(add_page(buffer, stream->cpu, &page, err));
-		result->bytes += page.used_bytes;
-		if (page.time >= until_ns)
-			break;
-		if (--share == 0) {
-			result->more = true;
-			result->complete_until_ns = KES_MIN(result->complete_until_ns, page.time);
-			break;
-		}
-	}
-	return 0;
+	// The stream's pages so far must go before the thread's.
+	KES_TRY(kes_page_packets_send(ftrace->buffers[stream->buffer].packets, err));
+	if (!(stream->thread = kes_reader_thread_start(ftrace, stream)))
+		return 0;
+	KES_TRY(ftrace->host->watch(ftrace->host, stream->fd, NULL));
+	return ftrace->host->watch(ftrace->host, kes_reader_thread_fd(stream->thread), on_post);
 }
 
 static int send_pages(struct kes_ftrace *ftrace, struct kes_error *err)
@@ -104,37 +122,60 @@ int kes_ftrace_drain(struct kes_ftrace *ftrace, struct kes_drain_result *result,
 {
 	const uint64_t began_ns = kes_ftrace_now(ftrace);
 	*result = (struct kes_drain_result){ .complete_until_ns = began_ns };
-	for (size_t i = 0; i < ftrace->streams.count; i++)
-		KES_TRY(drain_stream(ftrace, &ftrace->streams.at[i], began_ns, result, err));
+	uint32_t own_load_percent = 0;
+	for (size_t i = 0; i < ftrace->streams.count; i++) {
+		struct kes_ftrace_stream *stream = &ftrace->streams.at[i];
+		struct kes_stream_turn turn = { 0 };
+		if (stream->thread)
+			turn.complete_until_ns = kes_reader_thread_complete_until(stream->thread);
+		else
+			KES_TRY(kes_stream_read(stream, ftrace->buffers[stream->buffer].packets, began_ns,
+						&turn, err));
+		result->complete_until_ns = KES_MIN(result->complete_until_ns, turn.complete_until_ns);
+		result->bytes += turn.bytes;
+		result->more |= turn.more;
+		if (own_load_percent >= 100 && turn.load_percent)
+			KES_TRY(lend(ftrace, stream, err));
+		own_load_percent += turn.load_percent;
+	}
 	return send_pages(ftrace, err);
+}
+
+static int send_totals(const struct kes_ftrace *ftrace, const struct kes_ftrace_stream *stream,
+		       const struct kes_cpu_stats *stats, struct kes_error *err)
+{
+	Kestrace__FtraceTotals totals = KESTRACE__FTRACE_TOTALS__INIT;
+	KES_SET(&totals, buffer, stream->buffer);
+	KES_SET(&totals, cpu, stream->cpu);
+	KES_SET(&totals, overrun, stats->overrun);
+	KES_SET(&totals, commit_overrun, stats->commit_overrun);
+	KES_SET(&totals, dropped, stats->dropped);
+	KES_SET(&totals, unread, stats->entries);
+	KES_SET(&totals, read, stats->read);
+	return kes_emit_state(ftrace->host, (struct kes_state_label){ .key = KES_KEY_TOTALS },
+			      KES_PACKET(FTRACE_TOTALS, ftrace_totals, &totals), err);
 }
 
 int kes_ftrace_drain_last(struct kes_ftrace *ftrace, struct kes_error *err)
 {
 	for (size_t i = 0; i < ftrace->streams.count; i++) {
-		const struct kes_ftrace_stream *stream = &ftrace->streams.at[i];
+		struct kes_ftrace_stream *stream = &ftrace->streams.at[i];
+		const struct kes_ftrace_buffer *buffer = &ftrace->buffers[stream->buffer];
+		if (stream->thread) {
+			KES_TRY(kes_reader_thread_finish(stream->thread, &ftrace->sink, err));
+			take_back(ftrace, stream);
+		}
 		struct kes_cpu_stats stats;
 		for (uint32_t tries = 1;; tries++) {
-			struct kes_drain_result result = { 0 };
-			KES_TRY(drain_stream(ftrace, stream, UINT64_MAX, &result, err));
-			KES_TRY(kes_tracefs_stats(&ftrace->buffers[stream->buffer].folder, stream->cpu,
-						  &stats, err));
+			struct kes_stream_turn turn;
+			KES_TRY(kes_stream_read(stream, buffer->packets, UINT64_MAX, &turn, err));
+			KES_TRY(kes_tracefs_stats(&buffer->folder, stream->cpu, &stats, err));
 			if (!stats.entries || tries == LAST_DRAIN_TRIES)
 				break;
-			kes_sleep_ms(result.more ? 0 : LAST_DRAIN_WAIT_MS);
+			kes_sleep_ms(turn.more ? 0 : LAST_DRAIN_WAIT_MS);
 		}
 		KES_TRY(send_pages(ftrace, err));
-
-		Kestrace__FtraceTotals totals = KESTRACE__FTRACE_TOTALS__INIT;
-		KES_SET(&totals, buffer, stream->buffer);
-		KES_SET(&totals, cpu, stream->cpu);
-		KES_SET(&totals, overrun, stats.overrun);
-		KES_SET(&totals, commit_overrun, stats.commit_overrun);
-		KES_SET(&totals, dropped, stats.dropped);
-		KES_SET(&totals, unread, stats.entries);
-		KES_SET(&totals, read, stats.read);
-		KES_TRY(kes_emit_state(ftrace->host, (struct kes_state_label){ .key = KES_KEY_TOTALS },
-				       KES_PACKET(FTRACE_TOTALS, ftrace_totals, &totals), err));
+		KES_TRY(send_totals(ftrace, stream, &stats, err));
 	}
 	return 0;
 }

@@ -3,6 +3,7 @@
 
 #include "common/emit.h"
 #include "ftrace.pb-c.h"
+#include "ftrace/page_sink.h"
 #include "ftrace/tracefs.h"
 #include "kernel/ring_page.h"
 
@@ -35,6 +36,7 @@ struct kes_ftrace_stream {
 	uint32_t buffer;
 	uint32_t cpu;
 	int fd;
+	struct kes_reader_thread *thread;  // null while the worker reads it
 };
 
 struct kes_ftrace {
@@ -59,6 +61,7 @@ struct kes_ftrace {
 	const struct kes_ftrace_buffer *tracer_buffer;  // null without a function tracer
 
 	KES_VEC(struct kes_ftrace_stream) streams;
+	struct kes_page_sink sink;  // the host
 	bool watching;
 
 	struct kes_triggers *triggers;  // null without any
@@ -78,7 +81,7 @@ int kes_ftrace_take_top(struct kes_ftrace *ftrace, struct kes_error *err);
 /** Writes a setting. At the top level, its old value goes into the undo journal first. */
 int kes_ftrace_set(struct kes_ftrace *ftrace, const struct kes_ftrace_buffer *buffer, const char *file,
 		   const char *value, struct kes_error *err);
-/** The time on the buffers' clock. */
+/** The time on the buffers' clock. Any thread may ask. */
 uint64_t kes_ftrace_now(const struct kes_ftrace *ftrace);
 
 /* other_users.c: these fail with -EBUSY, and say what they saw. */
@@ -126,6 +129,7 @@ struct kes_drain_result {
 	bool more;  // a stream had more than one round's share
 };
 int kes_ftrace_open_streams(struct kes_ftrace *ftrace, struct kes_error *err);
+void kes_ftrace_close_streams(struct kes_ftrace *ftrace);
 int kes_ftrace_drain(struct kes_ftrace *ftrace, struct kes_drain_result *result, struct kes_error *err);
 /** With tracing off: drains to the last event, and sends each stream's totals. */
 int kes_ftrace_drain_last(struct kes_ftrace *ftrace, struct kes_error *err);

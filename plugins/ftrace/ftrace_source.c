@@ -2,17 +2,15 @@
 #include "base/clock.h"
 #include "common/uevent.h"
 #include "ftrace/images.h"
-#include "ftrace/page_packets.h"
 #include "ftrace/probes.h"
 #include "ftrace/sources.h"
+#include "ftrace/stream.h"
 #include "ftrace/task_names.h"
 #include "ftrace/triggers.h"
 
 enum {
 	// An event is stamped a moment before it can be read.
 	COMMIT_MARGIN_MS = 50,
-	// The kernel wakes us at half a ring. A wake-up for less than this part of one is not that.
-	TRUE_WAKE_UP_FRACTION = 8,
 };
 
 static int collect(struct kes_ftrace *ftrace, struct kes_drain_result *result, struct kes_error *err);
@@ -39,7 +37,8 @@ static int watch_streams(struct kes_ftrace *ftrace, kes_callback callback)
 	for (size_t i = 0; i < ftrace->streams.count; i++) {
 		// A CPU that has never been online has no buffer, and would always poll as failed.
 		struct pollfd probe = { .fd = ftrace->streams.at[i].fd, .events = POLLIN };
-		const bool usable = callback && poll(&probe, 1, 0) >= 0 && !(probe.revents & POLLERR);
+		const bool usable = callback && !ftrace->streams.at[i].thread && poll(&probe, 1, 0) >= 0 &&
+				    !(probe.revents & POLLERR);
 		KES_TRY(ftrace->host->watch(ftrace->host, probe.fd, usable ? callback : NULL));
 	}
 	ftrace->watching = callback != NULL;
@@ -52,8 +51,7 @@ static int on_readable(void *context, struct kes_error *err)
 	struct kes_ftrace *ftrace = context;
 	struct kes_drain_result result;
 	KES_TRY(collect(ftrace, &result, err));
-	if (result.bytes / 1024 < ftrace->buffers[KES_BUFFER_INSTANCE].size_kb / TRUE_WAKE_UP_FRACTION ||
-	    !result.bytes)
+	if (!kes_stream_repays_waking(&ftrace->buffers[KES_BUFFER_INSTANCE], result.bytes))
 		return watch_streams(ftrace, NULL);
 	return 0;
 }
@@ -192,17 +190,13 @@ static int stop(void *context, struct kes_error *err)
 static void release(void *context)
 {
 	struct kes_ftrace *ftrace = context;
+	kes_ftrace_close_streams(ftrace);
 	kes_triggers_free(ftrace);
 	if (ftrace->tasks)
 		kes_task_names_free(ftrace->tasks);
-	for (size_t i = 0; i < ftrace->streams.count; i++)
-		kes_close(&ftrace->streams.at[i].fd);
-	for (uint32_t i = 0; i < KES_BUFFER_COUNT; i++) {
+	for (uint32_t i = 0; i < KES_BUFFER_COUNT; i++)
 		kes_close(&ftrace->buffers[i].folder.fd);
-		kes_auto_page_packets(&ftrace->buffers[i].packets);
-	}
 	kes_close(&ftrace->uevents);
-	KES_VEC_FREE(&ftrace->streams);
 	KES_VEC_FREE(&ftrace->cpus);
 	KES_VEC_FREE(&ftrace->probes);
 	kes_strings_free(&ftrace->events);

@@ -1,5 +1,6 @@
 #include "ftrace/page_packets.h"
 
+#include "base/clock.h"
 #include "kernel/page_codec.h"
 
 enum {
@@ -9,7 +10,7 @@ enum {
 };
 
 struct kes_page_packets {
-	const struct kes_ftrace *ftrace;
+	const struct kes_page_sink *sink;
 	uint32_t buffer;
 	struct kes_page_encoder *encoder;  // null unless they are packed
 	struct kes_buf packet;
@@ -23,8 +24,9 @@ struct kes_page_packets {
 	uint8_t bytes[];
 };
 
-struct kes_page_packets *kes_page_packets_new(const struct kes_ftrace *ftrace, uint32_t buffer)
+struct kes_page_packets *kes_page_packets_new(const struct kes_page_sink *sink, uint32_t buffer)
 {
+	const struct kes_ftrace *ftrace = sink->ftrace;
 	const struct kes_page_layout *layout = &ftrace->buffers[buffer].layout;
 	const bool packs = ftrace->config->encoding == KESTRACE__FTRACE_CONFIG__ENCODING__PACKED;
 	KES_AUTO(page_packets)
@@ -32,7 +34,7 @@ struct kes_page_packets *kes_page_packets_new(const struct kes_ftrace *ftrace, u
 		calloc(1, sizeof(*packets) + layout->page_size + (packs ? 0 : PLAIN_BYTES));
 	if (!packets || (packs && !(packets->encoder = kes_page_encoder_new(layout))))
 		return NULL;
-	packets->ftrace = ftrace;
+	packets->sink = sink;
 	packets->buffer = buffer;
 	return KES_TAKE(packets);
 }
@@ -42,6 +44,11 @@ void kes_page_packets_free(struct kes_page_packets *packets)
 	kes_auto_page_encoder(&packets->encoder);
 	kes_buf_free(&packets->packet);
 	free(packets);
+}
+
+const struct kes_page_sink *kes_page_packets_sink(const struct kes_page_packets *packets)
+{
+	return packets->sink;
 }
 
 uint8_t *kes_page_packets_room(const struct kes_page_packets *packets)
@@ -90,14 +97,11 @@ int kes_page_packets_send(struct kes_page_packets *packets, struct kes_error *er
 	KES_TRY(kes_buf_check(&packets->packet, err));
 	packets->run_count = packets->used = 0;
 
-	const struct kes_ftrace *ftrace = packets->ftrace;
-	const struct kes_host *host = ftrace->host;
-	const bool is_final = ftrace->config->encoding != KESTRACE__FTRACE_CONFIG__ENCODING__ZSTD &&
-			      KES_HOST_HAS(host, write_plain_data);
-	return kes_emit_result((is_final ? host->write_plain_data : host->write_data)(
-				       host, packets->first_ns - (uint64_t)ftrace->clock_offset_ns,
-				       host->now_ns(host), packets->packet.data, packets->packet.size),
-			       err);
+	const struct kes_ftrace *ftrace = packets->sink->ftrace;
+	const struct kes_page_packet packet = { packets->first_ns - (uint64_t)ftrace->clock_offset_ns,
+						kes_clock_ns(ftrace->setup->clock_id),
+						kes_buf_str(&packets->packet) };
+	return packets->sink->take_packet(packets->sink, &packet, err);
 }
 
 static int begin_run(struct kes_page_packets *packets, uint32_t cpu, const struct kes_page *page,

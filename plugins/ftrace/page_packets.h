@@ -3,10 +3,12 @@
 
 #include "ftrace/ftrace.h"
 
-/** Null without memory. The caller owns it, and @ftrace must outlive it. */
-struct kes_page_packets *kes_page_packets_new(const struct kes_ftrace *ftrace, uint32_t buffer);
+/** Null without memory. The caller owns it, and @sink must outlive it. */
+struct kes_page_packets *kes_page_packets_new(const struct kes_page_sink *sink, uint32_t buffer);
 void kes_page_packets_free(struct kes_page_packets *packets);
 KES_DEFINE_AUTO(page_packets, struct kes_page_packets, kes_page_packets_free)
+
+const struct kes_page_sink *kes_page_packets_sink(const struct kes_page_packets *packets);
 
 /** Where to read the next page to. */
 uint8_t *kes_page_packets_room(const struct kes_page_packets *packets);

@@ -17,14 +17,9 @@ static size_t letters_needed(const char *glob)
 	return count;
 }
 
-static uint32_t command_pid(const struct kes_ftrace *ftrace)
-{
-	return KES_SETUP_HAS(ftrace->setup, command_pid) ? (uint32_t)ftrace->setup->command_pid : 0;
-}
-
 static bool chooses_pids(const struct kes_ftrace *ftrace)
 {
-	return ftrace->config->n_pids || command_pid(ftrace);
+	return ftrace->config->n_pids || kes_command_pid(ftrace->setup);
 }
 
 int kes_ftrace_check_task_filter(const struct kes_ftrace *ftrace, struct kes_error *err)
@@ -111,7 +106,8 @@ static int list_pids(const struct kes_ftrace *ftrace, struct kes_buf *chosen, st
 		KES_TRY(check_pids_exist(ftrace->config, &threads, err));
 	chosen->size = ours->size = 0;
 	for (size_t i = 0; i < threads.count; i++) {
-		if (is_chosen(ftrace->config, &threads.at[i]) || threads.at[i].pid == command_pid(ftrace))
+		if (is_chosen(ftrace->config, &threads.at[i]) ||
+		    threads.at[i].pid == kes_command_pid(ftrace->setup))
 			kes_buf_printf(chosen, "%u ", threads.at[i].pid);
 		else if (strcmp(threads.at[i].name, KES_AGENT_COMM) == 0)
 			kes_buf_printf(ours, "%u ", threads.at[i].pid);

@@ -170,6 +170,14 @@ int kes_tracefs_setting(const struct kes_tracefs *folder, const char *file, stru
 	return kes_buf_check(out, err);
 }
 
+int kes_tracefs_open_pages(const struct kes_tracefs *folder, uint32_t cpu, struct kes_error *err)
+{
+	char file[48];
+	snprintf(file, sizeof(file), "per_cpu/cpu%u/trace_pipe_raw", cpu);
+	const int fd = openat(folder->fd, file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return fd < 0 ? kes_fail_errno(err, "open %s/%s", folder->path, file) : fd;
+}
+
 int kes_tracefs_stats(const struct kes_tracefs *folder, uint32_t cpu, struct kes_cpu_stats *out,
 		      struct kes_error *err)
 {

@@ -36,6 +36,9 @@ bool kes_tracefs_lists_any(const struct kes_tracefs *folder, const char *file);
 int kes_tracefs_setting(const struct kes_tracefs *folder, const char *file, struct kes_buf *out,
 			struct kes_error *err);
 
+/** Returns a descriptor of the CPU's trace_pipe_raw, which never waits. The caller owns it. */
+int kes_tracefs_open_pages(const struct kes_tracefs *folder, uint32_t cpu, struct kes_error *err);
+
 struct kes_cpu_stats {
 	uint64_t entries;
 	uint64_t overrun;
@@ -48,11 +51,11 @@ struct kes_cpu_stats {
 int kes_tracefs_stats(const struct kes_tracefs *folder, uint32_t cpu, struct kes_cpu_stats *out,
 		      struct kes_error *err);
 
-/** Appends the numbers in per_cpu/, which may be sparse and may name CPUs that are offline. */
 struct kes_cpu_numbers {
 	uint32_t *at;
 	size_t count;
 	size_t capacity;
 };
 
+/** Appends the numbers in per_cpu/, which may be sparse and may name CPUs that are offline. */
 int kes_tracefs_cpus(const struct kes_tracefs *folder, struct kes_cpu_numbers *out, struct kes_error *err);

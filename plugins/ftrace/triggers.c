@@ -1,6 +1,5 @@
 #include "ftrace/triggers.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <poll.h>
 #include <stdio.h>
@@ -20,7 +19,7 @@ struct watched_event {
 };
 
 struct kes_triggers {
-	bool has_fired;
+	_Atomic bool has_fired;
 	struct kes_format *marker_format;  // null if no trigger is a marker
 	const struct kes_field *marker_text;
 
@@ -150,11 +149,8 @@ int kes_triggers_enable(struct kes_ftrace *ftrace, kes_callback on_ready, struct
 	const struct kes_tracefs *folder = &triggers->instance.folder;
 	KES_TRY(kes_ftrace_copy_task_filter(ftrace, folder, err));
 	for (size_t i = 0; i < ftrace->cpus.count; i++) {
-		char file[48];
-		snprintf(file, sizeof(file), "per_cpu/cpu%u/trace_pipe_raw", ftrace->cpus.at[i]);
-		KES_AUTO(fd) int fd = openat(folder->fd, file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-		if (fd < 0)
-			return kes_fail_errno(err, "open %s/%s", folder->path, file);
+		KES_AUTO(fd) int fd = kes_tracefs_open_pages(folder, ftrace->cpus.at[i], err);
+		KES_TRY(fd);
 		if (!KES_VEC_PUSH(&triggers->pipes, fd))
 			return kes_fail_memory(err);
 		// A CPU that has never been online would always poll as failed. Each flush looks at it.
@@ -174,9 +170,11 @@ static void close_pipes(struct kes_ftrace *ftrace)
 	KES_VEC_FREE(&ftrace->triggers->pipes);
 }
 
-static void fire(struct kes_ftrace *ftrace, uint64_t time, const char *cause)
+void kes_triggers_fire(struct kes_ftrace *ftrace, uint64_t time, const char *cause)
 {
 	struct kes_error ignored;
+	if (ftrace->triggers->has_fired)
+		return;
 	ftrace->triggers->has_fired = true;
 	ftrace->host->trigger(ftrace->host, time - (uint64_t)ftrace->clock_offset_ns, cause);
 	if (ftrace->triggers->pipes.count)
@@ -224,27 +222,28 @@ void kes_triggers_check_events(struct kes_ftrace *ftrace)
 	const char *filter = earliest->trigger ? earliest->trigger->filter : NULL;
 	char cause[256];
 	snprintf(cause, sizeof(cause), "%s%s%s", earliest->name, filter ? " if " : "", filter ? filter : "");
-	fire(ftrace, earliest_time, cause);
+	kes_triggers_fire(ftrace, earliest_time, cause);
 }
 
-void kes_triggers_check_markers(struct kes_ftrace *ftrace, struct kes_page page)
+int kes_triggers_check_markers(const struct kes_page_sink *sink, struct kes_page page, struct kes_error *err)
 {
+	const struct kes_ftrace *ftrace = sink->ftrace;
 	const struct kes_triggers *triggers = ftrace->triggers;
-	if (!triggers || !triggers->marker_text)
-		return;
-	for (struct kes_record record;
-	     !triggers->has_fired && kes_page_next(&page, &record) == KES_PAGE_RECORD;) {
+	if (!triggers || !triggers->marker_text || triggers->has_fired)
+		return 0;
+	for (struct kes_record record; kes_page_next(&page, &record) == KES_PAGE_RECORD;) {
 		if (!is_of(triggers->marker_format, &record))
 			continue;
 		struct kes_str text = kes_field_text(triggers->marker_text, &record);
 		text.size -= kes_str_ends(text, "\n");
 		char cause[MARKER_MAX] = "the marker ", *const marker = cause + strlen(cause);
 		kes_str_copy(marker, sizeof(cause) - strlen(cause), text);
-		for (size_t i = 0; !triggers->has_fired && i < ftrace->config->n_trigger; i++)
+		for (size_t i = 0; i < ftrace->config->n_trigger; i++)
 			if (ftrace->config->trigger[i]->marker &&
 			    fnmatch(ftrace->config->trigger[i]->marker, marker, 0) == 0)
-				fire(ftrace, page.time, cause);
+				return sink->take_marker(sink, page.time, cause, err);
 	}
+	return 0;
 }
 
 void kes_triggers_free(struct kes_ftrace *ftrace)

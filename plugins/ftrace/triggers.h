@@ -15,6 +15,11 @@ int kes_triggers_enable(struct kes_ftrace *ftrace, kes_callback on_ready, struct
 
 /** Before each drain, so that a ring does not drop the event that it waits for. */
 void kes_triggers_check_events(struct kes_ftrace *ftrace);
-void kes_triggers_check_markers(struct kes_ftrace *ftrace, struct kes_page page);
+
+/** Any thread may: the first marker that is a trigger goes to @sink. */
+int kes_triggers_check_markers(const struct kes_page_sink *sink, struct kes_page page, struct kes_error *err);
+
+/** Tells the host, unless one has fired before. @time is on the buffers' clock. */
+void kes_triggers_fire(struct kes_ftrace *ftrace, uint64_t time, const char *cause);
 
 void kes_triggers_free(struct kes_ftrace *ftrace);

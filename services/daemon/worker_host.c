@@ -18,12 +18,6 @@ enum {
 	CLAIM_POLL_MS = 5,
 };
 
-/* The table is const to the source alone. */
-static struct kes_worker_host *host_of(const struct kes_host *table)
-{
-	return (struct kes_worker_host *)table;
-}
-
 int kes_worker_host_seal(struct kes_worker_host *host)
 {
 	struct kes_frame frame = host->open_frame;
@@ -75,7 +69,7 @@ static int gather(struct kes_worker_host *host, const uint8_t *packet, size_t si
 static int write_state(const struct kes_host *table, const struct kes_state_label *given,
 		       const uint8_t *packet, size_t size)
 {
-	struct kes_worker_host *host = host_of(table);
+	struct kes_worker_host *host = kes_worker_host_of(table);
 	if (size > KES_PACKET_MAX)
 		return -EMSGSIZE;
 	struct kes_state_label label;
@@ -100,7 +94,7 @@ static int write_state(const struct kes_host *table, const struct kes_state_labe
 static int write_data(const struct kes_host *table, uint64_t first_ns, uint64_t last_ns,
 		      const uint8_t *packet, size_t size)
 {
-	struct kes_worker_host *host = host_of(table);
+	struct kes_worker_host *host = kes_worker_host_of(table);
 	if (size > KES_PACKET_MAX)
 		return -EMSGSIZE;
 	struct kes_frame *frame = &host->open_frame;
@@ -117,7 +111,7 @@ static int write_data(const struct kes_host *table, uint64_t first_ns, uint64_t 
 static int write_plain_data(const struct kes_host *table, uint64_t first_ns, uint64_t last_ns,
 			    const uint8_t *packet, size_t size)
 {
-	struct kes_worker_host *host = host_of(table);
+	struct kes_worker_host *host = kes_worker_host_of(table);
 	if (size > KES_PACKET_MAX)
 		return -EMSGSIZE;
 	KES_TRY(kes_worker_host_seal(host));
@@ -129,19 +123,19 @@ static int write_plain_data(const struct kes_host *table, uint64_t first_ns, uin
 
 static uint64_t now_ns(const struct kes_host *table)
 {
-	return kes_clock_ns(host_of(table)->job->clock);
+	return kes_clock_ns(kes_worker_host_of(table)->job->clock);
 }
 
 static void watermark(const struct kes_host *table, uint64_t time_ns)
 {
-	struct kes_worker_host *host = host_of(table);
+	struct kes_worker_host *host = kes_worker_host_of(table);
 	host->source_sets_watermark = true;
 	host->watermark_ns = KES_MAX(host->watermark_ns, time_ns);
 }
 
 static int watch(const struct kes_host *table, int fd, kes_callback callback)
 {
-	struct kes_worker_host *host = host_of(table);
+	struct kes_worker_host *host = kes_worker_host_of(table);
 	for (size_t i = 0; i < host->watches.count; i++)
 		if (host->watches.at[i].fd == fd)
 			host->watches.at[i] = host->watches.at[--host->watches.count];
@@ -150,7 +144,7 @@ static int watch(const struct kes_host *table, int fd, kes_callback callback)
 
 static int set_timer(const struct kes_host *table, uint32_t delay_ms, kes_callback callback)
 {
-	struct kes_worker_host *host = host_of(table);
+	struct kes_worker_host *host = kes_worker_host_of(table);
 	for (size_t i = 0; i < host->timers.count; i++)
 		if (host->timers.at[i].callback == callback)
 			host->timers.at[i] = host->timers.at[--host->timers.count];
@@ -180,15 +174,15 @@ static void trigger(const struct kes_host *table, uint64_t time_ns, const char *
 	Kestrace__WorkerStatus status = KESTRACE__WORKER_STATUS__INIT;
 	status.trigger = text;
 	KES_SET(&status, trigger_ns, time_ns);
-	kes_link_send_control(host_of(table)->session, &status.base);
-	kes_link_drain(host_of(table)->session, KES_NEVER);
+	kes_link_send_control(kes_worker_host_of(table)->session, &status.base);
+	kes_link_drain(kes_worker_host_of(table)->session, KES_NEVER);
 }
 
 static int undo_note(const struct kes_host *table, enum kes_undo_kind kind, const char *path,
 		     const char *text)
 {
 	struct kes_error err;
-	const int result = kes_journal_note(&host_of(table)->journal, kind, path, text, &err);
+	const int result = kes_journal_note(&kes_worker_host_of(table)->journal, kind, path, text, &err);
 	if (result < 0)
 		kes_log("%s", err.text);
 	return result;
@@ -197,12 +191,12 @@ static int undo_note(const struct kes_host *table, enum kes_undo_kind kind, cons
 static int undo_now(const struct kes_host *table, int step)
 {
 	struct kes_error err;
-	return kes_journal_undo(&host_of(table)->journal, step, &err);
+	return kes_journal_undo(&kes_worker_host_of(table)->journal, step, &err);
 }
 
 static int claim(const struct kes_host *table, const char *name, uint32_t wait_ms)
 {
-	struct kes_worker_host *host = host_of(table);
+	struct kes_worker_host *host = kes_worker_host_of(table);
 	struct kes_claim held;
 	if (strlen(name) >= sizeof(held.name) || strchr(name, '/'))
 		return -EINVAL;
@@ -232,7 +226,7 @@ static int claim(const struct kes_host *table, const char *name, uint32_t wait_m
 
 static void unclaim(const struct kes_host *table, const char *name)
 {
-	struct kes_worker_host *host = host_of(table);
+	struct kes_worker_host *host = kes_worker_host_of(table);
 	for (size_t i = 0; i < host->claims.count; i++) {
 		if (strcmp(host->claims.at[i].name, name) == 0) {
 			close(host->claims.at[i].fd);

@@ -16,7 +16,7 @@ data_bytes() {
 mkdir -p "$share/opt/bin" debug
 aarch64-linux-gnu-gcc -O2 -fomit-frame-pointer -DTHROUGH_LIBC "$root/test/programs/split.c" -o debug/split
 aarch64-linux-gnu-strip debug/split -o "$share/opt/bin/split"
-boot 2
+boot_counting
 echo '| Samples a second | kestrace, bytes a sample | perf record --call-graph dwarf |'
 echo '|---|---|---|'
 for hz in 99 997; do

@@ -1,14 +1,18 @@
 /*
- * Runs on a board whose time is counted in instructions.
+ * The meters and workloads of the benchmarks that run on a board.
  *
  *   meter run COMMAND...        prints the nanoseconds that it took, and the instructions of CPU 0
  *   meter memory COMMAND...     every 10 ms, prints the KiB of PSS that it and its children hold, and
  *                               whether a workload of ours is running
  *   meter ping-pong ROUNDS      two processes pass a byte to and fro through pipes
+ *   meter flood RATE            keeps every CPU busy, and makes up to RATE system calls a second in all.
+ *                               Prints how many it made, and in how many nanoseconds
  */
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -18,7 +22,10 @@
 
 enum {
 	// The workload waits this long for its recorder to finish starting.
-	SETTLE_MS = 1000
+	SETTLE_MS = 1000,
+	FLOOD_SETTLE_MS = 3000,
+	FLOOD_MS = 3000,
+	FLOOD_BATCH = 64,
 };
 
 static bool all_succeed(void)
@@ -108,15 +115,48 @@ static bool ping_pong(uint64_t rounds)
 	return all_succeed();
 }
 
+static uint64_t flood_cpu(size_t cpu, uint64_t rate, uint64_t start_ns)
+{
+	cpu_set_t cpus;
+	CPU_ZERO(&cpus);
+	CPU_SET(cpu, &cpus);
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+	uint64_t calls = 0;
+	for (uint64_t ms; (ms = (kes_clock_ns(CLOCK_MONOTONIC) - start_ns) / KES_NS_PER_MS) < FLOOD_MS;)
+		for (uint32_t i = 0; i < FLOOD_BATCH && calls < rate * ms / 1000; i++)
+			syscall(SYS_lseek, -1, (long)calls++, SEEK_SET);
+	return calls;
+}
+
+static bool flood(uint64_t rate)
+{
+	kes_sleep_ms(FLOOD_SETTLE_MS);
+	const size_t cpus = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+	_Atomic unsigned long long *calls =
+		mmap(NULL, sizeof(*calls), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (calls == MAP_FAILED)
+		return false;
+	const uint64_t start_ns = kes_clock_ns(CLOCK_MONOTONIC);
+	for (size_t cpu = 0; cpu < cpus; cpu++) {
+		if (fork() == 0) {
+			*calls += flood_cpu(cpu, rate / cpus, start_ns);
+			_exit(0);
+		}
+	}
+	return all_succeed() && printf("%llu %llu\n", *calls,
+				       (unsigned long long)(kes_clock_ns(CLOCK_MONOTONIC) - start_ns)) > 0;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc > 2 && strcmp(argv[1], "run") == 0)
 		return !run(argv + 2);
 	if (argc > 2 && strcmp(argv[1], "memory") == 0)
 		return !watch_memory(argv + 2);
-	uint64_t rounds;
-	if (argc == 3 && strcmp(argv[1], "ping-pong") == 0 &&
-	    kes_str_to_u64(kes_str_of(argv[2]), 10, &rounds))
-		return !ping_pong(rounds);
-	return 2;
+	uint64_t number;
+	if (argc != 3 || !kes_str_to_u64(kes_str_of(argv[2]), 10, &number))
+		return 2;
+	if (strcmp(argv[1], "ping-pong") == 0)
+		return !ping_pong(number);
+	return strcmp(argv[1], "flood") == 0 ? !flood(number) : 2;
 }

@@ -4,6 +4,7 @@
  *   workload seek COUNT   stops itself; once continued, calls lseek(77, N, NOISE) for each N
  *   workload count COUNT  the same, at once
  *   workload hop COUNT    the same, on CPU N / 1000 % 2
+ *   workload pair COUNT   stops itself; then on CPUs 0 and 1 at once, calls lseek(77, N, CPU) for each N
  *   workload names        forks, renames, execs, starts a thread, and uses one pid twice
  *   workload threads      stops itself; then a thread from before, a new one and a child each seek
  *   workload sockets      talks to itself over TCP and UDP
@@ -38,17 +39,30 @@ static void wait_to_be_continued(void)
 	syscall(SYS_kill, getpid(), SIGSTOP);
 }
 
+static void move_to(uint32_t cpu)
+{
+	cpu_set_t cpus;
+	CPU_ZERO(&cpus);
+	CPU_SET(cpu, &cpus);
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
 static void run_seeks(uint64_t count, bool hops)
 {
 	for (uint32_t number = 0; number < count; number++) {
-		if (hops && number % BLOCK == 0) {
-			cpu_set_t cpus;
-			CPU_ZERO(&cpus);
-			CPU_SET(number / BLOCK % 2, &cpus);
-			sched_setaffinity(0, sizeof(cpus), &cpus);
-		}
+		if (hops && number % BLOCK == 0)
+			move_to(number / BLOCK % 2);
 		seek(number, number * 40503 % 65536);
 	}
+}
+
+static void run_pair(uint64_t count)
+{
+	const uint32_t cpu = fork() == 0;
+	move_to(cpu);
+	for (uint32_t number = 0; number < count; number++)
+		seek(number, cpu);
+	wait(NULL);
 }
 
 static void *named_thread(void *unused)
@@ -143,7 +157,9 @@ int main(int argc, char **argv)
 	const bool has_count = argc == 3 && kes_str_to_u64(kes_str_of(argv[2]), 10, &count);
 	if (has_count && !kes_str_is(mode, "count"))
 		wait_to_be_continued();
-	if (has_count)
+	if (has_count && kes_str_is(mode, "pair"))
+		run_pair(count);
+	else if (has_count)
 		run_seeks(count, kes_str_is(mode, "hop"));
 	else if (kes_str_is(mode, "names"))
 		run_names();

@@ -1,0 +1,239 @@
+#include "ftrace/reader_thread.h"
+
+#include <pthread.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "ftrace/stream.h"
+
+enum {
+	STACK_BYTES = 256 << 10,
+	// It ends after a time like this with less than this part of a busy stream's bytes.
+	REVIEW_MS = 2000,
+	QUIET_FRACTION = 8,
+	PAUSE_MS = 5,
+	LETTERS_PER_TURN = 32,
+};
+
+enum letter_kind {
+	LETTER_PACKET,
+	LETTER_MARKER,
+	LETTER_COMPLETE,
+};
+
+/* Its body follows. */
+struct letter {
+	uint32_t kind;
+	uint32_t size;
+	uint64_t first_ns, last_ns;
+};
+
+struct kes_reader_thread {
+	// The reader's, until it is joined.
+	struct kes_page_sink sink;  // first, so that its functions find the rest
+	struct kes_ftrace_stream stream;
+	int readers_end;
+	struct kes_error failure;
+
+	pthread_t id;
+	bool is_running;
+	int workers_end;
+	uint64_t complete_until_ns;
+	struct kes_buf body;
+};
+
+static int send_all(int fd, struct kes_str bytes, struct kes_error *err)
+{
+	while (bytes.size) {
+		const ssize_t put = send(fd, bytes.at, bytes.size, MSG_NOSIGNAL);
+		if (put < 0 && errno != EINTR)
+			return kes_fail_errno(err, "pass pages on");
+		bytes = kes_str_skip(bytes, put > 0 ? (size_t)put : 0);
+	}
+	return 0;
+}
+
+static int post(const struct kes_page_sink *sink, enum letter_kind kind,
+		const struct kes_page_packet *contents, struct kes_error *err)
+{
+	const int fd = ((const struct kes_reader_thread *)sink)->readers_end;
+	const struct letter letter = { kind, (uint32_t)contents->bytes.size, contents->first_ns,
+				       contents->last_ns };
+	KES_TRY(send_all(fd, (struct kes_str){ (const char *)&letter, sizeof(letter) }, err));
+	return send_all(fd, contents->bytes, err);
+}
+
+static int post_packet(const struct kes_page_sink *sink, const struct kes_page_packet *packet,
+		       struct kes_error *err)
+{
+	return post(sink, LETTER_PACKET, packet, err);
+}
+
+static int post_marker(const struct kes_page_sink *sink, uint64_t time, const char *cause,
+		       struct kes_error *err)
+{
+	return post(sink, LETTER_MARKER,
+		    &(struct kes_page_packet){ .last_ns = time, .bytes = kes_str_of(cause) }, err);
+}
+
+/* False once the worker wants it to end. */
+static bool await_pages(const struct kes_reader_thread *thread, const struct kes_stream_turn *turn,
+			uint64_t deadline_ms)
+{
+	struct pollfd fds[] = { { .fd = thread->readers_end, .events = POLLIN },
+				{ .fd = thread->stream.fd, .events = POLLIN } };
+	if (!kes_stream_repays_waking(&thread->sink.ftrace->buffers[thread->stream.buffer], turn->bytes))
+		poll(fds, 1, PAUSE_MS);
+	poll(fds, KES_COUNT(fds), turn->more ? 0 : kes_timeout_until(deadline_ms));
+	return !fds[0].revents;
+}
+
+static int read_while_busy(const struct kes_reader_thread *thread, struct kes_page_packets *packets,
+			   struct kes_error *err)
+{
+	const struct kes_ftrace *ftrace = thread->sink.ftrace;
+	const uint64_t least_bytes =
+		kes_stream_busy_bytes(&ftrace->buffers[thread->stream.buffer], REVIEW_MS) / QUIET_FRACTION;
+	uint64_t flush_due_ms = 0, review_due_ms = kes_now_ms() + REVIEW_MS, bytes = 0;
+	struct kes_stream_turn turn;
+	do {
+		KES_TRY(kes_stream_read(&thread->stream, packets, kes_ftrace_now(ftrace), &turn, err));
+		bytes += turn.bytes;
+		const uint64_t now_ms = kes_now_ms();
+		if (now_ms >= flush_due_ms) {
+			flush_due_ms = now_ms + ftrace->setup->flush_interval_ms;
+			KES_TRY(kes_page_packets_send(packets, err));
+			KES_TRY(post(&thread->sink, LETTER_COMPLETE,
+				     &(struct kes_page_packet){ .last_ns = turn.complete_until_ns }, err));
+		}
+		if (now_ms >= review_due_ms) {
+			if (bytes < least_bytes)
+				break;
+			review_due_ms = now_ms + REVIEW_MS;
+			bytes = 0;
+		}
+	} while (await_pages(thread, &turn, KES_MIN(flush_due_ms, review_due_ms)));
+	return kes_page_packets_send(packets, err);
+}
+
+static void *run(void *argument)
+{
+	struct kes_reader_thread *thread = argument;
+	KES_AUTO(page_packets)
+	struct kes_page_packets *packets = kes_page_packets_new(&thread->sink, thread->stream.buffer);
+	struct kes_error err;
+	// Without memory it just ends, and the worker reads on.
+	if (packets && read_while_busy(thread, packets, &err) < 0)
+		thread->failure = err;
+	shutdown(thread->readers_end, SHUT_WR);
+	return NULL;
+}
+
+struct kes_reader_thread *kes_reader_thread_start(struct kes_ftrace *ftrace,
+						  const struct kes_ftrace_stream *stream)
+{
+	struct kes_reader_thread *thread = malloc(sizeof(*thread));
+	int ends[2];
+	if (!thread || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
+		free(thread);
+		return NULL;
+	}
+	*thread = (struct kes_reader_thread){ .sink = { ftrace, post_packet, post_marker },
+					      .stream = *stream,
+					      .readers_end = ends[0],
+					      .workers_end = ends[1] };
+	pthread_attr_t attributes;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	thread->is_running = pthread_create(&thread->id, &attributes, run, thread) == 0;
+	pthread_attr_destroy(&attributes);
+	if (!thread->is_running)
+		kes_reader_thread_free(KES_TAKE(thread));
+	return thread;
+}
+
+int kes_reader_thread_fd(const struct kes_reader_thread *thread)
+{
+	return thread->workers_end;
+}
+
+uint64_t kes_reader_thread_complete_until(const struct kes_reader_thread *thread)
+{
+	return thread->complete_until_ns;
+}
+
+/* False at the end of the post. */
+static bool receive_all(int fd, uint8_t *to, size_t size)
+{
+	while (size) {
+		const ssize_t got = recv(fd, to, size, MSG_WAITALL);
+		if (got == 0 || (got < 0 && errno != EINTR))
+			return false;
+		to += KES_MAX(got, 0);
+		size -= (size_t)KES_MAX(got, 0);
+	}
+	return true;
+}
+
+static void join(struct kes_reader_thread *thread)
+{
+	shutdown(thread->workers_end, SHUT_RDWR);
+	if (thread->is_running)
+		pthread_join(thread->id, NULL);
+	thread->is_running = false;
+}
+
+/* Waits for one letter. Returns 1 if there are no more. */
+static int pass_on(struct kes_reader_thread *thread, const struct kes_page_sink *sink, struct kes_error *err)
+{
+	struct letter letter = { 0 };
+	const bool has_letter = receive_all(thread->workers_end, (uint8_t *)&letter, sizeof(letter));
+	thread->body.size = 0;
+	uint8_t *room = kes_buf_reserve(&thread->body, letter.size);
+	if (!room)
+		return kes_fail_memory(err);
+	if (!has_letter || !receive_all(thread->workers_end, room, letter.size)) {
+		join(thread);
+		*err = thread->failure;
+		return thread->failure.code ? kes_error_code(err) : 1;
+	}
+	thread->body.size = letter.size;
+	if (letter.kind == LETTER_MARKER)
+		return sink->take_marker(sink, letter.last_ns, kes_buf_text(&thread->body), err);
+	if (letter.kind == LETTER_PACKET)
+		return sink->take_packet(sink,
+					 &(struct kes_page_packet){ letter.first_ns, letter.last_ns,
+								    kes_buf_str(&thread->body) },
+					 err);
+	thread->complete_until_ns = letter.last_ns;
+	return 0;
+}
+
+int kes_reader_thread_collect(struct kes_reader_thread *thread, const struct kes_page_sink *sink,
+			      struct kes_error *err)
+{
+	struct pollfd post_box = { .fd = thread->workers_end, .events = POLLIN };
+	int result = 0;
+	for (uint32_t i = 0; result == 0 && i < LETTERS_PER_TURN && poll(&post_box, 1, 0) > 0; i++)
+		result = pass_on(thread, sink, err);
+	return result;
+}
+
+int kes_reader_thread_finish(struct kes_reader_thread *thread, const struct kes_page_sink *sink,
+			     struct kes_error *err)
+{
+	shutdown(thread->workers_end, SHUT_WR);
+	int result;
+	while ((result = pass_on(thread, sink, err)) == 0)
+		;
+	return KES_MIN(result, 0);
+}
+
+void kes_reader_thread_free(struct kes_reader_thread *thread)
+{
+	join(thread);
+	close(thread->readers_end);
+	close(thread->workers_end);
+	kes_buf_free(&thread->body);
+	free(thread);
+}
