@@ -213,6 +213,13 @@ bool kes_trace_peek(struct kes_trace *trace, const struct kes_event *event, stru
 	       decode(trace, event->stream, &event->stream->head, next, &ignored) == 0 && next->kind;
 }
 
+uint64_t kes_trace_duration_ns(const struct kes_trace *trace)
+{
+	if (trace->started_ns && trace->end_ns >= trace->started_ns)
+		return trace->end_ns - trace->started_ns;
+	return trace->clock_counts_ticks ? 0 : trace->last_time - trace->first_time;
+}
+
 uint64_t kes_trace_lost(const struct kes_trace *trace, bool *exact)
 {
 	uint64_t lost = 0;

@@ -128,6 +128,9 @@ static inline bool kes_trace_is_whole_since(const struct kes_trace *trace, uint6
 	return !trace->merge.losses_ahead && trace->lost_at <= time;
 }
 
+/** From the start of the session to its stop; without those, from the first event to the last. */
+uint64_t kes_trace_duration_ns(const struct kes_trace *trace);
+
 /** What the kernel lost, in all. *@exact is false if some losses have no exact count. */
 uint64_t kes_trace_lost(const struct kes_trace *trace, bool *exact);
 

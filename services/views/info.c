@@ -18,13 +18,6 @@ struct facts {
 	KES_VEC(const struct kes_event_kind *) kinds;  // those that occur, the commonest first
 };
 
-uint64_t kes_trace_duration_ns(const struct kes_trace *trace)
-{
-	if (trace->started_ns && trace->end_ns >= trace->started_ns)
-		return trace->end_ns - trace->started_ns;
-	return trace->clock_counts_ticks ? 0 : trace->last_time - trace->first_time;
-}
-
 static void add_row(struct kes_buf *out, const char *label, const char *text)
 {
 	kes_buf_printf(out, "%-10s", label);

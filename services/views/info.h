@@ -6,6 +6,3 @@
 
 /** Reads the trace to its end. */
 int kes_view_info(struct kes_trace *trace, bool json, struct kes_output *output, struct kes_error *err);
-
-/** From the start of the session to its stop; without those, from the first event to the last. */
-uint64_t kes_trace_duration_ns(const struct kes_trace *trace);
