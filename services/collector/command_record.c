@@ -3,12 +3,11 @@
 #include "base/protobuf.h"
 #include "collector/command.h"
 #include "collector/debug_flags.h"
-#include "collector/exporting.h"
 #include "collector/probe_planning.h"
 #include "collector/record_config.h"
 #include "collector/record_export.h"
 #include "collector/session_flags.h"
-#include "views/output.h"
+#include "views/export/export.h"
 #include "wire/message_text.h"
 
 enum flag {
@@ -61,10 +60,6 @@ static int read_arguments(struct kes_arguments *arguments, const char *given[FLA
 		return kes_fail(err, KES_WRONG_USAGE,
 				"-o %s would overwrite the key or the config; name another file",
 				given[OUTPUT]);
-	if (given[JSON] && !given[PRINT])
-		return kes_fail(err, KES_WRONG_USAGE, "--json goes with --print");
-	if (given[PRINT] && given[OUTPUT] && strcmp(given[OUTPUT], "-") == 0)
-		return kes_fail(err, KES_WRONG_USAGE, "--print and -o - both want standard output");
 	return 0;
 }
 
@@ -96,10 +91,13 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 	struct kes_target_wishes named = { 0 };
 	KES_AUTO(target) struct kes_target target = KES_TARGET_INIT;
 	KES_TRY(read_arguments(arguments, given, &draft, &debug, &wishes, &named, err));
-	size_t stem_size = 0;
-	const struct kes_export_format *format =
-		given[OUTPUT] ? kes_export_format_of(given[OUTPUT], &stem_size) : NULL;
-	draft.samples_by_default = format && format->is_profile;
+	struct kes_recording_plan plan = { .target = &target,
+					   .path = given[OUTPUT],
+					   .print = given[PRINT] != NULL,
+					   .json = given[JSON] != NULL,
+					   .debug = &debug };
+	KES_TRY(kes_record_settle_output(&plan, err));
+	draft.samples_by_default = plan.format && plan.format->is_profile;
 	KES_TRY(kes_config_draft_finish(&draft, &config, err));
 	KES_TRY(kes_session_flags_apply(&wishes, &config, err));
 	if (config->detached && (given[OUTPUT] || given[PRINT]))
@@ -116,13 +114,7 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 		kes_message_to_text(&config->base, &output.text);
 		return kes_output_flush(&output, err);
 	}
-
-	const struct kes_recording_plan plan = { .target = &target,
-						 .config = config,
-						 .path = given[OUTPUT],
-						 .print = given[PRINT] != NULL,
-						 .json = given[JSON] != NULL,
-						 .debug = &debug };
+	plan.config = config;
 	return kes_record_as_named(&plan, err);
 }
 

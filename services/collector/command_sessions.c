@@ -144,18 +144,15 @@ static int run_attach(struct kes_arguments *arguments, struct kes_error *err)
 	if (kes_file_is_same(given[OUTPUT], request.target.key_file))
 		return kes_fail(err, KES_WRONG_USAGE, "-o %s would overwrite the key; name another file",
 				given[OUTPUT]);
-	if (given[PRINT] && kes_str_is(kes_str_of(given[OUTPUT]), "-"))
-		return kes_fail(err, KES_WRONG_USAGE, "--print and -o - cannot share standard output");
-	if (given[JSON] && !given[PRINT])
-		return kes_fail(err, KES_WRONG_USAGE, "--json goes with --print");
+	struct kes_recording_plan plan = { .target = &target,
+					   .session = request.id,
+					   .stops_it = given[STOP] != NULL,
+					   .path = given[OUTPUT],
+					   .print = given[PRINT] != NULL,
+					   .json = given[JSON] != NULL,
+					   .debug = &request.debug };
+	KES_TRY(kes_record_settle_output(&plan, err));
 	KES_TRY(kes_target_parse(&request.target, &target, err));
-	const struct kes_recording_plan plan = { .target = &target,
-						 .session = request.id,
-						 .stops_it = given[STOP] != NULL,
-						 .path = given[OUTPUT],
-						 .print = given[PRINT] != NULL,
-						 .json = given[JSON] != NULL,
-						 .debug = &request.debug };
 	return kes_record_as_named(&plan, err);
 }
 

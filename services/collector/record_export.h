@@ -3,5 +3,8 @@
 
 #include "collector/recording.h"
 
-/** As kes_record(), but if the path has an export's ending, the capture goes beside it and is exported. */
+/** Checks that the plan's path and its printing go together, and sets its format by the path. */
+int kes_record_settle_output(struct kes_recording_plan *plan, struct kes_error *err);
+
+/** As kes_record(), but if the plan has a format, the capture goes beside its path and is exported. */
 int kes_record_as_named(const struct kes_recording_plan *plan, struct kes_error *err);

@@ -5,6 +5,8 @@
 #include "config.pb-c.h"
 #include "trace/debug_files.h"
 
+struct kes_export_format;
+
 struct kes_recording_plan {
 	struct kes_target *target;
 	// Either a session to start, or one that runs.
@@ -15,7 +17,9 @@ struct kes_recording_plan {
 	bool print;        // show the events as they come
 	bool json;
 	struct kes_debug_files *debug;  // for printing
-	bool is_exported;               // so the user need not be told how to read it
+	// If the path has an export's ending: its format, and the length of what comes before.
+	const struct kes_export_format *format;
+	size_t stem_size;
 };
 
 /** Replaces @out with "STEM.kes", or with the first of "STEM-2.kes" and so on that is not taken. */

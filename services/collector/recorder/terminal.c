@@ -131,6 +131,6 @@ void kes_recorder_tell_end(const struct kes_recorder *recorder)
 	const char *path = recorder->file.path;
 	kes_tell("wrote %s: %.1f s, %s", path, (double)kes_trace_duration_ns(trace) / 1e9,
 		 kes_buf_text(&counts));
-	if (strcmp(path, "-") != 0 && strcmp(path, "/dev/null") != 0 && !recorder->plan->is_exported)
+	if (strcmp(path, "-") != 0 && strcmp(path, "/dev/null") != 0 && !recorder->plan->format)
 		kes_tell_command("read it with: kestrace summary ", path, " (or report, or export)");
 }
