@@ -23,18 +23,6 @@ static void drop_call(struct kes_thread_calls *thread, size_t index)
 		(--thread->open.count - index) * sizeof(*thread->open.at));
 }
 
-/* Each CPU has an idle task of its own, and all have the pid 0. */
-static struct kes_thread_calls *thread_of(struct kes_calls *calls, const struct kes_event *event)
-{
-	const uint64_t key = event->pid ? event->pid : (uint64_t)(event->stream->cpu + 1) << 32;
-	size_t index = calls->threads.count;
-	if (!kes_map_get(&calls->thread_index, key, &index) &&
-	    (!KES_VEC_PUSH(&calls->threads, (struct kes_thread_calls){ 0 }) ||
-	     !kes_map_put(&calls->thread_index, key, index)))
-		return NULL;
-	return &calls->threads.at[index];
-}
-
 static int on_entry(struct kes_trace *trace, struct kes_thread_calls *thread, const struct kes_event *event,
 		    struct kes_error *err)
 {
@@ -152,7 +140,9 @@ int kes_calls_take(struct kes_trace *trace, struct kes_event *event, struct kes_
 	if (!site->is_latency)
 		return remake(calls, event, (const struct kes_record[]){ event->record, event->record }, 0,
 			      err);
-	struct kes_thread_calls *thread = thread_of(calls, event);
+	struct kes_thread_calls *thread =
+		KES_MAP_ITEM(&calls->thread_index, &calls->threads, kes_event_thread_key(event),
+			     (struct kes_thread_calls){ 0 });
 	if (!thread)
 		return kes_fail_memory(err);
 	return site->is_return ? on_return(trace, thread, event, err) : on_entry(trace, thread, event, err);

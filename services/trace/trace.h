@@ -28,12 +28,34 @@ struct kes_event {
 	const uint8_t *absent;  // a flag for each field that has no value; null if all have
 };
 
+/** The bits of an event's common_flags. */
+enum {
+	KES_EVENT_IRQS_OFF = 0x01,
+	KES_EVENT_NEED_RESCHED = 0x04,
+	KES_EVENT_HARDIRQ = 0x08,
+	KES_EVENT_SOFTIRQ = 0x10,
+	KES_EVENT_PREEMPT_RESCHED = 0x20,
+	KES_EVENT_NMI = 0x40,
+	KES_EVENT_BH_OFF = 0x80,
+};
+
+static inline uint64_t kes_event_flags(const struct kes_event *event)
+{
+	return kes_field_value(event->kind->format->flags, &event->record);
+}
+
 #define KES_EVENT_LEVELS 4u
 
 /** Whether it came in a task, an interrupt, a softirq or both. Its stack is the next event of that level. */
 static inline size_t kes_event_level(const struct kes_event *event)
 {
-	return kes_field_value(event->kind->format->flags, &event->record) >> 3 & (KES_EVENT_LEVELS - 1);
+	return (kes_event_flags(event) & (KES_EVENT_HARDIRQ | KES_EVENT_SOFTIRQ)) / KES_EVENT_HARDIRQ;
+}
+
+/** A key for its thread. Each CPU has an idle task of its own, though all have the pid 0. */
+static inline uint64_t kes_event_thread_key(const struct kes_event *event)
+{
+	return event->pid ? event->pid : (uint64_t)(event->stream->cpu + 1) << 32;
 }
 
 struct kes_trace_buffer {

@@ -3,13 +3,6 @@
 #include "views/report.h"
 
 enum {
-	FLAG_IRQS_OFF = 0x01,
-	FLAG_NEED_RESCHED = 0x04,
-	FLAG_HARDIRQ = 0x08,
-	FLAG_SOFTIRQ = 0x10,
-	FLAG_PREEMPT_RESCHED = 0x20,
-	FLAG_NMI = 0x40,
-	FLAG_BH_OFF = 0x80,
 	NAME_COLUMNS = 16,
 	PID_COLUMNS = 7,
 	DURATION_COLUMNS = 16,
@@ -30,13 +23,13 @@ static void add_loss(const struct kes_event *event, struct kes_buf *out)
 /* Interrupts off, reschedule wanted, interrupt context, preemption depth, migration disabled. */
 static void add_flags(const struct kes_event *event, struct kes_buf *out)
 {
-	const uint64_t flags = kes_field_value(event->kind->format->flags, &event->record);
+	const uint64_t flags = kes_event_flags(event);
 	const uint64_t depths = kes_field_value(event->kind->format->preempt_count, &event->record);
 	const char letters[] = {
-		".dbD"[!!(flags & FLAG_IRQS_OFF) + 2 * !!(flags & FLAG_BH_OFF)],
-		".npN"[!!(flags & FLAG_NEED_RESCHED) + 2 * !!(flags & FLAG_PREEMPT_RESCHED)],
-		".shHzzZZ"[!!(flags & FLAG_SOFTIRQ) + 2 * !!(flags & FLAG_HARDIRQ) +
-			   4 * !!(flags & FLAG_NMI)],
+		".dbD"[!!(flags & KES_EVENT_IRQS_OFF) + 2 * !!(flags & KES_EVENT_BH_OFF)],
+		".npN"[!!(flags & KES_EVENT_NEED_RESCHED) + 2 * !!(flags & KES_EVENT_PREEMPT_RESCHED)],
+		".shHzzZZ"[!!(flags & KES_EVENT_SOFTIRQ) + 2 * !!(flags & KES_EVENT_HARDIRQ) +
+			   4 * !!(flags & KES_EVENT_NMI)],
 		".123456789abcdef"[depths & 15],
 		".123456789abcdef"[depths >> 4 & 15],
 	};

@@ -66,7 +66,7 @@ static struct kes_str text_record(struct writer *writer, const struct kes_event 
 	writer->shortened += size < report->text.size;
 
 	const bool big_endian = writer->file.pages.abi.big_endian;
-	uint8_t head[KES_DAT_TEXT_OFFSET] = { 0, 0, (uint8_t)kes_field_value(format->flags, &event->record),
+	uint8_t head[KES_DAT_TEXT_OFFSET] = { 0, 0, (uint8_t)kes_event_flags(event),
 					      (uint8_t)kes_field_value(format->preempt_count,
 								       &event->record) };
 	kes_store(head + 4, 4, big_endian, event->pid);

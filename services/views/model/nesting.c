@@ -55,10 +55,8 @@ static struct kes_nesting_thread *thread_of(struct kes_model *model, struct kes_
 	while (nesting->last_thread.count <= stream)
 		if (!KES_VEC_PUSH(&nesting->last_thread, 0))
 			return NULL;
-	// Each CPU has an idle task of its own.
 	struct kes_nesting_thread *thread =
-		KES_MAP_ITEM(&nesting->index, &nesting->threads,
-			     event->pid ? event->pid : (uint64_t)(event->stream->cpu + 1) << 32,
+		KES_MAP_ITEM(&nesting->index, &nesting->threads, kes_event_thread_key(event),
 			     (struct kes_nesting_thread){ .last_stream = stream });
 	if (!thread)
 		return NULL;

@@ -2,11 +2,6 @@
 
 #include "views/model/model.h"
 
-enum {
-	FLAG_HARDIRQ = 0x08,
-	FLAG_SOFTIRQ = 0x10,
-};
-
 /* It is valid until another is asked for. Null for the idle task, and when memory is out. */
 static struct kes_thread *thread_of(struct kes_model *model, uint32_t pid)
 {
@@ -133,9 +128,9 @@ static void find_wakers(const struct kes_model *model, const struct kes_event *e
 			struct kes_thread *woken)
 {
 	const struct kes_cpu_interrupts *interrupts = &model->cpus.at[event->stream->cpu].interrupts;
-	const uint64_t flags = kes_field_value(event->kind->format->flags, &event->record);
+	const uint64_t flags = kes_event_flags(event);
 	const struct kes_thread *waker =
-		flags & (FLAG_HARDIRQ | FLAG_SOFTIRQ) ? NULL : known_thread(model, event->pid);
+		flags & (KES_EVENT_HARDIRQ | KES_EVENT_SOFTIRQ) ? NULL : known_thread(model, event->pid);
 	struct kes_wake *wake = &woken->wake;
 	struct kes_waker *first = &wake->chain[0];
 	wake->count = 1;
@@ -143,11 +138,11 @@ static void find_wakers(const struct kes_model *model, const struct kes_event *e
 	first->time = event->time;
 	first->pid = event->pid;
 	first->priority = waker ? waker->priority : KES_NO_PRIORITY;
-	if (flags & (FLAG_HARDIRQ | FLAG_SOFTIRQ)) {
+	if (flags & (KES_EVENT_HARDIRQ | KES_EVENT_SOFTIRQ)) {
 		const struct kes_interrupt *open =
-			flags & FLAG_HARDIRQ ? &interrupts->hard : &interrupts->soft;
+			flags & KES_EVENT_HARDIRQ ? &interrupts->hard : &interrupts->soft;
 		snprintf(first->interrupt, sizeof(first->interrupt), "%s%s%s",
-			 flags & FLAG_HARDIRQ ? "irq" : "softirq", open->is_open ? " " : "",
+			 flags & KES_EVENT_HARDIRQ ? "irq" : "softirq", open->is_open ? " " : "",
 			 open->is_open ? open->name : "");
 	}
 	const uint64_t slept_from = woken->kind == KES_SPAN_BLOCKED ? woken->since : event->time;

@@ -156,7 +156,7 @@ static void add_compact_waking(struct kes_perfetto *writer)
 				     kes_meant(meaning, event, KES_WOKEN_CPU),
 				     kes_meant(meaning, event, KES_WOKEN_PRIO),
 				     0,
-				     kes_field_value(event->kind->format->flags, &event->record) };
+				     kes_event_flags(event) };
 	const struct kes_perfetto_marks marks = kes_perfetto_begin_message(writer, 0, PACKET_FTRACE);
 	kes_proto_number(marks.out, BUNDLE_CPU, event->stream->cpu);
 	const size_t compact = kes_proto_begin(marks.out, BUNDLE_COMPACT);
