@@ -14,7 +14,7 @@ static void mark_trigger(struct kes_report *report, uint64_t next_ns)
 	const bool is_choosy = filter && (filter->events.count || filter->pids.count || filter->comms.count ||
 					  filter->has_cpus);
 	if (!(report->json && is_choosy) && (!filter || (time >= filter->from && time <= filter->to)))
-		kes_view_trigger_line(trace, report->json, &report->output->text);
+		(report->json ? kes_view_trigger_json : kes_view_trigger_text)(trace, &report->output->text);
 }
 
 int kes_report_gather(struct kes_report *report, struct kes_error *err)

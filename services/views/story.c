@@ -14,13 +14,14 @@ static void add_trigger(const struct kes_trace *trace, struct kes_buf *out)
 	kes_buf_add_char(out, '\n');
 }
 
-void kes_view_trigger_line(const struct kes_trace *trace, bool json, struct kes_buf *out)
+void kes_view_trigger_text(const struct kes_trace *trace, struct kes_buf *out)
 {
-	if (!json) {
-		kes_buf_add_text(out, "##### TRIGGER ");
-		add_trigger(trace, out);
-		return;
-	}
+	kes_buf_add_text(out, "##### TRIGGER ");
+	add_trigger(trace, out);
+}
+
+void kes_view_trigger_json(const struct kes_trace *trace, struct kes_buf *out)
+{
 	kes_buf_printf(out,
 		       "{\"ts\":%" PRIu64
 		       ",\"cpu\":null,\"pid\":0,\"comm\":\"kestrace\",\"system\":\"kestrace\","

@@ -1,4 +1,4 @@
-/* A session's story, as `info` shows it. */
+/* A session's story, as `info`, `summary` and `report` show it. */
 #pragma once
 
 #include "trace/trace.h"
@@ -9,4 +9,5 @@ void kes_view_story_rows(const struct kes_trace *trace, struct kes_buf *out);
 void kes_view_story_members(const struct kes_trace *trace, struct kes_buf *out);
 
 /** The line that marks the trigger in a report. */
-void kes_view_trigger_line(const struct kes_trace *trace, bool json, struct kes_buf *out);
+void kes_view_trigger_text(const struct kes_trace *trace, struct kes_buf *out);
+void kes_view_trigger_json(const struct kes_trace *trace, struct kes_buf *out);

@@ -190,7 +190,7 @@ static bool get_bitmask(struct kes_evaluation *evaluation, const struct kes_node
 	struct kes_str bytes;
 	return bytes_of(evaluation, first, &bytes) &&
 	       kes_print_bitmap(begin_text(evaluation, out), bytes, bytes.size * 8,
-				evaluation->expressions->abi, false);
+				evaluation->expressions->abi);
 }
 
 static bool get_length(struct kes_evaluation *evaluation, const struct kes_node *first, struct kes_value *out)

@@ -87,26 +87,32 @@ static bool bit_is_set(struct kes_str bytes, size_t bit, struct kes_abi abi)
 	return at < bytes.size && ((uint8_t)bytes.at[at] >> (bit % 8) & 1);
 }
 
-bool kes_print_bitmap(struct kes_buf *out, struct kes_str bytes, size_t bits, struct kes_abi abi,
-		      bool as_list)
+bool kes_print_bitmap(struct kes_buf *out, struct kes_str bytes, size_t bits, struct kes_abi abi)
 {
 	if (bits > bytes.size * 8)
 		return false;
-	const size_t start = out->size;
-	for (size_t first = 0, end = 0; as_list && first < bits; first = ++end) {
-		while (end < bits && bit_is_set(bytes, end, abi))
-			end++;
-		if (end > first)
-			kes_buf_printf(out, end > first + 1 ? "%s%zu-%zu" : "%s%zu",
-				       out->size > start ? "," : "", first, end - 1);
-	}
-	for (size_t digit = (bits + 3) / 4; !as_list && digit-- > 0;) {
+	for (size_t digit = (bits + 3) / 4; digit-- > 0;) {
 		uint64_t value = 0;
 		for (size_t bit = digit * 4; bit < digit * 4 + 4 && bit < bits; bit++)
 			value |= (uint64_t)bit_is_set(bytes, bit, abi) << (bit % 4);
 		kes_buf_add_hex(out, value, 1);
 		if (digit && digit % 8 == 0)
 			kes_buf_add_char(out, ',');
+	}
+	return true;
+}
+
+static bool print_bit_list(struct kes_buf *out, struct kes_str bytes, size_t bits, struct kes_abi abi)
+{
+	if (bits > bytes.size * 8)
+		return false;
+	const size_t start = out->size;
+	for (size_t first = 0, end = 0; first < bits; first = ++end) {
+		while (end < bits && bit_is_set(bytes, end, abi))
+			end++;
+		if (end > first)
+			kes_buf_printf(out, end > first + 1 ? "%s%zu-%zu" : "%s%zu",
+				       out->size > start ? "," : "", first, end - 1);
 	}
 	return true;
 }
@@ -264,8 +270,8 @@ bool kes_print_pointer_target(struct kes_buf *out, struct kes_abi abi,
 	if (kind == 'h')
 		return print_hex_dump(out, conversion->width, flags, bytes);
 	if (kind == 'b')
-		return kes_print_bitmap(out, bytes, (size_t)KES_MAX(conversion->width, 0), abi,
-					has(flags, 'l'));
+		return (has(flags, 'l') ? print_bit_list : kes_print_bitmap)(
+			out, bytes, (size_t)KES_MAX(conversion->width, 0), abi);
 
 	const size_t start = out->size;
 	bool printed = false;

@@ -42,5 +42,4 @@ bool kes_print_pointer_target(struct kes_buf *out, struct kes_abi abi,
 
 /** @separator may be 0. */
 void kes_print_hex_bytes(struct kes_buf *out, struct kes_str bytes, char separator);
-bool kes_print_bitmap(struct kes_buf *out, struct kes_str bytes, size_t bits, struct kes_abi abi,
-		      bool as_list);
+bool kes_print_bitmap(struct kes_buf *out, struct kes_str bytes, size_t bits, struct kes_abi abi);

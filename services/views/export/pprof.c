@@ -79,11 +79,10 @@ static void kes_auto_writer(struct writer *writer)
 	kes_map_free(&writer->functions);
 }
 
-static int spill(struct writer *writer, bool is_last, struct kes_error *err)
+/* @flush is as deflate() takes it. */
+static int compress_body(struct writer *writer, int flush, struct kes_error *err)
 {
 	struct kes_output *output = writer->job->output;
-	if (!is_last && writer->body.size < KES_OUTPUT_BATCH)
-		return 0;
 	kes_buf_add_str(&writer->body, kes_buf_str(&writer->tables));
 	if (writer->body.failed || writer->tables.failed || writer->body.size > UINT_MAX)
 		return kes_fail_memory(err);
@@ -93,11 +92,16 @@ static int spill(struct writer *writer, bool is_last, struct kes_error *err)
 		if (!(writer->stream.next_out = kes_buf_reserve(&output->text, KES_OUTPUT_BATCH)))
 			return kes_fail_memory(err);
 		writer->stream.avail_out = KES_OUTPUT_BATCH;
-		deflate(&writer->stream, is_last ? Z_FINISH : Z_NO_FLUSH);
+		deflate(&writer->stream, flush);
 		output->text.size += KES_OUTPUT_BATCH - writer->stream.avail_out;
 	} while (!writer->stream.avail_out);
 	writer->body.size = writer->tables.size = 0;
 	return kes_output_flush(output, err);
+}
+
+static int spill(struct writer *writer, struct kes_error *err)
+{
+	return writer->body.size < KES_OUTPUT_BATCH ? 0 : compress_body(writer, Z_NO_FLUSH, err);
 }
 
 static size_t string_of(struct writer *writer, const char *text)
@@ -242,12 +246,12 @@ int kes_export_pprof(struct kes_export *job, struct kes_error *err)
 	for (uint32_t i = 1; i < profile->nodes.count; i++) {
 		if (profile->nodes.at[i].weights[job->weight])
 			add_sample(&writer, i, period_ns);
-		KES_TRY(spill(&writer, false, err));
+		KES_TRY(spill(&writer, err));
 	}
 	for (uint32_t i = 0; i < profile->locations.count; i++) {
 		if (writer.is_used.data[i])
 			add_location(&writer, i);
-		KES_TRY(spill(&writer, false, err));
+		KES_TRY(spill(&writer, err));
 	}
-	return spill(&writer, true, err);
+	return compress_body(&writer, Z_FINISH, err);
 }

@@ -1,13 +1,17 @@
 #include "views/model/marker.h"
 
-static bool is_number(struct kes_str text, bool may_have_fraction)
+static bool is_integer(struct kes_str text)
 {
-	uint64_t whole;
+	uint64_t magnitude;
 	kes_str_eat(&text, "-");
-	if (!kes_str_to_u64(may_have_fraction ? kes_str_cut(&text, '.') : text, 10, &whole) ||
-	    whole > INT64_MAX)
+	return kes_str_to_u64(text, 10, &magnitude) && magnitude <= INT64_MAX;
+}
+
+static bool is_decimal(struct kes_str text)
+{
+	if (!is_integer(kes_str_cut(&text, '.')))
 		return false;
-	for (size_t i = 0; may_have_fraction && i < text.size; i++)
+	for (size_t i = 0; i < text.size; i++)
 		if (!kes_is_digit(text.at[i]))
 			return false;
 	return true;
@@ -34,5 +38,7 @@ struct kes_marker kes_marker_parse(struct kes_str text)
 	if (marker.type == 'B')
 		return marker;
 	marker.value = kes_str_cut(&text, '|');
-	return strchr("CSF", marker.type) && is_number(marker.value, marker.type == 'C') ? marker : plain;
+	if (marker.type == 'C')
+		return is_decimal(marker.value) ? marker : plain;
+	return (marker.type == 'S' || marker.type == 'F') && is_integer(marker.value) ? marker : plain;
 }

@@ -107,24 +107,45 @@ static void ignore_span(void *context, const struct kes_span *span)
 	(void)context, (void)span;
 }
 
-/* What was under way when the times begin is known from the events before them. */
-static void take_early(struct kes_model *model, const struct kes_event *event, bool is_first_within)
+/* Before the times, no hook is told anything. Wakers are noted only for a hook of spans, so one stands in. */
+static const struct kes_model_hooks *begin_early(struct kes_model *model)
 {
 	static const struct kes_model_hooks deaf = { .on_span = ignore_span };
 	const struct kes_model_hooks *hooks = model->hooks;
 	model->hooks = &deaf;
 	model->is_early = true;
-	if (is_first_within) {
-		for (uint32_t cpu = 0; cpu < model->cpus.count; cpu++)
-			kes_interrupts_cut(model, cpu);
-		model->first_time = model->first_kernel_time = model->last_kernel_time = model->filter->from;
-		kes_schedule_begin_at(model, model->filter->from);
-	} else if (!kes_stream_is_own(event->stream)) {
-		model->meaning = event->kind ? kes_meaning_of(&model->meanings, event->kind) : NULL;
-		take_kernel_event(model, event);
-	}
+	return hooks;
+}
+
+static void end_early(struct kes_model *model, const struct kes_model_hooks *hooks)
+{
 	model->is_early = false;
 	model->hooks = hooks;
+}
+
+/* What was under way when the times begin is known from the kernel's events before them. */
+static void take_early(struct kes_model *model, const struct kes_event *event)
+{
+	const struct kes_model_hooks *hooks = begin_early(model);
+	model->meaning = event->kind ? kes_meaning_of(&model->meanings, event->kind) : NULL;
+	take_kernel_event(model, event);
+	end_early(model, hooks);
+}
+
+static void cut_interrupts(struct kes_model *model)
+{
+	for (uint32_t cpu = 0; cpu < model->cpus.count; cpu++)
+		kes_interrupts_cut(model, cpu);
+}
+
+/* Has what the early events left under way count from the start of the times. */
+static void cut_at_start(struct kes_model *model)
+{
+	const struct kes_model_hooks *hooks = begin_early(model);
+	cut_interrupts(model);
+	model->first_time = model->first_kernel_time = model->last_kernel_time = model->filter->from;
+	kes_schedule_begin_at(model, model->filter->from);
+	end_early(model, hooks);
 }
 
 static void take(struct kes_model *model, const struct kes_event *event)
@@ -132,7 +153,7 @@ static void take(struct kes_model *model, const struct kes_event *event)
 	if (!model->events++) {
 		model->first_time = event->time;
 		if (model->schedule.has_switches)
-			take_early(model, event, true);
+			cut_at_start(model);
 		else
 			model->last_kernel_time = 0;
 	}
@@ -166,8 +187,8 @@ static bool is_within(struct kes_model *model, struct kes_event *event)
 {
 	if (is_outside_session(model, event))
 		return false;
-	if (event->time < model->filter->from && !model->events)
-		take_early(model, event, false);
+	if (event->time < model->filter->from && !model->events && !kes_stream_is_own(event->stream))
+		take_early(model, event);
 	if (event->time <= model->filter->to)
 		return event->time >= model->filter->from;
 	if (model->events && model->last_kernel_time && !kes_stream_is_own(event->stream))
@@ -193,8 +214,7 @@ int kes_model_next(struct kes_model *model, struct kes_event *event, struct kes_
 	if (result) {
 		take(model, event);
 	} else {
-		for (uint32_t cpu = 0; cpu < model->cpus.count; cpu++)
-			kes_interrupts_cut(model, cpu);
+		cut_interrupts(model);
 		kes_schedule_finish(model);
 		kes_nesting_finish(model);
 	}

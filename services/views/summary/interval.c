@@ -68,7 +68,7 @@ static void end_line(struct kes_buf *out)
 }
 
 void kes_interval_add_text(struct kes_buf *out, const struct kes_model *model,
-			   const struct kes_interval *interval, bool tells_sleeps)
+			   const struct kes_interval *interval)
 {
 	const uint64_t all_ns = interval->running_ns + interval->runnable_ns + interval->blocked_ns;
 	add_part(out, "running", interval->running_ns, all_ns);
@@ -84,7 +84,12 @@ void kes_interval_add_text(struct kes_buf *out, const struct kes_model *model,
 	if (interval->sleep_count > 1)
 		kes_buf_printf(out, "  in %zu sleeps", interval->sleep_count);
 	end_line(out);
-	for (size_t i = 0; tells_sleeps && i < interval->sleep_count && i < KES_SLEEPS_KEPT; i++)
+}
+
+void kes_interval_add_sleeps_text(struct kes_buf *out, const struct kes_model *model,
+				  const struct kes_interval *interval)
+{
+	for (size_t i = 0; i < interval->sleep_count && i < KES_SLEEPS_KEPT; i++)
 		add_sleep_text(out, model, &interval->sleeps[i]);
 }
 
@@ -124,7 +129,7 @@ static void add_waker_json(struct kes_buf *out, const struct kes_model *model, c
 }
 
 void kes_interval_add_members(struct kes_buf *out, const struct kes_model *model,
-			      const struct kes_interval *interval, bool tells_sleeps)
+			      const struct kes_interval *interval)
 {
 	kes_buf_printf(out,
 		       "\"running_ns\":%" PRIu64 ",\"interrupted_ns\":%" PRIu64 ",\"runnable_ns\":%" PRIu64
@@ -132,9 +137,12 @@ void kes_interval_add_members(struct kes_buf *out, const struct kes_model *model
 		       interval->running_ns, interval->interrupted_ns, interval->runnable_ns,
 		       interval->blocked_ns, interval->sleep_count);
 	kes_add_rivals_json(out, model, &interval->rivals);
-	if (!tells_sleeps)
-		return;
-	kes_buf_add_text(out, ",\"sleeps\":[");
+}
+
+void kes_interval_add_sleeps_json(struct kes_buf *out, const struct kes_model *model,
+				  const struct kes_interval *interval)
+{
+	kes_buf_add_char(out, '[');
 	for (size_t i = 0; i < interval->sleep_count && i < KES_SLEEPS_KEPT; i++) {
 		const struct kes_sleep *sleep = &interval->sleeps[i];
 		kes_buf_add_text(out, i ? ",{" : "{");

@@ -122,7 +122,7 @@ static void write_text(struct kes_sheet *sheet, struct kes_cycles *thread)
 	kes_buf_add_char(out, '\n');
 	kes_add_task(out, model, thread->pid, thread->priority, thread->all.to);
 	kes_buf_add_text(out, ", in all\n");
-	kes_interval_add_text(out, model, &thread->all, false);
+	kes_interval_add_text(out, model, &thread->all);
 	write_sleeps(sheet, thread);
 	if (!intervals->lengths.count) {
 		kes_buf_add_text(out,
@@ -149,7 +149,8 @@ static void write_text(struct kes_sheet *sheet, struct kes_cycles *thread)
 		kes_buf_add_text(out, interval->name[0] ? ": " : "");
 		kes_escape_terminal(out, kes_str_of(interval->name));
 		kes_buf_add_char(out, '\n');
-		kes_interval_add_text(out, model, interval, true);
+		kes_interval_add_text(out, model, interval);
+		kes_interval_add_sleeps_text(out, model, interval);
 	}
 }
 
@@ -162,7 +163,7 @@ static void write_json(struct kes_sheet *sheet, struct kes_cycles *thread)
 	kes_buf_add_char(out, '{');
 	kes_add_task_members(out, model, thread->pid, thread->priority, thread->all.to);
 	kes_buf_add_char(out, ',');
-	kes_interval_add_members(out, model, &thread->all, false);
+	kes_interval_add_members(out, model, &thread->all);
 	write_sleeps(sheet, thread);
 	kes_buf_printf(out, ",\"intervals\":%" PRIu64, intervals->lengths.count);
 	if (intervals->lengths.count)
@@ -179,7 +180,9 @@ static void write_json(struct kes_sheet *sheet, struct kes_cycles *thread)
 			kes_escape_json(out, kes_str_of(interval->name));
 			kes_buf_add_char(out, ',');
 		}
-		kes_interval_add_members(out, model, interval, true);
+		kes_interval_add_members(out, model, interval);
+		kes_buf_add_text(out, ",\"sleeps\":");
+		kes_interval_add_sleeps_json(out, model, interval);
 		kes_buf_add_char(out, '}');
 	}
 	kes_buf_add_text(out, "]}");

@@ -257,6 +257,6 @@ void kes_perfetto_finish_cpus(struct kes_perfetto *writer)
 		// The UI draws idle states only on a frequency's track.
 		if (writer->cpus.at[i].has_idle && !writer->cpus.at[i].has_frequency)
 			add_power(writer, FTRACE_FREQUENCY, i, writer->model.first_time, 0, 0, i);
-		kes_perfetto_flush_cpu(writer, i, false);
+		kes_perfetto_flush_cpu(writer, i);
 	}
 }

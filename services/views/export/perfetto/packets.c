@@ -28,19 +28,23 @@ struct kes_perfetto_cpu *kes_perfetto_cpu(struct kes_perfetto *writer, uint32_t 
 	return &writer->cpus.at[cpu < writer->cpus.count ? cpu : 0];
 }
 
-void kes_perfetto_flush_cpu(struct kes_perfetto *writer, uint32_t cpu, bool follows_loss)
+void kes_perfetto_flush_cpu(struct kes_perfetto *writer, uint32_t cpu)
 {
 	struct kes_buf *bundle = &kes_perfetto_cpu(writer, cpu)->bundle;
-	if (!bundle->size && !follows_loss)
+	if (!bundle->size)
 		return;
 	const struct kes_perfetto_marks marks = kes_perfetto_begin_message(writer, 0, PACKET_FTRACE);
 	kes_proto_number(writer->out, BUNDLE_CPU, cpu);
 	kes_buf_add_str(writer->out, kes_buf_str(bundle));
-	if (follows_loss)
-		kes_proto_number(writer->out, BUNDLE_LOST, true);
 	kes_perfetto_end(marks);
 	writer->out->failed |= bundle->failed;
 	bundle->size = 0;
+}
+
+void kes_perfetto_mark_loss(struct kes_perfetto *writer, uint32_t cpu)
+{
+	kes_proto_number(&kes_perfetto_cpu(writer, cpu)->bundle, BUNDLE_LOST, true);
+	kes_perfetto_flush_cpu(writer, cpu);
 }
 
 struct kes_perfetto_marks kes_perfetto_begin_ftrace(struct kes_perfetto *writer, uint32_t cpu, uint64_t time,
@@ -48,7 +52,7 @@ struct kes_perfetto_marks kes_perfetto_begin_ftrace(struct kes_perfetto *writer,
 {
 	struct kes_buf *out = &kes_perfetto_cpu(writer, cpu)->bundle;
 	if (out->size >= BUNDLE_BYTES)
-		kes_perfetto_flush_cpu(writer, cpu, false);
+		kes_perfetto_flush_cpu(writer, cpu);
 	const size_t outer = kes_proto_begin(out, BUNDLE_EVENT);
 	kes_proto_number(out, FTRACE_TIME, time);
 	kes_proto_number(out, FTRACE_PID, pid);

@@ -174,7 +174,7 @@ void kes_perfetto_add_loss(struct kes_perfetto *writer)
 	add_slice(writer, &(struct description){ .name = kes_buf_str(track) },
 		  event->kind ? event->time : writer->model.gap_from, kes_buf_str(name));
 	if (!event->kind)
-		kes_perfetto_flush_cpu(writer, event->stream->cpu, true);
+		kes_perfetto_mark_loss(writer, event->stream->cpu);
 }
 
 void kes_perfetto_add_trigger(struct kes_perfetto *writer)

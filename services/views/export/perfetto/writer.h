@@ -65,7 +65,8 @@ static inline void kes_perfetto_end(struct kes_perfetto_marks marks)
 
 /** Never null. It is valid until another is asked for. */
 struct kes_perfetto_cpu *kes_perfetto_cpu(struct kes_perfetto *writer, uint32_t cpu);
-void kes_perfetto_flush_cpu(struct kes_perfetto *writer, uint32_t cpu, bool follows_loss);
+void kes_perfetto_flush_cpu(struct kes_perfetto *writer, uint32_t cpu);
+void kes_perfetto_mark_loss(struct kes_perfetto *writer, uint32_t cpu);
 
 /** Gives the id of what @key stands for among the entries of @field. True if it is yet to be written. */
 bool kes_perfetto_intern(struct kes_perfetto *writer, uint32_t field, uint64_t key, uint64_t *id);
