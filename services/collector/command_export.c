@@ -59,12 +59,10 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 	if (view.weight && !format->is_profile)
 		return kes_fail(err, KES_WRONG_USAGE,
 				"--weight and --off-cpu go with .svg, .folded and .pb.gz");
-	if (!format->chooses_tasks &&
-	    (view.filter.pids.count || view.filter.comms.count || view.filter.has_cpus))
+	if (!format->chooses_tasks && (kes_event_filter_chooses_tasks(&view.filter) || view.filter.has_cpus))
 		return kes_fail(err, KES_WRONG_USAGE,
 				"a Perfetto trace has every task and CPU, to be chosen in its viewer; only "
-				"--from and "
-				"--to narrow it");
+				"--from and --to narrow it");
 	if (kes_file_is_same(view.path, view.output_path))
 		return kes_fail(err, KES_WRONG_USAGE, "-o %s would overwrite the file to read; name another",
 				view.output_path);

@@ -13,12 +13,8 @@ enum {
 
 static struct kes_source_progress *source_for(struct kes_capture_decoder *decoder, uint32_t id)
 {
-	size_t index = decoder->sources.count;
-	if (!kes_map_get(&decoder->source_index, (uint16_t)id, &index) &&
-	    (!KES_VEC_PUSH(&decoder->sources, (struct kes_source_progress){ .id = id, .name = "?" }) ||
-	     !kes_map_put(&decoder->source_index, (uint16_t)id, index)))
-		return NULL;
-	return &decoder->sources.at[index];
+	return KES_MAP_ITEM(&decoder->source_index, &decoder->sources, (uint16_t)id,
+			    (struct kes_source_progress){ .id = id, .name = "?" });
 }
 
 static int on_begin(struct kes_capture_decoder *decoder, Kestrace__Packet *packet, struct kes_error *err)

@@ -23,15 +23,6 @@ static bool locate(void *context, uint64_t address, struct kes_binary **binary, 
 	return code.is_mapped;
 }
 
-static void keep(struct kes_samples *samples, struct kes_finished_stack stack)
-{
-	stack.addresses =
-		kes_pool_copy(&samples->pool, stack.addresses, stack.count * sizeof(*stack.addresses));
-	if (!stack.addresses || !KES_VEC_PUSH(&samples->finished, stack) ||
-	    !kes_map_put(&samples->finished_index, stack.key, samples->finished.count - 1))
-		samples->pool.failed = true;
-}
-
 /* What `symbolize` stored stands, unless the files at hand lead further. */
 static void finish(struct kes_trace *trace, struct kes_str packed, struct kes_sample *sample)
 {
@@ -54,7 +45,7 @@ static void finish(struct kes_trace *trace, struct kes_str packed, struct kes_sa
 	    samples->finished.at[index].count >= best.count)
 		best = samples->finished.at[index];
 	else if (samples->keeps_finished)
-		keep(samples, best);
+		kes_samples_keep_finished(samples, best);
 
 	memcpy(sample->frames + sample->depth, best.addresses, best.count * sizeof(*best.addresses));
 	sample->depth += best.count;
@@ -66,7 +57,7 @@ void kes_sample_read(struct kes_trace *trace, const struct kes_event *event, str
 {
 	const struct kes_own_event own = kes_own_event_of(&event->record);
 	out->mode = (Kestrace__CpuMode)(own.head.flags % 8);
-	out->end = (Kestrace__StackEnd)(own.head.flags / 8 % 8);
+	out->end = kes_sample_end_of(own.head.flags);
 	out->method = (Kestrace__StackMethod)(own.head.flags / 64 % 8);
 	out->space = own.head.space;
 	out->session_ns = event->session_ns;

@@ -65,21 +65,26 @@ static int on_samples(struct kes_trace *trace, struct kes_own_source source, con
 	return addresses ? 0 : kes_fail_memory(err);
 }
 
+void kes_samples_keep_finished(struct kes_samples *samples, struct kes_finished_stack stack)
+{
+	stack.addresses =
+		kes_pool_copy(&samples->pool, stack.addresses, stack.count * sizeof(*stack.addresses));
+	if (!stack.addresses || !KES_VEC_PUSH(&samples->finished, stack) ||
+	    !kes_map_put(&samples->finished_index, stack.key, samples->finished.count - 1))
+		samples->pool.failed = true;
+}
+
 static int on_finished(struct kes_samples *samples, const Kestrace__FinishedStacks *in, struct kes_error *err)
 {
 	for (size_t i = 0; i < in->n_stacks; i++) {
 		const Kestrace__FinishedStacks__Stack *stack = in->stacks[i];
 		const size_t count = KES_MIN(stack->n_addresses, (size_t)KES_USER_FRAMES_MAX);
-		const struct kes_finished_stack kept = {
-			stack->key, kes_pool_copy(&samples->pool, stack->addresses, count * sizeof(uint64_t)),
-			count, stack->end, stack->method
-		};
-		if (!kept.addresses || !KES_VEC_PUSH(&samples->finished, kept) ||
-		    !kes_map_put(&samples->finished_index, kept.key, samples->finished.count - 1))
-			return kes_fail_memory(err);
+		kes_samples_keep_finished(samples,
+					  (struct kes_finished_stack){ stack->key, stack->addresses, count,
+								       stack->end, stack->method });
 	}
 	samples->stored_count = samples->finished.count;
-	return 0;
+	return samples->pool.failed ? kes_fail_memory(err) : 0;
 }
 
 int kes_samples_take(struct kes_trace *trace, struct kes_own_source source, const Kestrace__Packet *packet,
@@ -123,7 +128,7 @@ void kes_samples_account(struct kes_samples *samples, const struct kes_event *ev
 	const struct kes_own_record head = kes_own_event_of(&event->record).head;
 	if (event->kind->role == KES_ROLE_SAMPLE) {
 		samples->count++;
-		samples->skipped += head.flags / 8 % 8 == KESTRACE__STACK_END__SKIPPED;
+		samples->skipped += kes_sample_end_of(head.flags) == KESTRACE__STACK_END__SKIPPED;
 	} else {
 		samples->lost += head.number;
 		samples->pauses += !head.number;

@@ -47,6 +47,15 @@ struct kes_samples {
 int kes_samples_take(struct kes_trace *trace, struct kes_own_source source, const Kestrace__Packet *packet,
 		     struct kes_error *err);
 
+/** Copies @stack's addresses. If memory is out, the pool fails. */
+void kes_samples_keep_finished(struct kes_samples *samples, struct kes_finished_stack stack);
+
+/** A sample's flags hold its mode, its end and its method, in three bits each. */
+static inline Kestrace__StackEnd kes_sample_end_of(uint32_t flags)
+{
+	return (Kestrace__StackEnd)(flags / 8 % 8);
+}
+
 /** Counts a sample or a gap; and after the last event, warns of what is missing. */
 void kes_samples_account(struct kes_samples *samples, const struct kes_event *event);
 void kes_samples_audit(struct kes_trace *trace);

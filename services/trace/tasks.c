@@ -1,5 +1,7 @@
 #include "trace/tasks.h"
 
+#include <fnmatch.h>
+
 #include "base/scope.h"
 
 static const struct kes_task idle = { .is_named = true, .name = "<idle>" };
@@ -16,12 +18,10 @@ static size_t count_until(const struct kes_task_history *history, uint64_t time_
 
 static int insert(struct kes_tasks *tasks, uint32_t pid, struct kes_task change, struct kes_error *err)
 {
-	size_t index = tasks->histories.count;
-	if (!kes_map_get(&tasks->index, pid, &index) &&
-	    (!KES_VEC_PUSH(&tasks->histories, (struct kes_task_history){ .pid = pid }) ||
-	     !kes_map_put(&tasks->index, pid, index)))
+	struct kes_task_history *history =
+		KES_MAP_ITEM(&tasks->index, &tasks->histories, pid, (struct kes_task_history){ .pid = pid });
+	if (!history)
 		return kes_fail_memory(err);
-	struct kes_task_history *history = &tasks->histories.at[index];
 	const size_t place = count_until(history, change.from_ns);
 	if (!KES_VEC_PUSH(&history->changes, change))
 		return kes_fail_memory(err);
@@ -104,6 +104,12 @@ const struct kes_task *kes_tasks_fork_of(const struct kes_tasks *tasks, uint32_t
 		if (history->changes.at[count].is_fork)
 			return &history->changes.at[count];
 	return NULL;
+}
+
+bool kes_task_is_called(const struct kes_task *task, const char *pattern)
+{
+	return fnmatch(pattern, task->name, 0) == 0 ||
+	       strncmp(pattern, task->name, sizeof(task->name) - 1) == 0;
 }
 
 void kes_tasks_free(struct kes_tasks *tasks)

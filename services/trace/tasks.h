@@ -42,4 +42,7 @@ const struct kes_task *kes_tasks_find(struct kes_tasks *tasks, uint32_t pid, uin
 /** The fork that made the task that had @pid then, or null. */
 const struct kes_task *kes_tasks_fork_of(const struct kes_tasks *tasks, uint32_t pid, uint64_t time_ns);
 
+/** @pattern is a glob, or a name that may be longer than the kernel keeps. */
+bool kes_task_is_called(const struct kes_task *task, const char *pattern);
+
 void kes_tasks_free(struct kes_tasks *tasks);

@@ -138,6 +138,12 @@ int kes_trace_skip(struct kes_trace *trace, struct kes_error *err);
 /** The event that follows @event on the same CPU and buffer, if it is at hand and no loss lies between. */
 bool kes_trace_peek(struct kes_trace *trace, const struct kes_event *event, struct kes_event *next);
 
+/** Null if the file does not describe it. */
+static inline const Kestrace__Device *kes_trace_device(const struct kes_trace *trace)
+{
+	return trace->session ? trace->session->device : NULL;
+}
+
 /** A time on the session's clock, as the kernel would have stamped it. */
 static inline uint64_t kes_trace_event_time(const struct kes_trace *trace, uint64_t session_ns)
 {

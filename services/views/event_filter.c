@@ -1,6 +1,5 @@
 #include "views/event_filter.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 
 #include "kernel/event_names.h"
@@ -70,15 +69,14 @@ static bool shows_kind(struct kes_event_filter *filter, const struct kes_event_k
 bool kes_event_filter_has_task(const struct kes_event_filter *filter, struct kes_trace *trace, uint32_t pid,
 			       uint64_t time_ns)
 {
-	if (!filter->pids.count && !filter->comms.count)
+	if (!kes_event_filter_chooses_tasks(filter))
 		return true;
 	const struct kes_task *task = kes_tasks_find(&trace->tasks, pid, time_ns);
 	for (size_t i = 0; i < filter->pids.count; i++)
 		if (filter->pids.at[i] == pid || (task->tgid && filter->pids.at[i] == task->tgid))
 			return true;
 	for (size_t i = 0; i < filter->comms.count; i++)
-		if (fnmatch(filter->comms.at[i], task->name, 0) == 0 ||
-		    strncmp(filter->comms.at[i], task->name, sizeof(task->name) - 1) == 0)
+		if (kes_task_is_called(task, filter->comms.at[i]))
 			return true;
 	return false;
 }
@@ -100,9 +98,9 @@ static bool shows_task(const struct kes_event_filter *filter, struct kes_trace *
 bool kes_event_filter_shows(struct kes_event_filter *filter, struct kes_trace *trace,
 			    const struct kes_event *event)
 {
-	const bool in_view = (!filter->has_cpus || event->stream->cpu == KES_NO_CPU ||
-			      kes_cpu_list_has(&filter->cpus, event->stream->cpu)) &&
-			     event->time >= filter->from && event->time <= filter->to;
+	const bool in_view =
+		(event->stream->cpu == KES_NO_CPU || kes_event_filter_has_cpu(filter, event->stream->cpu)) &&
+		kes_event_filter_has_time(filter, event->time);
 	if (!event->kind)
 		return in_view;
 	uint8_t *last_shown =

@@ -30,6 +30,21 @@ int kes_event_filter_check(const struct kes_event_filter *filter, const struct k
 bool kes_event_filter_shows(struct kes_event_filter *filter, struct kes_trace *trace,
 			    const struct kes_event *event);
 
+static inline bool kes_event_filter_chooses_tasks(const struct kes_event_filter *filter)
+{
+	return filter->pids.count || filter->comms.count;
+}
+
+static inline bool kes_event_filter_has_cpu(const struct kes_event_filter *filter, uint32_t cpu)
+{
+	return !filter->has_cpus || kes_cpu_list_has(&filter->cpus, cpu);
+}
+
+static inline bool kes_event_filter_has_time(const struct kes_event_filter *filter, uint64_t time)
+{
+	return time >= filter->from && time <= filter->to;
+}
+
 /** Whether the pids and names, if any are set, take in that task. */
 bool kes_event_filter_has_task(const struct kes_event_filter *filter, struct kes_trace *trace, uint32_t pid,
 			       uint64_t time_ns);

@@ -101,16 +101,6 @@ static void add_member(struct kes_buf *out, const char *key, const char *text)
 		kes_buf_add_text(out, "null");
 }
 
-static void add_notes(struct kes_buf *out, const char *key, const struct kes_notes *notes)
-{
-	kes_buf_printf(out, ",\"%s\":[", key);
-	for (size_t i = 0; i < notes->texts.count; i++) {
-		kes_buf_add_text(out, i ? "," : "");
-		kes_escape_json(out, kes_str_of(notes->texts.at[i]));
-	}
-	kes_buf_add_char(out, ']');
-}
-
 static void add_json(struct facts *facts, struct kes_buf *out)
 {
 	const struct kes_trace *trace = facts->trace;
@@ -165,8 +155,8 @@ static void add_json(struct facts *facts, struct kes_buf *out)
 	}
 	kes_buf_add_char(out, ']');
 	add_member(out, "config", kes_buf_text(&facts->config));
-	add_notes(out, "warnings", &trace->warnings);
-	add_notes(out, "damage", &trace->damage);
+	kes_add_texts_member(out, "warnings", &trace->warnings.texts);
+	kes_add_texts_member(out, "damage", &trace->damage.texts);
 	kes_buf_add_text(out, "}\n");
 }
 
@@ -183,7 +173,7 @@ int kes_view_info(struct kes_trace *trace, bool json, struct kes_output *output,
 	static const Kestrace__Device no_device = KESTRACE__DEVICE__INIT;
 	const Kestrace__SessionBegin *session = trace->session;
 	struct facts facts = { .trace = trace,
-			       .device = session && session->device ? session->device : &no_device };
+			       .device = kes_trace_device(trace) ? kes_trace_device(trace) : &no_device };
 	facts.lost = kes_trace_lost(trace, &facts.lost_is_exact);
 	if (session && session->config)
 		kes_message_to_text(&session->config->base, &facts.config);

@@ -11,9 +11,9 @@ static void mark_trigger(struct kes_report *report, uint64_t next_ns)
 		return;
 	report->has_marked_trigger = true;
 	const struct kes_event_filter *filter = report->filter;
-	const bool is_choosy = filter && (filter->events.count || filter->pids.count || filter->comms.count ||
+	const bool is_choosy = filter && (filter->events.count || kes_event_filter_chooses_tasks(filter) ||
 					  filter->has_cpus);
-	if (!(report->json && is_choosy) && (!filter || (time >= filter->from && time <= filter->to)))
+	if (!(report->json && is_choosy) && (!filter || kes_event_filter_has_time(filter, time)))
 		(report->json ? kes_view_trigger_json : kes_view_trigger_text)(trace, &report->output->text);
 }
 

@@ -107,7 +107,7 @@ static int add_trigger(struct writer *writer, const struct kes_event_filter *fil
 					 .kind = writer->trigger };
 	if (next_time <= event.time)
 		return 0;
-	writer->trigger->count = event.time >= filter->from && event.time <= filter->to;
+	writer->trigger->count = kes_event_filter_has_time(filter, event.time);
 	const int result = writer->trigger->count ? add_event(writer, &event, err) : 0;
 	writer->trigger = NULL;
 	return result;

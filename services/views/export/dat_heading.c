@@ -186,7 +186,7 @@ static void add_options(struct heading heading, uint32_t cpus)
 	if (names_clock(trace))
 		begin_option(heading, KES_DAT_OPTION_CLOCK);
 
-	const Kestrace__Device *device = trace->session ? trace->session->device : NULL;
+	const Kestrace__Device *device = kes_trace_device(trace);
 	size_t mark = begin_option(heading, KES_DAT_OPTION_UNAME);
 	if (device)
 		kes_buf_printf(heading.out, "Linux %s %s %s", kes_str_of(device->hostname).at,
@@ -225,8 +225,9 @@ static uint32_t count_cpus(const struct kes_dat_writer *writer)
 {
 	const struct kes_trace *trace = writer->trace;
 	uint32_t cpus = (uint32_t)writer->pages.lanes.count;
-	if (trace->session && trace->session->device && trace->session->device->cpus <= KES_CPUS_MAX)
-		cpus = KES_MAX(cpus, trace->session->device->cpus);
+	const Kestrace__Device *device = kes_trace_device(trace);
+	if (device && device->cpus <= KES_CPUS_MAX)
+		cpus = KES_MAX(cpus, device->cpus);
 	for (size_t i = 0; i < trace->merge.streams.count; i++)
 		if (trace->merge.streams.at[i]->cpu < KES_CPUS_MAX)
 			cpus = KES_MAX(cpus, trace->merge.streams.at[i]->cpu + 1);

@@ -33,8 +33,8 @@ static void describe(enum kes_weight weight, uint64_t total, struct kes_buf *out
 static int refuse(const struct kes_export *job, struct kes_error *err)
 {
 	const struct kes_event_filter *filter = job->filter;
-	const bool is_narrowed = filter->pids.count || filter->comms.count || filter->has_cpus ||
-				 filter->from || filter->to != UINT64_MAX;
+	const bool is_narrowed = kes_event_filter_chooses_tasks(filter) || filter->has_cpus || filter->from ||
+				 filter->to != UINT64_MAX;
 	const struct kes_weight_words *words = &kes_weight_words[job->weight % KES_WEIGHT_COUNT];
 	return kes_fail(err, -ENODATA, "it has no %s%s. To get some: kestrace record TARGET %s%s",
 			job->weight == KES_WEIGHT_COUNT     ? "samples, function_graph calls or stacks"

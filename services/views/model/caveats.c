@@ -4,7 +4,7 @@
 
 void kes_add_device(struct kes_buf *out, const struct kes_trace *trace)
 {
-	const Kestrace__Device *device = trace->session ? trace->session->device : NULL;
+	const Kestrace__Device *device = kes_trace_device(trace);
 	if (device)
 		kes_buf_printf(out, "%s, Linux %s %s", kes_str_of(device->hostname).at,
 			       kes_str_of(device->kernel_release).at, kes_str_of(device->machine).at);

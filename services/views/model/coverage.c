@@ -1,7 +1,5 @@
 #include "views/model/coverage.h"
 
-#include <fnmatch.h>
-
 #include "kernel/event_names.h"
 
 enum {
@@ -45,9 +43,9 @@ bool kes_coverage_has_task(const struct kes_coverage *coverage, struct kes_trace
 	if (!coverage->chooses_tasks)
 		return true;
 	const Kestrace__FtraceConfig *config = coverage->config;
-	const char *name = kes_tasks_find(&trace->tasks, pid, session_ns)->name;
+	const struct kes_task *task = kes_tasks_find(&trace->tasks, pid, session_ns);
 	for (size_t i = 0; pid && i < config->n_comms; i++)
-		if (fnmatch(config->comms[i], name, 0) == 0 || strncmp(config->comms[i], name, 15) == 0)
+		if (kes_task_is_called(task, config->comms[i]))
 			return true;
 	for (size_t depth = 0; pid && depth < ANCESTORS_MAX; depth++) {
 		const uint32_t process = kes_tasks_find(&trace->tasks, pid, session_ns)->tgid;

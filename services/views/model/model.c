@@ -27,7 +27,7 @@ void kes_model_weigh(struct kes_model *model, uint32_t pid, uint32_t cpu, uint64
 		     enum kes_weight weight, uint64_t amount)
 {
 	const struct kes_event_filter *filter = model->filter;
-	if (node && !model->is_early && (!filter->has_cpus || kes_cpu_list_has(&filter->cpus, cpu)) &&
+	if (node && !model->is_early && kes_event_filter_has_cpu(filter, cpu) &&
 	    kes_event_filter_has_task(filter, model->trace, pid, kes_model_session_ns(model, time)))
 		kes_profile_weigh(&model->profile, node, weight, amount);
 }

@@ -60,13 +60,6 @@ static void add_part(struct kes_buf *out, const char *name, uint64_t ns, uint64_
 	kes_add_bar(out, percent);
 }
 
-static void end_line(struct kes_buf *out)
-{
-	while (out->size && out->data[out->size - 1] == ' ')
-		out->size--;
-	kes_buf_add_char(out, '\n');
-}
-
 void kes_interval_add_text(struct kes_buf *out, const struct kes_model *model,
 			   const struct kes_interval *interval)
 {
@@ -75,15 +68,15 @@ void kes_interval_add_text(struct kes_buf *out, const struct kes_model *model,
 	if (interval->interrupted_ns)
 		kes_buf_printf(out, "  interrupts took %s of it",
 			       kes_duration_words(interval->interrupted_ns).text);
-	end_line(out);
+	kes_end_line(out);
 	add_part(out, "runnable", interval->runnable_ns, all_ns);
 	kes_buf_add_text(out, interval->rivals.count ? "  behind " : "");
 	kes_add_rivals(out, model, &interval->rivals, 2);
-	end_line(out);
+	kes_end_line(out);
 	add_part(out, "blocked", interval->blocked_ns, all_ns);
 	if (interval->sleep_count > 1)
 		kes_buf_printf(out, "  in %zu sleeps", interval->sleep_count);
-	end_line(out);
+	kes_end_line(out);
 }
 
 void kes_interval_add_sleeps_text(struct kes_buf *out, const struct kes_model *model,

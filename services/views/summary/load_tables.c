@@ -64,7 +64,7 @@ static void write_cpus(const struct kes_load *load, struct kes_sheet *sheet)
 	const struct kes_model *model = &sheet->model;
 	const bool runs = model->schedule.has_switches;
 	const uint64_t all_ns = kes_sheet_duration_ns(sheet);
-	const Kestrace__Device *device = model->trace->session ? model->trace->session->device : NULL;
+	const Kestrace__Device *device = kes_trace_device(model->trace);
 	const size_t count =
 		KES_MAX(load->cpus.count, device && device->cpus <= KES_CPUS_MAX ? device->cpus : 0);
 	for (uint32_t i = 0; (runs || model->samples) && i < count; i++) {
@@ -179,8 +179,7 @@ void kes_load_write(struct kes_load *load, struct kes_sheet *sheet)
 		kes_sheet_note(sheet,
 			       "CPU time is estimated from the samples. It reads low if some were lost, or "
 			       "if a CPU ran below its top speed; `record -e sched` measures it");
-	const struct kes_event_filter *filter = sheet->model.filter;
-	if ((filter->pids.count || filter->comms.count) &&
+	if (kes_event_filter_chooses_tasks(sheet->model.filter) &&
 	    (sheet->model.schedule.has_switches || sheet->model.samples))
 		kes_sheet_note(sheet, "%s",
 			       load->tasks.count ? "the CPUs' figures are of the chosen tasks alone"

@@ -9,8 +9,7 @@
 
 bool kes_sheet_has_cpu(const struct kes_sheet *sheet, uint32_t cpu)
 {
-	const struct kes_event_filter *filter = sheet->model.filter;
-	return !filter->has_cpus || kes_cpu_list_has(&filter->cpus, cpu);
+	return kes_event_filter_has_cpu(sheet->model.filter, cpu);
 }
 
 bool kes_sheet_has_task(const struct kes_sheet *sheet, uint32_t pid, uint64_t time)
@@ -86,16 +85,6 @@ void kes_sheet_write(struct kes_sheet *sheet, struct kes_table *table)
 		kes_table_write_text(table, sheet->top, sheet->top, sheet->out);
 }
 
-static void add_texts(struct kes_buf *out, const char *key, const struct kes_strings *texts)
-{
-	kes_buf_printf(out, ",\"%s\":[", key);
-	for (size_t i = 0; i < texts->count; i++) {
-		kes_buf_add_text(out, i ? "," : "");
-		kes_escape_json(out, kes_str_of(texts->at[i]));
-	}
-	kes_buf_add_char(out, ']');
-}
-
 static void add_losses(const struct kes_sheet *sheet)
 {
 	const struct kes_model *model = &sheet->model;
@@ -134,9 +123,9 @@ int kes_sheet_end(struct kes_sheet *sheet, struct kes_error *err)
 	struct kes_buf *out = sheet->out;
 	add_losses(sheet);
 	if (sheet->json) {
-		add_texts(out, "notes", &sheet->notes);
-		add_texts(out, "warnings", &sheet->model.trace->warnings.texts);
-		add_texts(out, "incomplete", &sheet->model.trace->damage.texts);
+		kes_add_texts_member(out, "notes", &sheet->notes);
+		kes_add_texts_member(out, "warnings", &sheet->model.trace->warnings.texts);
+		kes_add_texts_member(out, "incomplete", &sheet->model.trace->damage.texts);
 		kes_buf_add_text(out, "}\n");
 	}
 	for (size_t i = 0; !sheet->json && i < sheet->notes.count; i++) {

@@ -74,9 +74,7 @@ static void add_line(const struct kes_column *columns, const size_t *widths, con
 		if (columns[i].type == KES_COLUMN_BAR)
 			kes_add_bar(out, row ? row->cells[i].real : 0);
 	}
-	while (out->size && out->data[out->size - 1] == ' ')
-		out->size--;
-	kes_buf_add_char(out, '\n');
+	kes_end_line(out);
 	out->failed |= text.failed;
 }
 

@@ -65,7 +65,7 @@ static void add_heading(struct kes_perfetto *writer)
 	kes_proto_number(writer->out, PACKET_FLAGS, FLAG_STATE_CLEARED);
 	kes_perfetto_add_sample_defaults(writer);
 	kes_proto_end(writer->out, first);
-	add_system(writer, trace->session ? trace->session->device : NULL);
+	add_system(writer, kes_trace_device(trace));
 	const Kestrace__SessionBegin__Clocks *clocks = trace->session ? trace->session->clocks : NULL;
 	if (!clocks)
 		return;

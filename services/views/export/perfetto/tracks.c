@@ -180,9 +180,8 @@ void kes_perfetto_add_loss(struct kes_perfetto *writer)
 void kes_perfetto_add_trigger(struct kes_perfetto *writer)
 {
 	const struct kes_trace *trace = writer->model.trace;
-	const struct kes_event_filter *filter = writer->model.filter;
 	const uint64_t time = kes_trace_event_time(trace, trace->story.trigger.time_ns);
-	if (!trace->story.trigger.has_fired || time < filter->from || time > filter->to)
+	if (!trace->story.trigger.has_fired || !kes_event_filter_has_time(writer->model.filter, time))
 		return;
 	const uint64_t uuid = uuid_of(writer, &(struct description){ .name = kes_str_of("TRIGGER") });
 	kes_perfetto_end(
