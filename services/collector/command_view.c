@@ -22,22 +22,16 @@ static const struct kes_flag report_flags[] = {
 	{ 0 },
 };
 
-static int open_view(struct kes_arguments *arguments, struct kes_view *view, struct kes_error *err)
-{
-	KES_TRY(kes_view_read_arguments(view, arguments, err));
-	KES_TRY(kes_view_open(view, &view->debug, err));
-	// A report that goes to a terminal or a pager is its own sign of progress.
-	struct stat output;
-	if (fstat(STDOUT_FILENO, &output) == 0 && S_ISREG(output.st_mode))
-		kes_progress_follow(&view->progress, view->trace);
-	return 0;
-}
-
 static int run_report(struct kes_arguments *arguments, struct kes_error *err)
 {
 	KES_AUTO(view) struct kes_view view = KES_VIEW_INIT;
-	KES_TRY(open_view(arguments, &view, err));
+	KES_TRY(kes_view_read_arguments(&view, arguments, err));
+	KES_TRY(kes_view_open(&view, &view.debug, err));
 	KES_TRY(kes_event_filter_check(&view.filter, view.trace, err));
+	// A report that goes to a terminal or a pager is its own sign of progress.
+	struct stat output;
+	if (fstat(STDOUT_FILENO, &output) == 0 && S_ISREG(output.st_mode))
+		kes_progress_follow(&view.progress, view.trace);
 
 	KES_AUTO(report)
 	struct kes_report report = {
@@ -58,7 +52,8 @@ static int run_report(struct kes_arguments *arguments, struct kes_error *err)
 static int run_info(struct kes_arguments *arguments, struct kes_error *err)
 {
 	KES_AUTO(view) struct kes_view view = KES_VIEW_INIT;
-	KES_TRY(open_view(arguments, &view, err));
+	KES_TRY(kes_view_read_arguments(&view, arguments, err));
+	KES_TRY(kes_view_open(&view, &view.debug, err));
 	kes_progress_follow(&view.progress, view.trace);
 	return kes_tell_outcome(view.trace, kes_view_info(view.trace, view.json, &view.output, err));
 }
@@ -66,12 +61,13 @@ static int run_info(struct kes_arguments *arguments, struct kes_error *err)
 static int run_symbolize(struct kes_arguments *arguments, struct kes_error *err)
 {
 	KES_AUTO(view) struct kes_view view = KES_VIEW_INIT;
-	KES_TRY(open_view(arguments, &view, err));
+	KES_TRY(kes_view_read_arguments(&view, arguments, err));
 	if (!view.output_path)
 		return kes_fail(err, KES_WRONG_USAGE, "name the copy with -o OUT.kes");
 	if (kes_file_is_same(view.path, view.output_path))
 		return kes_fail(err, KES_WRONG_USAGE, "-o %s would overwrite the capture; name another file",
 				view.output_path);
+	KES_TRY(kes_view_open(&view, &view.debug, err));
 	kes_progress_follow(&view.progress, view.trace);
 	struct kes_symbolize_counts counts;
 	KES_TRY(kes_view_symbolize(view.trace, view.output_path, &counts, err));

@@ -141,8 +141,7 @@ static int copy_agent(struct kes_carrier *carrier, const char *path, struct kes_
 				err, -ENOSPC,
 				"the device has no folder that takes a program of %s: /tmp, /run, /dev/shm, "
 				"/var/tmp, the home folder and /dev are each read-only, full or noexec; "
-				"mount "
-				"a tmpfs on one, or install kestraced there",
+				"mount a tmpfs on one, or install kestraced there",
 				kes_buf_text(&size));
 		kes_tell("copying kestraced (%s) to the device's %.*s", kes_buf_text(&size),
 			 KES_STR_ARG(place));

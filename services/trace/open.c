@@ -27,8 +27,7 @@ static int read_symbol_text(struct kes_trace *trace, int fd, struct kes_error *e
 	if (!table.symbols.count)
 		return kes_fail(err, -EBADMSG,
 				"it is not a capture, a trace.dat or an ELF file, and no line of it is a "
-				"text symbol such "
-				"as \"c0100000 T _stext\"");
+				"text symbol such as \"c0100000 T _stext\"");
 	if (table.bad_lines)
 		kes_notes_add(&trace->warnings,
 			      "skipped %zu lines that are not symbols; the first is line %zu",

@@ -7,6 +7,8 @@ enum {
 	FIELDS_MAX = KES_PROBE_ARGUMENTS_MAX + 16,
 	// Pointers this near to zero, on either side, are null or an error code.
 	INVALID_REACH = 4096,
+	// No sound format has a field that is larger, or a heading that lies further on.
+	FIELD_BYTES_MAX = 4096,
 	RECORD_MAX = 0xffff,
 };
 
@@ -85,7 +87,6 @@ static int read_site(const Kestrace__Probe *probe, const struct kes_format *form
 	*site = (struct kes_probe_site){ .name = strdup(probe->name),
 					 .label = strdup(kes_str_of(given->label).at),
 					 .line = strdup(kes_str_of(given->line).at),
-					 .is_in_program = probe->program != NULL,
 					 .is_return = probe->on_return,
 					 .is_latency = probe->latency,
 					 .has_filter = probe->filter != NULL,
@@ -118,7 +119,7 @@ static uint32_t declare(struct kes_buf *text, const struct kes_probe_value *valu
 {
 	const bool is_array = value->field && value->field->shape != KES_FIELD_NUMBER && !is_text(value);
 	const uint32_t element_size = is_array ? value->field->element_size : value->size;
-	const uint32_t size = is_text(value) ? 4 : KES_MIN(value->size, 4096U);
+	const uint32_t size = is_text(value) ? 4 : KES_MIN(value->size, (uint32_t)FIELD_BYTES_MAX);
 	if (is_text(value))
 		kes_buf_printf(text, "field:__data_loc char[] %s", name);
 	else if (value->is_address && !is_array)
@@ -138,7 +139,7 @@ static int add_shown(struct kes_kinds *kinds, struct kes_probe_site *first, stru
 	uint32_t offset = 0;
 	for (size_t i = 0; i < first->format->fields.count; i++) {
 		const struct kes_field *field = &first->format->fields.at[i];
-		if (!is_heading(field) || field->shape != KES_FIELD_NUMBER || field->offset > INVALID_REACH)
+		if (!is_heading(field) || field->shape != KES_FIELD_NUMBER || field->offset > FIELD_BYTES_MAX)
 			continue;
 		kes_buf_printf(&text, "field:%s %s; offset:%u; size:%u; signed:%d;\n", field->type,
 			       field->name, field->offset, field->size, field->is_signed);

@@ -25,7 +25,7 @@ struct kes_probe_value {
 /** One site. Its event's kind owns it. */
 struct kes_probe_site {
 	char *name, *label, *line;
-	bool is_in_program, is_return, is_latency, has_filter;
+	bool is_return, is_latency, has_filter;
 	uint64_t slower_than_ns;
 	const struct kes_format *format;
 	const struct kes_field *stack_pointer;

@@ -14,8 +14,7 @@ struct kes_story {
 	} command;
 	struct {
 		bool has_fired;
-		uint64_t time_ns;  // on the session's clock: add the trace's clock_offset_ns for an event's
-				   // time
+		uint64_t time_ns;  // on the session's clock
 		char cause[256];   // from the device: escape it
 	} trigger;
 	// A ring's snapshot, a rotated file or a second host's capture starts in the middle of its session.

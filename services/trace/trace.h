@@ -72,7 +72,7 @@ struct kes_notes {
 };
 
 struct kes_trace {
-	const char *file_kind;  // "capture" or "trace.dat"
+	const char *file_kind;  // "capture", "trace.dat" or "kallsyms"; null for a live session
 	uint32_t file_version;
 	uint64_t file_bytes;
 	uint64_t whole_bytes, last_sequence;  // where a capture's last whole frame ends, and its number

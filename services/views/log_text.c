@@ -2,7 +2,6 @@
 
 #include "base/escape.h"
 #include "views/place.h"
-#include "views/resolve.h"
 
 #define KERNEL_OFFSET "Kernel Offset: "
 

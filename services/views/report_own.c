@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "trace/print/event_text.h"
 #include "views/place.h"
 #include "views/report.h"
 

@@ -11,7 +11,8 @@ enum {
 	ALIASES_SHOWN = 6,
 };
 
-void kes_resolve_note_lack(struct kes_subject *subject, const struct kes_place *place)
+/* Warns that a place has no frames, if the user can be taken to expect some. */
+static void note_lack(struct kes_subject *subject, const struct kes_place *place)
 {
 	const bool expects_frames = subject->kind == KES_SUBJECT_KERNEL
 					    ? kes_resolver_has_frames(&subject->trace->resolver)
@@ -153,13 +154,12 @@ int kes_resolve_words(struct kes_resolve *resolve, struct kes_str text, struct k
 			asked.size = KES_MIN(asked.size, (size_t)80);
 			return kes_fail(err, -EINVAL,
 					"\"%.*s\" is neither a hex address of up to 64 bits nor a place such "
-					"as vfs_read+0x1c; "
-					"for a log or an oops, use --text",
+					"as vfs_read+0x1c; for a log or an oops, use --text",
 					KES_STR_ARG(asked));
 		}
 		text = kes_str_skip(text, asked.size);
 		if (place.symbol.name)
-			kes_resolve_note_lack(resolve->subject, &place);
+			note_lack(resolve->subject, &place);
 		if (resolve->json)
 			add_json(resolve, &place);
 		else

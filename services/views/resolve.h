@@ -23,7 +23,4 @@ struct kes_resolve {
  */
 int kes_resolve_words(struct kes_resolve *resolve, struct kes_str text, struct kes_error *err);
 
-/** Warns that a place has no frames, if the user can be taken to expect some. */
-void kes_resolve_note_lack(struct kes_subject *subject, const struct kes_place *place);
-
 void kes_auto_resolve(struct kes_resolve *resolve);

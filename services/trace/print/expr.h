@@ -9,7 +9,6 @@
 #include "base/buf.h"
 #include "kernel/c_type.h"
 #include "kernel/event_format.h"
-#include "trace/print/token.h"
 
 #define KES_EXPR_LOCALS_MAX 32u
 

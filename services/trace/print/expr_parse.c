@@ -1,4 +1,5 @@
 #include "trace/print/expr.h"
+#include "trace/print/token.h"
 
 enum {
 	// Both bound the use of the stack.

@@ -1,6 +1,7 @@
 #include "trace/print/print_fmt.h"
 
 #include "trace/print/expr.h"
+#include "trace/print/token.h"
 
 enum {
 	MEMO_BITS = 4

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "base/escape.h"
 #include "trace/print/event_text.h"
 #include "views/export/export.h"
 #include "views/report.h"

@@ -56,13 +56,6 @@ static void add_page_headers(struct heading heading)
 	end_length(heading, mark, 8);
 }
 
-/* trace-cmd takes only a C name for an event's or a group's. */
-static void add_name(struct kes_buf *out, const char *name)
-{
-	for (; *name; name++)
-		kes_buf_add(out, kes_is_word(*name) ? name : "_", 1);
-}
-
 static void add_format(struct heading heading, const struct kes_event_kind *kind)
 {
 	struct kes_buf *out = heading.out;
@@ -76,17 +69,15 @@ static void add_format(struct heading heading, const struct kes_event_kind *kind
 			kes_buf_printf(out, "%.*s\n", KES_STR_ARG(line));
 	}
 	if (!kind->text) {
-		kes_buf_add_text(out, "name: ");
-		add_name(out, kind->format->name);
 		kes_buf_printf(out,
-			       "\nID: %u\nformat:\n"
+			       "name: %s\nID: %u\nformat:\n"
 			       "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
 			       "\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
 			       "\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
 			       "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
 			       "\tfield:__data_loc char[] text;\toffset:8;\tsize:4;\tsigned:0;\n\n"
 			       "print fmt: \"%%s\", __get_str(text)\n",
-			       id);
+			       kind->format->name, id);
 	}
 	end_length(heading, mark, 8);
 }

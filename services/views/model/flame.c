@@ -88,7 +88,7 @@ int kes_flame_weigh_functions(const struct kes_profile *profile, const struct ke
 	if (!under_way || !KES_VEC_RESERVE(out, profile->functions.count))
 		return kes_fail_memory(err);
 	for (; out->count < profile->functions.count; out->count++)
-		out->at[out->count] = (struct kes_function_weight){ .function = (uint32_t)out->count };
+		out->at[out->count] = (struct kes_function_weight){ 0 };
 	const struct kes_flame_frame *frames = flame->frames.at;
 	for (uint32_t i = 1; i < flame->frames.count; i++) {
 		for (uint32_t left = i - 1; left != frames[i].parent; left = frames[left].parent)

@@ -15,7 +15,6 @@ struct kes_flame {
 };
 
 struct kes_function_weight {
-	uint32_t function;
 	uint64_t self, total;  // a recursive function counts once
 };
 

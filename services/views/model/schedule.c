@@ -37,7 +37,7 @@ static void tell_switch(const struct kes_model *model, const struct kes_switch *
 }
 
 /* Ends the CPU's run when its task was last seen. */
-static void end_run(struct kes_model *model, uint32_t number, bool is_open, bool is_last)
+static void end_run(struct kes_model *model, uint32_t number, bool is_last)
 {
 	struct kes_cpu_schedule *cpu = &model->cpus.at[number].schedule;
 	const struct kes_run *run = &cpu->run;
@@ -60,18 +60,17 @@ static void end_run(struct kes_model *model, uint32_t number, bool is_open, bool
 					    .priority = run->priority,
 					    .from = run->from,
 					    .to = run->to,
-					    .is_open = is_open,
 					    .interrupted_ns = KES_MIN(interrupted_ns, run->to - run->from),
 					    .is_last = is_last });
 }
 
 /* The same, for a run whose end was not seen. */
-static void cut_run(struct kes_model *model, uint32_t number, bool is_open)
+static void cut_run(struct kes_model *model, uint32_t number)
 {
 	struct kes_cpu_schedule *cpu = &model->cpus.at[number].schedule;
 	const struct kes_run run = cpu->run;
 	if (cpu->is_known && model->schedule.has_switches && (!cpu->is_guess || run.to > run.from)) {
-		end_run(model, number, is_open, false);
+		end_run(model, number, false);
 		tell_switch(model, &(struct kes_switch){ NULL, run.to, number, run.pid, 0, run.priority,
 							 KES_NO_PRIORITY, 'S' });
 	}
@@ -88,7 +87,7 @@ static void begin_run(struct kes_model *model, uint32_t number, struct kes_run r
 }
 
 /* Ends a wait or a sleep. */
-static void end_span(struct kes_model *model, struct kes_thread *thread, uint64_t time, bool is_open)
+static void end_span(struct kes_model *model, struct kes_thread *thread, uint64_t time)
 {
 	if (thread->kind <= KES_SPAN_RUNNING || time < thread->since)
 		return;
@@ -118,7 +117,6 @@ static void end_span(struct kes_model *model, struct kes_thread *thread, uint64_
 									  .from = from,
 									  .since = thread->since,
 									  .to = time,
-									  .is_open = is_open,
 									  .state = own->state,
 									  .stack = own->stack,
 									  .wake = &thread->wake });
@@ -177,7 +175,7 @@ static void take_wake(struct kes_model *model, const struct kes_event *event)
 	}
 	if (model->hooks->on_span)
 		find_wakers(model, event, thread);
-	end_span(model, thread, event->time, false);
+	end_span(model, thread, event->time);
 	thread->was_seen_asleep = is_whole && thread->kind == KES_SPAN_BLOCKED;
 	thread->kind = KES_SPAN_WOKEN;
 	thread->since = event->time;
@@ -202,7 +200,7 @@ static void switch_in(struct kes_model *model, const struct kes_switch *change)
 	     !model->cpus.at[thread->cpu].schedule.run.pid || cpu->run.from <= thread->since))
 		thread->cpu = change->cpu;
 	thread->priority = change->next_priority;
-	end_span(model, thread, change->time, false);
+	end_span(model, thread, change->time);
 	thread->kind = KES_SPAN_RUNNING;
 	thread->since = change->time;
 	thread->was_woken_early = false;
@@ -227,14 +225,14 @@ static void take_switch(struct kes_model *model, const struct kes_event *event)
 	model->schedule.buffer = event->stream->buffer;
 	if (cpu->is_known && cpu->run.pid != change.prev) {
 		model->schedule.mismatches += !cpu->is_guess && !model->schedule.coverage.chooses_tasks;
-		cut_run(model, change.cpu, false);
+		cut_run(model, change.cpu);
 	}
 	if (!cpu->is_known)
 		begin_run(model, change.cpu, (struct kes_run){ change.time, change.time, change.prev, 0 },
 			  true);
 	cpu->run.to = KES_MAX(cpu->run.to, change.time);
 	cpu->run.priority = change.prev_priority;
-	end_run(model, change.cpu, false, is_dead);
+	end_run(model, change.cpu, is_dead);
 	tell_switch(model, &change);
 
 	struct kes_thread *prev = thread_of(model, change.prev);
@@ -273,7 +271,7 @@ void kes_schedule_take(struct kes_model *model, const struct kes_event *event)
 	if (cpu->is_known && cpu->run.pid == pid) {
 		cpu->run.to = KES_MAX(cpu->run.to, event->time);
 	} else if (!cpu->is_known || cpu->is_guess) {
-		cut_run(model, event->stream->cpu, false);
+		cut_run(model, event->stream->cpu);
 		begin_run(model, event->stream->cpu,
 			  (struct kes_run){ event->time, event->time, pid, KES_NO_PRIORITY }, true);
 	}
@@ -286,7 +284,7 @@ void kes_schedule_take_loss(struct kes_model *model, const struct kes_event *eve
 	const uint32_t cpu = event->stream->cpu;
 	if (model->schedule.has_switches && event->stream->buffer != model->schedule.buffer)
 		return;
-	cut_run(model, cpu, false);
+	cut_run(model, cpu);
 	// A thread that waited may have run in the gap. Only a switch tells a viewer that its wait is over.
 	for (size_t i = 0; model->hooks->on_switch && i < model->schedule.threads.count; i++) {
 		struct kes_thread *thread = &model->schedule.threads.at[i];
@@ -321,7 +319,7 @@ void kes_schedule_begin_at(struct kes_model *model, uint64_t time)
 		if (!cpu->is_known)
 			continue;
 		cpu->run.to = time;
-		end_run(model, i, true, false);
+		end_run(model, i, false);
 		begin_run(model, i, (struct kes_run){ time, time, cpu->run.pid, cpu->run.priority }, true);
 	}
 }
@@ -334,7 +332,7 @@ void kes_schedule_finish(struct kes_model *model)
 	for (uint32_t i = 0; i < model->cpus.count; i++) {
 		struct kes_run *run = &model->cpus.at[i].schedule.run;
 		run->to = is_whole ? KES_MAX(run->to, model->last_kernel_time) : run->to;
-		cut_run(model, i, true);
+		cut_run(model, i);
 	}
 	for (size_t i = 0; is_whole && model->schedule.has_switches && i < model->schedule.threads.count;
 	     i++) {
@@ -342,7 +340,7 @@ void kes_schedule_finish(struct kes_model *model)
 		thread->wake.count = 0;
 		// One that was woken while it ran unseen may never have waited.
 		if (thread->kind != KES_SPAN_WOKEN || thread->was_seen_asleep)
-			end_span(model, thread, model->last_kernel_time, true);
+			end_span(model, thread, model->last_kernel_time);
 	}
 }
 

@@ -49,7 +49,6 @@ struct kes_span {
 	int32_t priority;  // KES_NO_PRIORITY if not known
 	uint64_t from, to;
 	uint64_t since;  // when a wait or a sleep began, which may be before the times, and so before @from
-	bool is_open;    // it had not ended when the trace did
 
 	uint64_t interrupted_ns;  // of a run
 	bool is_last;             // of a run: the thread died

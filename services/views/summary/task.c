@@ -233,8 +233,7 @@ int kes_summarize_tasks(struct kes_sheet *sheet, struct kes_error *err)
 	if (!model->schedule.has_switches)
 		return kes_fail(err, -ENODATA,
 				"it has no unfiltered sched_switch events, so it does not tell when a task "
-				"ran. To get "
-				"them: kestrace record TARGET --off-cpu");
+				"ran. To get them: kestrace record TARGET --off-cpu");
 	if (!study.threads.count)
 		return kes_fail(
 			err, -ESRCH,
