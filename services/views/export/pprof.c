@@ -167,7 +167,7 @@ static uint64_t add_heading(struct writer *writer, const struct kes_model *model
 
 static void add_sample(struct writer *writer, uint32_t node, uint64_t period_ns)
 {
-	const struct kes_node *nodes = writer->profile->nodes.at;
+	const struct kes_profile_node *nodes = writer->profile->nodes.at;
 	const uint64_t weight = nodes[node].weights[writer->job->weight];
 	struct kes_buf *out = &writer->body;
 	const size_t sample = kes_proto_begin(out, PROFILE_SAMPLE);
@@ -190,7 +190,7 @@ static void add_sample(struct writer *writer, uint32_t node, uint64_t period_ns)
 
 static void add_location(struct writer *writer, uint32_t index)
 {
-	const struct kes_location *location = &writer->profile->locations.at[index];
+	const struct kes_profile_location *location = &writer->profile->locations.at[index];
 	struct kes_buf *out = &writer->body;
 	const size_t mark = kes_proto_begin(out, PROFILE_LOCATION);
 	kes_proto_number(out, LOCATION_ID, index + 1);

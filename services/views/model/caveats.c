@@ -68,7 +68,7 @@ bool kes_caveats_of_samples(const struct kes_model *model, struct kes_strings *o
 		return false;
 	uint64_t cut = 0, unnamed = 0;
 	for (uint32_t i = 1; i < profile->nodes.count; i++) {
-		const struct kes_node *node = &profile->nodes.at[i];
+		const struct kes_profile_node *node = &profile->nodes.at[i];
 		const struct kes_function *function = kes_profile_function_at(profile, i);
 		is_cut[i] = is_cut[node->parent] || function->zone == KES_ZONE_MISSING;
 		cut += is_cut[i] ? node->weights[KES_WEIGHT_SAMPLES] : 0;

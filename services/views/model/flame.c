@@ -20,8 +20,8 @@ static bool merge_nodes(const struct kes_profile *profile, enum kes_weight weigh
 	struct kes_map index = { 0 };
 	bool ok = frame_of && KES_VEC_PUSH(&out->frames, (struct kes_flame_frame){ 0 });
 	for (size_t i = 1; ok && i < profile->nodes.count; i++) {
-		const struct kes_node *node = &profile->nodes.at[i];
-		const struct kes_location *location = &profile->locations.at[node->location];
+		const struct kes_profile_node *node = &profile->nodes.at[i];
+		const struct kes_profile_location *location = &profile->locations.at[node->location];
 		uint32_t at = frame_of[node->parent];
 		for (uint32_t line = location->line_count; ok && line--;) {
 			const uint32_t function = profile->lines.at[location->first_line + line].function;

@@ -39,7 +39,7 @@ static void add_line(struct kes_profile *profile, struct kes_function function,
 }
 
 static uint32_t end_location(struct kes_profile *profile, struct kes_map *index, uint64_t key,
-			     struct kes_location location)
+			     struct kes_profile_location location)
 {
 	location.line_count = (uint32_t)profile->lines.count - location.first_line;
 	return !profile->pool.failed && KES_VEC_PUSH(&profile->locations, location) &&
@@ -51,7 +51,8 @@ static uint32_t end_location(struct kes_profile *profile, struct kes_map *index,
 static uint32_t add_place(struct kes_profile *profile, uint64_t key, const struct kes_place *place,
 			  enum kes_zone zone, uint32_t mapping)
 {
-	const struct kes_location location = { place->address, mapping, (uint32_t)profile->lines.count, 0 };
+	const struct kes_profile_location location = { place->address, mapping,
+						       (uint32_t)profile->lines.count, 0 };
 	const char *module = place->symbol.name ? place->symbol.module : place->region;
 	struct kes_function function = { .module = keep_text(profile, kes_str_of(module)), .zone = zone };
 	for (size_t i = 0; i + 1 < place->frames.count; i++) {
@@ -76,7 +77,7 @@ uint32_t kes_profile_label(struct kes_profile *profile, enum kes_zone zone, cons
 	size_t index;
 	if (kes_map_get(&profile->label_index, key, &index))
 		return (uint32_t)index;
-	const struct kes_location location = { .first_line = (uint32_t)profile->lines.count };
+	const struct kes_profile_location location = { .first_line = (uint32_t)profile->lines.count };
 	add_line(profile,
 		 (struct kes_function){ keep_text(profile, kes_str_of(name[0] ? name : "\"\"")),
 					keep_text(profile, kes_str_of("")), zone, false },
@@ -147,9 +148,9 @@ static uint32_t user_location(struct kes_profile *profile, uint32_t space, uint6
 
 uint32_t kes_profile_child(struct kes_profile *profile, uint32_t parent, uint32_t location)
 {
-	const struct kes_node *node =
+	const struct kes_profile_node *node =
 		KES_MAP_ITEM(&profile->node_index, &profile->nodes, (uint64_t)parent << 32 | location,
-			     (struct kes_node){ .parent = parent, .location = location });
+			     (struct kes_profile_node){ .parent = parent, .location = location });
 	return node ? (uint32_t)(node - profile->nodes.at) : fail(profile);
 }
 
@@ -223,7 +224,7 @@ int kes_profile_init(struct kes_profile *profile, struct kes_trace *trace, struc
 	const struct kes_profile_mapping kernel = { .path = "[kernel.kallsyms]",
 						    .id = trace->resolver.files.id,
 						    .end = UINT64_MAX };
-	return !profile->pool.failed && KES_VEC_PUSH(&profile->nodes, (struct kes_node){ 0 }) &&
+	return !profile->pool.failed && KES_VEC_PUSH(&profile->nodes, (struct kes_profile_node){ 0 }) &&
 			       KES_VEC_PUSH(&profile->mappings, kernel)
 		       ? 0
 		       : kes_fail_memory(err);

@@ -41,13 +41,13 @@ struct kes_profile_mapping {
 	uint64_t start, end, offset;
 };
 
-struct kes_location {
+struct kes_profile_location {
 	uint64_t address;
 	uint32_t mapping;
 	uint32_t first_line, line_count;  // the innermost first; there is one at least
 };
 
-struct kes_node {
+struct kes_profile_node {
 	uint32_t parent;  // which comes before it; 0 for a task
 	uint32_t location;
 	uint64_t weights[KES_WEIGHT_COUNT];  // of the stacks that end here
@@ -59,8 +59,8 @@ struct kes_profile {
 	KES_VEC(struct kes_function) functions;
 	KES_VEC(struct kes_profile_line) lines;
 	KES_VEC(struct kes_profile_mapping) mappings;
-	KES_VEC(struct kes_location) locations;
-	KES_VEC(struct kes_node) nodes;
+	KES_VEC(struct kes_profile_location) locations;
+	KES_VEC(struct kes_profile_node) nodes;
 	uint64_t totals[KES_WEIGHT_COUNT];
 	const char *unnamed_reason;  // for the first user address that has no name
 
@@ -93,7 +93,7 @@ static inline void kes_profile_weigh(struct kes_profile *profile, uint32_t node,
 /** The function that holds a location's code: not one that was inlined into it. */
 static inline uint32_t kes_profile_outer(const struct kes_profile *profile, uint32_t location)
 {
-	const struct kes_location *at = &profile->locations.at[location];
+	const struct kes_profile_location *at = &profile->locations.at[location];
 	return profile->lines.at[at->first_line + at->line_count - 1].function;
 }
 

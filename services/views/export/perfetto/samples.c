@@ -42,7 +42,8 @@ static uint64_t mapping_of(struct kes_perfetto *writer, uint32_t index)
 }
 
 /* An inlined call is a frame of its own. */
-static uint64_t frame_of(struct kes_perfetto *writer, const struct kes_location *location, uint32_t index)
+static uint64_t frame_of(struct kes_perfetto *writer, const struct kes_profile_location *location,
+			 uint32_t index)
 {
 	const struct kes_profile *profile = &writer->model.profile;
 	const struct kes_profile_line *line = &profile->lines.at[index];
@@ -76,7 +77,7 @@ static uint64_t stack_of(struct kes_perfetto *writer, uint32_t node)
 		return id;
 	KES_VEC(uint64_t) frames = { 0 };
 	for (; profile->nodes.at[node].parent; node = profile->nodes.at[node].parent) {
-		const struct kes_location *location =
+		const struct kes_profile_location *location =
 			&profile->locations.at[profile->nodes.at[node].location];
 		for (uint32_t i = 0; i < location->line_count; i++)
 			writer->model.failed |=
