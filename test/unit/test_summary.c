@@ -308,6 +308,24 @@ static void add_random_events(struct timeline *line, uint64_t seed)
 	}
 }
 
+/* Exports it, and opens the export. */
+static struct kes_trace *through_dat(struct timeline *line)
+{
+	struct kes_error err;
+	KES_AUTO(fd) int fd = memfd_create("dat", 0);
+	KES_AUTO(output) struct kes_output output = { .fd = fd };
+	KES_AUTO(event_filter) struct kes_event_filter filter = KES_EVENT_FILTER_INIT;
+	KES_AUTO(export)
+	struct kes_export job = { .trace = line->trace, .filter = &filter, .output = &output };
+	assert_ok(kes_export_dat(&job, &err));
+
+	struct kes_trace *copy = NULL;
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	assert_ok(kes_trace_open(path, KES_OPEN_EVENTS, &copy, &err));
+	return copy;
+}
+
 TEST(a_trace_dat_gives_back_every_time_record_and_loss)
 {
 	for (uint64_t seed = 0; seed < 4; seed++) {
@@ -316,17 +334,7 @@ TEST(a_trace_dat_gives_back_every_time_record_and_loss)
 		KES_AUTO(timeline) struct timeline source = timeline_of(abi), twin = timeline_of(abi);
 		add_random_events(&source, seed);
 		add_random_events(&twin, seed);
-		KES_AUTO(fd) int fd = memfd_create("dat", 0);
-		KES_AUTO(output) struct kes_output output = { .fd = fd };
-		KES_AUTO(event_filter) struct kes_event_filter filter = KES_EVENT_FILTER_INIT;
-		KES_AUTO(export)
-		struct kes_export job = { .trace = source.trace, .filter = &filter, .output = &output };
-		assert_ok(kes_export_dat(&job, &err));
-
-		KES_AUTO(trace) struct kes_trace *copy = NULL;
-		char path[32];
-		snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-		assert_ok(kes_trace_open(path, KES_OPEN_EVENTS, &copy, &err));
+		KES_AUTO(trace) struct kes_trace *copy = through_dat(&source);
 		struct kes_event given, got;
 		while (kes_trace_next(twin.trace, &given, &err) > 0) {
 			assert_int_equal(kes_trace_next(copy, &got, &err), 1);
@@ -340,6 +348,31 @@ TEST(a_trace_dat_gives_back_every_time_record_and_loss)
 	}
 }
 
+static void add_own(struct timeline *line, struct kes_own_source source, enum kes_event_role role,
+		    uint64_t time, uint32_t cpu)
+{
+	struct kes_error err;
+	assert_ok(
+		kes_own_events_add(line->trace, source, role, time, cpu, &(struct kes_own_event){ 0 }, &err));
+	assert_ok(kes_own_events_push(line->trace, source, &err));
+}
+
+TEST(samples_and_counters_in_our_trace_dat_are_not_the_kernels_events)
+{
+	KES_AUTO(timeline) struct timeline line = timeline();
+	run(&line, 0, 1000, RUNNABLE, 9);
+	run(&line, 0, 1500, ASLEEP, 0);
+	run(&line, 0, 2000, RUNNABLE, 9);
+	add_own(&line, (struct kes_own_source){ 1, "cpu" }, KES_ROLE_SAMPLE, 1700, 0);
+	add_own(&line, (struct kes_own_source){ 1, "cpu" }, KES_ROLE_SAMPLE, 3000, 0);
+	add_own(&line, (struct kes_own_source){ 2, "stats" }, KES_ROLE_COUNTER, 4000, KES_NO_CPU);
+	KES_AUTO(timeline) struct timeline copy = { .trace = through_dat(&line), .to = UINT64_MAX };
+	const char *text = summary(&copy, 0);
+	assert_has(text, "'events':4,'samples':2,");
+	assert_has(text, "'busy_percent':50.000");
+	assert_has(text, "'other_events':[{'name':'counter','group':'stats','count':1}]");
+}
+
 RUN_TESTS(T(a_wait_is_told_with_who_ran_instead), T(a_gap_on_any_cpu_makes_no_wait_and_no_run),
 	  T(a_wait_that_outlasts_the_chosen_times_fills_them), T(a_pid_that_comes_back_is_another_task),
 	  T(an_inversion_names_the_holder_and_who_kept_it_waiting),
@@ -347,4 +380,5 @@ RUN_TESTS(T(a_wait_is_told_with_who_ran_instead), T(a_gap_on_any_cpu_makes_no_wa
 	  T(an_interrupt_within_a_return_lies_within_its_call),
 	  T(percentiles_are_exact_for_few_and_within_a_percent_for_many),
 	  T(times_and_priorities_read_as_people_say_them),
-	  T(a_trace_dat_gives_back_every_time_record_and_loss))
+	  T(a_trace_dat_gives_back_every_time_record_and_loss),
+	  T(samples_and_counters_in_our_trace_dat_are_not_the_kernels_events))

@@ -2,7 +2,7 @@
 
 #include "trace/print/event_text.h"
 
-/* A field whose name starts with "?" may be missing. */
+/* A group or a name may start with "*". A field whose name starts with "?" may be missing. */
 static const struct row {
 	const char *group, *name;
 	enum kes_sense sense;
@@ -28,13 +28,22 @@ static const struct row {
 	{ "ftrace", "funcgraph_exit", KES_SENSE_RETURN, "func depth ?calltime ?rettime" },
 	{ "ftrace", "print", KES_SENSE_MARKER, "buf" },
 	{ "ftrace", "kernel_stack", KES_SENSE_STACK, "caller" },
+	{ "cpu", "sample", KES_SENSE_SAMPLE_TEXT, "text" },
+	{ "cpu", "sample_gap", KES_SENSE_OWN_TEXT, "text" },
+	{ "*", "counter", KES_SENSE_OWN_TEXT, "text" },
+	{ "*", "slice", KES_SENSE_OWN_TEXT, "text" },
+	{ "*", "instant", KES_SENSE_OWN_TEXT, "text" },
+	{ "kestrace", "trigger", KES_SENSE_OWN_TEXT, "text" },
 };
+
+static bool matches(const char *pattern, const char *name)
+{
+	return pattern[0] == '*' ? kes_str_ends(kes_str_of(name), pattern + 1) : strcmp(pattern, name) == 0;
+}
 
 static bool fits(const struct row *row, const struct kes_format *format, struct kes_meaning *out)
 {
-	if (strcmp(row->group, format->group) != 0 ||
-	    (row->name[0] == '*' ? !kes_str_ends(kes_str_of(format->name), row->name + 1)
-				 : strcmp(row->name, format->name) != 0))
+	if (!matches(row->group, format->group) || !matches(row->name, format->name))
 		return false;
 	*out = (struct kes_meaning){ .sense = row->sense };
 	size_t count = 0;

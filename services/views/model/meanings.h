@@ -9,6 +9,8 @@
 enum kes_sense {
 	KES_SENSE_UNDECIDED,
 	KES_SENSE_NONE,
+	KES_SENSE_SAMPLE_TEXT,   // text: what our own trace.dat keeps of a sample
+	KES_SENSE_OWN_TEXT,      // text: the same, of anything else that is not the kernel's
 	KES_SENSE_SWITCH,        // enum kes_switch_field
 	KES_SENSE_WAKING,        // enum kes_wake_field
 	KES_SENSE_WAKEUP,        // the same; it follows a waking, on kernels that have both

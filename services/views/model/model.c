@@ -88,6 +88,8 @@ static void take_kernel_event(struct kes_model *model, const struct kes_event *e
 		return;
 	}
 	const enum kes_sense sense = model->meaning->sense;
+	if (sense == KES_SENSE_SAMPLE_TEXT || sense == KES_SENSE_OWN_TEXT)
+		return;
 	kes_interrupts_take(model, event);
 	kes_schedule_take(model, event);
 	if (sense == KES_SENSE_STACK && model->weighs)
@@ -168,6 +170,8 @@ static void take(struct kes_model *model, const struct kes_event *event)
 	} else if (event->kind->role == KES_ROLE_SAMPLE_GAP) {
 		model->sample_gaps++;
 		model->lost_samples += kes_own_event_of(&event->record).head.number;
+	} else if (model->meaning->sense == KES_SENSE_SAMPLE_TEXT) {
+		model->text_samples++;
 	}
 	if (!kes_stream_is_own(event->stream))
 		take_kernel_event(model, event);

@@ -36,6 +36,7 @@ struct kes_model {
 
 	// Within the times. Samples and losses count among the events.
 	uint64_t events, samples, sample_gaps, losses, lost, lost_samples;
+	uint64_t text_samples;  // of our own trace.dat: they have no stacks, and are not among the samples
 	uint64_t stack_ends[KESTRACE__STACK_END__NOT_WANTED + 1];  // samples, by why their stacks end
 	bool lost_is_inexact;
 	uint64_t first_time, last_time;

@@ -53,7 +53,8 @@ void kes_sheet_begin(struct kes_sheet *sheet)
 	struct kes_buf *out = sheet->out;
 	kes_add_device(&sheet->scratch, model->trace);
 	const struct kes_str device = kes_str_of(kes_sheet_keep(sheet));
-	const uint64_t events = kes_model_plain_events(model);
+	const uint64_t events = kes_model_plain_events(model) - model->text_samples;
+	const uint64_t samples = model->samples + model->text_samples;
 	if (sheet->json) {
 		kes_buf_add_text(out, "{\"device\":");
 		kes_escape_json(out, device);
@@ -61,7 +62,7 @@ void kes_sheet_begin(struct kes_sheet *sheet)
 			       ",\"from_ns\":%" PRIu64 ",\"to_ns\":%" PRIu64 ",\"duration_ns\":%" PRIu64
 			       ",\"events\":%" PRIu64 ",\"samples\":%" PRIu64,
 			       model->first_time, model->last_time, model->last_time - model->first_time,
-			       events, model->samples);
+			       events, samples);
 		kes_view_story_members(model->trace, out);
 		return;
 	}
@@ -69,10 +70,10 @@ void kes_sheet_begin(struct kes_sheet *sheet)
 	kes_buf_printf(out, "%s%s from ", device.size ? ": " : "",
 		       kes_duration_words(model->last_time - model->first_time).text);
 	kes_add_moment(out, model->first_time);
-	if (events || !model->samples)
+	if (events || !samples)
 		kes_buf_printf(out, ", %" PRIu64 " events", events);
-	if (model->samples)
-		kes_buf_printf(out, ", %" PRIu64 " samples", model->samples);
+	if (samples)
+		kes_buf_printf(out, ", %" PRIu64 " samples", samples);
 	kes_buf_add_char(out, '\n');
 	kes_view_story_rows(model->trace, out);
 }

@@ -70,6 +70,9 @@ int kes_summarize(struct kes_sheet *sheet, struct kes_error *err)
 	kes_load_write(&summary.load, sheet);
 	KES_TRY(kes_tallies_write(&summary.tallies, sheet, err));
 	kes_load_write_recorder(&summary.load, sheet);
+	if (model->text_samples)
+		kes_sheet_note(sheet, "a trace.dat holds samples only as text, so they are only counted; the "
+				      "capture's summary has their tasks and functions");
 	if (!kes_caveats_of_schedule(model, &sheet->notes) || !kes_caveats_of_samples(model, &sheet->notes))
 		return kes_fail_memory(err);
 	return kes_sheet_end(sheet, err);

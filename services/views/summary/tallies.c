@@ -155,7 +155,8 @@ void kes_tallies_take_event(struct kes_tallies *tallies, struct kes_sheet *sheet
 	const bool is_of_schedule = sense >= KES_SENSE_SWITCH && sense <= KES_SENSE_NEW_TASK;
 	const bool is_in_a_table = is_of_schedule
 					   ? sheet->model.schedule.has_switches
-					   : sense != KES_SENSE_NONE && sense != KES_SENSE_FREQUENCY &&
+					   : sense != KES_SENSE_NONE && sense != KES_SENSE_OWN_TEXT &&
+						     sense != KES_SENSE_FREQUENCY &&
 						     sense != KES_SENSE_IDLE && sense != KES_SENSE_MARKER;
 	if (kind->role >= KES_ROLE_COUNTER) {
 		take_track(tallies, sheet, event);
