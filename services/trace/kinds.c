@@ -53,7 +53,7 @@ static void find_name_fields(struct kes_event_kind *kind)
 	}
 }
 
-static struct kes_event_kind *newest(const struct kes_kinds *kinds, uint64_t id)
+static inline struct kes_event_kind *newest(const struct kes_kinds *kinds, uint64_t id)
 {
 	size_t index;
 	return kes_map_get(&kinds->newest, id, &index) ? kinds->all.at[index] : NULL;
@@ -155,6 +155,8 @@ void kes_kinds_free(struct kes_kinds *kinds)
 			kes_print_fmt_free(kinds->all.at[i]->compiled);
 		if (kinds->all.at[i]->fetched_for)
 			kes_probe_site_free(kinds->all.at[i]->fetched_for);
+		kes_map_free(&kinds->all.at[i]->function_offsets);
+		kes_buf_free(&kinds->all.at[i]->function_names);
 		kes_format_free(kinds->all.at[i]->format);
 		free(kinds->all.at[i]->text);
 		free(kinds->all.at[i]);

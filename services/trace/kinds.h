@@ -1,6 +1,7 @@
 /* The kinds of event in a trace: each format, by its id and the time from which it holds. */
 #pragma once
 
+#include "base/buf.h"
 #include "base/map.h"
 #include "kernel/event_format.h"
 
@@ -44,6 +45,9 @@ struct kes_event_kind {
 	struct {
 		const struct kes_field *func, *depth, *calltime, *rettime;
 	} graph;
+	// The functions that a tracer's kind has printed: by address, where each name starts.
+	struct kes_map function_offsets;
+	struct kes_buf function_names;
 	const struct kes_field *probe_ip;  // null unless it is a probe's, and not a return's
 	// For the session's own probes: see probe_kind.h.
 	struct kes_probe_site *fetched_for;     // if this is the kernel's kind

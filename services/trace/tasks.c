@@ -8,7 +8,7 @@ static const struct kes_task idle = { .is_named = true, .name = "<idle>" };
 static const struct kes_task unknown = { .is_named = true, .name = "<...>" };
 
 /* How many changes came at or before @time_ns. */
-static size_t count_until(const struct kes_task_history *history, uint64_t time_ns)
+static inline size_t count_until(const struct kes_task_history *history, uint64_t time_ns)
 {
 	const size_t count = history->changes.count;
 	if (count && history->changes.at[count - 1].from_ns <= time_ns)
@@ -60,7 +60,7 @@ int kes_tasks_observe(struct kes_tasks *tasks, uint32_t pid, uint64_t time_ns, s
 	return kes_tasks_name(tasks, pid, 0, time_ns, name, err);
 }
 
-static struct kes_task *change_at(const struct kes_tasks *tasks, uint32_t pid, uint64_t time_ns)
+static inline struct kes_task *change_at(const struct kes_tasks *tasks, uint32_t pid, uint64_t time_ns)
 {
 	size_t index;
 	if (!kes_map_get(&tasks->index, pid, &index) || !tasks->histories.at[index].changes.count)
@@ -84,6 +84,8 @@ const struct kes_task *kes_tasks_find(struct kes_tasks *tasks, uint32_t pid, uin
 	if (!pid)
 		return &idle;
 	struct kes_task *task = change_at(tasks, pid, time_ns);
+	if (task && task->is_named)
+		return task;
 	const struct kes_task *named = task;
 	while (named && !named->is_named)
 		named = parent_of(tasks, named);

@@ -35,6 +35,17 @@ static inline bool kes_event_filter_chooses_tasks(const struct kes_event_filter 
 	return filter->pids.count || filter->comms.count;
 }
 
+/** Whether it chooses by anything but time; and whether it hides anything at all. */
+static inline bool kes_event_filter_is_choosy(const struct kes_event_filter *filter)
+{
+	return filter->events.count || kes_event_filter_chooses_tasks(filter) || filter->has_cpus;
+}
+
+static inline bool kes_event_filter_is_set(const struct kes_event_filter *filter)
+{
+	return kes_event_filter_is_choosy(filter) || filter->from || filter->to != UINT64_MAX;
+}
+
 static inline bool kes_event_filter_has_cpu(const struct kes_event_filter *filter, uint32_t cpu)
 {
 	return !filter->has_cpus || kes_cpu_list_has(&filter->cpus, cpu);

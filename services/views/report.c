@@ -7,23 +7,24 @@ static void mark_trigger(struct kes_report *report, uint64_t next_ns)
 {
 	const struct kes_trace *trace = report->trace;
 	const uint64_t time_ns = trace->story.trigger.time_ns, time = kes_trace_event_time(trace, time_ns);
-	if (!trace->story.trigger.has_fired || report->has_marked_trigger || next_ns <= time_ns)
+	if (report->has_marked_trigger || next_ns <= time_ns)
 		return;
 	report->has_marked_trigger = true;
 	const struct kes_event_filter *filter = report->filter;
-	const bool is_choosy = filter && (filter->events.count || kes_event_filter_chooses_tasks(filter) ||
-					  filter->has_cpus);
-	if (!(report->json && is_choosy) && (!filter || kes_event_filter_has_time(filter, time)))
+	if (!filter || (kes_event_filter_has_time(filter, time) &&
+			!(report->json && kes_event_filter_is_choosy(filter))))
 		(report->json ? kes_view_trigger_json : kes_view_trigger_text)(trace, &report->output->text);
 }
 
 int kes_report_gather(struct kes_report *report, struct kes_error *err)
 {
+	const bool filters = report->filter && kes_event_filter_is_set(report->filter);
 	struct kes_event event;
 	int result;
 	while ((result = kes_trace_next(report->trace, &event, err)) > 0) {
-		mark_trigger(report, event.session_ns);
-		if (report->filter && !kes_event_filter_shows(report->filter, report->trace, &event))
+		if (report->trace->story.trigger.has_fired)
+			mark_trigger(report, event.session_ns);
+		if (filters && !kes_event_filter_shows(report->filter, report->trace, &event))
 			continue;
 		report->shown += event.kind != NULL;
 		if (report->json)
@@ -34,7 +35,7 @@ int kes_report_gather(struct kes_report *report, struct kes_error *err)
 		if (report->output->text.size >= KES_OUTPUT_BATCH)
 			return 1;
 	}
-	if (report->trace->input_ended)
+	if (report->trace->input_ended && report->trace->story.trigger.has_fired)
 		mark_trigger(report, UINT64_MAX);
 	return result;
 }

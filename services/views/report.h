@@ -4,12 +4,13 @@
 #include "views/event_filter.h"
 #include "views/output.h"
 
-/** The start of a line, from the task's name to its CPU. */
-struct kes_report_who {
+/** The start of a line, from the task's name to the whole seconds, and what it was made from. */
+struct kes_report_opening {
 	uint32_t pid, cpu;
+	uint64_t flags, depths, seconds;
 	char name[16];
 	uint32_t size;
-	char text[100];
+	char text[64];
 };
 
 /** Start from { .trace, .output, .filter, .json }. @filter may be null. */
@@ -24,7 +25,7 @@ struct kes_report {
 	struct kes_buf text;
 	struct kes_buf scratch;
 	struct kes_map folded;  // for each stream, the ordinal of an exit that was printed with its entry
-	struct kes_report_who recent[64];
+	struct kes_report_opening recent[256];
 };
 
 /** Adds events to the output's text, and writes none. Returns 1 once that is long, or 0 when there are no
@@ -43,8 +44,8 @@ void kes_report_add_own_json(struct kes_report *report, const struct kes_event *
 
 /* Source lines, if debug files give any: of each address in a stack, and of fields that are call sites. */
 
-/** Adds them to @text, which holds the event's own. */
-void kes_report_add_frames_text(struct kes_report *report, const struct kes_event *event);
+/** Adds them to the output, where the event's own text starts at @start. They are not escaped. */
+void kes_report_add_frames_text(struct kes_report *report, const struct kes_event *event, size_t start);
 /** Adds the keys "stack" and "frames" to the output. */
 void kes_report_add_frames_json(struct kes_report *report, const struct kes_event *event);
 

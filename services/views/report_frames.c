@@ -49,27 +49,28 @@ static bool place_caller(struct kes_report *report, const struct kes_event *even
 	return true;
 }
 
-static void add_stack_text(struct kes_report *report, const struct kes_event *event)
+static void add_stack_text(struct kes_report *report, const struct kes_event *event, struct kes_buf *out)
 {
-	report->text.size = 0;
-	kes_buf_add_text(&report->text, "<stack trace>");
+	kes_buf_add_text(out, "<stack trace>");
 	struct kes_place place;
 	for (size_t next = 0; place_caller(report, event, &next, &place);)
-		kes_place_add_stack_lines(&report->text, &place, &report->scratch);
+		kes_place_add_stack_lines(out, &place, &report->scratch);
 }
 
-void kes_report_add_frames_text(struct kes_report *report, const struct kes_event *event)
+void kes_report_add_frames_text(struct kes_report *report, const struct kes_event *event, size_t start)
 {
+	struct kes_buf *out = &report->output->text;
 	// A statement that needs no instruction shares its address with the next, so the probe's own word is
 	// best.
 	const struct kes_probe_site *site = event->kind->sites[0];
 	const bool has_own_line = site && site->line[0] && !site->is_return;
 	if (has_own_line)
-		kes_buf_printf(&report->text, "  # at %s", site->line);
+		kes_buf_printf(out, "  # at %s", site->line);
 	if (has_own_line || !kes_resolver_has_frames(&report->trace->resolver))
 		return;
 	if (event->kind->role == KES_ROLE_KERNEL_STACK) {
-		add_stack_text(report, event);
+		out->size = start;
+		add_stack_text(report, event, out);
 		return;
 	}
 	const struct kes_format *format = event->kind->format;
@@ -77,10 +78,9 @@ void kes_report_add_frames_text(struct kes_report *report, const struct kes_even
 		struct kes_place place;
 		if (!place_field(report, event, &format->fields.at[i], &place))
 			continue;
-		kes_buf_add_text(&report->text, site_of(event, &format->fields.at[i]) == SITE_RETURN
-							? "  # called at "
-							: "  # at ");
-		kes_frames_add_brief(&report->text, place.frames);
+		kes_buf_add_text(out, site_of(event, &format->fields.at[i]) == SITE_RETURN ? "  # called at "
+											   : "  # at ");
+		kes_frames_add_brief(out, place.frames);
 	}
 }
 

@@ -1,4 +1,5 @@
 #include "base/escape.h"
+#include "base/scan.h"
 #include "trace/print/event_text.h"
 #include "views/report.h"
 
@@ -21,10 +22,8 @@ static void add_loss(const struct kes_event *event, struct kes_buf *out)
 }
 
 /* Interrupts off, reschedule wanted, interrupt context, preemption depth, migration disabled. */
-static void add_flags(const struct kes_event *event, struct kes_buf *out)
+static void add_flags(uint64_t flags, uint64_t depths, struct kes_buf *out)
 {
-	const uint64_t flags = kes_event_flags(event);
-	const uint64_t depths = kes_field_value(event->kind->format->preempt_count, &event->record);
 	const char letters[] = {
 		".dbD"[!!(flags & KES_EVENT_IRQS_OFF) + 2 * !!(flags & KES_EVENT_BH_OFF)],
 		".npN"[!!(flags & KES_EVENT_NEED_RESCHED) + 2 * !!(flags & KES_EVENT_PREEMPT_RESCHED)],
@@ -52,44 +51,55 @@ static void add_who(const struct kes_event *event, struct kes_str name, struct k
 	kes_buf_add_text(out, "] ");
 }
 
-static void add_task(struct kes_report *report, const struct kes_event *event, struct kes_buf *out)
+static void add_new_opening(const struct kes_report *report, const struct kes_event *event, const char *name,
+			    struct kes_report_opening *opening, struct kes_buf *out)
 {
-	const uint32_t cpu = event->stream->cpu;
-	const struct kes_task *task = kes_tasks_find(&report->trace->tasks, event->pid, event->session_ns);
-	struct kes_report_who *who = &report->recent[(event->pid * 7 + cpu) % KES_COUNT(report->recent)];
-	if (who->size && who->pid == event->pid && who->cpu == cpu &&
-	    memcmp(who->name, task->name, sizeof(who->name)) == 0) {
-		kes_buf_add(out, who->text, who->size);
+	const size_t start = out->size;
+	add_who(event, kes_str_of(opening->cpu == KES_NO_CPU ? event->kind->format->group : name), out);
+	add_flags(opening->flags, opening->depths, out);
+	kes_buf_add_char(out, ' ');
+	if (!report->trace->clock_counts_ticks) {
+		kes_buf_add_decimal(out, opening->seconds, 5, ' ');
+		kes_buf_add_char(out, '.');
+	}
+	if (opening->cpu == KES_NO_CPU || out->failed || out->size - start > sizeof(opening->text))
+		return;
+	opening->size = (uint32_t)(out->size - start);
+	memcpy(opening->name, name, sizeof(opening->name));
+	memcpy(opening->text, out->data + start, opening->size);
+}
+
+/* Most lines start as a recent one did. */
+static void add_opening(struct kes_report *report, const struct kes_event *event, uint64_t seconds,
+			struct kes_buf *out)
+{
+	const uint32_t pid = event->pid, cpu = event->stream->cpu;
+	const uint64_t flags = kes_event_flags(event);
+	const uint64_t depths = kes_field_value(event->kind->format->preempt_count, &event->record);
+	const char *name = kes_tasks_find(&report->trace->tasks, pid, event->session_ns)->name;
+	struct kes_report_opening *opening =
+		&report->recent[(pid * 37 + cpu * 101 + flags * 3 + depths * 17) % KES_COUNT(report->recent)];
+	if (opening->size && opening->pid == pid && opening->cpu == cpu && opening->flags == flags &&
+	    opening->depths == depths && opening->seconds == seconds &&
+	    memcmp(opening->name, name, sizeof(opening->name)) == 0) {
+		kes_buf_add(out, opening->text, opening->size);
 		return;
 	}
-	const size_t start = out->size;
-	add_who(event, (struct kes_str){ task->name, strlen(task->name) }, out);
-	if (out->failed || out->size - start > sizeof(who->text))
-		return;
-	*who = (struct kes_report_who){ .pid = event->pid,
-					.cpu = cpu,
-					.size = (uint32_t)(out->size - start) };
-	memcpy(who->name, task->name, sizeof(who->name));
-	memcpy(who->text, out->data + start, who->size);
+	*opening = (struct kes_report_opening){
+		.pid = pid, .cpu = cpu, .flags = flags, .depths = depths, .seconds = seconds
+	};
+	add_new_opening(report, event, name, opening, out);
 }
 
 static void add_prefix(struct kes_report *report, const struct kes_event *event, struct kes_buf *out)
 {
-	if (event->stream->cpu == KES_NO_CPU)
-		add_who(event, kes_str_of(event->kind->format->group), out);
-	else
-		add_task(report, event, out);
-	add_flags(event, out);
-	kes_buf_add_char(out, ' ');
-
-	if (report->trace->clock_counts_ticks) {
+	const bool counts_ticks = report->trace->clock_counts_ticks;
+	const uint64_t microseconds = (event->time + 500) / 1000;
+	add_opening(report, event, counts_ticks ? 0 : microseconds / 1000000, out);
+	if (counts_ticks)
 		kes_buf_add_decimal(out, event->time, 12, ' ');
-	} else {
-		const uint64_t microseconds = (event->time + 500) / 1000;
-		kes_buf_add_decimal(out, microseconds / 1000000, 5, ' ');
-		kes_buf_add_char(out, '.');
+	else
 		kes_buf_add_decimal(out, microseconds % 1000000, 6, '0');
-	}
 	kes_buf_add_text(out, ": ");
 }
 
@@ -122,22 +132,54 @@ static bool is_exit_of(const struct kes_event *exit, const struct kes_event *ent
 		       kes_field_value(entry->kind->graph.depth, &entry->record);
 }
 
-/* A call with nothing inside it takes one line, and its exit is then passed over. */
-static void add_call(struct kes_report *report, const struct kes_event *event, struct kes_buf *out)
+static void add_text(struct kes_report *report, const struct kes_event *event, struct kes_buf *out)
+{
+	if (kes_event_is_labelled(event)) {
+		kes_buf_add_text(out, event->kind->format->name);
+		kes_buf_add_text(out, ": ");
+	}
+	if (kes_kind_is_own(event->kind)) {
+		kes_report_add_own_text(report, event, out);
+		return;
+	}
+	const struct kes_print_context context = kes_event_context(report->trace, event, &report->scratch);
+	kes_event_text(&context, event, out);
+}
+
+/* Adds a call's duration and indent. True for one with nothing inside it, whose exit is then passed over. */
+static bool add_call_columns(struct kes_report *report, const struct kes_event *event, struct kes_buf *out)
 {
 	struct kes_event next;
 	const bool is_entry = event->kind->role == KES_ROLE_GRAPH_ENTRY;
-	const bool is_leaf = is_entry && kes_trace_peek(report->trace, event, &next) &&
-			     is_exit_of(&next, event) && kes_str_ends(kes_buf_str(&report->text), " {");
+	const bool is_leaf =
+		is_entry && kes_trace_peek(report->trace, event, &next) && is_exit_of(&next, event);
 	add_duration(is_leaf ? &next : is_entry ? NULL : event, out);
 	const int64_t depth = (int64_t)kes_field_value(event->kind->graph.depth, &event->record);
 	kes_buf_fill(out, ' ', 2 * (size_t)KES_MIN(KES_MAX(depth, 0), DEPTH_MAX));
-	if (is_leaf) {
-		report->text.size -= strlen(" {");
-		kes_buf_add_char(&report->text, ';');
-		if (!kes_map_put(&report->folded, event->stream->index, (size_t)next.ordinal))
-			report->text.failed = true;
+	if (is_leaf && !kes_map_put(&report->folded, event->stream->index, (size_t)next.ordinal))
+		out->failed = true;
+	return is_leaf;
+}
+
+/* Escapes what @out has from @start on. A newline in anyone's text is too, so that it cannot pass for another
+ * event. */
+static void escape_from(struct kes_report *report, enum kes_event_role role, size_t start,
+			struct kes_buf *out)
+{
+	start += kes_scan_ascii(kes_str_skip(kes_buf_str(out), start), ' ', 0, 0);
+	if (start == out->size)
+		return;
+	report->text.size = 0;
+	kes_buf_add_str(&report->text, kes_str_skip(kes_buf_str(out), start));
+	out->size = start;
+	struct kes_str rest = kes_buf_str(&report->text);
+	const bool has_lines =
+		role == KES_ROLE_KERNEL_STACK || role == KES_ROLE_USER_STACK || role == KES_ROLE_SAMPLE;
+	while (has_lines && rest.size) {
+		kes_escape_terminal(out, kes_str_cut(&rest, '\n'));
+		kes_buf_add_text(out, rest.size ? "\n" : "");
 	}
+	kes_escape_terminal(out, rest);
 }
 
 void kes_report_add_text(struct kes_report *report, const struct kes_event *event)
@@ -153,29 +195,17 @@ void kes_report_add_text(struct kes_report *report, const struct kes_event *even
 	    folded == (size_t)event->ordinal)
 		return;
 
-	const struct kes_print_context context = kes_event_context(report->trace, event, &report->scratch);
-	report->text.size = 0;
-	if (kes_event_is_labelled(event)) {
-		kes_buf_add_text(&report->text, event->kind->format->name);
-		kes_buf_add_text(&report->text, ": ");
-	}
-	if (kes_kind_is_own(event->kind))
-		kes_report_add_own_text(report, event, &report->text);
-	else
-		kes_event_text(&context, event, &report->text);
-	kes_report_add_frames_text(report, event);
 	add_prefix(report, event, out);
-	if (role == KES_ROLE_GRAPH_ENTRY || role == KES_ROLE_GRAPH_EXIT)
-		add_call(report, event, out);
-
-	// A newline in anyone's text is escaped, so that it cannot pass for another event.
-	struct kes_str rest = kes_buf_str(&report->text);
-	const bool has_lines =
-		role == KES_ROLE_KERNEL_STACK || role == KES_ROLE_USER_STACK || role == KES_ROLE_SAMPLE;
-	while (has_lines && rest.size) {
-		kes_escape_terminal(out, kes_str_cut(&rest, '\n'));
-		kes_buf_add_text(out, rest.size ? "\n" : "");
+	const bool is_leaf = (role == KES_ROLE_GRAPH_ENTRY || role == KES_ROLE_GRAPH_EXIT) &&
+			     add_call_columns(report, event, out);
+	const size_t start = out->size;
+	add_text(report, event, out);
+	if (is_leaf && !out->failed) {
+		out->size -= strlen(" {");
+		kes_buf_add_char(out, ';');
 	}
-	kes_escape_terminal(out, rest);
+	if (event->kind->sites[0] || kes_resolver_has_frames(&report->trace->resolver))
+		kes_report_add_frames_text(report, event, start);
+	escape_from(report, role, start, out);
 	kes_buf_add_char(out, '\n');
 }

@@ -2,25 +2,12 @@
 
 #include "symbols/names.h"
 
-struct kes_print_context kes_event_context(struct kes_trace *trace, const struct kes_event *event,
-					   struct kes_buf *scratch)
-{
-	return (struct kes_print_context){ &trace->resolver, &trace->strings, event->session_ns,
-					   event->record.abi, scratch };
-}
-
 static const struct kes_print_fmt *compiled(const struct kes_event *event)
 {
 	struct kes_event_kind *kind = event->kind;
 	if (!kind->compiled)
 		kind->compiled = kes_print_fmt_compile(kind->format, event->record.abi);
 	return kind->compiled;
-}
-
-bool kes_event_is_labelled(const struct kes_event *event)
-{
-	const enum kes_event_role role = event->kind->role;
-	return role == KES_ROLE_PLAIN || role == KES_ROLE_PROBE || role >= KES_ROLE_UNKNOWN;
 }
 
 static bool is_stack(const struct kes_event *event)
@@ -115,6 +102,31 @@ static void print_code(const struct kes_print_context *context, uint64_t address
 	out->size = start;
 	kes_buf_add_text(out, "[kernel]+0x");
 	kes_buf_add_hex(out, address, 1);
+}
+
+/* A tracer names the same few functions again and again, and the core kernel's addresses always mean the
+ * same. `symbolize` must see each lookup. */
+static void print_function(const struct kes_print_context *context, struct kes_event_kind *kind,
+			   uint64_t address, enum kes_symbol_style style, struct kes_buf *out)
+{
+	struct kes_buf *names = &kind->function_names;
+	size_t offset = names->size;
+	if (kes_map_get(&kind->function_offsets, address, &offset)) {
+		kes_buf_add_text(out, (const char *)names->data + offset);
+		return;
+	}
+	struct kes_symbol symbol;
+	if (!address)
+		kes_buf_add_char(out, '0');
+	else
+		print_code(context, address, style, false, out);
+	if (!address || context->resolver->log ||
+	    !kes_resolver_name(context->resolver, address, context->time_ns, &symbol) || symbol.module)
+		return;
+	kes_print_known_symbol(names, &symbol, style);
+	kes_buf_add_char(names, '\0');
+	if (!names->failed)
+		kes_map_put(&kind->function_offsets, address, offset);
 }
 
 static void print_code_address(const struct kes_print_context *context, const struct kes_event *event,
@@ -286,19 +298,21 @@ static bool print_as_kernel(const struct kes_print_context *context, const struc
 {
 	switch (event->kind->role) {
 	case KES_ROLE_FUNCTION:
-		print_code_address(context, event, "ip", KES_SYMBOL_BARE, false, out);
+		print_function(context, event->kind, kes_event_number(event, "ip"), KES_SYMBOL_BARE, out);
 		if (kes_event_number(event, "parent_ip")) {
 			kes_buf_add_text(out, " <-");
 			print_code_address(context, event, "parent_ip", KES_SYMBOL_BARE, true, out);
 		}
 		return true;
 	case KES_ROLE_GRAPH_ENTRY:
-		print_code_address(context, event, "func", KES_SYMBOL_NAME, false, out);
+		print_function(context, event->kind, kes_field_value(event->kind->graph.func, &event->record),
+			       KES_SYMBOL_NAME, out);
 		kes_buf_add_text(out, "() {");
 		return true;
 	case KES_ROLE_GRAPH_EXIT:
 		kes_buf_add_text(out, "} /* ");
-		print_code_address(context, event, "func", KES_SYMBOL_NAME, false, out);
+		print_function(context, event->kind, kes_field_value(event->kind->graph.func, &event->record),
+			       KES_SYMBOL_NAME, out);
 		kes_buf_add_text(out, " */");
 		return true;
 	case KES_ROLE_KERNEL_STACK:

@@ -5,11 +5,19 @@
 #include "trace/trace.h"
 
 /** For one event of a trace. @scratch is the caller's, and may be reused for every event. */
-struct kes_print_context kes_event_context(struct kes_trace *trace, const struct kes_event *event,
-					   struct kes_buf *scratch);
+static inline struct kes_print_context
+kes_event_context(struct kes_trace *trace, const struct kes_event *event, struct kes_buf *scratch)
+{
+	return (struct kes_print_context){ &trace->resolver, &trace->strings, event->session_ns,
+					   event->record.abi, scratch };
+}
 
 /** Whether the kernel puts "NAME: " before the text. Markers, calls, stacks and system calls have none. */
-bool kes_event_is_labelled(const struct kes_event *event);
+static inline bool kes_event_is_labelled(const struct kes_event *event)
+{
+	const enum kes_event_role role = event->kind->role;
+	return role == KES_ROLE_PLAIN || role == KES_ROLE_PROBE || role >= KES_ROLE_UNKNOWN;
+}
 
 /**
  * Adds what the kernel would print, with no final newline; or name=value for every field, where

@@ -66,7 +66,7 @@ void kes_print_pointer_value(struct kes_buf *out, const struct kes_print_context
 		hex.size = long_size;
 		hex.zeros |= hex.width < 0;
 		hex.width = hex.width < 0 ? (int32_t)(2 * long_size) : hex.width;
-		kes_printf_integer(out, &hex, value);
+		kes_printf_any_integer(out, &hex, value);
 	}
 	kes_printf_pad(out, conversion, start);
 }

@@ -41,6 +41,18 @@ static uint32_t take_size(struct kes_str *format, uint32_t long_size)
 		       : 4;
 }
 
+static enum kes_integer_form form_of(const struct kes_conversion *conversion)
+{
+	if (conversion->precision >= 0 || conversion->width_follows || conversion->precision_follows ||
+	    conversion->left || conversion->plus || conversion->space || conversion->alternate)
+		return KES_INTEGER_ANY;
+	if (conversion->letter == 'x')
+		return conversion->zeros || conversion->width <= 0 ? KES_INTEGER_HEX : KES_INTEGER_ANY;
+	return conversion->letter == 'u'   ? KES_INTEGER_UNSIGNED
+	       : conversion->letter == 'd' ? KES_INTEGER_SIGNED
+					   : KES_INTEGER_ANY;
+}
+
 struct kes_str kes_printf_next(struct kes_str *format, uint32_t long_size, struct kes_conversion *out)
 {
 	const struct kes_str before = kes_str_cut(format, '%');
@@ -64,6 +76,7 @@ struct kes_str kes_printf_next(struct kes_str *format, uint32_t long_size, struc
 		return before;
 
 	out->letter = format->at[0];
+	out->form = form_of(out);
 	out->extension = (struct kes_str){ format->at + 1, 0 };
 	while (out->letter == 'p' && out->extension.size + 1 < format->size &&
 	       kes_is_word(out->extension.at[out->extension.size]) &&
@@ -109,28 +122,8 @@ static size_t make_digits(char letter, uint64_t value, char digits[22])
 	return count;
 }
 
-/* Nearly every conversion in the kernel's formats is one of these. */
-static bool add_simple_integer(struct kes_buf *out, const struct kes_conversion *conversion, uint64_t value)
+bool kes_printf_any_integer(struct kes_buf *out, const struct kes_conversion *conversion, uint64_t value)
 {
-	const char letter = conversion->letter;
-	if (conversion->precision >= 0 || conversion->left || conversion->plus || conversion->space ||
-	    conversion->alternate)
-		return false;
-	const size_t width = (size_t)KES_MAX(conversion->width, 0);
-	value = kes_extend(value, conversion->size, letter == 'd');
-	if (letter == 'u' || (letter == 'd' && !(value >> 63)))
-		kes_buf_add_decimal(out, value, width, conversion->zeros ? '0' : ' ');
-	else if (letter == 'x' && (conversion->zeros || !width))
-		kes_buf_add_hex(out, value, width);
-	else
-		return false;
-	return true;
-}
-
-bool kes_printf_integer(struct kes_buf *out, const struct kes_conversion *conversion, uint64_t value)
-{
-	if (add_simple_integer(out, conversion, value))
-		return true;
 	const size_t start = out->size;
 	const char letter = conversion->letter;
 	const bool is_signed = letter == 'd' || letter == 'i', is_hex = letter == 'x' || letter == 'X';

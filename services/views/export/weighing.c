@@ -32,15 +32,12 @@ static void describe(enum kes_weight weight, uint64_t total, struct kes_buf *out
 
 static int refuse(const struct kes_export *job, struct kes_error *err)
 {
-	const struct kes_event_filter *filter = job->filter;
-	const bool is_narrowed = kes_event_filter_chooses_tasks(filter) || filter->has_cpus || filter->from ||
-				 filter->to != UINT64_MAX;
 	const struct kes_weight_words *words = &kes_weight_words[job->weight % KES_WEIGHT_COUNT];
 	return kes_fail(err, -ENODATA, "it has no %s%s. To get some: kestrace record TARGET %s%s",
 			job->weight == KES_WEIGHT_COUNT     ? "samples, function_graph calls or stacks"
 			: job->weight == KES_WEIGHT_OFF_CPU ? "stacks of blocked tasks"
 							    : words->title,
-			is_narrowed ? " that pass these filters" : "", words->flags,
+			kes_event_filter_is_set(job->filter) ? " that pass these filters" : "", words->flags,
 			job->weight == KES_WEIGHT_COUNT ? " (or --graph FUNCTION, or --off-cpu)" : "");
 }
 
