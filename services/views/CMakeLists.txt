@@ -1,6 +1,6 @@
 add_library(kes_views STATIC
-  event_filter.c info.c log_text.c output.c place.c report.c report_frames.c report_json.c report_own.c
-  report_text.c resolve.c story.c symbolize.c symbols.c
+  event_filter.c info.c log_text.c output.c place.c recent_texts.c report.c report_frames.c report_json.c
+  report_own.c report_text.c resolve.c story.c symbolize.c symbols.c
   model/caveats.c model/coverage.c model/flame.c model/interrupts.c model/marker.c model/meanings.c
   model/model.c model/nesting.c model/profile.c model/rivals.c model/schedule.c
   summary/cycles.c summary/interval.c summary/load.c summary/load_tables.c summary/sheet.c summary/spread.c

@@ -54,4 +54,5 @@ void kes_auto_report(struct kes_report *report)
 	kes_buf_free(&report->text);
 	kes_buf_free(&report->scratch);
 	kes_map_free(&report->folded);
+	kes_recent_texts_free(&report->texts);
 }

@@ -3,6 +3,7 @@
 
 #include "views/event_filter.h"
 #include "views/output.h"
+#include "views/recent_texts.h"
 
 /** The start of a line, from the task's name to the whole seconds, and what it was made from. */
 struct kes_report_opening {
@@ -25,7 +26,8 @@ struct kes_report {
 	struct kes_buf text;
 	struct kes_buf scratch;
 	struct kes_map folded;  // for each stream, the ordinal of an exit that was printed with its entry
-	struct kes_report_opening recent[256];
+	struct kes_report_opening openings[256];
+	struct kes_recent_texts texts;
 };
 
 /** Adds events to the output's text, and writes none. Returns 1 once that is long, or 0 when there are no

@@ -78,7 +78,8 @@ static void add_opening(struct kes_report *report, const struct kes_event *event
 	const uint64_t depths = kes_field_value(event->kind->format->preempt_count, &event->record);
 	const char *name = kes_tasks_find(&report->trace->tasks, pid, event->session_ns)->name;
 	struct kes_report_opening *opening =
-		&report->recent[(pid * 37 + cpu * 101 + flags * 3 + depths * 17) % KES_COUNT(report->recent)];
+		&report->openings[(pid * 37 + cpu * 101 + flags * 3 + depths * 17) %
+				  KES_COUNT(report->openings)];
 	if (opening->size && opening->pid == pid && opening->cpu == cpu && opening->flags == flags &&
 	    opening->depths == depths && opening->seconds == seconds &&
 	    memcmp(opening->name, name, sizeof(opening->name)) == 0) {
@@ -182,20 +183,10 @@ static void escape_from(struct kes_report *report, enum kes_event_role role, siz
 	kes_escape_terminal(out, rest);
 }
 
-void kes_report_add_text(struct kes_report *report, const struct kes_event *event)
+/* All that follows the timestamp. */
+static void add_body(struct kes_report *report, const struct kes_event *event, struct kes_buf *out)
 {
-	struct kes_buf *out = &report->output->text;
-	if (!event->kind) {
-		add_loss(event, out);
-		return;
-	}
 	const enum kes_event_role role = event->kind->role;
-	size_t folded;
-	if (role == KES_ROLE_GRAPH_EXIT && kes_map_get(&report->folded, event->stream->index, &folded) &&
-	    folded == (size_t)event->ordinal)
-		return;
-
-	add_prefix(report, event, out);
 	const bool is_leaf = (role == KES_ROLE_GRAPH_ENTRY || role == KES_ROLE_GRAPH_EXIT) &&
 			     add_call_columns(report, event, out);
 	const size_t start = out->size;
@@ -207,5 +198,30 @@ void kes_report_add_text(struct kes_report *report, const struct kes_event *even
 	if (event->kind->sites[0] || kes_resolver_has_frames(&report->trace->resolver))
 		kes_report_add_frames_text(report, event, start);
 	escape_from(report, role, start, out);
+}
+
+void kes_report_add_text(struct kes_report *report, const struct kes_event *event)
+{
+	struct kes_buf *out = &report->output->text;
+	if (!event->kind) {
+		add_loss(event, out);
+		return;
+	}
+	size_t folded;
+	if (event->kind->role == KES_ROLE_GRAPH_EXIT &&
+	    kes_map_get(&report->folded, event->stream->index, &folded) && folded == (size_t)event->ordinal)
+		return;
+
+	add_prefix(report, event, out);
+	struct kes_recent_text *recent = kes_recent_texts_slot(&report->texts, event);
+	if (recent && kes_recent_text_is_of(recent, report->trace, event)) {
+		kes_buf_add(out, recent->text, recent->size);
+	} else {
+		const size_t start = out->size;
+		add_body(report, event, out);
+		if (recent && !out->failed)
+			kes_recent_text_set(recent, report->trace, event,
+					    kes_str_skip(kes_buf_str(out), start));
+	}
 	kes_buf_add_char(out, '\n');
 }

@@ -187,7 +187,41 @@ TEST(an_old_kernels_stack_with_no_size_ends_at_its_end_mark)
 		strstr(kes_buf_text(&output.text), "\"fields\":{\"size\":0,\"caller\":[\"0xc0000010\"]}"));
 }
 
-RUN_TESTS(T(an_old_kernels_stack_with_no_size_ends_at_its_end_mark),
+TEST(a_record_that_comes_again_is_printed_by_what_is_known_then)
+{
+	struct kes_error err;
+	KES_AUTO(trace) struct kes_trace *trace = NULL;
+	assert_ok(kes_trace_new(&trace, &err));
+	const char *format = "name: say\nID: 4\nfield:unsigned long what; offset:4; size:4; signed:0;\n"
+			     "print fmt: \"%s\", REC->what\n";
+	assert_ok(kes_kinds_add(&trace->kinds, kes_str_of("test"), kes_str_of(format), 4, 0, &err));
+	uint8_t bytes[] = { 4, 0, 0, 0, 0x10, 0, 0, 0xc0 };
+	struct kes_event event = { .time = 1999999000,
+				   .stream = &(struct kes_stream){ 0 },
+				   .kind = trace->kinds.all.at[0],
+				   .record = { bytes, sizeof(bytes), { 4, false } },
+				   .pid = 7 };
+	KES_AUTO(output) struct kes_output output = { 0 };
+	KES_AUTO(report) struct kes_report report = { .trace = trace, .output = &output };
+	for (size_t i = 0; i < 3; i++)
+		kes_report_add_text(&report, &event);
+	output.text.size = 0;
+
+	assert_ok(kes_string_table_add(&trace->strings, kes_str_of("0xc0000010 : \"a\\nb\"\n"), &err));
+	kes_report_add_text(&report, &event);
+	assert_ok(kes_tasks_name(&trace->tasks, 7, 0, 0, kes_str_of("sh"), &err));
+	kes_report_add_text(&report, &event);
+	event.time += 1000;
+	bytes[4]++;
+	kes_report_add_text(&report, &event);
+	assert_string_equal(kes_buf_text(&output.text),
+			    "           <...>-7       [000] .....     1.999999: say: a\\x0ab\n"
+			    "              sh-7       [000] .....     1.999999: say: a\\x0ab\n"
+			    "              sh-7       [000] .....     2.000000: say: 0xc0000011\n");
+}
+
+RUN_TESTS(T(a_record_that_comes_again_is_printed_by_what_is_known_then),
+	  T(an_old_kernels_stack_with_no_size_ends_at_its_end_mark),
 	  T(cpus_merge_by_time_in_memory_that_does_not_grow_with_the_file),
 	  T(a_capture_cut_anywhere_gives_all_its_whole_frames),
 	  T(a_flipped_byte_is_reported_and_costs_at_most_one_frame),

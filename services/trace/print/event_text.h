@@ -26,6 +26,14 @@ static inline bool kes_event_is_labelled(const struct kes_event *event)
 void kes_event_text(const struct kes_print_context *context, const struct kes_event *event,
 		    struct kes_buf *out);
 
+/** Whether its text is known to name no address, and so to be the same whenever its record is. */
+static inline bool kes_event_text_is_self_contained(const struct kes_event *event)
+{
+	const struct kes_event_kind *kind = event->kind;
+	return kind->role == KES_ROLE_PLAIN && !event->absent && kind->compiled &&
+	       !kes_print_fmt_has_addresses(kind->compiled);
+}
+
 /** Whether the field's numbers are addresses. */
 bool kes_event_field_is_address(const struct kes_event *event, const struct kes_field *field);
 

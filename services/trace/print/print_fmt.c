@@ -34,7 +34,7 @@ struct kes_print_fmt {
 	struct kes_expressions expressions;
 	struct kes_buf format;
 	KES_VEC(struct piece) pieces;
-	bool is_compiled;
+	bool is_compiled, has_addresses;
 	uint64_t address_fields;
 };
 
@@ -137,6 +137,7 @@ static bool compile(struct kes_print_fmt *compiled, struct kes_str rest)
 			     !take_argument(compiled, &rest, &piece.precision)) ||
 			    !take_argument(compiled, &rest, &piece.value))
 				return false;
+			compiled->has_addresses |= conversion->letter == 'p';
 			note_fields(compiled, &piece, first_node);
 			find_shortcut(&compiled->expressions, &piece);
 		}
@@ -153,6 +154,8 @@ struct kes_print_fmt *kes_print_fmt_compile(const struct kes_format *format, str
 		return NULL;
 	*compiled = (struct kes_print_fmt){ .expressions = { .format = format, .abi = abi } };
 	compiled->is_compiled = compile(compiled, kes_str_of(format->print_fmt));
+	for (size_t i = 0; i < format->fields.count; i++)
+		compiled->has_addresses |= format->fields.at[i].is_pointer;
 	return compiled;
 }
 
@@ -175,6 +178,11 @@ bool kes_print_fmt_is_compiled(const struct kes_print_fmt *compiled)
 bool kes_print_fmt_is_address(const struct kes_print_fmt *compiled, const struct kes_field *field)
 {
 	return field->is_pointer || (compiled->address_fields & field_bit(&compiled->expressions, field));
+}
+
+bool kes_print_fmt_has_addresses(const struct kes_print_fmt *compiled)
+{
+	return compiled->has_addresses;
 }
 
 /* A `const char *` field points at one of the kernel's constant strings. */

@@ -19,6 +19,9 @@ bool kes_print_fmt_print(const struct kes_print_fmt *compiled, const struct kes_
 /** Whether @field is a pointer, or is printed as one. */
 bool kes_print_fmt_is_address(const struct kes_print_fmt *compiled, const struct kes_field *field);
 
+/** Whether any field is, or it prints any other pointer. */
+bool kes_print_fmt_has_addresses(const struct kes_print_fmt *compiled);
+
 /** Adds what trace_printk would make of @format and its packed @arguments. False, as above. */
 bool kes_print_packed(const struct kes_print_context *context, struct kes_str format,
 		      struct kes_str arguments, struct kes_buf *out);
