@@ -22,6 +22,18 @@ static const struct kes_flag report_flags[] = {
 	{ 0 },
 };
 
+static void tell_none_shown(const struct kes_trace *trace)
+{
+	KES_AUTO(buf) struct kes_buf times = { 0 };
+	if (trace->clock_counts_ticks)
+		kes_buf_printf(&times, "%" PRIu64 " to %" PRIu64, trace->first_time, trace->last_time);
+	else
+		kes_buf_printf(&times, "%.6f to %.6f", (double)trace->first_time / 1e9,
+			       (double)trace->last_time / 1e9);
+	kes_tell("warning: the filters match none of its %" PRIu64 " events, whose timestamps run from %s",
+		 trace->events, kes_buf_text(&times));
+}
+
 static int run_report(struct kes_arguments *arguments, struct kes_error *err)
 {
 	KES_AUTO(view) struct kes_view view = KES_VIEW_INIT;
@@ -41,10 +53,7 @@ static int run_report(struct kes_arguments *arguments, struct kes_error *err)
 	kes_tell_calls(view.trace);
 	if (result == 0 && view.trace->events && !report.shown &&
 	    view.trace->calls.paired == view.trace->calls.shown)
-		kes_tell("warning: the filters match none of its %" PRIu64
-			 " events, whose timestamps run from %.6f to %.6f",
-			 view.trace->events, (double)view.trace->first_time / 1e9,
-			 (double)view.trace->last_time / 1e9);
+		tell_none_shown(view.trace);
 	kes_tell_losses(view.trace);
 	return kes_tell_outcome(view.trace, result);
 }

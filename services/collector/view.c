@@ -1,5 +1,6 @@
 #include "collector/view.h"
 
+#include "base/clock.h"
 #include "collector/debug_flags.h"
 #include "collector/probe_flags.h"
 #include "collector/quantity.h"
@@ -39,15 +40,25 @@ static int take_filter(struct kes_event_filter *filter, const struct kes_argumen
 	if (id == KES_VIEW_PID ||
 	    (id == KES_VIEW_TASK && value[0] && !value[strspn(value, "0123456789, \n")]))
 		return add_pids(filter, argument, err);
-	if (id == KES_VIEW_FROM || id == KES_VIEW_TO)
-		return kes_parse_duration_ns(argument, id == KES_VIEW_FROM ? &filter->from : &filter->to,
-					     err);
 	if (id != KES_VIEW_ON_CPUS)
 		return kes_strings_add(id == KES_VIEW_EVENT ? &filter->events : &filter->comms, value)
 			       ? 0
 			       : kes_fail_memory(err);
 	filter->has_cpus = true;
 	return kes_cpu_list_parse(value, &filter->cpus, err) < 0 ? kes_wrong_usage(err) : 0;
+}
+
+/* A count of ticks can be far more than any time has seconds. */
+static int take_time(const struct kes_argument *argument, uint64_t *ns, uint64_t *ticks,
+		     struct kes_error *err)
+{
+	if (kes_str_to_u64(kes_str_of(argument->value), 10, ticks)) {
+		*ns = *ticks > UINT64_MAX / KES_NS_PER_S ? UINT64_MAX : *ticks * KES_NS_PER_S;
+		return 0;
+	}
+	KES_TRY(kes_parse_duration_ns(argument, ns, err));
+	*ticks = *ns / KES_NS_PER_S;
+	return 0;
 }
 
 static int take_argument(struct kes_view *view, const struct kes_argument *argument, struct kes_error *err)
@@ -71,6 +82,10 @@ static int take_argument(struct kes_view *view, const struct kes_argument *argum
 	case KES_VIEW_SLOWER_THAN:
 		view->has_threshold = true;
 		return kes_probe_parse_threshold(argument, &view->slower_than_ns, err);
+	case KES_VIEW_FROM:
+		return take_time(argument, &view->filter.from, &view->from_ticks, err);
+	case KES_VIEW_TO:
+		return take_time(argument, &view->filter.to, &view->to_ticks, err);
 	case KES_VIEW_TOP:
 		return kes_parse_integer(argument, 1, 100000, &view->top, err);
 	case KES_ARGUMENT_OPERAND:
@@ -94,18 +109,14 @@ int kes_view_read_arguments(struct kes_view *view, struct kes_arguments *argumen
 	KES_TRY(result);
 	if (!view->path)
 		return kes_fail(err, KES_WRONG_USAGE, "name the file to read");
-	return view->filter.from > view->filter.to ? kes_fail(err, KES_WRONG_USAGE, "--from is after --to")
-						   : 0;
+	return view->filter.from > view->filter.to || view->from_ticks > view->to_ticks
+		       ? kes_fail(err, KES_WRONG_USAGE, "--from is after --to")
+		       : 0;
 }
 
 /* A timestamp is printed to the microsecond, so one that was copied stands for all that round to it. */
-static void widen_times(struct kes_event_filter *filter, const struct kes_trace *trace)
+static void widen_times(struct kes_event_filter *filter)
 {
-	if (trace->clock_counts_ticks) {
-		filter->from /= 1000000000;
-		filter->to = filter->to == UINT64_MAX ? UINT64_MAX : filter->to / 1000000000;
-		return;
-	}
 	if (filter->from && filter->from % 1000 == 0)
 		filter->from -= 500;
 	if (filter->to % 1000 == 0 && filter->to < UINT64_MAX - 499)
@@ -115,7 +126,12 @@ static void widen_times(struct kes_event_filter *filter, const struct kes_trace 
 int kes_view_open(struct kes_view *view, struct kes_debug_files *debug, struct kes_error *err)
 {
 	KES_TRY(kes_trace_open(view->path, KES_OPEN_EVENTS, &view->trace, err));
-	widen_times(&view->filter, view->trace);
+	if (view->trace->clock_counts_ticks) {
+		view->filter.from = view->from_ticks;
+		view->filter.to = view->to_ticks;
+	} else {
+		widen_times(&view->filter);
+	}
 	view->trace->calls.overrides_threshold = view->has_threshold;
 	view->trace->calls.slower_than_ns = view->slower_than_ns;
 	return kes_debug_flags_apply(debug, view->trace, err);

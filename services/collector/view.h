@@ -37,6 +37,7 @@ struct kes_view {
 	uint64_t slower_than_ns;
 	int64_t top;  // 0 if not given
 	struct kes_event_filter filter;
+	uint64_t from_ticks, to_ticks;  // the filter's times, should the file's clock count ticks
 
 	struct kes_trace *trace;
 	struct kes_output output;
@@ -44,7 +45,9 @@ struct kes_view {
 };
 
 #define KES_VIEW_INIT                                                                                        \
-	((struct kes_view){ .filter = KES_EVENT_FILTER_INIT, .output = { .fd = STDOUT_FILENO } })
+	((struct kes_view){ .filter = KES_EVENT_FILTER_INIT,                                                 \
+			    .to_ticks = UINT64_MAX,                                                          \
+			    .output = { .fd = STDOUT_FILENO } })
 
 int kes_view_read_arguments(struct kes_view *view, struct kes_arguments *arguments, struct kes_error *err);
 

@@ -1,6 +1,7 @@
 /* The summary and the trace.dat of timelines that are made by hand, so that every figure is known. */
 #include <stdio.h>
 
+#include "collector/view.h"
 #include "support/pages.h"
 #include "support/trace.h"
 #include "views/export/export.h"
@@ -308,20 +309,25 @@ static void add_random_events(struct timeline *line, uint64_t seed)
 	}
 }
 
-/* Exports it, and opens the export. */
-static struct kes_trace *through_dat(struct timeline *line)
+/* Returns the file that @path then names. */
+static int write_dat(struct timeline *line, char path[32])
 {
 	struct kes_error err;
-	KES_AUTO(fd) int fd = memfd_create("dat", 0);
-	KES_AUTO(output) struct kes_output output = { .fd = fd };
+	KES_AUTO(output) struct kes_output output = { .fd = memfd_create("dat", 0) };
 	KES_AUTO(event_filter) struct kes_event_filter filter = KES_EVENT_FILTER_INIT;
 	KES_AUTO(export)
 	struct kes_export job = { .trace = line->trace, .filter = &filter, .output = &output };
 	assert_ok(kes_export_dat(&job, &err));
+	snprintf(path, 32, "/proc/self/fd/%d", output.fd);
+	return output.fd;
+}
 
-	struct kes_trace *copy = NULL;
+static struct kes_trace *through_dat(struct timeline *line)
+{
+	struct kes_error err;
 	char path[32];
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	KES_AUTO(fd) int fd = write_dat(line, path);
+	struct kes_trace *copy = NULL;
 	assert_ok(kes_trace_open(path, KES_OPEN_EVENTS, &copy, &err));
 	return copy;
 }
@@ -373,7 +379,30 @@ TEST(samples_and_counters_in_our_trace_dat_are_not_the_kernels_events)
 	assert_has(text, "'other_events':[{'name':'counter','group':'stats','count':1}]");
 }
 
-RUN_TESTS(T(a_wait_is_told_with_who_ran_instead), T(a_gap_on_any_cpu_makes_no_wait_and_no_run),
+TEST(from_and_to_take_a_count_of_ticks_as_the_report_prints_it)
+{
+	struct kes_error err;
+	KES_AUTO(timeline) struct timeline line = timeline();
+	kes_str_copy(line.trace->clock, sizeof(line.trace->clock), kes_str_of("x86-tsc"));
+	for (uint64_t time = 90000000000000; time < 90000000000005; time++)
+		wake(&line, 0, time, 9);
+	char path[32];
+	KES_AUTO(fd) int fd = write_dat(&line, path);
+	char *words[] = { path, (char[]){ "--from=90000000000001" }, (char[]){ "--to=90000000000003" } };
+	struct kes_arguments arguments = { .usage = &kes_command_report.usage,
+					   .words = words,
+					   .count = KES_COUNT(words) };
+	KES_AUTO(view) struct kes_view view = KES_VIEW_INIT;
+	assert_ok(kes_view_read_arguments(&view, &arguments, &err));
+	assert_ok(kes_view_open(&view, &view.debug, &err));
+	size_t shown = 0;
+	for (struct kes_event event; kes_trace_next(view.trace, &event, &err) > 0;)
+		shown += kes_event_filter_shows(&view.filter, view.trace, &event);
+	assert_int_equal(shown, 3);
+}
+
+RUN_TESTS(T(from_and_to_take_a_count_of_ticks_as_the_report_prints_it),
+	  T(a_wait_is_told_with_who_ran_instead), T(a_gap_on_any_cpu_makes_no_wait_and_no_run),
 	  T(a_wait_that_outlasts_the_chosen_times_fills_them), T(a_pid_that_comes_back_is_another_task),
 	  T(an_inversion_names_the_holder_and_who_kept_it_waiting),
 	  T(a_slice_that_never_ends_lasts_until_its_thread_does),
