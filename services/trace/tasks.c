@@ -1,12 +1,14 @@
 #include "trace/tasks.h"
 
+#include <fnmatch.h>
+
 #include "base/scope.h"
 
 static const struct kes_task idle = { .is_named = true, .name = "<idle>" };
 static const struct kes_task unknown = { .is_named = true, .name = "<...>" };
 
 /* How many changes came at or before @time_ns. */
-static size_t count_until(const struct kes_task_history *history, uint64_t time_ns)
+static inline size_t count_until(const struct kes_task_history *history, uint64_t time_ns)
 {
 	const size_t count = history->changes.count;
 	if (count && history->changes.at[count - 1].from_ns <= time_ns)
@@ -16,12 +18,10 @@ static size_t count_until(const struct kes_task_history *history, uint64_t time_
 
 static int insert(struct kes_tasks *tasks, uint32_t pid, struct kes_task change, struct kes_error *err)
 {
-	size_t index = tasks->histories.count;
-	if (!kes_map_get(&tasks->index, pid, &index) &&
-	    (!KES_VEC_PUSH(&tasks->histories, (struct kes_task_history){ .pid = pid }) ||
-	     !kes_map_put(&tasks->index, pid, index)))
+	struct kes_task_history *history =
+		KES_MAP_ITEM(&tasks->index, &tasks->histories, pid, (struct kes_task_history){ .pid = pid });
+	if (!history)
 		return kes_fail_memory(err);
-	struct kes_task_history *history = &tasks->histories.at[index];
 	const size_t place = count_until(history, change.from_ns);
 	if (!KES_VEC_PUSH(&history->changes, change))
 		return kes_fail_memory(err);
@@ -60,7 +60,7 @@ int kes_tasks_observe(struct kes_tasks *tasks, uint32_t pid, uint64_t time_ns, s
 	return kes_tasks_name(tasks, pid, 0, time_ns, name, err);
 }
 
-static struct kes_task *change_at(const struct kes_tasks *tasks, uint32_t pid, uint64_t time_ns)
+static inline struct kes_task *change_at(const struct kes_tasks *tasks, uint32_t pid, uint64_t time_ns)
 {
 	size_t index;
 	if (!kes_map_get(&tasks->index, pid, &index) || !tasks->histories.at[index].changes.count)
@@ -84,6 +84,8 @@ const struct kes_task *kes_tasks_find(struct kes_tasks *tasks, uint32_t pid, uin
 	if (!pid)
 		return &idle;
 	struct kes_task *task = change_at(tasks, pid, time_ns);
+	if (task && task->is_named)
+		return task;
 	const struct kes_task *named = task;
 	while (named && !named->is_named)
 		named = parent_of(tasks, named);
@@ -104,6 +106,12 @@ const struct kes_task *kes_tasks_fork_of(const struct kes_tasks *tasks, uint32_t
 		if (history->changes.at[count].is_fork)
 			return &history->changes.at[count];
 	return NULL;
+}
+
+bool kes_task_is_called(const struct kes_task *task, const char *pattern)
+{
+	return fnmatch(pattern, task->name, 0) == 0 ||
+	       strncmp(pattern, task->name, sizeof(task->name) - 1) == 0;
 }
 
 void kes_tasks_free(struct kes_tasks *tasks)

@@ -28,12 +28,34 @@ struct kes_event {
 	const uint8_t *absent;  // a flag for each field that has no value; null if all have
 };
 
+/** The bits of an event's common_flags. */
+enum {
+	KES_EVENT_IRQS_OFF = 0x01,
+	KES_EVENT_NEED_RESCHED = 0x04,
+	KES_EVENT_HARDIRQ = 0x08,
+	KES_EVENT_SOFTIRQ = 0x10,
+	KES_EVENT_PREEMPT_RESCHED = 0x20,
+	KES_EVENT_NMI = 0x40,
+	KES_EVENT_BH_OFF = 0x80,
+};
+
+static inline uint64_t kes_event_flags(const struct kes_event *event)
+{
+	return kes_field_value(event->kind->format->flags, &event->record);
+}
+
 #define KES_EVENT_LEVELS 4u
 
 /** Whether it came in a task, an interrupt, a softirq or both. Its stack is the next event of that level. */
 static inline size_t kes_event_level(const struct kes_event *event)
 {
-	return kes_field_value(event->kind->format->flags, &event->record) >> 3 & (KES_EVENT_LEVELS - 1);
+	return (kes_event_flags(event) & (KES_EVENT_HARDIRQ | KES_EVENT_SOFTIRQ)) / KES_EVENT_HARDIRQ;
+}
+
+/** A key for its thread. Each CPU has an idle task of its own, though all have the pid 0. */
+static inline uint64_t kes_event_thread_key(const struct kes_event *event)
+{
+	return event->pid ? event->pid : (uint64_t)(event->stream->cpu + 1) << 32;
 }
 
 struct kes_trace_buffer {
@@ -50,7 +72,7 @@ struct kes_notes {
 };
 
 struct kes_trace {
-	const char *file_kind;  // "capture" or "trace.dat"
+	const char *file_kind;  // "capture", "trace.dat" or "kallsyms"; null for a live session
 	uint32_t file_version;
 	uint64_t file_bytes;
 	uint64_t whole_bytes, last_sequence;  // where a capture's last whole frame ends, and its number
@@ -116,6 +138,12 @@ int kes_trace_skip(struct kes_trace *trace, struct kes_error *err);
 /** The event that follows @event on the same CPU and buffer, if it is at hand and no loss lies between. */
 bool kes_trace_peek(struct kes_trace *trace, const struct kes_event *event, struct kes_event *next);
 
+/** Null if the file does not describe it. */
+static inline const Kestrace__Device *kes_trace_device(const struct kes_trace *trace)
+{
+	return trace->session ? trace->session->device : NULL;
+}
+
 /** A time on the session's clock, as the kernel would have stamped it. */
 static inline uint64_t kes_trace_event_time(const struct kes_trace *trace, uint64_t session_ns)
 {
@@ -127,6 +155,9 @@ static inline bool kes_trace_is_whole_since(const struct kes_trace *trace, uint6
 {
 	return !trace->merge.losses_ahead && trace->lost_at <= time;
 }
+
+/** From the start of the session to its stop; without those, from the first event to the last. */
+uint64_t kes_trace_duration_ns(const struct kes_trace *trace);
 
 /** What the kernel lost, in all. *@exact is false if some losses have no exact count. */
 uint64_t kes_trace_lost(const struct kes_trace *trace, bool *exact);

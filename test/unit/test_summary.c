@@ -1,6 +1,7 @@
 /* The summary and the trace.dat of timelines that are made by hand, so that every figure is known. */
 #include <stdio.h>
 
+#include "collector/view.h"
 #include "support/pages.h"
 #include "support/trace.h"
 #include "views/export/export.h"
@@ -308,6 +309,29 @@ static void add_random_events(struct timeline *line, uint64_t seed)
 	}
 }
 
+/* Returns the file that @path then names. */
+static int write_dat(struct timeline *line, char path[32])
+{
+	struct kes_error err;
+	KES_AUTO(output) struct kes_output output = { .fd = memfd_create("dat", 0) };
+	KES_AUTO(event_filter) struct kes_event_filter filter = KES_EVENT_FILTER_INIT;
+	KES_AUTO(export)
+	struct kes_export job = { .trace = line->trace, .filter = &filter, .output = &output };
+	assert_ok(kes_export_dat(&job, &err));
+	snprintf(path, 32, "/proc/self/fd/%d", output.fd);
+	return output.fd;
+}
+
+static struct kes_trace *through_dat(struct timeline *line)
+{
+	struct kes_error err;
+	char path[32];
+	KES_AUTO(fd) int fd = write_dat(line, path);
+	struct kes_trace *copy = NULL;
+	assert_ok(kes_trace_open(path, KES_OPEN_EVENTS, &copy, &err));
+	return copy;
+}
+
 TEST(a_trace_dat_gives_back_every_time_record_and_loss)
 {
 	for (uint64_t seed = 0; seed < 4; seed++) {
@@ -316,17 +340,7 @@ TEST(a_trace_dat_gives_back_every_time_record_and_loss)
 		KES_AUTO(timeline) struct timeline source = timeline_of(abi), twin = timeline_of(abi);
 		add_random_events(&source, seed);
 		add_random_events(&twin, seed);
-		KES_AUTO(fd) int fd = memfd_create("dat", 0);
-		KES_AUTO(output) struct kes_output output = { .fd = fd };
-		KES_AUTO(event_filter) struct kes_event_filter filter = KES_EVENT_FILTER_INIT;
-		KES_AUTO(export)
-		struct kes_export job = { .trace = source.trace, .filter = &filter, .output = &output };
-		assert_ok(kes_export_dat(&job, &err));
-
-		KES_AUTO(trace) struct kes_trace *copy = NULL;
-		char path[32];
-		snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-		assert_ok(kes_trace_open(path, KES_OPEN_EVENTS, &copy, &err));
+		KES_AUTO(trace) struct kes_trace *copy = through_dat(&source);
 		struct kes_event given, got;
 		while (kes_trace_next(twin.trace, &given, &err) > 0) {
 			assert_int_equal(kes_trace_next(copy, &got, &err), 1);
@@ -340,11 +354,60 @@ TEST(a_trace_dat_gives_back_every_time_record_and_loss)
 	}
 }
 
-RUN_TESTS(T(a_wait_is_told_with_who_ran_instead), T(a_gap_on_any_cpu_makes_no_wait_and_no_run),
+static void add_own(struct timeline *line, struct kes_own_source source, enum kes_event_role role,
+		    uint64_t time, uint32_t cpu)
+{
+	struct kes_error err;
+	assert_ok(
+		kes_own_events_add(line->trace, source, role, time, cpu, &(struct kes_own_event){ 0 }, &err));
+	assert_ok(kes_own_events_push(line->trace, source, &err));
+}
+
+TEST(samples_and_counters_in_our_trace_dat_are_not_the_kernels_events)
+{
+	KES_AUTO(timeline) struct timeline line = timeline();
+	run(&line, 0, 1000, RUNNABLE, 9);
+	run(&line, 0, 1500, ASLEEP, 0);
+	run(&line, 0, 2000, RUNNABLE, 9);
+	add_own(&line, (struct kes_own_source){ 1, "cpu" }, KES_ROLE_SAMPLE, 1700, 0);
+	add_own(&line, (struct kes_own_source){ 1, "cpu" }, KES_ROLE_SAMPLE, 3000, 0);
+	add_own(&line, (struct kes_own_source){ 2, "stats" }, KES_ROLE_COUNTER, 4000, KES_NO_CPU);
+	KES_AUTO(timeline) struct timeline copy = { .trace = through_dat(&line), .to = UINT64_MAX };
+	const char *text = summary(&copy, 0);
+	assert_has(text, "'events':4,'samples':2,");
+	assert_has(text, "'busy_percent':50.000");
+	assert_has(text, "'other_events':[{'name':'counter','group':'stats','count':1}]");
+}
+
+TEST(from_and_to_take_a_count_of_ticks_as_the_report_prints_it)
+{
+	struct kes_error err;
+	KES_AUTO(timeline) struct timeline line = timeline();
+	kes_str_copy(line.trace->clock, sizeof(line.trace->clock), kes_str_of("x86-tsc"));
+	for (uint64_t time = 90000000000000; time < 90000000000005; time++)
+		wake(&line, 0, time, 9);
+	char path[32];
+	KES_AUTO(fd) int fd = write_dat(&line, path);
+	char *words[] = { path, (char[]){ "--from=90000000000001" }, (char[]){ "--to=90000000000003" } };
+	struct kes_arguments arguments = { .usage = &kes_command_report.usage,
+					   .words = words,
+					   .count = KES_COUNT(words) };
+	KES_AUTO(view) struct kes_view view = KES_VIEW_INIT;
+	assert_ok(kes_view_read_arguments(&view, &arguments, &err));
+	assert_ok(kes_view_open(&view, &view.debug, &err));
+	size_t shown = 0;
+	for (struct kes_event event; kes_trace_next(view.trace, &event, &err) > 0;)
+		shown += kes_event_filter_shows(&view.filter, view.trace, &event);
+	assert_int_equal(shown, 3);
+}
+
+RUN_TESTS(T(from_and_to_take_a_count_of_ticks_as_the_report_prints_it),
+	  T(a_wait_is_told_with_who_ran_instead), T(a_gap_on_any_cpu_makes_no_wait_and_no_run),
 	  T(a_wait_that_outlasts_the_chosen_times_fills_them), T(a_pid_that_comes_back_is_another_task),
 	  T(an_inversion_names_the_holder_and_who_kept_it_waiting),
 	  T(a_slice_that_never_ends_lasts_until_its_thread_does),
 	  T(an_interrupt_within_a_return_lies_within_its_call),
 	  T(percentiles_are_exact_for_few_and_within_a_percent_for_many),
 	  T(times_and_priorities_read_as_people_say_them),
-	  T(a_trace_dat_gives_back_every_time_record_and_loss))
+	  T(a_trace_dat_gives_back_every_time_record_and_loss),
+	  T(samples_and_counters_in_our_trace_dat_are_not_the_kernels_events))

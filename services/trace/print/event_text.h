@@ -5,11 +5,19 @@
 #include "trace/trace.h"
 
 /** For one event of a trace. @scratch is the caller's, and may be reused for every event. */
-struct kes_print_context kes_event_context(struct kes_trace *trace, const struct kes_event *event,
-					   struct kes_buf *scratch);
+static inline struct kes_print_context
+kes_event_context(struct kes_trace *trace, const struct kes_event *event, struct kes_buf *scratch)
+{
+	return (struct kes_print_context){ &trace->resolver, &trace->strings, event->session_ns,
+					   event->record.abi, scratch };
+}
 
 /** Whether the kernel puts "NAME: " before the text. Markers, calls, stacks and system calls have none. */
-bool kes_event_is_labelled(const struct kes_event *event);
+static inline bool kes_event_is_labelled(const struct kes_event *event)
+{
+	const enum kes_event_role role = event->kind->role;
+	return role == KES_ROLE_PLAIN || role == KES_ROLE_PROBE || role >= KES_ROLE_UNKNOWN;
+}
 
 /**
  * Adds what the kernel would print, with no final newline; or name=value for every field, where
@@ -17,6 +25,14 @@ bool kes_event_is_labelled(const struct kes_event *event);
  */
 void kes_event_text(const struct kes_print_context *context, const struct kes_event *event,
 		    struct kes_buf *out);
+
+/** Whether its text is known to name no address, and so to be the same whenever its record is. */
+static inline bool kes_event_text_is_self_contained(const struct kes_event *event)
+{
+	const struct kes_event_kind *kind = event->kind;
+	return kind->role == KES_ROLE_PLAIN && !event->absent && kind->compiled &&
+	       !kes_print_fmt_has_addresses(kind->compiled);
+}
 
 /** Whether the field's numbers are addresses. */
 bool kes_event_field_is_address(const struct kes_event *event, const struct kes_field *field);

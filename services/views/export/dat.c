@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "base/escape.h"
 #include "trace/print/event_text.h"
 #include "views/export/export.h"
 #include "views/report.h"
@@ -66,7 +65,7 @@ static struct kes_str text_record(struct writer *writer, const struct kes_event 
 	writer->shortened += size < report->text.size;
 
 	const bool big_endian = writer->file.pages.abi.big_endian;
-	uint8_t head[KES_DAT_TEXT_OFFSET] = { 0, 0, (uint8_t)kes_field_value(format->flags, &event->record),
+	uint8_t head[KES_DAT_TEXT_OFFSET] = { 0, 0, (uint8_t)kes_event_flags(event),
 					      (uint8_t)kes_field_value(format->preempt_count,
 								       &event->record) };
 	kes_store(head + 4, 4, big_endian, event->pid);
@@ -107,7 +106,7 @@ static int add_trigger(struct writer *writer, const struct kes_event_filter *fil
 					 .kind = writer->trigger };
 	if (next_time <= event.time)
 		return 0;
-	writer->trigger->count = event.time >= filter->from && event.time <= filter->to;
+	writer->trigger->count = kes_event_filter_has_time(filter, event.time);
 	const int result = writer->trigger->count ? add_event(writer, &event, err) : 0;
 	writer->trigger = NULL;
 	return result;

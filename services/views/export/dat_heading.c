@@ -56,13 +56,6 @@ static void add_page_headers(struct heading heading)
 	end_length(heading, mark, 8);
 }
 
-/* trace-cmd takes only a C name for an event's or a group's. */
-static void add_name(struct kes_buf *out, const char *name)
-{
-	for (; *name; name++)
-		kes_buf_add(out, kes_is_word(*name) ? name : "_", 1);
-}
-
 static void add_format(struct heading heading, const struct kes_event_kind *kind)
 {
 	struct kes_buf *out = heading.out;
@@ -76,17 +69,15 @@ static void add_format(struct heading heading, const struct kes_event_kind *kind
 			kes_buf_printf(out, "%.*s\n", KES_STR_ARG(line));
 	}
 	if (!kind->text) {
-		kes_buf_add_text(out, "name: ");
-		add_name(out, kind->format->name);
 		kes_buf_printf(out,
-			       "\nID: %u\nformat:\n"
+			       "name: %s\nID: %u\nformat:\n"
 			       "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
 			       "\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
 			       "\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
 			       "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
 			       "\tfield:__data_loc char[] text;\toffset:8;\tsize:4;\tsigned:0;\n\n"
 			       "print fmt: \"%%s\", __get_str(text)\n",
-			       id);
+			       kind->format->name, id);
 	}
 	end_length(heading, mark, 8);
 }
@@ -186,7 +177,7 @@ static void add_options(struct heading heading, uint32_t cpus)
 	if (names_clock(trace))
 		begin_option(heading, KES_DAT_OPTION_CLOCK);
 
-	const Kestrace__Device *device = trace->session ? trace->session->device : NULL;
+	const Kestrace__Device *device = kes_trace_device(trace);
 	size_t mark = begin_option(heading, KES_DAT_OPTION_UNAME);
 	if (device)
 		kes_buf_printf(heading.out, "Linux %s %s %s", kes_str_of(device->hostname).at,
@@ -225,8 +216,9 @@ static uint32_t count_cpus(const struct kes_dat_writer *writer)
 {
 	const struct kes_trace *trace = writer->trace;
 	uint32_t cpus = (uint32_t)writer->pages.lanes.count;
-	if (trace->session && trace->session->device && trace->session->device->cpus <= KES_CPUS_MAX)
-		cpus = KES_MAX(cpus, trace->session->device->cpus);
+	const Kestrace__Device *device = kes_trace_device(trace);
+	if (device && device->cpus <= KES_CPUS_MAX)
+		cpus = KES_MAX(cpus, device->cpus);
 	for (size_t i = 0; i < trace->merge.streams.count; i++)
 		if (trace->merge.streams.at[i]->cpu < KES_CPUS_MAX)
 			cpus = KES_MAX(cpus, trace->merge.streams.at[i]->cpu + 1);

@@ -4,7 +4,7 @@
 
 void kes_add_device(struct kes_buf *out, const struct kes_trace *trace)
 {
-	const Kestrace__Device *device = trace->session ? trace->session->device : NULL;
+	const Kestrace__Device *device = kes_trace_device(trace);
 	if (device)
 		kes_buf_printf(out, "%s, Linux %s %s", kes_str_of(device->hostname).at,
 			       kes_str_of(device->kernel_release).at, kes_str_of(device->machine).at);
@@ -68,7 +68,7 @@ bool kes_caveats_of_samples(const struct kes_model *model, struct kes_strings *o
 		return false;
 	uint64_t cut = 0, unnamed = 0;
 	for (uint32_t i = 1; i < profile->nodes.count; i++) {
-		const struct kes_node *node = &profile->nodes.at[i];
+		const struct kes_profile_node *node = &profile->nodes.at[i];
 		const struct kes_function *function = kes_profile_function_at(profile, i);
 		is_cut[i] = is_cut[node->parent] || function->zone == KES_ZONE_MISSING;
 		cut += is_cut[i] ? node->weights[KES_WEIGHT_SAMPLES] : 0;

@@ -60,31 +60,29 @@ static void add_part(struct kes_buf *out, const char *name, uint64_t ns, uint64_
 	kes_add_bar(out, percent);
 }
 
-static void end_line(struct kes_buf *out)
-{
-	while (out->size && out->data[out->size - 1] == ' ')
-		out->size--;
-	kes_buf_add_char(out, '\n');
-}
-
 void kes_interval_add_text(struct kes_buf *out, const struct kes_model *model,
-			   const struct kes_interval *interval, bool tells_sleeps)
+			   const struct kes_interval *interval)
 {
 	const uint64_t all_ns = interval->running_ns + interval->runnable_ns + interval->blocked_ns;
 	add_part(out, "running", interval->running_ns, all_ns);
 	if (interval->interrupted_ns)
 		kes_buf_printf(out, "  interrupts took %s of it",
 			       kes_duration_words(interval->interrupted_ns).text);
-	end_line(out);
+	kes_end_line(out);
 	add_part(out, "runnable", interval->runnable_ns, all_ns);
 	kes_buf_add_text(out, interval->rivals.count ? "  behind " : "");
 	kes_add_rivals(out, model, &interval->rivals, 2);
-	end_line(out);
+	kes_end_line(out);
 	add_part(out, "blocked", interval->blocked_ns, all_ns);
 	if (interval->sleep_count > 1)
 		kes_buf_printf(out, "  in %zu sleeps", interval->sleep_count);
-	end_line(out);
-	for (size_t i = 0; tells_sleeps && i < interval->sleep_count && i < KES_SLEEPS_KEPT; i++)
+	kes_end_line(out);
+}
+
+void kes_interval_add_sleeps_text(struct kes_buf *out, const struct kes_model *model,
+				  const struct kes_interval *interval)
+{
+	for (size_t i = 0; i < interval->sleep_count && i < KES_SLEEPS_KEPT; i++)
 		add_sleep_text(out, model, &interval->sleeps[i]);
 }
 
@@ -124,7 +122,7 @@ static void add_waker_json(struct kes_buf *out, const struct kes_model *model, c
 }
 
 void kes_interval_add_members(struct kes_buf *out, const struct kes_model *model,
-			      const struct kes_interval *interval, bool tells_sleeps)
+			      const struct kes_interval *interval)
 {
 	kes_buf_printf(out,
 		       "\"running_ns\":%" PRIu64 ",\"interrupted_ns\":%" PRIu64 ",\"runnable_ns\":%" PRIu64
@@ -132,9 +130,12 @@ void kes_interval_add_members(struct kes_buf *out, const struct kes_model *model
 		       interval->running_ns, interval->interrupted_ns, interval->runnable_ns,
 		       interval->blocked_ns, interval->sleep_count);
 	kes_add_rivals_json(out, model, &interval->rivals);
-	if (!tells_sleeps)
-		return;
-	kes_buf_add_text(out, ",\"sleeps\":[");
+}
+
+void kes_interval_add_sleeps_json(struct kes_buf *out, const struct kes_model *model,
+				  const struct kes_interval *interval)
+{
+	kes_buf_add_char(out, '[');
 	for (size_t i = 0; i < interval->sleep_count && i < KES_SLEEPS_KEPT; i++) {
 		const struct kes_sleep *sleep = &interval->sleeps[i];
 		kes_buf_add_text(out, i ? ",{" : "{");

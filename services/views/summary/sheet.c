@@ -9,8 +9,7 @@
 
 bool kes_sheet_has_cpu(const struct kes_sheet *sheet, uint32_t cpu)
 {
-	const struct kes_event_filter *filter = sheet->model.filter;
-	return !filter->has_cpus || kes_cpu_list_has(&filter->cpus, cpu);
+	return kes_event_filter_has_cpu(sheet->model.filter, cpu);
 }
 
 bool kes_sheet_has_task(const struct kes_sheet *sheet, uint32_t pid, uint64_t time)
@@ -54,7 +53,8 @@ void kes_sheet_begin(struct kes_sheet *sheet)
 	struct kes_buf *out = sheet->out;
 	kes_add_device(&sheet->scratch, model->trace);
 	const struct kes_str device = kes_str_of(kes_sheet_keep(sheet));
-	const uint64_t events = kes_model_plain_events(model);
+	const uint64_t events = kes_model_plain_events(model) - model->text_samples;
+	const uint64_t samples = model->samples + model->text_samples;
 	if (sheet->json) {
 		kes_buf_add_text(out, "{\"device\":");
 		kes_escape_json(out, device);
@@ -62,7 +62,7 @@ void kes_sheet_begin(struct kes_sheet *sheet)
 			       ",\"from_ns\":%" PRIu64 ",\"to_ns\":%" PRIu64 ",\"duration_ns\":%" PRIu64
 			       ",\"events\":%" PRIu64 ",\"samples\":%" PRIu64,
 			       model->first_time, model->last_time, model->last_time - model->first_time,
-			       events, model->samples);
+			       events, samples);
 		kes_view_story_members(model->trace, out);
 		return;
 	}
@@ -70,10 +70,10 @@ void kes_sheet_begin(struct kes_sheet *sheet)
 	kes_buf_printf(out, "%s%s from ", device.size ? ": " : "",
 		       kes_duration_words(model->last_time - model->first_time).text);
 	kes_add_moment(out, model->first_time);
-	if (events || !model->samples)
+	if (events || !samples)
 		kes_buf_printf(out, ", %" PRIu64 " events", events);
-	if (model->samples)
-		kes_buf_printf(out, ", %" PRIu64 " samples", model->samples);
+	if (samples)
+		kes_buf_printf(out, ", %" PRIu64 " samples", samples);
 	kes_buf_add_char(out, '\n');
 	kes_view_story_rows(model->trace, out);
 }
@@ -84,16 +84,6 @@ void kes_sheet_write(struct kes_sheet *sheet, struct kes_table *table)
 		kes_table_write_json(table, sheet->out);
 	else
 		kes_table_write_text(table, sheet->top, sheet->top, sheet->out);
-}
-
-static void add_texts(struct kes_buf *out, const char *key, const struct kes_strings *texts)
-{
-	kes_buf_printf(out, ",\"%s\":[", key);
-	for (size_t i = 0; i < texts->count; i++) {
-		kes_buf_add_text(out, i ? "," : "");
-		kes_escape_json(out, kes_str_of(texts->at[i]));
-	}
-	kes_buf_add_char(out, ']');
 }
 
 static void add_losses(const struct kes_sheet *sheet)
@@ -134,9 +124,9 @@ int kes_sheet_end(struct kes_sheet *sheet, struct kes_error *err)
 	struct kes_buf *out = sheet->out;
 	add_losses(sheet);
 	if (sheet->json) {
-		add_texts(out, "notes", &sheet->notes);
-		add_texts(out, "warnings", &sheet->model.trace->warnings.texts);
-		add_texts(out, "incomplete", &sheet->model.trace->damage.texts);
+		kes_add_texts_member(out, "notes", &sheet->notes);
+		kes_add_texts_member(out, "warnings", &sheet->model.trace->warnings.texts);
+		kes_add_texts_member(out, "incomplete", &sheet->model.trace->damage.texts);
 		kes_buf_add_text(out, "}\n");
 	}
 	for (size_t i = 0; !sheet->json && i < sheet->notes.count; i++) {
