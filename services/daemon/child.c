@@ -1,6 +1,7 @@
 #include "daemon/child.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -27,6 +28,14 @@ void kes_close_all_but(int keep)
 		if (fd > STDERR_FILENO && fd != (uint64_t)keep)
 			close((int)fd);
 	}
+}
+
+void kes_child_give_back_memory(struct kes_link *link)
+{
+	kes_link_shrink(link);
+#ifdef __GLIBC__
+	malloc_trim(0);
+#endif
 }
 
 int kes_child_start(struct kes_child *child, kes_child_main run, const void *argument, struct kes_error *err)

@@ -16,5 +16,11 @@ int kes_child_start(struct kes_child *child, kes_child_main run, const void *arg
 /** Kills the child if it still runs, and reaps it. Fails, saying how, if a signal or an error ended it. */
 int kes_child_end(struct kes_child *child, struct kes_error *err);
 
+/** So many bytes of STATE, such as symbols, leave buffers far larger than what follows needs. */
+#define KES_STATE_BURST_BYTES (16u << 10)
+
+/** At either end of a child's link, after such a burst: gives the system back what the process has spare. */
+void kes_child_give_back_memory(struct kes_link *link);
+
 /** Closes every descriptor but @keep and the standard three. */
 void kes_close_all_but(int keep);

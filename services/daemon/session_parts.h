@@ -38,6 +38,7 @@ struct kes_session_source {
 	bool has_data;
 	struct kes_child worker;  // its link is null once it has ended
 	Kestrace__WorkerStatus__Stage stage;
+	size_t burst_bytes;   // of STATE, since memory was last given back
 	uint64_t excused_ms;  // its silence until then does not count
 	uint64_t watermark_ns;
 	uint64_t noted_at_bytes;  // the session's @taken_bytes at its last DATA frame

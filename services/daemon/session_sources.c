@@ -146,6 +146,7 @@ static int take_frames(struct kes_session *session, struct kes_session_source *s
 	while ((result = kes_link_next(source->worker.link, &frame, err)) > 0) {
 		if (frame.frame_class != KES_FRAME_CONTROL) {
 			frame.source = (uint16_t)(source - session->sources + 1);
+			source->burst_bytes += frame.frame_class == KES_FRAME_STATE ? frame.body_size : 0;
 			KES_TRY(kes_ring_take(session, &frame, err));
 			continue;
 		}
@@ -172,8 +173,12 @@ void kes_sources_serve(struct kes_session *session, const struct pollfd *fds)
 		struct kes_session_source *source = &session->sources[i];
 		if (!source->worker.link)
 			continue;
-		if (fds[i].revents)
+		if (fds[i].revents) {
 			kes_link_exchange(source->worker.link);
+		} else if (source->burst_bytes >= KES_STATE_BURST_BYTES) {
+			source->burst_bytes = 0;
+			kes_child_give_back_memory(source->worker.link);
+		}
 		struct kes_error failure, death;
 		int result = take_frames(session, source, &failure);
 		if (result == 0 && hangs(session, source))

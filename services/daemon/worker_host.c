@@ -1,11 +1,11 @@
 #include "daemon/worker_host.h"
 
 #include <fcntl.h>
-#include <malloc.h>
 #include <sys/file.h>
 
 #include "base/clock.h"
 #include "base/protobuf.h"
+#include "daemon/child.h"
 #include "daemon/plugin.h"
 #include "daemon/worker_tracks.h"
 #include "packet.pb-c.h"
@@ -14,7 +14,6 @@
 enum {
 	// Larger frames compress a little better, but cost memory, and more is lost with each.
 	FRAME_TARGET = 128 << 10,
-	STATE_BURST = 16 << 10,
 	CLAIM_POLL_MS = 5,
 };
 
@@ -50,14 +49,11 @@ int kes_worker_host_flush(struct kes_worker_host *host, uint64_t began_ns)
 
 void kes_worker_host_shrink(struct kes_worker_host *host)
 {
-	if (host->burst_bytes < STATE_BURST || host->open_frame.frame_class)
+	if (host->burst_bytes < KES_STATE_BURST_BYTES || host->open_frame.frame_class)
 		return;
 	host->burst_bytes = 0;
 	kes_frame_writer_free(&host->writer);
-	kes_link_shrink(host->session);
-#ifdef __GLIBC__
-	malloc_trim(0);
-#endif
+	kes_child_give_back_memory(host->session);
 }
 
 static int gather(struct kes_worker_host *host, const uint8_t *packet, size_t size)

@@ -107,6 +107,10 @@ void kes_link_send_control(struct kes_link *link, const ProtobufCMessage *messag
 
 void kes_link_shrink(struct kes_link *link)
 {
+	if (link->taken == link->in.size && !link->in.failed) {
+		kes_buf_free(&link->in);
+		link->taken = 0;
+	}
 	if (kes_link_queued(link) || link->out.failed)
 		return;
 	kes_buf_free(&link->out);

@@ -27,7 +27,7 @@ int kes_link_secure(struct kes_link *link, const struct kes_key *key, bool is_se
 void kes_link_free(struct kes_link *link);
 KES_DEFINE_AUTO(link, struct kes_link, kes_link_free)
 
-/** Frees its queue, if all of that has been sent. */
+/** Frees each of its two buffers that is empty. No frame of it may be in use. */
 void kes_link_shrink(struct kes_link *link);
 
 /** These queue bytes; kes_link_exchange() sends them. */
