@@ -1,80 +1,114 @@
 #include "symbols/address_index.h"
 
 #include "base/scope.h"
+#include "symbols/lookup.h"
 
 enum {
 	// A longer gap would leave too many parts empty.
-	GAP_MAX = 16 << 20,
+	GAP_MAX = 1 << 20,
 	SCAN_MAX = 4,
 };
 
-struct stretch {
-	const struct kes_ksym *at;
-	size_t count;
-};
-
-static struct stretch longest_stretch(const struct kes_kallsyms *table)
+/* Returns how many parts they have in all, or 0 when memory is out. */
+static uint32_t find_clusters(struct kes_address_index *index, const struct kes_kallsyms *table)
 {
 	const struct kes_ksym *all = table->symbols.at;
-	struct stretch longest = { all, 1 };
-	for (size_t first = 0, i = 1; i < table->symbols.count; i++) {
-		if (all[i].address - all[i - 1].address > GAP_MAX)
-			first = i;
-		if (i - first >= longest.count)
-			longest = (struct stretch){ all + first, i - first + 1 };
+	uint32_t parts = 0;
+	for (size_t first = 0, end = 1; first < table->symbols.count; first = end++) {
+		while (end < table->symbols.count && all[end].address - all[end - 1].address <= GAP_MAX)
+			end++;
+		const uint64_t span = all[end - 1].address - all[first].address;
+		struct kes_address_cluster cluster = { .start = all[first].address, .first_part = parts };
+		while (span >> cluster.shift >= 2 * (end - first))
+			cluster.shift++;
+		cluster.last_part = parts + (uint32_t)(span >> cluster.shift);
+		parts = cluster.last_part + 1;
+		if (!KES_VEC_PUSH(&index->clusters, cluster))
+			return 0;
 	}
-	return longest;
+	return parts;
+}
+
+static uint32_t part_of(const struct kes_address_cluster *cluster, uint64_t address)
+{
+	const uint64_t part = (address - cluster->start) >> cluster->shift;
+	return cluster->first_part + (uint32_t)KES_MIN(part, cluster->last_part - cluster->first_part);
 }
 
 void kes_address_index_build(struct kes_address_index *index, const struct kes_kallsyms *table)
 {
-	if (!table->symbols.count || table->symbols.count > INT32_MAX / 2)
+	const uint32_t parts = table->symbols.count <= INT32_MAX / 2 ? find_clusters(index, table) : 0;
+	uint32_t *below = index->below = parts ? calloc(parts + 1, sizeof(*below)) : NULL;
+	if (!below) {
+		kes_address_index_free(index);
 		return;
-	const struct stretch stretch = longest_stretch(table);
-	const uint64_t start = stretch.at[0].address, span = stretch.at[stretch.count - 1].address - start;
-	uint32_t shift = 0;
-	while (span >> shift >= 2 * stretch.count)
-		shift++;
-	const uint32_t part_count = (uint32_t)(span >> shift) + 1;
-	uint32_t *below = calloc(part_count + 1, sizeof(*below));
-	if (!below)
-		return;
-	const struct kes_ksym *end = table->symbols.at + table->symbols.count;
-	for (const struct kes_ksym *symbol = stretch.at;
-	     symbol < end && (symbol->address - start) >> shift < part_count; symbol++)
-		below[((symbol->address - start) >> shift) + 1]++;
-	below[0] = (uint32_t)(stretch.at - table->symbols.at);
-	for (uint32_t part = 0; part < part_count; part++)
+	}
+	const struct kes_ksym *symbol = table->symbols.at, *end = symbol + table->symbols.count;
+	for (size_t i = 0; i < index->clusters.count; i++) {
+		const struct kes_address_cluster cluster = index->clusters.at[i];
+		const uint64_t last =
+			i + 1 < index->clusters.count ? index->clusters.at[i + 1].start - 1 : UINT64_MAX;
+		for (; symbol < end && symbol->address <= last; symbol++)
+			below[part_of(&cluster, symbol->address) + 1]++;
+	}
+	for (uint32_t part = 0; part < parts; part++)
 		below[part + 1] += below[part];
-	free(index->below);
-	*index = (struct kes_address_index){ start, shift, part_count, below };
 }
 
-size_t kes_address_index_count_to(const struct kes_address_index *index, const struct kes_kallsyms *table,
-				  uint64_t address)
+/* How many symbols start at or below @address. That is too random to predict, so it takes no branch. */
+static size_t count_to(const struct kes_address_index *index, const struct kes_kallsyms *table,
+		       uint64_t address)
 {
-	const size_t total = table->symbols.count;
-	size_t first = 0, end = total;
-	if (index->below && address < index->start) {
-		end = index->below[0];
-	} else if (index->below) {
-		const uint64_t part = (address - index->start) >> index->shift;
-		first = index->below[KES_MIN(part, (uint64_t)index->part_count)];
-		end = part < index->part_count ? index->below[part + 1] : end;
-	}
-	// The answers are too random to predict, so this is written to need no branch for them.
+	const struct kes_address_cluster *cluster = index->clusters.at;
+	for (size_t left = index->clusters.count; left > 1; left -= left / 2)
+		cluster += cluster[left / 2].start <= address ? left / 2 : 0;
+	if (address < cluster->start)
+		return 0;
+
 	const struct kes_ksym *all = table->symbols.at;
-	size_t left = end - first;
-	for (; left > SCAN_MAX; left -= left / 2)
+	const uint32_t *below = &index->below[part_of(cluster, address)];
+	const size_t last = table->symbols.count - 1;
+	size_t first = below[0];
+	for (size_t left = below[1] - first; left > SCAN_MAX; left -= left / 2)
 		first += all[first + left / 2].address <= address ? left / 2 : 0;
 	size_t count = first;
-	for (size_t i = 0; i < SCAN_MAX && first < total; i++)
-		count += (first + i < total) & (all[KES_MIN(first + i, total - 1)].address <= address);
-	return count;
+	for (size_t i = 0; i < SCAN_MAX; i++)
+		count += all[KES_MIN(first + i, last)].address <= address;
+	return KES_MIN(count, last + 1);
+}
+
+/* The best name for the first byte of the aliases that end at @count. It is the best for all that it covers.
+ */
+static const struct kes_ksym *choose_alias(struct kes_address_index *index, const struct kes_kallsyms *table,
+					   size_t count)
+{
+	const struct kes_ksym *all = table->symbols.at;
+	size_t chosen;
+	if (!kes_map_get(&index->choices, count, &chosen)) {
+		const struct kes_ksym *best = kes_lookup_among(table, count, all[count - 1].address);
+		chosen = best ? (size_t)(best - all) : count - 1;
+		kes_map_put(&index->choices, count, chosen);
+	}
+	return &all[chosen];
+}
+
+const struct kes_ksym *kes_address_index_find(struct kes_address_index *index,
+					      const struct kes_kallsyms *table, uint64_t address)
+{
+	if (!index->below)
+		return kes_lookup_address(table, address);
+	const size_t count = count_to(index, table, address);
+	if (!count)
+		return NULL;
+	const struct kes_ksym *symbol = &table->symbols.at[count - 1];
+	if (count > 1 && symbol[-1].address == symbol->address)
+		symbol = choose_alias(index, table, count);
+	return address - symbol->address < symbol->size ? symbol : kes_lookup_among(table, count, address);
 }
 
 void kes_address_index_free(struct kes_address_index *index)
 {
-	free(index->below);
-	*index = (struct kes_address_index){ 0 };
+	KES_VEC_FREE(&index->clusters);
+	free(KES_TAKE(index->below));
+	kes_map_free(&index->choices);
 }

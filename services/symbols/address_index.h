@@ -1,25 +1,33 @@
 /*
  * Finds an address among a kernel's sorted symbols in one or two reads of memory, where bisection takes
- * sixteen. The table's longest stretch, which is the core kernel's text, is cut into equal parts, about one
- * for each symbol. Addresses outside it are found by bisecting what is left.
+ * sixteen. Each cluster of addresses, such as the core kernel's text, its init code or the modules, is cut
+ * into equal parts, about one for each symbol.
+ *
+ * Choosing among aliases means reading all their names, and a kernel can have hundreds for its missing system
+ * calls. So each choice is remembered.
  */
 #pragma once
 
 #include "kernel/kallsyms.h"
 
-/** All zeros is one that knows nothing, and serves all the same. It must be freed when its table changes. */
-struct kes_address_index {
+struct kes_address_cluster {
 	uint64_t start;
 	uint32_t shift;
-	uint32_t part_count;
-	uint32_t *below;  // for each part, and for their end, how many symbols start lower
+	uint32_t first_part, last_part;  // the last reaches to the next cluster
 };
 
-/** Without memory, it stays as it was. */
+/** All zeros is one that knows nothing, and serves all the same. It must be freed when its table changes. */
+struct kes_address_index {
+	KES_VEC(struct kes_address_cluster) clusters;
+	uint32_t *below;         // for each part, and for their end, how many symbols start lower
+	struct kes_map choices;  // by the number of symbols up to the last of some aliases: the best one's
+};
+
+/** @index must be empty. Without memory, it stays so. */
 void kes_address_index_build(struct kes_address_index *index, const struct kes_kallsyms *table);
 
-/** How many symbols start at or below @address. */
-size_t kes_address_index_count_to(const struct kes_address_index *index, const struct kes_kallsyms *table,
-				  uint64_t address);
+/** As kes_lookup_address(). */
+const struct kes_ksym *kes_address_index_find(struct kes_address_index *index,
+					      const struct kes_kallsyms *table, uint64_t address);
 
 void kes_address_index_free(struct kes_address_index *index);

@@ -72,9 +72,7 @@ static const struct kes_ksym *look_up(struct kes_symbol_table *table, uint64_t a
 	table->unsorted = false;
 	if (!table->addresses.below)
 		kes_address_index_build(&table->addresses, &table->kallsyms);
-	return kes_lookup_among(&table->kallsyms,
-				kes_address_index_count_to(&table->addresses, &table->kallsyms, address),
-				address);
+	return kes_address_index_find(&table->addresses, &table->kallsyms, address);
 }
 
 enum kes_presence kes_kernel_symbols_weigh(struct kes_kernel_symbols *symbols, uint64_t address,

@@ -230,37 +230,76 @@ TEST(a_damaged_line_table_is_refused_or_read_within_its_bounds)
 	assert_in_range(refused, 100, 1999);
 }
 
-TEST(the_address_index_counts_as_a_walk_of_the_table_does)
+/* The last to start of those that cover @address. Of aliases, the first with the fewest underscores. */
+static const struct kes_ksym *walk_to(const struct kes_kallsyms *table, uint64_t address)
 {
-	static const uint64_t starts[] = { 0, 0xbf000000, 0xc0000000, UINT64_MAX - 0xffff };
-	uint64_t seed = 5;
-	for (uint32_t round = 0; round < 300; round++) {
-		struct kes_error err;
-		KES_AUTO(kallsyms) struct kes_kallsyms table = { 0 };
-		uint64_t addresses[200];
-		for (size_t i = 0; i < KES_COUNT(addresses); i++) {
-			addresses[i] = starts[kes_test_random(&seed, KES_COUNT(starts))] +
-				       kes_test_random(&seed, 2U << round % 16);
-			if (i < round % 100)
-				assert_ok(kes_kallsyms_add(&table,
-							   (struct kes_ksym){ .address = addresses[i] },
-							   kes_str_of("f"), kes_str_of(""), &err));
-		}
-		kes_kallsyms_sort(&table);
-		struct kes_address_index index = { 0 };
-		kes_address_index_build(&index, &table);
-		for (size_t i = 0; i < KES_COUNT(addresses); i++) {
-			const uint64_t address = addresses[i] - i % 2;
-			size_t count = 0;
-			for (size_t j = 0; j < table.symbols.count; j++)
-				count += addresses[j] <= address;
-			assert_int_equal(kes_address_index_count_to(&index, &table, address), count);
-		}
-		kes_address_index_free(&index);
+	const struct kes_ksym *best = NULL;
+	for (size_t i = 0; i < table->symbols.count; i++) {
+		const struct kes_ksym *symbol = &table->symbols.at[i];
+		if (symbol->address <= address && address - symbol->address < symbol->size &&
+		    (!best || symbol->address > best->address ||
+		     strlen(kes_ksym_name(table, symbol)) < strlen(kes_ksym_name(table, best))))
+			best = symbol;
+	}
+	return best;
+}
+
+/* Its aliases differ in size, and its gaps are of every order up to that of @gap_bits. */
+static void add_cluster(struct kes_kallsyms *table, uint64_t address, uint32_t gap_bits, uint64_t *seed)
+{
+	struct kes_error err;
+	for (uint32_t left = kes_test_random(seed, 30); left; left--) {
+		const uint32_t gap = 1 + kes_test_random(seed, 1U << kes_test_random(seed, gap_bits));
+		for (uint32_t names = kes_test_random(seed, 4) ? 1 : 2 + kes_test_random(seed, 9); names;
+		     names--)
+			assert_ok(
+				kes_kallsyms_add(table,
+						 (struct kes_ksym){ .address = address,
+								    .size = kes_test_random(seed, gap + 1) },
+						 kes_str_skip(kes_str_of("___f"), kes_test_random(seed, 4)),
+						 kes_str_of(""), &err));
+		address += gap;
 	}
 }
 
-RUN_TESTS(T(the_address_index_counts_as_a_walk_of_the_table_does), T(only_known_endings_are_dropped),
+TEST(the_address_index_finds_what_a_walk_of_the_table_does)
+{
+	static const uint64_t starts[] = { 0, 0x7f000000, 0xbf000000, UINT64_C(0xffff800008000000) };
+	uint64_t seed = 5;
+	size_t named = 0, most_clusters = 0;
+	for (uint32_t round = 0; round < 300; round++) {
+		struct kes_error err;
+		KES_AUTO(kallsyms) struct kes_kallsyms table = { 0 };
+		for (size_t i = 0; i < KES_COUNT(starts); i++)
+			if (round >> i & 1)
+				add_cluster(&table, starts[i], 1 + round % 25, &seed);
+		if (round % 7 == 1)
+			assert_ok(kes_kallsyms_add(&table,
+						   (struct kes_ksym){ .address = UINT64_MAX, .size = 1 },
+						   kes_str_of("f"), kes_str_of(""), &err));
+		kes_kallsyms_sort(&table);
+		struct kes_address_index index = { 0 };
+		kes_address_index_build(&index, &table);
+		most_clusters = KES_MAX(most_clusters, index.clusters.count);
+		assert_ptr_equal(kes_address_index_find(&index, &table, 0), walk_to(&table, 0));
+		for (size_t i = 0; i < table.symbols.count; i++) {
+			const struct kes_ksym *symbol = &table.symbols.at[i];
+			const uint64_t offsets[] = { UINT64_MAX, 0, symbol->size - UINT64_C(1), symbol->size,
+						     kes_test_random(&seed, 1 << 24) };
+			for (size_t j = 0; j < KES_COUNT(offsets); j++) {
+				const uint64_t address = symbol->address + offsets[j];
+				const struct kes_ksym *found =
+					kes_address_index_find(&index, &table, address);
+				assert_ptr_equal(found, walk_to(&table, address));
+				named += found != NULL;
+			}
+		}
+		kes_address_index_free(&index);
+	}
+	assert_true(named > 10000 && most_clusters > 8);
+}
+
+RUN_TESTS(T(the_address_index_finds_what_a_walk_of_the_table_does), T(only_known_endings_are_dropped),
 	  T(a_name_matches_exactly_before_it_matches_as_shown), T(paths_match_by_whole_trailing_components),
 	  T(a_printed_place_is_read_whole),
 	  T(a_jit_map_never_names_a_byte_after_a_line_that_was_overwritten_there),
