@@ -1,9 +1,8 @@
 #include "probes/access.h"
 
-#include <inttypes.h>
-
 #include "probes/compiler.h"
 #include "probes/globals.h"
+#include "probes/members.h"
 #include "probes/qualified.h"
 
 static int unavailable(struct kes_str name, struct kes_error *err)
@@ -91,7 +90,7 @@ static struct kes_str take_name(struct kes_str *rest)
 	return name;
 }
 
-static int mistyped(const struct kes_object *object, const char *remedy, struct kes_error *err)
+int kes_object_mistyped(const struct kes_object *object, const char *remedy, struct kes_error *err)
 {
 	KES_AUTO(buf) struct kes_buf type = { 0 };
 	kes_type_add_name(&type, &object->type);
@@ -104,21 +103,22 @@ static int take_element(const struct kes_context *context, struct kes_object *ob
 			bool is_user, struct kes_error *err)
 {
 	if (object->type.type_class != KES_TYPE_POINTER && object->type.type_class != KES_TYPE_ARRAY)
-		return mistyped(object,
-				object->type.type_class == KES_TYPE_RECORD ? "not a pointer; write . for ->"
-									   : "not a pointer or an array",
-				err);
+		return kes_object_mistyped(object,
+					   object->type.type_class == KES_TYPE_RECORD
+						   ? "not a pointer; write . for ->"
+						   : "not a pointer or an array",
+					   err);
 	const struct kes_type element =
 		kes_global_complete_type(context->target, kes_type_element(&object->type));
 	if (element.type_class == KES_TYPE_VOID || (index && !element.size))
-		return mistyped(
+		return kes_object_mistyped(
 			object,
 			"which does not say what it points to; use a raw argument such as +8(%REGISTER):u32",
 			err);
 	if (object->type.type_class == KES_TYPE_ARRAY) {
 		// A last member of one element is the old way to write an array with no bound.
 		if (index < 0 || (object->type.count > 1 && (uint64_t)index >= object->type.count))
-			return mistyped(object, "which has no such element", err);
+			return kes_object_mistyped(object, "which has no such element", err);
 		object->bit_offset += (uint64_t)index * element.size * 8;
 	} else {
 		const struct kes_term *pointer = NULL;
@@ -139,12 +139,12 @@ static int take_member(const struct kes_context *context, struct kes_object *obj
 {
 	struct kes_member member;
 	if (object->type.type_class != KES_TYPE_RECORD)
-		return mistyped(object,
-				object->type.type_class == KES_TYPE_POINTER ? "a pointer; write -> for ."
-									    : "which has no members",
-				err);
-	KES_TRY(kes_type_find_member(&object->type, name, context->target->dwarf->elf->big_endian, &member,
-				     err));
+		return kes_object_mistyped(object,
+					   object->type.type_class == KES_TYPE_POINTER
+						   ? "a pointer; write -> for ."
+						   : "which has no members",
+					   err);
+	KES_TRY(kes_member_find(context->target, &object->type, name, &member, err));
 	object->bit_offset += member.bit_offset;
 	object->bits = member.bits;
 	object->type = member.type;

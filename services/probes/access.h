@@ -25,3 +25,6 @@ int kes_access(const struct kes_context *context, const struct kes_variables *lo
 /** A scalar's or a bitfield's value. Its bits above the type's size are not defined. */
 int kes_object_read(const struct kes_context *context, const struct kes_object *object,
 		    const struct kes_term **out, struct kes_error *err);
+
+/** Fails with "NAME is of the type TYPE, @remedy". */
+int kes_object_mistyped(const struct kes_object *object, const char *remedy, struct kes_error *err);

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "kernel/probe_line.h"
+#include "probes/members.h"
 
 enum {
-	ARRAY_ITEMS_MAX = 64,
-	MEMBER_LIST_BYTES = 200,
+	ARRAY_ITEMS_MAX = 64
 };
 
 static int check_raw(const struct kes_probe_target *target, struct kes_str text, struct kes_error *err)
@@ -60,17 +60,6 @@ static char style_of(const struct kes_type *type)
 							      : 'x');
 }
 
-static int mistyped(const struct kes_object *object, const char *remedy, struct kes_error *err)
-{
-	KES_AUTO(buf) struct kes_buf type = { 0 }, members = { 0 };
-	kes_type_add_name(&type, &object->type);
-	if (object->type.type_class == KES_TYPE_RECORD)
-		kes_type_add_members(&members, &object->type, MEMBER_LIST_BYTES);
-	return kes_fail(err, -EINVAL, "%.*s is of the type %s, %s%s%s", KES_STR_ARG(object->name),
-			kes_buf_text(&type), remedy, members.size ? ": " : "",
-			members.size ? kes_buf_text(&members) + 2 : "");
-}
-
 /* Strings and arrays: what a pointer points to, or an array where it lies. */
 static int add_memory(struct kes_fetches *fetches, const char *name, const struct kes_object *object,
 		      const struct kes_spec_argument *argument, const char *type, struct kes_error *err)
@@ -89,7 +78,8 @@ static int add_memory(struct kes_fetches *fetches, const char *name, const struc
 		if (object->type.type_class != KES_TYPE_POINTER)
 			fetches->caveats.subjects[KES_CAVEAT_NUMBER_AS_ADDRESS] = argument->text;
 	} else if (object->type.type_class != KES_TYPE_ARRAY) {
-		return mistyped(object, "and a string or an array needs a pointer or an array", err);
+		return kes_object_mistyped(object, "and a string or an array needs a pointer or an array",
+					   err);
 	} else if (!kes_storage_address(context, &object->storage, object->bit_offset / 8, &load.left) ||
 		   object->storage.count > 1) {
 		return kes_fail(err, -ENOTSUP, "the array is not in memory as a whole; name its elements");
@@ -108,10 +98,11 @@ static int add_array(struct kes_fetches *fetches, const char *name, const struct
 		return add_memory(fetches, name, object, argument, "string", err);
 	if (!kes_type_is_scalar(&element) || !object->type.count || object->type.count > ARRAY_ITEMS_MAX ||
 	    argument->type.size > 1)
-		return mistyped(object,
-				"and only up to 64 numbers are recorded whole; name an element, or give a "
-				"type such as u8[16]",
-				err);
+		return kes_object_mistyped(
+			object,
+			"and only up to 64 numbers are recorded whole; name an element, or give a "
+			"type such as u8[16]",
+			err);
 	const char *type = kes_pool_printf(fetches->pool, "%c%" PRIu64 "[%" PRIu64 "]",
 					   argument->type.size ? argument->type.at[0] : style_of(&element),
 					   element.size * 8, object->type.count);
@@ -151,6 +142,15 @@ static int add_scalar(struct kes_fetches *fetches, const char *name, const struc
 		is_symbol || (object->type.type_class == KES_TYPE_POINTER && style == 'x'), err);
 }
 
+static int refuse_record(struct kes_probe_target *target, const struct kes_object *object,
+			 struct kes_error *err)
+{
+	KES_AUTO(buf) struct kes_buf members = { 0 };
+	kes_members_list(target, &object->type, &members);
+	kes_object_mistyped(object, "which cannot be recorded whole; name a member", err);
+	return kes_advise(err, "%s%s", members.size ? ": " : "", kes_buf_text(&members));
+}
+
 static int add_object(struct kes_fetches *fetches, const struct kes_object *object,
 		      const struct kes_spec_argument *argument, struct kes_error *err)
 {
@@ -161,12 +161,10 @@ static int add_object(struct kes_fetches *fetches, const struct kes_object *obje
 				  kes_pool_text(fetches->pool, argument->type), err);
 	if (object->type.type_class == KES_TYPE_ARRAY)
 		return add_array(fetches, name, object, argument, err);
+	if (object->type.type_class == KES_TYPE_RECORD)
+		return refuse_record(fetches->context->target, object, err);
 	if (!kes_type_is_scalar(&object->type))
-		return mistyped(object,
-				object->type.type_class == KES_TYPE_RECORD
-					? "which cannot be recorded whole; name a member"
-					: "which cannot be recorded",
-				err);
+		return kes_object_mistyped(object, "which cannot be recorded", err);
 	return add_scalar(fetches, name, object, argument->type, err);
 }
 

@@ -41,16 +41,3 @@ bool kes_type_is_char(const struct kes_type *type);
 
 /** Adds it as C writes it: "const struct file *". */
 void kes_type_add_name(struct kes_buf *out, const struct kes_type *type);
-
-struct kes_member {
-	struct kes_type type;
-	uint64_t bit_offset;  // from the record's start, in the order of memory
-	uint32_t bits;        // 0 unless it is a bitfield
-};
-
-/** Looks through anonymous members and base classes too. A failure lists the members that there are. */
-int kes_type_find_member(const struct kes_type *record, struct kes_str name, bool big_endian,
-			 struct kes_member *out, struct kes_error *err);
-
-/** Adds ", name" for each member, until @out has @limit bytes. */
-void kes_type_add_members(struct kes_buf *out, const struct kes_type *record, size_t limit);

@@ -130,6 +130,39 @@ for compiler in gcc clang; do
 	exits 1 'more than one base class' kestrace probe -x hiding.so 'use d->twice'
 done
 
+claim "a member of a virtual base is refused as such, and a base that only another unit describes is found there"
+cat >bases.h <<'END'
+struct Shared { int deep, hidden; static int all; int get(); };
+struct Left : virtual Shared { int hidden; };
+struct Right : virtual Shared {};
+struct Both : Left, Right { int peek(); };
+struct Keyed { virtual void key(); int far; };
+struct Heir : Keyed { int near; };
+END
+cat >bases.cc <<'END'
+#include "bases.h"
+int Shared::all;
+int Shared::get() { return deep + all; }
+int Both::peek() { return deep; }
+void *make() { static Both both; static Left left; static Right right; return &both; }
+int use(Both *b, Heir *h) { return b->deep + h->far; }
+Heir heir;
+END
+printf '%s\n' '#include "bases.h"' 'void Keyed::key() {}' >key.cc
+for compiler in gcc clang; do
+	compile $compiler x86_64 -O0 -shared -fPIC -nostdlib bases.cc -o bases.so
+	for spec in 'use b->deep' 'peek deep'; do
+		exits 1 'deep is in the virtual base Shared' kestrace probe -x bases.so "$spec"
+		has err 'through a pointer to Shared'
+	done
+	[[ $(fetches -x bases.so 'get deep') = deep=+0\(* ]] || fail "the cure does not work: $(cat out)"
+	[[ $(fetches -x bases.so 'use b->hidden') = hidden=+8\(* ]] || fail "not the one after Left's vtable: $(cat out)"
+	exits 1 'the member all is static' kestrace probe -x bases.so 'use b->all'
+	[ $compiler = clang ] || exits 1 'does not list the members of Keyed' kestrace probe -x bases.so 'use h->far'
+	compile $compiler x86_64 -O0 -shared -fPIC -nostdlib bases.cc key.cc -o bases.so
+	[[ $(fetches -x bases.so 'use h->far') = far=+8\(* ]] || fail "not the one after the vtable: $(cat out)"
+done
+
 claim "a dropped global, a swapped member, a local that is declared further down, and an indirect function"
 cat >misleading.c <<'END'
 int dropped = 3, count = 777;
