@@ -218,18 +218,13 @@ int kes_argument_add(struct kes_fetches *fetches, const struct kes_variables *lo
 		     const struct kes_spec_argument *argument, struct kes_error *err)
 {
 	const struct kes_context *context = fetches->context;
-
-	// An assembler's entry for a function does not say what that returns.
-	const bool has_types = context->site->instance.unit &&
-			       dwarf_srclang(&context->site->instance.unit->die) != DW_LANG_Mips_Assembler;
-	if (argument->is_raw || (kes_str_is(argument->text, "$retval") && !has_types))
+	const char *no_types = kes_site_why_undescribed(context->target, context->site);
+	if (argument->is_raw || (kes_str_is(argument->text, "$retval") && no_types))
 		return kes_argument_add_raw(fetches, argument, err);
 	KES_TRY(kes_probe_target_need_dwarf(context->target, err));
-	if (!has_types)
-		return kes_fail(err, KES_UNAVAILABLE,
-				"%.*s is not available: the DWARF describes no function there, as for "
-				"assembly or a function that was merged with an identical one",
-				KES_STR_ARG(argument->text));
+	if (no_types)
+		return kes_fail(err, KES_UNAVAILABLE, "%.*s is not available: %s",
+				KES_STR_ARG(argument->text), no_types);
 	if (kes_str_is(argument->text, "$params") || kes_str_is(argument->text, "$vars"))
 		return add_all(fetches, locals, kes_str_is(argument->text, "$vars"), err);
 	return add_one(fetches, locals, argument, err);

@@ -64,7 +64,11 @@ int kes_probe_list_variables(struct kes_probe_target *target, const char *spec, 
 			kes_buf_printf(&line, " at %s:%u%s", site->line.brief, site->line.line,
 				       site->instance.is_inlined ? " (inlined)" : "");
 		end_line(&line, out);
-		if (parsed.on_return && site->instance.unit) {
+		const char *no_types = kes_site_why_undescribed(target, site);
+		if (no_types) {
+			kes_buf_printf(&line, "    (no variables are known: %s)", no_types);
+			end_line(&line, out);
+		} else if (parsed.on_return) {
 			add_variable(&line, kes_type_of(&site->instance.die), "$retval");
 			end_line(&line, out);
 		} else if (!add_variables(target, site, &line, out)) {

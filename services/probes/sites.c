@@ -45,6 +45,27 @@ static struct kes_site entry_of(struct kes_probe_target *target, const struct ke
 				  .line = kes_function_start(target->dwarf, &die) };
 }
 
+const char *kes_site_why_undescribed(struct kes_probe_target *target, const struct kes_site *site)
+{
+	// An assembler's entry for a function does not say what that takes or returns.
+	if (site->instance.unit && dwarf_srclang(&site->instance.unit->die) != DW_LANG_Mips_Assembler)
+		return NULL;
+	const struct kes_ksym *symbol = kes_probe_target_symbol(target, site->address);
+	const uint64_t entry = symbol ? symbol->address - target->binary->debug_shift : site->address;
+	const uint64_t own_code = kes_probe_target_skip_padding(target, entry);
+	struct kes_site later;
+	if (symbol && site->address < own_code && describe(target, own_code, true, &later) &&
+	    !kes_site_why_undescribed(target, &later))
+		return kes_pool_printf(
+			&target->pool,
+			"that is in the function's landing pad or ftrace slot, which the DWARF "
+			"leaves out; probe %s itself, or %s",
+			kes_ksym_name(&target->binary->symbols, symbol),
+			kes_probe_target_label(target, own_code));
+	return "the DWARF describes no function there, as for assembly or a function that was merged with an "
+	       "identical one";
+}
+
 bool kes_site_after_prologue(struct kes_probe_target *target, const struct kes_site *entry,
 			     struct kes_site *out)
 {

@@ -41,6 +41,9 @@ static inline bool kes_site_is_entry(const struct kes_site *site)
 	return site->starts_instance && !site->instance.is_inlined;
 }
 
+/** Why the DWARF gives no variables or types at @site; or null if it does. */
+const char *kes_site_why_undescribed(struct kes_probe_target *target, const struct kes_site *site);
+
 /** The site at which an unoptimised function has stored its parameters. False if it has none. */
 bool kes_site_after_prologue(struct kes_probe_target *target, const struct kes_site *entry,
 			     struct kes_site *out);

@@ -97,6 +97,16 @@ for variant in arm64:str arm:str x86_64:mov; do
 	has out ":$(hex "$start") "
 done
 
+claim "an offset into the ftrace slot has no variables, and is told where they are"
+compile gcc arm64 -fpatchable-function-entry=2 -ffreestanding -nostdlib -static -e start_kernel "$programs/kernel.c" -o vmlinux
+for argument in count jiffies '$params'; do
+	exits 1 'ftrace slot, which the DWARF leaves out; probe vfs_read itself, or vfs_read+0x8' \
+		kestrace probe --vmlinux vmlinux "vfs_read+4 $argument"
+done
+exits 0 '' kestrace probe --vmlinux vmlinux --vars vfs_read+4
+has out 'or vfs_read+0x8'
+same "$(fetches --vmlinux vmlinux 'vfs_read count' 'vfs_read+0x8 count')" 'count=%x0:s32 count=%x0:s32'
+
 claim "no uprobe goes on an instruction that the kernel cannot step"
 build gcc arm
 llvm-objdump-14 --triple=armv7 --mattr=+vfp3 --no-show-raw-insn --disassemble-symbols=halve app | grep -E '^ +[0-9a-f]+:' >code
