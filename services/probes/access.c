@@ -116,8 +116,8 @@ static int take_element(const struct kes_context *context, struct kes_object *ob
 			"which does not say what it points to; use a raw argument such as +8(%REGISTER):u32",
 			err);
 	if (object->type.type_class == KES_TYPE_ARRAY) {
-		// A last member of one element is the old way to write an array with no bound.
-		if (index < 0 || (object->type.count > 1 && (uint64_t)index >= object->type.count))
+		if (index < 0 ||
+		    (kes_type_is_bounded(&object->type) && (uint64_t)index >= object->type.count))
 			return kes_object_mistyped(object, "which has no such element", err);
 		object->bit_offset += (uint64_t)index * element.size * 8;
 	} else {

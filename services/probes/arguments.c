@@ -60,6 +60,68 @@ static char style_of(const struct kes_type *type)
 							      : 'x');
 }
 
+/* The bits of "u32" and its kin; for a bare "s", "u" or "x", @own_bits. 0 for any other type. */
+static uint64_t bits_of(struct kes_str type, uint64_t own_bits)
+{
+	uint64_t bits = own_bits;
+	if (!type.size || !strchr("sux", type.at[0]) ||
+	    (type.size > 1 && !kes_str_to_u64(kes_str_skip(type, 1), 10, &bits)))
+		return 0;
+	return bits == 8 || bits == 16 || bits == 32 || bits == 64 ? bits : 0;
+}
+
+static int refuse_type(struct kes_str type, struct kes_error *err)
+{
+	return kes_fail(
+		err, -EINVAL,
+		"\"%.*s\" is no type for it; there are s, u and x, each with 8, 16, 32, 64 or no size, "
+		"and string, ustring, symbol and TYPE[COUNT]",
+		KES_STR_ARG(type));
+}
+
+/* The bytes that the kernel reads for each item of an array of the type @item; 0 if it has no such type. */
+static uint64_t item_size_of(struct kes_str item, uint32_t word_size)
+{
+	if (is_string(item) || kes_str_is(item, "symbol") || kes_str_is(item, "symstr"))
+		return word_size;
+	return kes_str_is(item, "char") ? 1 : bits_of(item, 0) / 8;
+}
+
+/* For "u32[4]" and the like. Anything may be read as bytes. */
+static int check_array_type(struct kes_fetches *fetches, const struct kes_object *object,
+			    const struct kes_spec_argument *argument, struct kes_error *err)
+{
+	struct kes_str rest = argument->type;
+	const struct kes_str item = kes_str_cut(&rest, '[');
+	const uint64_t item_size = item_size_of(item, fetches->context->target->machine->word_size);
+	uint64_t count;
+	if (!item_size || !kes_str_ends(rest, "]") ||
+	    !kes_str_to_u64((struct kes_str){ rest.at, rest.size - 1 }, 0, &count) || !count ||
+	    count > ARRAY_ITEMS_MAX)
+		return kes_fail(
+			err, -EINVAL,
+			"\"%.*s\" is no type for an array; write one with its size, and a count from 1 to "
+			"%d, as in u32[4]",
+			KES_STR_ARG(argument->type), ARRAY_ITEMS_MAX);
+	if (kes_type_is_bounded(&object->type) && count * item_size > object->type.size) {
+		kes_object_mistyped(object, "which ends before that does", err);
+		return kes_advise(err, "; its %" PRIu64 " bytes hold at most %.*s[%" PRIu64 "]",
+				  object->type.size, KES_STR_ARG(item), object->type.size / item_size);
+	}
+	if (object->type.type_class != KES_TYPE_ARRAY && object->type.type_class != KES_TYPE_POINTER)
+		return 0;
+	const struct kes_type element = kes_type_innermost(kes_type_element(&object->type));
+	if (!kes_type_is_scalar(&element) || element.size == item_size)
+		return 0;
+	if (is_string(item))
+		return kes_object_mistyped(
+			object, "which holds no pointers to strings; for one string, leave the count out",
+			err);
+	if (item_size > 1)
+		fetches->caveats.subjects[KES_CAVEAT_OTHER_ITEMS] = argument->text;
+	return 0;
+}
+
 /* Strings and arrays: what a pointer points to, or an array where it lies. */
 static int add_memory(struct kes_fetches *fetches, const char *name, const struct kes_object *object,
 		      const struct kes_spec_argument *argument, const char *type, struct kes_error *err)
@@ -84,8 +146,7 @@ static int add_memory(struct kes_fetches *fetches, const char *name, const struc
 		   object->storage.count > 1) {
 		return kes_fail(err, -ENOTSUP, "the array is not in memory as a whole; name its elements");
 	}
-	// A last member of one element is the old way to write an array with no bound.
-	const bool is_bounded = !holds_address && object->type.count > 1 && is_string(kes_str_of(type));
+	const bool is_bounded = kes_type_is_bounded(&object->type) && is_string(kes_str_of(type));
 	return kes_fetches_add_memory(fetches, name, kes_term_load(fetches->pool, load), type,
 				      is_bounded ? (uint32_t)KES_MIN(object->type.size, UINT32_MAX) : 0, err);
 }
@@ -103,6 +164,8 @@ static int add_array(struct kes_fetches *fetches, const char *name, const struct
 			"and only up to 64 numbers are recorded whole; name an element, or give a "
 			"type such as u8[16]",
 			err);
+	if (argument->type.size && !bits_of(argument->type, 8))
+		return refuse_type(argument->type, err);
 	const char *type = kes_pool_printf(fetches->pool, "%c%" PRIu64 "[%" PRIu64 "]",
 					   argument->type.size ? argument->type.at[0] : style_of(&element),
 					   element.size * 8, object->type.count);
@@ -116,17 +179,12 @@ static int add_scalar(struct kes_fetches *fetches, const char *name, const struc
 	uint64_t bits = 8;
 	while (bits < object->type.size * 8)
 		bits *= 2;
-	const bool is_symbol = kes_str_is(type, "symbol") &&
-			       bits == (uint64_t)fetches->context->target->machine->word_size * 8;
-	uint64_t asked = bits;
-	if (type.size && !is_symbol &&
-	    (!strchr("sux", type.at[0]) ||
-	     (type.size > 1 && !kes_str_to_u64(kes_str_skip(type, 1), 10, &asked)) ||
-	     (asked != 8 && asked != 16 && asked != 32 && asked != 64)))
-		return kes_fail(err, -EINVAL,
-				"\"%.*s\" is no type for it; there are s, u and x, each with 8, 16, 32, 64 "
-				"or no size, and string, ustring, symbol and TYPE[COUNT]",
-				KES_STR_ARG(type));
+	const bool is_symbol = kes_str_is(type, "symbol");
+	if (is_symbol && bits != (uint64_t)fetches->context->target->machine->word_size * 8)
+		return kes_object_mistyped(object, "and a symbol needs one as wide as a pointer", err);
+	const uint64_t asked = type.size && !is_symbol ? bits_of(type, bits) : bits;
+	if (!asked)
+		return refuse_type(type, err);
 	const struct kes_term *term;
 	KES_TRY(kes_object_read(fetches->context, object, &term, err));
 	bits = KES_MIN(bits, asked);
@@ -156,7 +214,10 @@ static int add_object(struct kes_fetches *fetches, const struct kes_object *obje
 {
 	const char *name =
 		kes_fetches_free_name(fetches, argument->name.size ? argument->name : object->name);
-	if (is_string(argument->type) || kes_str_find(argument->type, "[", NULL))
+	const bool is_array = kes_str_find(argument->type, "[", NULL);
+	if (is_array)
+		KES_TRY(check_array_type(fetches, object, argument, err));
+	if (is_array || is_string(argument->type))
 		return add_memory(fetches, name, object, argument,
 				  kes_pool_text(fetches->pool, argument->type), err);
 	if (object->type.type_class == KES_TYPE_ARRAY)

@@ -18,6 +18,9 @@ static const char *const texts[KES_CAVEAT_COUNT] = {
 		"is read from the library's own copy; a program that names the variable may have "
 		"another, which a probe in that program reads",
 	[KES_CAVEAT_NUMBER_AS_ADDRESS] = "is a number, not a pointer, and is taken for an address",
+	[KES_CAVEAT_OTHER_ITEMS] =
+		"has elements of another size than the given type's, so the values are not "
+		"its elements; `kestrace probe --vars` shows the types",
 };
 
 void kes_caveats_count(struct kes_caveats *caveats, const struct kes_site_caveats *site, const char *label)

@@ -115,8 +115,7 @@ static bool search_members(struct kes_type record, struct search *search, struct
 /* GCC describes a member's byte order only if it is not the machine's. */
 static bool is_swapped(struct kes_type type)
 {
-	for (uint32_t i = 0; i < NESTING_MAX && type.type_class == KES_TYPE_ARRAY; i++)
-		type = kes_type_element(&type);
+	type = kes_type_innermost(type);
 	return type.size > 1 && kes_die_number(&type.die, DW_AT_endianity) != DW_END_default;
 }
 

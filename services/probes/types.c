@@ -98,6 +98,13 @@ struct kes_type kes_type_element(const struct kes_type *type)
 	return kes_type_of(&die);
 }
 
+struct kes_type kes_type_innermost(struct kes_type type)
+{
+	for (uint32_t i = 0; i < NESTING_MAX && type.type_class == KES_TYPE_ARRAY; i++)
+		type = kes_type_element(&type);
+	return type;
+}
+
 bool kes_type_is_char(const struct kes_type *type)
 {
 	Dwarf_Die die = type->die;

@@ -31,10 +31,19 @@ struct kes_type kes_type_of(Dwarf_Die *owner);
 /** What an array holds, or a pointer points to. */
 struct kes_type kes_type_element(const struct kes_type *type);
 
+/** What an array holds in its last dimension; or @type, if that is no array. */
+struct kes_type kes_type_innermost(struct kes_type type);
+
 static inline bool kes_type_is_scalar(const struct kes_type *type)
 {
 	return type->type_class >= KES_TYPE_SIGNED && type->type_class <= KES_TYPE_POINTER && type->size &&
 	       type->size <= 8;
+}
+
+/** Whether it is an array of a known size. A last member of one element is the old way to write none. */
+static inline bool kes_type_is_bounded(const struct kes_type *type)
+{
+	return type->type_class == KES_TYPE_ARRAY && type->count > 1;
 }
 
 bool kes_type_is_char(const struct kes_type *type);

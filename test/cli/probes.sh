@@ -38,6 +38,22 @@ same "$(fetches -x app 'inspect $params branch[1].tag@user branch->wide:x32 coun
 	'count=%x0:s32 branch=%x1:x64 wide=%x2:s64 tag=+u72(%x1):u8 wide_2=+40(%x1):x32 count_2=%x0:u32 sp=$stack arg8=+8(%x1):u16'
 same "$(probe -x app 'inspect%return $retval' | cut -d' ' -f1,3)" 'r:kestrace/inspect__return retval=$retval:s64'
 
+claim "a type for an array may not reach past the variable, and warns if it cuts the elements up"
+same "$(fetches -x app 'inspect branch->inner.numbers:x16[4] branch->grid:s32[6] branch->grid:u8[24] branch:x64[2] branch->leaf->text:u8[64]')" \
+	'numbers=+16(%x1):x16[4] grid=+48(%x1):s32[6] grid_2=+48(%x1):u8[24] branch=+0(%x1):x64[2] text=+0(+8(+32(%x1))):u8[64]'
+lacks notes warning
+exits 1 'its 8 bytes hold at most u32[2]' kestrace probe -x app 'inspect branch->inner.numbers:u32[4]'
+exits 1 'its 24 bytes hold at most u8[24]' kestrace probe -x app 'inspect branch->grid:u8[25]'
+exits 0 'numbers has elements of another size' kestrace probe -x app 'inspect branch->inner.numbers:u32[2]'
+exits 0 'text has elements of another size' kestrace probe -x app 'inspect branch->leaf->text:u32[4]'
+exits 1 'holds no pointers to strings' kestrace probe -x app 'inspect branch->leaf->text:string[2]'
+exits 0 '' kestrace probe -x app 'main argv:string[2]'
+for type in 'u33[2]' 'u[2]' 'u8[0]' 'u8[65]' 'u8[' 'u8[]' 'u8[2]x' '[2]'; do
+	exits 1 'is no type for an array' kestrace probe -x app "inspect branch:$type"
+done
+exits 1 'is no type for it' kestrace probe -x app 'inspect branch->inner.numbers:q'
+exits 1 'as wide as a pointer' kestrace probe -x app 'inspect count:symbol'
+
 claim "a register plus a constant is a value, never memory; 64 bits on ARM are two halves"
 same "$(fetches -x app "probed.c:$(marked "$source" inner) shifted" | grep -c '^shifted_in=%x')" 1
 has notes 'shifted is `shifted_in 16 +`'
