@@ -24,6 +24,10 @@ struct draft {
 
 static bool is_taken(const struct kes_fetches *fetches, const char *name)
 {
+	// The kernel's own fields.
+	static const char *const reserved[] = { "common_type",    "common_flags", "common_preempt_count",
+						"common_pid",     "common_tgid",  "__probe_ip",
+						"__probe_ret_ip", "__probe_func" };
 	for (size_t i = 0; i < fetches->arguments.count; i++)
 		if (strncmp(fetches->arguments.at[i], name, strlen(name)) == 0 &&
 		    fetches->arguments.at[i][strlen(name)] == '=')
@@ -31,8 +35,10 @@ static bool is_taken(const struct kes_fetches *fetches, const char *name)
 	for (size_t i = 0; i < fetches->values.count; i++)
 		if (strcmp(fetches->values.at[i]->name, name) == 0)
 			return true;
-	return kes_str_starts(kes_str_of(name), "common_") &&
-	       strstr(" type flags preempt_count pid tgid", name + strlen("common_"));
+	for (size_t i = 0; i < KES_COUNT(reserved); i++)
+		if (strcmp(reserved[i], name) == 0)
+			return true;
+	return false;
 }
 
 const char *kes_fetches_free_name(const struct kes_fetches *fetches, struct kes_str name)

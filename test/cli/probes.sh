@@ -38,6 +38,10 @@ same "$(fetches -x app 'inspect $params branch[1].tag@user branch->wide:x32 coun
 	'count=%x0:s32 branch=%x1:x64 wide=%x2:s64 tag=+u72(%x1):u8 wide_2=+40(%x1):x32 count_2=%x0:u32 sp=$stack arg8=+8(%x1):u16'
 same "$(probe -x app 'inspect%return $retval' | cut -d' ' -f1,3)" 'r:kestrace/inspect__return retval=$retval:s64'
 
+claim "a name gets a number only if the kernel has a field of just that name"
+same "$(fetches -x app 'inspect common_pid=count common_count=count common_id=count __probe_ip=count' | sed 's/=[^ ]*//g')" \
+	'common_pid_2 common_count common_id __probe_ip_2'
+
 claim "a type for an array may not reach past the variable, and warns if it cuts the elements up"
 same "$(fetches -x app 'inspect branch->inner.numbers:x16[4] branch->grid:s32[6] branch->grid:u8[24] branch:x64[2] branch->leaf->text:u8[64]')" \
 	'numbers=+16(%x1):x16[4] grid=+48(%x1):s32[6] grid_2=+48(%x1):u8[24] branch=+0(%x1):x64[2] text=+0(+8(+32(%x1))):u8[64]'
