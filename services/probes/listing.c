@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "probes/arguments.h"
+#include "probes/refusal.h"
 
 enum {
 	TYPE_COLUMNS = 28,

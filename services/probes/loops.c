@@ -1,5 +1,7 @@
 #include "probes/loops.h"
 
+#include "probes/refusal.h"
+
 struct hunt {
 	struct kes_probe_target *target;
 	const struct kes_site *site;

@@ -6,6 +6,7 @@
 #include "probes/compiler.h"
 #include "probes/loops.h"
 #include "probes/merged.h"
+#include "probes/refusal.h"
 #include "symbols/elf_symbols.h"
 
 enum {

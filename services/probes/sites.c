@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/suggest.h"
+#include "probes/refusal.h"
 #include "symbols/dwarf_frames.h"
 #include "symbols/names.h"
 

@@ -42,17 +42,14 @@ int kes_probe_target_need_dwarf(const struct kes_probe_target *target, struct ke
 const struct kes_ksym *kes_probe_target_symbol(struct kes_probe_target *target, uint64_t address);
 const char *kes_probe_target_label(struct kes_probe_target *target, uint64_t address);
 
+/** Null if none holds @address. A file that has lost its section headers has its debug file's. */
+const struct kes_section *kes_probe_target_section(const struct kes_probe_target *target, uint64_t address);
+
 /** The file's bytes from @address on. There are none in a file that holds only debug data. */
 struct kes_cursor kes_probe_target_code(const struct kes_probe_target *target, uint64_t address);
 
 /** Where a function's own code starts, after any landing pad and ftrace slot. */
 uint64_t kes_probe_target_skip_padding(struct kes_probe_target *target, uint64_t entry);
-
-/** Whether @address is in Thumb code, as far as symbols tell. */
-bool kes_probe_target_is_thumb(struct kes_probe_target *target, uint64_t address);
-
-/** Why no probe may go at @address, or null if one may. */
-const char *kes_probe_target_refusal(struct kes_probe_target *target, uint64_t address);
 
 /** Sets the symbol and the offset of @site, such that KASLR and namesakes do not matter. */
 int kes_probe_target_anchor(struct kes_probe_target *target, uint64_t address, Kestrace__Probe__Site *site,

@@ -31,6 +31,12 @@ exits 1 'no instruction is known to start at vfs_read+0x1' kestrace probe --vmli
 exits 1 'no instruction is known to start' kestrace probe --vmlinux vmlinux-arm64 vfs_read+2
 exits 1 'is past the end of vfs_read' kestrace probe --vmlinux vmlinux-arm64 vfs_read+4000
 
+claim "a kernel that has lost its section headers goes by those of its debug file"
+mkdir debug
+cp vmlinux-arm64 debug/bare
+llvm-objcopy-14 --strip-sections vmlinux-arm64 bare
+same "$(probe --vmlinux bare --debug-dir debug 'vfs_read count jiffies')" "$(probe --vmlinux vmlinux-arm64 'vfs_read count jiffies')"
+
 claim "members, elements, bitfields and strings lie where C puts them"
 same "$(fetches -x app 'inspect branch->tag branch->low h=branch->high branch->name branch->inner.numbers[2]:x branch->leaf->text:string branch->grid[1]')" \
 	'tag=+0(%x1):u8 low=+4(%x1):b3@0/32 h=+4(%x1):b12@8/32 name=+8(%x1):string numbers=+20(%x1):x16 text=+0(+8(+32(%x1))):string grid=+60(%x1):s32[3]'

@@ -1,0 +1,10 @@
+/* The code that takes no probe: the kernel would refuse it, never fire it, or corrupt it. */
+#pragma once
+
+#include "probes/target.h"
+
+/** Whether @address is in Thumb code, as far as symbols tell. */
+bool kes_probe_target_is_thumb(struct kes_probe_target *target, uint64_t address);
+
+/** Why no probe may go at @address, or null if one may. */
+const char *kes_probe_target_refusal(struct kes_probe_target *target, uint64_t address);
