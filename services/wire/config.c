@@ -25,7 +25,7 @@ static int parse_text(struct kes_str text, kes_json_parser parse_json, struct ke
 	return parse_json(&kestrace__session_config__descriptor, text, out, err);
 }
 
-/* Every binary config that says anything has a control byte in a tag or a length. */
+/* Every binary config that names a source has a control byte in that one's tag. */
 static bool looks_binary(struct kes_str bytes)
 {
 	if (kes_str_starts(bytes, "\xff\xfe") || kes_str_starts(bytes, "\xfe\xff"))
@@ -36,29 +36,34 @@ static bool looks_binary(struct kes_str bytes)
 	return false;
 }
 
+static int take_binary(struct kes_str bytes, struct kes_buf *out, struct kes_error *err)
+{
+	KES_AUTO(message) ProtobufCMessage *message = NULL;
+	KES_TRY(kes_message_from_binary(&kestrace__session_config__descriptor, bytes, &message, err));
+	kes_buf_add_str(out, bytes);
+	return kes_buf_check(out, err);
+}
+
 static int parse(struct kes_str bytes, kes_json_parser parse_json, struct kes_buf *out,
 		 struct kes_strings *warnings, struct kes_error *err)
 {
-	KES_AUTO(message) ProtobufCMessage *binary = NULL;
-	struct kes_error not_binary = { 0 };
-	if (looks_binary(bytes) && kes_message_from_binary(&kestrace__session_config__descriptor, bytes,
-							   &binary, &not_binary) == 0) {
-		kes_buf_add_str(out, bytes);
-		return kes_buf_check(out, err);
-	}
+	const bool seems_binary = looks_binary(bytes);
+	struct kes_error not_binary;
+	if (seems_binary && take_binary(bytes, out, &not_binary) == 0)
+		return 0;
 
 	KES_AUTO(buf) struct kes_buf text = { 0 };
 	kes_buf_add_str(&text, bytes);
 	KES_TRY(kes_text_clean(&text, err));
-	if (!not_binary.code && !kes_str_trim(kes_buf_str(&text)).size)
+	if (!seems_binary && !kes_str_trim(kes_buf_str(&text)).size)
 		return kes_fail(err, -EINVAL,
 				"it is empty; `kestrace record --print-config` writes one to start from");
 	if (parse_text(kes_buf_str(&text), parse_json, out, warnings, err) == 0)
 		return 0;
-	if (not_binary.code)
+	if (seems_binary)
 		return kes_fail(err, -EINVAL, "it is not a text config, nor a binary one (%s)",
 				not_binary.text);
-	return kes_error_code(err);
+	return take_binary(bytes, out, &not_binary) == 0 ? 0 : kes_error_code(err);
 }
 
 int kes_config_read(const char *path, kes_json_parser parse_json, struct kes_buf *out,

@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "base/protobuf.h"
 #include "support/unit.h"
 #include "wire/config.h"
@@ -59,6 +60,20 @@ TEST(a_binary_config_with_a_field_from_the_future_is_refused)
 		       "cut short");
 }
 
+/* Field 10, and 8192 as a varint. */
+TEST(a_binary_config_needs_no_control_byte)
+{
+	struct kes_error err;
+	KES_AUTO(fd) int fd = kes_file_temporary(&err);
+	assert_int_equal(write(fd, "\x50\x80\x40", 3), 3);
+	KES_AUTO(buf) struct kes_buf path = { 0 }, bytes = { 0 };
+	KES_AUTO(message) Kestrace__SessionConfig *config = NULL;
+	kes_buf_printf(&path, "/proc/self/fd/%d", fd);
+	assert_ok(kes_config_read(kes_buf_text(&path), NULL, &bytes, NULL, &err));
+	assert_ok(kes_config_unpack(kes_buf_str(&bytes), &config, &err));
+	assert_int_equal(config->ring_size_kb, 8192);
+}
+
 TEST(a_hiprofiler_command_is_translated_as_it_is_typed)
 {
 	struct kes_error err;
@@ -117,6 +132,6 @@ TEST(what_a_damaged_config_is_read_as_prints_back_the_same)
 
 RUN_TESTS(T(an_error_has_its_line_column_and_cure),
 	  T(a_binary_config_with_a_field_from_the_future_is_refused),
-	  T(a_hiprofiler_command_is_translated_as_it_is_typed),
+	  T(a_binary_config_needs_no_control_byte), T(a_hiprofiler_command_is_translated_as_it_is_typed),
 	  T(a_hiprofiler_config_with_nothing_for_us_is_refused),
 	  T(what_a_damaged_config_is_read_as_prints_back_the_same))
