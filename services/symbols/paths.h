@@ -1,9 +1,7 @@
-/* Paths inside a copy of the device's files, and an index of a tree's files by name. */
+/* Paths inside a copy of the device's files, and comparing paths. */
 #pragma once
 
 #include "base/buf.h"
-#include "base/map.h"
-#include "base/vec.h"
 
 /**
  * Replaces @out with where the device's @path lies under @root. Links and ".." are followed as the
@@ -27,20 +25,3 @@ static inline bool kes_path_is_same(const char *a, const char *b)
 
 /** Copies a module's name as the kernel spells it, with '_' for each '-'. */
 void kes_module_name_copy(char *target, size_t capacity, struct kes_str name);
-
-/** All zeros is an empty one. */
-struct kes_file_index {
-	struct kes_strings paths;
-	struct kes_map by_name;
-};
-
-/** Adds the files under @folder, but not sources and objects. False when memory is out. */
-bool kes_file_index_add(struct kes_file_index *index, const char *folder);
-
-/**
- * Gives the files called @name in turn; *@cursor starts at 0. A compressor's ending or ".debug" does
- * not count, nor does the difference between '-' and '_'. Null at the end.
- */
-const char *kes_file_index_next(const struct kes_file_index *index, struct kes_str name, uint64_t *cursor);
-
-void kes_file_index_free(struct kes_file_index *index);

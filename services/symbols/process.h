@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/binary.h"
+#include "symbols/jit_map.h"
 
 struct kes_mapping {
 	uint64_t start, end, offset;
@@ -38,12 +39,3 @@ void kes_mapped_files_free(struct kes_mapped_files *files);
 
 /** Reads a line of /proc/PID/maps. *@path views @line, and the mapping's own is left null. */
 bool kes_mapping_parse(struct kes_str line, struct kes_mapping *out, struct kes_str *path);
-
-/** Whether a line is "START SIZE NAME", as in perf-PID.map. */
-bool kes_jit_map_recognise(struct kes_str line);
-
-/**
- * Fills @table, which starts empty, from a perf-PID.map. A later line takes its addresses from earlier
- * ones. A last line with no end may be half written, and is left out.
- */
-int kes_jit_map_parse(struct kes_str text, struct kes_kallsyms *table, struct kes_error *err);

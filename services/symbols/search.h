@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/build_id.h"
+#include "symbols/file_index.h"
 #include "symbols/paths.h"
 
 enum kes_search_news {
