@@ -36,13 +36,11 @@ void kes_stats_put(struct kes_stats *stats, const char *unit, double value, cons
 static struct kes_stats_total *total_for(struct kes_stats *stats, struct kes_str name, uint64_t column)
 {
 	const uint64_t key = kes_hash(name) + column;
-	size_t index = stats->totals.count;
-	if (kes_map_get(&stats->total_index, key, &index) ||
-	    (KES_VEC_PUSH(&stats->totals, (struct kes_stats_total){ .key = key }) &&
-	     kes_map_put(&stats->total_index, key, index)))
-		return &stats->totals.at[index];
-	stats->failure = -ENOMEM;
-	return NULL;
+	struct kes_stats_total *total = KES_MAP_ITEM(&stats->total_index, &stats->totals, key,
+						     (struct kes_stats_total){ .key = key });
+	if (!total)
+		stats->failure = -ENOMEM;
+	return total;
 }
 
 static bool advance(const struct kes_stats *stats, struct kes_stats_total *known, uint64_t total,

@@ -99,6 +99,12 @@ struct codec {
 	bool (*step)(struct flow *flow);
 };
 
+static int write_temporary(int fd, const void *bytes, size_t size, struct kes_error *err)
+{
+	errno = -kes_fd_write_all(fd, bytes, size);
+	return errno ? kes_fail_errno(err, "write a temporary file (TMPDIR chooses the folder)") : 0;
+}
+
 /* Replaces *@fd with a temporary file of what @codec makes of it. */
 static int pass_through(int *fd, const struct codec *codec, struct kes_error *err)
 {
@@ -120,9 +126,7 @@ static int pass_through(int *fd, const struct codec *codec, struct kes_error *er
 		if (!codec->step(&flow))
 			return kes_fail(err, -EBADMSG, "its %s data is damaged", codec->name);
 		flow.in += before - flow.in_left;
-		errno = -kes_fd_write_all(copy, out, flow.out_size);
-		if (errno)
-			return kes_fail_errno(err, "write a temporary file (TMPDIR chooses the folder)");
+		KES_TRY(write_temporary(copy, out, flow.out_size, err));
 	} while (!flow.at_input_end || flow.out_size);
 	if (!flow.whole)
 		return kes_fail(err, -EBADMSG,
@@ -157,9 +161,8 @@ int kes_input_from_bytes(struct kes_str bytes, struct kes_error *err)
 {
 	KES_AUTO(fd) int fd = kes_file_temporary(err);
 	KES_TRY(fd);
-	errno = -kes_fd_write_all(fd, bytes.at, bytes.size);
-	if (errno || lseek(fd, 0, SEEK_SET) < 0)
-		return kes_fail_errno(err, "write a temporary file (TMPDIR chooses the folder)");
+	KES_TRY(write_temporary(fd, bytes.at, bytes.size, err));
+	lseek(fd, 0, SEEK_SET);
 	KES_TRY(decompress(&fd, err));
 	return kes_take_fd(&fd);
 }

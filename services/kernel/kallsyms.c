@@ -32,6 +32,11 @@ bool kes_kallsyms_ends_text(struct kes_str name)
 	       (kes_str_starts(name, "__") && kes_str_ends(name, "text_end"));
 }
 
+bool kes_kallsyms_is_generated(struct kes_str module)
+{
+	return kes_str_is(module, "bpf") || kes_str_starts(module, "__builtin__");
+}
+
 uint32_t kes_kallsyms_owner(const struct kes_kallsyms *table, struct kes_str module)
 {
 	size_t index;
@@ -239,8 +244,7 @@ static uint32_t bound(const struct kes_kallsyms *table, const struct kes_ksym *s
 			       : 0;
 
 	// BPF programs and trampolines are islands, though they share an owner.
-	const struct kes_str owner = kes_str_of(kes_ksym_module(table, symbol));
-	const bool island = kes_str_is(owner, "bpf") || kes_str_starts(owner, "__builtin__");
+	const bool island = kes_kallsyms_is_generated(kes_str_of(kes_ksym_module(table, symbol)));
 	if (followed && !island && (is_text(next->type) || distance <= MODULE_TAIL_MAX))
 		return (uint32_t)distance;
 	// A module's text fills whole pages, so the rest of this one is no one else's.

@@ -64,6 +64,9 @@ bool kes_kallsyms_is_label(struct kes_str name);
 /** Whether it is a linker's mark for the end of some code, which covers no byte itself. */
 bool kes_kallsyms_ends_text(struct kes_str name);
 
+/** Whether @module is no module, but owns code that the kernel made as it ran: BPF programs, trampolines. */
+bool kes_kallsyms_is_generated(struct kes_str module);
+
 /** Sorts by address, then name, then type. */
 void kes_kallsyms_sort(struct kes_kallsyms *table);
 

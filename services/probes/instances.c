@@ -2,8 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "probes/qualified.h"
 #include "symbols/dwarf_frames.h"
-#include "symbols/names.h"
 
 enum {
 	ORIGIN_HOPS_MAX = 8
@@ -137,12 +137,9 @@ bool kes_instances_in_unit(const struct kes_function_filter *filter, struct kes_
 			   struct kes_instances *out)
 {
 	Dwarf_Die *top = kes_unit_die(filter->target->dwarf, unit);
-	const int language = dwarf_srclang(top);
-	struct walk walk = { filter,
-			     unit,
-			     out,
-			     { 0 },
-			     language != DW_LANG_C89 && language != DW_LANG_C99 && language != DW_LANG_C11 };
+	struct walk walk = {
+		.filter = filter, .unit = unit, .out = out, .has_members = kes_die_has_scopes(top)
+	};
 	const bool result = visit(&walk, top, NULL, NULL, 0);
 	kes_map_free(&walk.verdicts);
 	return result;

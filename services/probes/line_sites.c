@@ -52,17 +52,23 @@ static const char *matching_path(struct kes_dwarf *dwarf, struct kes_unit *unit,
 	return kes_path_ends_with(kes_str_of(named.file), file) ? named.file : NULL;
 }
 
-bool kes_line_sites_files(struct kes_probe_target *target, struct kes_str file, struct kes_strings *out)
+int kes_line_sites_files(struct kes_probe_target *target, struct kes_str file, struct kes_strings *out,
+			 struct kes_error *err)
 {
 	struct kes_dwarf *dwarf = target->dwarf;
 	for (size_t i = 0; i < dwarf->units.count; i++) {
 		for (size_t j = 0; j < kes_unit_files(dwarf, &dwarf->units.at[i])->files.count; j++) {
 			const char *path = matching_path(dwarf, &dwarf->units.at[i], j, file);
 			if (path && !kes_strings_has(out, path) && !kes_strings_add(out, path))
-				return false;
+				return kes_fail_memory(err);
 		}
 	}
-	return true;
+	if (!out->count)
+		return kes_fail(err, -ENOENT, "%s was built from no file whose path ends with %.*s%s",
+				target->binary->elf->path, KES_STR_ARG(file),
+				target->kind == KES_TARGET_KERNEL ? "; for a module's, give --module first"
+								  : "");
+	return 0;
 }
 
 static bool is_asked(const struct scan *scan, uint64_t file, uint32_t line)

@@ -127,17 +127,14 @@ static int add_file(struct kes_probe_target *target, const struct kes_spec *spec
 		    struct kes_error *err)
 {
 	KES_AUTO(strings) struct kes_strings paths = { 0 };
-	if (!kes_line_sites_files(target, spec->file, &paths))
-		return kes_fail_memory(err);
+	KES_TRY(kes_line_sites_files(target, spec->file, &paths, err));
 	for (size_t i = 0; i < paths.count; i++) {
 		const struct kes_line_query query = { kes_str_of(paths.at[i]), spec->line,
 						      spec->has_last_line ? spec->last_line : UINT32_MAX,
 						      NULL, false };
 		KES_TRY(add_lines(target, query, 0, out, err));
 	}
-	return paths.count ? 0
-			   : kes_fail(err, -ENOENT, "%s was built from no file whose path ends with %.*s",
-				      target->binary->elf->path, KES_STR_ARG(spec->file));
+	return 0;
 }
 
 int kes_probe_list_lines(struct kes_probe_target *target, const char *spec, struct kes_buf *out,

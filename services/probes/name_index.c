@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/replacement.h"
+#include "probes/qualified.h"
 #include "probes/top_entries.h"
 
 enum {
@@ -41,10 +42,8 @@ static bool add_unit(struct kes_unit_index *index, struct kes_dwarf *dwarf, uint
 	KES_AUTO(dies) struct kes_dies entries = { 0 };
 	if (!kes_unit_top_entries(dwarf, &dwarf->units.at[number], &entries))
 		return false;
-	const int language = dwarf_srclang(kes_unit_die(dwarf, &dwarf->units.at[number]));
-	index->is_of_no_use |= language != DW_LANG_C89 && language != DW_LANG_C99 &&
-			       language != DW_LANG_C11 && language != DW_LANG_C &&
-			       language != DW_LANG_Mips_Assembler;
+	Dwarf_Die *top = kes_unit_die(dwarf, &dwarf->units.at[number]);
+	index->is_of_no_use |= kes_die_has_scopes(top) && dwarf_srclang(top) != DW_LANG_Mips_Assembler;
 	for (size_t i = 0; i < entries.count; i++) {
 		Dwarf_Die child = entries.at[i];
 		const int tag = dwarf_tag(&child);

@@ -294,13 +294,7 @@ static int find_in_file(struct kes_probe_target *target, const struct kes_spec *
 	const struct kes_line_query query = { kes_str_of(kes_pool_text(&target->pool, spec->file)),
 					      spec->line, spec->has_line ? spec->line : UINT32_MAX, NULL,
 					      true };
-	if (!kes_line_sites_files(target, spec->file, &paths))
-		return kes_fail_memory(err);
-	if (!paths.count)
-		return kes_fail(err, -ENOENT, "%s was built from no file whose path ends with %.*s%s",
-				target->binary->elf->path, KES_STR_ARG(spec->file),
-				target->kind == KES_TARGET_KERNEL ? "; for a module's, give --module first"
-								  : "");
+	KES_TRY(kes_line_sites_files(target, spec->file, &paths, err));
 	for (size_t i = 0; spec->pattern.size && i < paths.count; i++)
 		KES_TRY(add_matching(target, spec, paths.at[i], query, out, err));
 	if (spec->pattern.size)

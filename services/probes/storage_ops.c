@@ -105,17 +105,12 @@ static int push_result(struct machine *machine, Dwarf_Attribute *attribute, cons
 static int push_call_frame(struct machine *machine, struct kes_error *err)
 {
 	const struct kes_context *context = machine->context;
-	struct kes_probe_target *target = context->target;
-	Dwarf_CFI *debug_frame = dwarf_getcfi(target->dwarf->handle);
-	KES_AUTO(free) Dwarf_Frame *frame = NULL;
+	struct kes_binary *binary = context->target->binary;
+	KES_AUTO(free)
+	Dwarf_Frame *rules = kes_binary_frame_rules(binary, context->address + binary->debug_shift);
 	Dwarf_Op *ops;
 	size_t count;
-	const bool is_found =
-		(debug_frame && dwarf_cfi_addrframe(debug_frame, context->address, &frame) == 0) ||
-		(target->eh_frame &&
-		 dwarf_cfi_addrframe(target->eh_frame, context->address + target->binary->debug_shift,
-				     &frame) == 0);
-	if (!is_found || dwarf_frame_cfa(frame, &ops, &count) != 0)
+	if (!rules || dwarf_frame_cfa(rules, &ops, &count) != 0)
 		return kes_fail(
 			err, -ENOENT,
 			"it is on the stack, and the file has no call frame information for that place");

@@ -48,7 +48,6 @@ static int identify(struct kes_probe_target *target, const char *device_path, st
 				       ? module_name(target)
 				       : kes_pool_text(&target->pool, kes_str_of(device_path));
 	target->dwarf = kes_binary_dwarf(target->binary);
-	target->eh_frame = kind == KES_TARGET_MODULE ? NULL : dwarf_getcfi_elf(elf->handle);
 	return 0;
 }
 
@@ -69,8 +68,6 @@ int kes_probe_target_new(enum kes_target_kind kind, struct kes_binary *binary, c
 
 void kes_probe_target_free(struct kes_probe_target *target)
 {
-	if (target->eh_frame)
-		dwarf_cfi_end(target->eh_frame);
 	kes_unit_index_free(&target->index);
 	KES_VEC_FREE(&target->found);
 	kes_map_free(&target->found_index);

@@ -19,7 +19,6 @@ struct kes_probe_target {
 	const struct kes_machine *machine;
 	const char *name;  // a module's, or a program's path on the device
 	uint64_t stext;
-	Dwarf_CFI *eh_frame;
 	struct kes_unit_index index;
 	struct kes_dies found;  // by searches of every unit
 	struct kes_map found_index;

@@ -180,6 +180,20 @@ void kes_binary_tell_trouble(struct kes_binary *binary)
 			binary->dwarf->trouble.text);
 }
 
+Dwarf_Frame *kes_binary_frame_rules(struct kes_binary *binary, uint64_t address)
+{
+	Dwarf_Frame *rules;
+	const struct kes_dwarf *dwarf = kes_binary_dwarf(binary);
+	Dwarf_CFI *table = dwarf ? dwarf_getcfi(dwarf->handle) : NULL;
+	if (table && dwarf_cfi_addrframe(table, address - binary->debug_shift, &rules) == 0)
+		return rules;
+	// A module's .eh_frame is not relocated.
+	if (!binary->eh_frame_is_sought && binary->elf->type != ET_REL)
+		binary->eh_frame = dwarf_getcfi_elf(binary->elf->handle);
+	binary->eh_frame_is_sought = true;
+	return binary->eh_frame && dwarf_cfi_addrframe(binary->eh_frame, address, &rules) == 0 ? rules : NULL;
+}
+
 void kes_binary_add_frames(struct kes_binary *binary, uint64_t address, struct kes_place *place)
 {
 	struct kes_dwarf *dwarf = kes_binary_dwarf(binary);

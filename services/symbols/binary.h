@@ -64,6 +64,9 @@ struct kes_dwarf *kes_binary_dwarf(struct kes_binary *binary);
 /** Warns, once, of DWARF that turned out to be unreadable. */
 void kes_binary_tell_trouble(struct kes_binary *binary);
 
+/** The call frame rules at @address, from .debug_frame or else .eh_frame; or null. The caller frees them. */
+Dwarf_Frame *kes_binary_frame_rules(struct kes_binary *binary, uint64_t address);
+
 /** Sets the frames of @place, or its reason. */
 void kes_binary_add_frames(struct kes_binary *binary, uint64_t address, struct kes_place *place);
 

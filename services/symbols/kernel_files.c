@@ -192,7 +192,7 @@ static void add_core_frames(struct kes_kernel_files *files, struct kes_kernel_sy
 static void add_module_frames(struct kes_kernel_files *files, uint64_t time_ns, struct kes_place *place)
 {
 	const struct kes_symbol *symbol = &place->symbol;
-	if (strcmp(symbol->module, "bpf") == 0 || kes_str_starts(kes_str_of(symbol->module), "__builtin__")) {
+	if (kes_kallsyms_is_generated(kes_str_of(symbol->module))) {
 		place->reason = "the kernel made that code as it ran";
 		return;
 	}

@@ -5,12 +5,15 @@
 
 static struct kes_symbol_table *table_for(struct kes_kernel_symbols *symbols, uint32_t number)
 {
-	size_t index = symbols->tables.count;
-	if (!kes_map_get(&symbols->table_index, number, &index) &&
-	    (!KES_VEC_PUSH(&symbols->tables, (struct kes_symbol_table){ .number = number }) ||
-	     !kes_map_put(&symbols->table_index, number, index)))
-		return NULL;
-	return &symbols->tables.at[index];
+	return KES_MAP_ITEM(&symbols->table_index, &symbols->tables, number,
+			    (struct kes_symbol_table){ .number = number });
+}
+
+/* Both hold positions in the table. */
+static void drop_indexes(struct kes_symbol_table *table)
+{
+	kes_address_index_free(&table->addresses);
+	kes_name_index_free(&table->names);
 }
 
 int kes_kernel_symbols_add_batch(struct kes_kernel_symbols *symbols, const Kestrace__SymbolBatch *batch,
@@ -19,7 +22,7 @@ int kes_kernel_symbols_add_batch(struct kes_kernel_symbols *symbols, const Kestr
 	struct kes_symbol_table *table = table_for(symbols, batch->table);
 	if (!table)
 		return kes_fail_memory(err);
-	kes_address_index_free(&table->addresses);
+	drop_indexes(table);
 	table->promised = batch->table_symbols;
 	const size_t before = table->kallsyms.symbols.count;
 	KES_TRY(kes_symbol_batch_unpack(batch, &table->kallsyms, err));
@@ -48,7 +51,7 @@ int kes_kernel_symbols_adopt(struct kes_kernel_symbols *symbols, struct kes_kall
 	struct kes_symbol_table *table = table_for(symbols, 0);
 	if (!table)
 		return kes_fail_memory(err);
-	kes_address_index_free(&table->addresses);
+	drop_indexes(table);
 	kes_kallsyms_free(&table->kallsyms);
 	table->kallsyms = *kallsyms;
 	table->promised = kallsyms->symbols.count;
@@ -67,9 +70,11 @@ static enum kes_presence presence_of(const struct kes_symbol_table *table, const
 
 static const struct kes_ksym *look_up(struct kes_symbol_table *table, uint64_t address)
 {
-	if (table->unsorted)
+	if (table->unsorted) {
+		drop_indexes(table);
 		kes_kallsyms_sort(&table->kallsyms);
-	table->unsorted = false;
+		table->unsorted = false;
+	}
 	if (!table->addresses.below)
 		kes_address_index_build(&table->addresses, &table->kallsyms);
 	return kes_address_index_find(&table->addresses, &table->kallsyms, address);
@@ -192,9 +197,8 @@ void kes_kernel_symbols_free(struct kes_kernel_symbols *symbols)
 {
 	for (size_t i = 0; i < symbols->tables.count; i++) {
 		kes_kallsyms_free(&symbols->tables.at[i].kallsyms);
-		kes_address_index_free(&symbols->tables.at[i].addresses);
+		drop_indexes(&symbols->tables.at[i]);
 		kes_map_free(&symbols->tables.at[i].span_index);
-		kes_name_index_free(&symbols->tables.at[i].names);
 		KES_VEC_FREE(&symbols->tables.at[i].spans);
 	}
 	KES_VEC_FREE(&symbols->tables);

@@ -42,12 +42,10 @@ static int describe(struct kes_module_loads *loads, const Kestrace__ModuleLoad *
 int kes_module_loads_add(struct kes_module_loads *loads, const Kestrace__ModuleLoad *message,
 			 struct kes_error *err)
 {
-	size_t index = loads->all.count;
-	if (!kes_map_get(&loads->index, message->load, &index) &&
-	    (!KES_VEC_PUSH(&loads->all, (struct kes_module_load){ 0 }) ||
-	     !kes_map_put(&loads->index, message->load, index)))
+	struct kes_module_load *load =
+		KES_MAP_ITEM(&loads->index, &loads->all, message->load, (struct kes_module_load){ 0 });
+	if (!load)
 		return kes_fail_memory(err);
-	struct kes_module_load *load = &loads->all.at[index];
 	const bool has_gone = message->has_absent_from_ns;
 	load->module = kes_pool_text(&loads->pool, kes_message_str(message->module));
 	load->size = KES_MIN(message->size, (uint64_t)MODULE_REACH);

@@ -170,13 +170,8 @@ void kes_resolver_place(struct kes_resolver *resolver, uint64_t address, uint64_
 		kes_binary_add_frames(code.binary, code.address, out);
 	else if (out->symbol.name)
 		kes_kernel_files_add_frames(&resolver->files, &resolver->symbols, time_ns, out);
-	if (stored && !out->frames.count) {
-		out->symbol = stored->symbol;
-		out->frames = stored->frames;
-		out->reason = stored->frames.count
-				      ? NULL
-				      : "the files that it was symbolized with have no line for it";
-	}
+	if (stored && !out->frames.count)
+		kes_stored_place_copy(stored, out);
 	if (!out->symbol.name)
 		explain(resolver, out);
 	if (resolver->log)

@@ -144,12 +144,8 @@ void kes_spaces_place(struct kes_spaces *spaces, struct kes_resolver *resolver,
 	}
 	const struct kes_stored_place *stored = kes_stored_places_find(&resolver->stored, code->key, 0);
 	if (stored && !out->frames.count) {
-		out->symbol = stored->symbol;
+		kes_stored_place_copy(stored, out);
 		out->symbol.module = out->region;
-		out->frames = stored->frames;
-		out->reason = stored->frames.count
-				      ? NULL
-				      : "the files that it was symbolized with have no line for it";
 	}
 	if (resolver->log) {
 		struct kes_place keyed = *out;

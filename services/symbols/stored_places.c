@@ -37,6 +37,14 @@ const struct kes_stored_place *kes_stored_places_find(const struct kes_stored_pl
 	return time_ns == KES_ANY_TIME ? newest : NULL;
 }
 
+void kes_stored_place_copy(const struct kes_stored_place *stored, struct kes_place *out)
+{
+	out->symbol = stored->symbol;
+	out->frames = stored->frames;
+	out->reason =
+		stored->frames.count ? NULL : "the files that it was symbolized with have no line for it";
+}
+
 static const char *keep(struct kes_stored_places *places, const char *text)
 {
 	return text ? kes_pool_text(&places->pool, kes_str_of(text)) : NULL;

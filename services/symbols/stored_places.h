@@ -25,6 +25,9 @@ struct kes_stored_places {
 const struct kes_stored_place *kes_stored_places_find(const struct kes_stored_places *places,
 						      uint64_t address, uint64_t time_ns);
 
+/** Gives @out the symbol and the frames of @stored, or the reason for their lack. */
+void kes_stored_place_copy(const struct kes_stored_place *stored, struct kes_place *out);
+
 /** Notes the result of a lookup. Lookups must come in order of time. Without memory, the pool is marked. */
 void kes_stored_places_note(struct kes_stored_places *places, const struct kes_place *place,
 			    uint64_t time_ns);

@@ -49,19 +49,6 @@ static bool is_in_start_up(const struct walk *walk)
 	return false;
 }
 
-static Dwarf_Frame *rules_at(struct kes_binary *binary, uint64_t linked)
-{
-	Dwarf_Frame *rules;
-	const struct kes_dwarf *dwarf = kes_binary_dwarf(binary);
-	Dwarf_CFI *table = dwarf ? dwarf_getcfi(dwarf->handle) : NULL;
-	if (table && dwarf_cfi_addrframe(table, linked - binary->debug_shift, &rules) == 0)
-		return rules;
-	if (!binary->eh_frame_is_sought)
-		binary->eh_frame = dwarf_getcfi_elf(binary->elf->handle);
-	binary->eh_frame_is_sought = true;
-	return binary->eh_frame && dwarf_cfi_addrframe(binary->eh_frame, linked, &rules) == 0 ? rules : NULL;
-}
-
 static bool read_word(struct walk *walk, uint64_t address, uint64_t *out)
 {
 	const size_t size = walk->layout->word_size;
@@ -144,7 +131,8 @@ static enum step step_by_rules(struct walk *walk, Dwarf_Frame *rules, uint64_t *
 
 static enum step step(struct walk *walk, uint64_t *caller)
 {
-	KES_AUTO(free) Dwarf_Frame *rules = walk->binary ? rules_at(walk->binary, walk->linked) : NULL;
+	KES_AUTO(free)
+	Dwarf_Frame *rules = walk->binary ? kes_binary_frame_rules(walk->binary, walk->linked) : NULL;
 	if (rules)
 		return step_by_rules(walk, rules, caller);
 	// A PLT entry has no table, and no frame either.
