@@ -1,6 +1,3 @@
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "base/clock.h"
 #include "base/scope.h"
 #include "common/uevent.h"

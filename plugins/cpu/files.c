@@ -112,11 +112,9 @@ struct kes_code_file *kes_code_files_get(struct kes_code_files *files, const str
 	struct kes_code_file *file = kes_pool_copy(&files->pool, NULL, sizeof(*file));
 	if (!file || !KES_VEC_PUSH(&files->all, file) || !kes_map_put(&files->index, key, index))
 		return NULL;
-	*file = (struct kes_code_file){ .id = (uint32_t)index + 1,
-					.name = origin->path,
-					.origin = *origin,
-					.version = version,
-					.fd = -1 };
+	*file = (struct kes_code_file){
+		.id = (uint32_t)index + 1, .origin = *origin, .version = version, .fd = -1
+	};
 	struct kes_str name = path;
 	if (is_vdso)
 		copy_vdso(file, word_size);

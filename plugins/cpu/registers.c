@@ -3,8 +3,6 @@
 #include <elf.h>
 #include <linux/perf_event.h>
 
-#include "base/scope.h"
-
 const struct kes_register_set kes_register_sets[] = {
 #if defined(__aarch64__) || defined(__arm__)
 	{ EM_AARCH64, 0x1ffffffff },

@@ -89,8 +89,8 @@ static int add_text(const struct kes_fetches *fetches, const struct kes_term *te
 	return 0;
 }
 
-static int add_argument(struct kes_fetches *fetches, struct kes_pool *pool, const char *name,
-			struct kes_str text, struct kes_str type, struct kes_error *err)
+static int add_argument(struct kes_fetches *fetches, const char *name, struct kes_str text,
+			struct kes_str type, struct kes_error *err)
 {
 	if (text.size + type.size + !!type.size > KES_PROBE_FETCH_MAX)
 		return kes_fail(
@@ -100,7 +100,7 @@ static int add_argument(struct kes_fetches *fetches, struct kes_pool *pool, cons
 	if (fetches->arguments.count == KES_PROBE_ARGUMENTS_MAX)
 		return kes_fail(err, -ENOTSUP, "the kernel takes at most %u arguments",
 				KES_PROBE_ARGUMENTS_MAX);
-	const char *argument = kes_pool_printf(pool, "%s=%.*s%s%.*s", name, KES_STR_ARG(text),
+	const char *argument = kes_pool_printf(fetches->pool, "%s=%.*s%s%.*s", name, KES_STR_ARG(text),
 					       type.size ? ":" : "", KES_STR_ARG(type));
 	return KES_VEC_PUSH(&fetches->arguments, kes_message_text(argument)) ? 0 : kes_fail_memory(err);
 }
@@ -110,7 +110,7 @@ static int add_field(struct draft *draft, const char *name, const struct kes_ter
 {
 	KES_AUTO(buf) struct kes_buf text = { 0 };
 	KES_TRY(add_text(draft->fetches, term, 0, &text, err));
-	return add_argument(draft->fetches, draft->pool, name, kes_buf_str(&text), kes_str_of(type), err);
+	return add_argument(draft->fetches, name, kes_buf_str(&text), kes_str_of(type), err);
 }
 
 /* Where a read faults, the kernel leaves the field as it found it. So each pointer on the way is recorded
@@ -241,8 +241,7 @@ static int draft_number(struct draft *draft, const struct kes_term *term, const 
 	    bits <= (uint64_t)word_size * 8) {
 		const char *text = kes_pool_printf(draft->pool, type[0] == 's' ? "\\%" PRId64 : "\\%" PRIu64,
 						   kes_extend(term->number, bits / 8, type[0] == 's'));
-		return add_argument(draft->fetches, draft->pool, draft->name, kes_str_of(text),
-				    kes_str_of(type), err);
+		return add_argument(draft->fetches, draft->name, kes_str_of(text), kes_str_of(type), err);
 	}
 	if (term->weight * 3 > KES_FORMULA_WORDS_MAX)
 		return kes_fail(err, -ENOTSUP, "its location is too complex");
@@ -300,7 +299,7 @@ int kes_fetches_add_raw(struct kes_fetches *fetches, const char *name, struct ke
 {
 	struct draft draft = { .fetches = fetches, .pool = fetches->pool, .name = name };
 	const size_t before = fetches->arguments.count;
-	const int result = add_argument(fetches, draft.pool, name, text, type, err);
+	const int result = add_argument(fetches, name, text, type, err);
 	return shown ? conclude(&draft, before, result, (Kestrace__ProbeValue)KESTRACE__PROBE_VALUE__INIT,
 				err)
 		     : result;

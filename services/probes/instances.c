@@ -69,7 +69,7 @@ static bool is_wanted(struct walk *walk, Dwarf_Die *origin)
 {
 	size_t verdict;
 	if (!kes_map_get(&walk->verdicts, (uintptr_t)origin->addr, &verdict)) {
-		verdict = walk->filter->matches(walk->filter, walk->unit, origin);
+		verdict = walk->filter->matches(walk->filter, origin);
 		kes_map_put(&walk->verdicts, (uintptr_t)origin->addr, verdict);
 	}
 	return verdict;
@@ -165,8 +165,7 @@ static bool has_qualified_name(const char *pattern, const char *demangled)
 	return false;
 }
 
-static bool has_name(const struct kes_function_filter *filter, struct kes_unit *unit __attribute__((unused)),
-		     Dwarf_Die *origin)
+static bool has_name(const struct kes_function_filter *filter, Dwarf_Die *origin)
 {
 	struct kes_dwarf *dwarf = filter->target->dwarf;
 	const char *name = kes_die_text(origin, DW_AT_name);

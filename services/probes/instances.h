@@ -20,7 +20,7 @@ struct kes_instances {
 
 /** Chooses functions. @origin is the entry that all a function's copies refer to. */
 struct kes_function_filter {
-	bool (*matches)(const struct kes_function_filter *filter, struct kes_unit *unit, Dwarf_Die *origin);
+	bool (*matches)(const struct kes_function_filter *filter, Dwarf_Die *origin);
 	struct kes_probe_target *target;
 	const char *name;  // or a glob
 	struct kes_str file;

@@ -77,8 +77,7 @@ static bool is_asked(const struct scan *scan, uint64_t file, uint32_t line)
 	       file < scan->matching.size && scan->matching.data[file];
 }
 
-static bool is_defined_before(const struct kes_function_filter *filter,
-			      struct kes_unit *unit __attribute__((unused)), Dwarf_Die *origin)
+static bool is_defined_before(const struct kes_function_filter *filter, Dwarf_Die *origin)
 {
 	return kes_die_number(origin, DW_AT_decl_line) <= filter->line &&
 	       kes_path_ends_with(kes_str_of(kes_function_start(filter->target->dwarf, origin).file),

@@ -100,8 +100,7 @@ static int parse_point(struct kes_str word, bool takes_range, struct kes_spec *s
 		if (kes_str_eat(&rest, ":")) {
 			is_sound = take_lines(&rest, takes_range, spec);
 		} else if (kes_str_eat(&rest, "+")) {
-			spec->has_offset = is_sound =
-				kes_str_to_u64(take_until(&rest, ":;@%"), 0, &spec->offset);
+			is_sound = kes_str_to_u64(take_until(&rest, ":;@%"), 0, &spec->offset);
 		} else if (kes_str_eat(&rest, ";")) {
 			spec->pattern = rest;
 			is_sound = rest.size > 0;

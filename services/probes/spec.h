@@ -23,7 +23,7 @@ struct kes_spec {
 	struct kes_str file;
 	struct kes_str pattern;
 	bool on_return;
-	bool has_offset, has_line, has_last_line;
+	bool has_line, has_last_line;
 	uint64_t offset;
 	uint32_t line, last_line;  // from the function's first line, if a function is named
 	KES_VEC(struct kes_spec_argument) arguments;

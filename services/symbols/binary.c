@@ -72,7 +72,8 @@ static uint64_t shift_between(const struct kes_elf *elf, const struct kes_elf *d
 	return own && other ? own->address - other->address : 0;
 }
 
-const struct kes_elf *kes_binary_debug_elf(struct kes_binary *binary)
+/* The debug file if there is one, else the file itself. */
+static const struct kes_elf *debug_elf(struct kes_binary *binary)
 {
 	if (!binary->debug_is_sought && !kes_elf_has_dwarf(binary->elf))
 		binary->debug = kes_debug_file_find(binary->search, binary->elf, binary->device_path);
@@ -107,7 +108,7 @@ const struct kes_kallsyms *kes_binary_symbols(struct kes_binary *binary)
 	if (binary->symbols_are_read)
 		return table;
 	binary->symbols_are_read = true;
-	kes_binary_debug_elf(binary);
+	debug_elf(binary);
 	struct kes_error err;
 	if (kes_elf_add_functions(binary->elf, 0, table, &err) < 0 ||
 	    (binary->debug && kes_elf_add_functions(binary->debug, binary->debug_shift, table, &err) < 0) ||
@@ -156,7 +157,7 @@ struct kes_dwarf *kes_binary_dwarf(struct kes_binary *binary)
 	if (binary->dwarf_is_sought)
 		return binary->dwarf;
 	binary->dwarf_is_sought = true;
-	const struct kes_elf *elf = kes_binary_debug_elf(binary);
+	const struct kes_elf *elf = debug_elf(binary);
 	struct kes_error *why = &binary->why_no_dwarf;
 	if (!kes_elf_has_dwarf(elf)) {
 		kes_error_set(why, -ENOENT,
@@ -216,7 +217,7 @@ bool kes_binary_name(struct kes_binary *binary, uint64_t address, struct kes_pla
 		return true;
 	}
 	const struct kes_section *section = kes_elf_section_at(binary->elf, address);
-	const bool is_stripped = !kes_elf_section_of_type(kes_binary_debug_elf(binary), SHT_SYMTAB);
+	const bool is_stripped = !kes_elf_section_of_type(debug_elf(binary), SHT_SYMTAB);
 	if (section && !kes_section_is_code(section))
 		place->reason =
 			kes_pool_printf(&binary->pool, "it is in data, in the section %s", section->name);
@@ -228,7 +229,8 @@ bool kes_binary_name(struct kes_binary *binary, uint64_t address, struct kes_pla
 	return false;
 }
 
-bool kes_binary_address_of(struct kes_binary *binary, const char *name, uint64_t *out)
+/* False unless exactly one symbol has that name. */
+static bool address_of(struct kes_binary *binary, const char *name, uint64_t *out)
 {
 	const struct kes_kallsyms *table = kes_binary_symbols(binary);
 	size_t count = 0;
@@ -243,6 +245,5 @@ bool kes_binary_address_of(struct kes_binary *binary, const char *name, uint64_t
 
 bool kes_binary_is_kernel(struct kes_binary *binary, uint64_t *stext)
 {
-	return kes_binary_address_of(binary, "start_kernel", stext) &&
-	       kes_binary_address_of(binary, "_stext", stext);
+	return address_of(binary, "start_kernel", stext) && address_of(binary, "_stext", stext);
 }

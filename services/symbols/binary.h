@@ -55,9 +55,6 @@ KES_DEFINE_AUTO(binary, struct kes_binary, kes_binary_free)
 /** Its functions, from every table that it and its debug file have. */
 const struct kes_kallsyms *kes_binary_symbols(struct kes_binary *binary);
 
-/** The debug file if there is one, else the file itself. */
-const struct kes_elf *kes_binary_debug_elf(struct kes_binary *binary);
-
 /** Null if it has none that can be read; @why_no_dwarf then says why. */
 struct kes_dwarf *kes_binary_dwarf(struct kes_binary *binary);
 
@@ -75,6 +72,3 @@ bool kes_binary_name(struct kes_binary *binary, uint64_t address, struct kes_pla
 
 /** Whether it is a vmlinux; *@stext is then the link address of _stext. */
 bool kes_binary_is_kernel(struct kes_binary *binary, uint64_t *stext);
-
-/** The address of the one symbol of that name. */
-bool kes_binary_address_of(struct kes_binary *binary, const char *name, uint64_t *out);

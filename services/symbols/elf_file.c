@@ -1,11 +1,9 @@
 #include "symbols/elf_file.h"
 
 #include <elfutils/libdwelf.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "base/file.h"
 #include "input/input.h"
 
 /* libdwfl's own search would look among this machine's files. */

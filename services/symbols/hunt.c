@@ -32,7 +32,7 @@ static enum worth worth_of(const struct kes_hunt *hunt, const struct kes_elf *el
 	return kes_elf_section_of_type(elf, SHT_SYMTAB) ? WORTH_SYMBOLS : WORTH_LITTLE;
 }
 
-bool kes_hunt_is_over(const struct kes_hunt *hunt)
+static bool is_over(const struct kes_hunt *hunt)
 {
 	return worth_of(hunt, hunt->best) == WORTH_ALL;
 }
@@ -64,7 +64,7 @@ static void try_file(struct kes_hunt *hunt, const char *path)
 	static const char *const verdicts[] = { "it has no code", "it is stripped",
 						"it has symbols, but no DWARF", "found" };
 	struct stat status;
-	if (kes_hunt_is_over(hunt) || kes_strings_has(&hunt->tried, path))
+	if (is_over(hunt) || kes_strings_has(&hunt->tried, path))
 		return;
 	kes_strings_add(&hunt->tried, path);
 	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode)) {
@@ -131,14 +131,14 @@ void kes_hunt_name(struct kes_hunt *hunt, const char *fmt, ...)
 	FORMAT(&name, fmt);
 	const char *path;
 	for (uint64_t cursor = 0;
-	     !kes_hunt_is_over(hunt) &&
+	     !is_over(hunt) &&
 	     (path = kes_file_index_next(kes_search_index(hunt->search), kes_buf_str(&name), &cursor));)
 		try_file(hunt, path);
 }
 
 void kes_hunt_debuginfod(struct kes_hunt *hunt)
 {
-	if (kes_hunt_is_over(hunt))
+	if (is_over(hunt))
 		return;
 	KES_AUTO(free)
 	char *path = kes_debuginfod_fetch(
@@ -149,7 +149,7 @@ void kes_hunt_debuginfod(struct kes_hunt *hunt)
 
 struct kes_elf *kes_hunt_end(struct kes_hunt *hunt)
 {
-	if (hunt->refusal.code && !kes_hunt_is_over(hunt))
+	if (hunt->refusal.code && !is_over(hunt))
 		kes_search_tell(hunt->search, KES_SEARCH_WARNING, "%s", hunt->refusal.text);
 	kes_strings_free(&hunt->tried);
 	return KES_TAKE(hunt->best);

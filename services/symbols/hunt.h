@@ -18,7 +18,7 @@ struct kes_hunt {
 	bool wants_code;      // the file that ran, rather than its DWARF
 	bool takes_on_trust;  // when there is nothing to check a candidate by
 
-	struct kes_elf *best;      // which the caller may take
+	struct kes_elf *best;
 	struct kes_error refusal;  // of the first file that was there; its code is 0 if none
 	struct kes_strings tried;
 };
@@ -35,9 +35,6 @@ void kes_hunt_build_id(struct kes_hunt *hunt);
 void kes_hunt_name(struct kes_hunt *hunt, const char *fmt, ...) KES_PRINTF(2, 3);
 
 void kes_hunt_debuginfod(struct kes_hunt *hunt);
-
-/** Whether it has all that is wanted. */
-bool kes_hunt_is_over(const struct kes_hunt *hunt);
 
 /** Fails, showing both ids, unless @elf may be what @hunt is for. */
 int kes_hunt_check(const struct kes_hunt *hunt, const struct kes_elf *elf, struct kes_error *err);

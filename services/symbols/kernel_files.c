@@ -94,7 +94,7 @@ static void add_build_tree(struct kes_kernel_files *files, const char *vmlinux)
 		kes_strings_add_n(&files->search.trees, folder.at, folder.size);
 }
 
-int kes_kernel_files_set_vmlinux(struct kes_kernel_files *files, struct kes_kernel_symbols *symbols,
+int kes_kernel_files_set_vmlinux(struct kes_kernel_files *files, const struct kes_kernel_symbols *symbols,
 				 struct kes_binary *vmlinux, struct kes_error *err)
 {
 	KES_AUTO(binary) struct kes_binary *own = vmlinux;
@@ -120,7 +120,7 @@ bool kes_kernel_files_may_move(const struct kes_kernel_files *files)
 }
 
 struct kes_binary *kes_kernel_files_vmlinux(struct kes_kernel_files *files,
-					    struct kes_kernel_symbols *symbols)
+					    const struct kes_kernel_symbols *symbols)
 {
 	// Without _stext, a kernel that KASLR has moved would get wrong names.
 	if (files->vmlinux_is_sought || !files->id.size || !kes_search_is_set(&files->search) ||
@@ -174,7 +174,7 @@ struct kes_binary *kes_kernel_files_of_module(struct kes_kernel_files *files, co
 	return module_file(files, module, &(struct kes_build_id){ 0 });
 }
 
-static void add_core_frames(struct kes_kernel_files *files, struct kes_kernel_symbols *symbols,
+static void add_core_frames(struct kes_kernel_files *files, const struct kes_kernel_symbols *symbols,
 			    struct kes_place *place)
 {
 	struct kes_binary *vmlinux = kes_kernel_files_vmlinux(files, symbols);
@@ -219,7 +219,7 @@ static void add_module_frames(struct kes_kernel_files *files, uint64_t time_ns, 
 		kes_binary_add_frames(file, start + symbol->offset, place);
 }
 
-void kes_kernel_files_add_frames(struct kes_kernel_files *files, struct kes_kernel_symbols *symbols,
+void kes_kernel_files_add_frames(struct kes_kernel_files *files, const struct kes_kernel_symbols *symbols,
 				 uint64_t time_ns, struct kes_place *place)
 {
 	place->reason = NULL;

@@ -33,7 +33,7 @@ uint64_t kes_kernel_files_stext(const struct kes_kernel_files *files,
 				const struct kes_kernel_symbols *symbols);
 
 /** Takes @vmlinux, whatever the result. It fails if that is not the device's kernel. */
-int kes_kernel_files_set_vmlinux(struct kes_kernel_files *files, struct kes_kernel_symbols *symbols,
+int kes_kernel_files_set_vmlinux(struct kes_kernel_files *files, const struct kes_kernel_symbols *symbols,
 				 struct kes_binary *vmlinux, struct kes_error *err);
 
 /** Whether the vmlinux, which must be set, was built with KASLR. */
@@ -41,14 +41,14 @@ bool kes_kernel_files_may_move(const struct kes_kernel_files *files);
 
 /** Each looks for its file once, and is null if there is none. */
 struct kes_binary *kes_kernel_files_vmlinux(struct kes_kernel_files *files,
-					    struct kes_kernel_symbols *symbols);
+					    const struct kes_kernel_symbols *symbols);
 struct kes_binary *kes_kernel_files_of_load(struct kes_kernel_files *files, struct kes_module_load *load);
 
 /** The file of the module's last load; or, if none is recorded, any file of that name. */
 struct kes_binary *kes_kernel_files_of_module(struct kes_kernel_files *files, const char *module);
 
 /** Sets the frames, or the reason, of a place that has its symbol. */
-void kes_kernel_files_add_frames(struct kes_kernel_files *files, struct kes_kernel_symbols *symbols,
+void kes_kernel_files_add_frames(struct kes_kernel_files *files, const struct kes_kernel_symbols *symbols,
 				 uint64_t time_ns, struct kes_place *place);
 
 void kes_kernel_files_free(struct kes_kernel_files *files);

@@ -113,7 +113,6 @@ static void name_jit_code(struct kes_spaces *spaces, const struct kes_user_code 
 	struct kes_error ignored;
 	if (jit->parsed_bytes != jit->text.size) {
 		kes_kallsyms_free(&jit->symbols);
-		jit->symbols = (struct kes_kallsyms){ 0 };
 		if (kes_jit_map_parse(kes_buf_str(&jit->text), &jit->symbols, &ignored) < 0)
 			jit->symbols.symbols.count = 0;
 		jit->parsed_bytes = jit->text.size;
