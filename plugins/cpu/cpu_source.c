@@ -17,7 +17,7 @@ enum {
 	SILENT_PERIODS = 20,
 };
 
-static void align_clocks(struct kes_cpu *cpu, bool always)
+static void align_clocks(struct kes_cpu *cpu, uint64_t tolerance_ns)
 {
 	const clockid_t own = cpu->sampler.attributes.clockid;
 	for (int tries = 0; tries < 4; tries++) {
@@ -25,7 +25,7 @@ static void align_clocks(struct kes_cpu *cpu, bool always)
 		const uint64_t spent_ns = kes_clock_ns(own) - before_ns;
 		const int64_t offset_ns = (int64_t)(session_ns - before_ns - spent_ns / 2);
 		const uint64_t step_ns = (uint64_t)llabs(offset_ns - cpu->clock_offset_ns);
-		if (step_ns <= spent_ns + (always ? 0 : CLOCK_STEP_NS))
+		if (step_ns <= spent_ns + tolerance_ns)
 			return;
 		cpu->clock_offset_ns = offset_ns;
 	}
@@ -56,7 +56,7 @@ static void renew_processes(struct kes_cpu *cpu)
 static int collect(struct kes_cpu *cpu, bool is_last, struct kes_error *err)
 {
 	struct kes_processes *processes = &cpu->processes;
-	align_clocks(cpu, false);
+	align_clocks(cpu, CLOCK_STEP_NS);
 	const uint64_t until_ns = kes_clock_ns(cpu->sampler.attributes.clockid) - COMMIT_MARGIN_NS;
 	KES_TRY(kes_cpu_read_records(cpu, is_last ? UINT64_MAX : until_ns, err));
 	kes_code_files_rest(&processes->files);
@@ -177,7 +177,7 @@ static int send_state(void *context, struct kes_error *err)
 static int enable(void *context, struct kes_error *err)
 {
 	struct kes_cpu *cpu = context;
-	align_clocks(cpu, true);
+	align_clocks(cpu, 0);
 	if (cpu->uevents >= 0 && cpu->host->watch(cpu->host, cpu->uevents, on_uevent) < 0)
 		return kes_fail_memory(err);
 	cpu->watermark_ns = cpu->host->now_ns(cpu->host);

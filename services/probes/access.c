@@ -64,7 +64,7 @@ static int take_result(const struct kes_context *context, struct kes_object *out
 	out->name = kes_str_of("retval");
 	out->type = kes_type_of(&function);
 	out->caveat = caveat_of_result(context);
-	out->storage = kes_storage_whole(false, kes_term_source(&target->pool, "$retval"));
+	out->storage = kes_storage_whole(KES_PIECE_VALUE, kes_term_source(&target->pool, "$retval"));
 	if (!kes_type_is_scalar(&out->type) || out->type.type_class == KES_TYPE_FLOAT)
 		return kes_fail(err, KES_UNAVAILABLE, "$retval is not available: the function returns %s",
 				out->type.type_class == KES_TYPE_VOID
@@ -123,9 +123,9 @@ static int take_element(const struct kes_context *context, struct kes_object *ob
 	} else {
 		const struct kes_term *pointer = NULL;
 		KES_TRY(kes_object_read(context, object, &pointer, err));
-		object->storage =
-			kes_storage_whole(true, kes_term_by(&context->target->pool, KES_OP_ADD, pointer,
-							    (uint64_t)index * element.size));
+		object->storage = kes_storage_whole(KES_PIECE_MEMORY,
+						    kes_term_by(&context->target->pool, KES_OP_ADD, pointer,
+								(uint64_t)index * element.size));
 		object->storage.is_behind_pointer = true;
 		object->storage.is_user = is_user;
 		object->bit_offset = 0;

@@ -45,7 +45,7 @@ int kes_argument_add_raw(struct kes_fetches *fetches, const struct kes_spec_argu
 	if (!kes_probe_is_name(name))
 		name = kes_str_of(kes_pool_printf(fetches->pool, "arg%zu", fetches->values.count + 1));
 	return kes_fetches_add_raw(fetches, kes_fetches_free_name(fetches, name), argument->text,
-				   argument->type, true, err);
+				   argument->type, err);
 }
 
 static bool is_string(struct kes_str type)

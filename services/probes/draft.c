@@ -86,8 +86,7 @@ int kes_probe_finish_site(const Kestrace__Probe *probe, struct kes_fetches *fetc
 			  Kestrace__Probe__Site *site, struct kes_error *err)
 {
 	if (probe->latency)
-		KES_TRY(kes_fetches_add_raw(fetches, KES_PROBE_STACK_FIELD, kes_str_of("$stack"),
-					    kes_str_of(NULL), false, err));
+		KES_TRY(kes_fetches_add_hidden(fetches, KES_PROBE_STACK_FIELD, "$stack", err));
 	size_t length = LINE_HEAD_BYTES;
 	for (size_t i = 0; i < fetches->arguments.count; i++)
 		length += 1 + strlen(fetches->arguments.at[i]);

@@ -295,14 +295,18 @@ int kes_fetches_add_memory(struct kes_fetches *fetches, const char *name, const 
 }
 
 int kes_fetches_add_raw(struct kes_fetches *fetches, const char *name, struct kes_str text,
-			struct kes_str type, bool shown, struct kes_error *err)
+			struct kes_str type, struct kes_error *err)
 {
 	struct draft draft = { .fetches = fetches, .pool = fetches->pool, .name = name };
 	const size_t before = fetches->arguments.count;
 	const int result = add_argument(fetches, name, text, type, err);
-	return shown ? conclude(&draft, before, result, (Kestrace__ProbeValue)KESTRACE__PROBE_VALUE__INIT,
-				err)
-		     : result;
+	return conclude(&draft, before, result, (Kestrace__ProbeValue)KESTRACE__PROBE_VALUE__INIT, err);
+}
+
+int kes_fetches_add_hidden(struct kes_fetches *fetches, const char *name, const char *text,
+			   struct kes_error *err)
+{
+	return add_argument(fetches, name, kes_str_of(text), kes_str_of(NULL), err);
 }
 
 void kes_auto_fetches(struct kes_fetches *fetches)

@@ -28,9 +28,13 @@ int kes_fetches_add_number(struct kes_fetches *fetches, const char *name, const 
 int kes_fetches_add_memory(struct kes_fetches *fetches, const char *name, const struct kes_term *load,
 			   const char *type, uint32_t max_length, struct kes_error *err);
 
-/** @type may be empty. A field that is not @shown is for the reader's own use. */
+/** @type may be empty. */
 int kes_fetches_add_raw(struct kes_fetches *fetches, const char *name, struct kes_str text,
-			struct kes_str type, bool shown, struct kes_error *err);
+			struct kes_str type, struct kes_error *err);
+
+/** Adds a field for the reader's own use, and no value. */
+int kes_fetches_add_hidden(struct kes_fetches *fetches, const char *name, const char *text,
+			   struct kes_error *err);
 
 /** @name, cut to the kernel's limit, and with a number if a field or value already has it. */
 const char *kes_fetches_free_name(const struct kes_fetches *fetches, struct kes_str name);

@@ -208,8 +208,9 @@ static bool place_by_slot(struct kes_probe_target *target, const char *name, uin
 		const struct kes_term slot = { .left = kes_term_address(
 						       pool, entry.r_offset - target->binary->debug_shift),
 					       .size = target->machine->word_size };
-		*out = kes_storage_whole(true, kes_term_by(pool, KES_OP_ADD, kes_term_load(pool, slot),
-							   name ? 0 : address - symbol.address));
+		*out = kes_storage_whole(KES_PIECE_MEMORY,
+					 kes_term_by(pool, KES_OP_ADD, kes_term_load(pool, slot),
+						     name ? 0 : address - symbol.address));
 		out->is_behind_pointer = !symbol.section && symbol.binding == STB_WEAK;
 		return true;
 	}
@@ -223,7 +224,7 @@ int kes_global_place_by_symbol(struct kes_probe_target *target, Dwarf_Die *varia
 	name = name ? name : kes_str_of(kes_die_text(variable, DW_AT_name)).at;
 	uint64_t address;
 	if (find_symbol(target, kes_str_of(name), &address))
-		*out = kes_storage_whole(true, kes_term_address(&target->pool, address));
+		*out = kes_storage_whole(KES_PIECE_MEMORY, kes_term_address(&target->pool, address));
 	else if (target->kind != KES_TARGET_PROGRAM || !place_by_slot(target, name, 0, out))
 		return kes_fail(err, -ENOENT, "it is defined outside %s",
 				kes_path_name(kes_str_of(target->binary->elf->path)).at);

@@ -26,7 +26,7 @@ struct header {
 
 static uint64_t key_of(struct kes_str name)
 {
-	return crc32_z(0, (const uint8_t *)name.at, name.size) << 32;
+	return (uint64_t)crc32_z(0, (const uint8_t *)name.at, name.size) << 32;
 }
 
 static bool refers_elsewhere(Dwarf_Die *die)

@@ -88,7 +88,7 @@ static int constant_of(const struct kes_context *context, Dwarf_Attribute *attri
 	else if (dwarf_formudata(attribute, &value) != 0)
 		return kes_fail(err, -ENOTSUP,
 				"it is a constant of more than 8 bytes, which the compiler folded away");
-	*out = kes_storage_whole(false, kes_term_constant(&context->target->pool, value));
+	*out = kes_storage_whole(KES_PIECE_VALUE, kes_term_constant(&context->target->pool, value));
 	return 0;
 }
 

@@ -6,13 +6,15 @@
 
 #define KES_PIECES_MAX 16u
 
+enum kes_piece_kind {
+	KES_PIECE_ABSENT,
+	KES_PIECE_MEMORY,  // the term is its address
+	KES_PIECE_VALUE
+};
+
 /** A variable, or a part of it, is a run of pieces. A last piece of size 0 is all the rest. */
 struct kes_piece {
-	enum {
-		KES_PIECE_ABSENT,
-		KES_PIECE_MEMORY,  // the term is its address
-		KES_PIECE_VALUE
-	} kind;
+	enum kes_piece_kind kind;
 	const struct kes_term *term;
 	uint64_t size;
 };
@@ -48,11 +50,9 @@ int kes_storage_read(const struct kes_context *context, const struct kes_storage
 bool kes_storage_address(const struct kes_context *context, const struct kes_storage *storage,
 			 uint64_t offset, const struct kes_term **out);
 
-static inline struct kes_storage kes_storage_whole(bool in_memory, const struct kes_term *term)
+static inline struct kes_storage kes_storage_whole(enum kes_piece_kind kind, const struct kes_term *term)
 {
-	return (struct kes_storage){
-		.pieces = { { in_memory ? KES_PIECE_MEMORY : KES_PIECE_VALUE, term, 0 } }, .count = 1
-	};
+	return (struct kes_storage){ .pieces = { { kind, term, 0 } }, .count = 1 };
 }
 
 /* storage_ops.c */
