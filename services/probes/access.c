@@ -177,6 +177,11 @@ static int take_root(const struct kes_context *context, const struct kes_variabl
 	return take_member(context, out, out->name, err);
 }
 
+static int malformed(struct kes_error *err)
+{
+	return kes_fail(err, -EINVAL, "a variable may be followed only by ->MEMBER, .MEMBER and [NUMBER]");
+}
+
 int kes_access(const struct kes_context *context, const struct kes_variables *locals,
 	       const struct kes_spec_argument *argument, struct kes_object *out, struct kes_error *err)
 {
@@ -191,6 +196,8 @@ int kes_access(const struct kes_context *context, const struct kes_variables *lo
 		const bool is_arrow = kes_str_eat(&rest, "->");
 		if (is_arrow || kes_str_eat(&rest, ".")) {
 			const struct kes_str member = take_name(&rest);
+			if (!member.size)
+				return malformed(err);
 			// A C++ reference is written with a dot.
 			if (is_arrow || (out->type.type_class == KES_TYPE_POINTER &&
 					 dwarf_tag(&out->type.die) != DW_TAG_pointer_type))
@@ -202,8 +209,7 @@ int kes_access(const struct kes_context *context, const struct kes_variables *lo
 			   is_negative = is_index && kes_str_eat(&rest, "-");
 		if (!is_index || !kes_str_to_u64(take_name(&rest), 0, &index) || index > INT32_MAX ||
 		    !kes_str_eat(&rest, "]"))
-			return kes_fail(err, -EINVAL,
-					"a variable may be followed only by ->MEMBER, .MEMBER and [NUMBER]");
+			return malformed(err);
 		KES_TRY(take_element(context, out, is_negative ? -(int64_t)index : (int64_t)index,
 				     argument->is_user, err));
 	}

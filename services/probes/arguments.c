@@ -70,15 +70,6 @@ static uint64_t bits_of(struct kes_str type, uint64_t own_bits)
 	return bits == 8 || bits == 16 || bits == 32 || bits == 64 ? bits : 0;
 }
 
-static int refuse_type(struct kes_str type, struct kes_error *err)
-{
-	return kes_fail(
-		err, -EINVAL,
-		"\"%.*s\" is no type for it; there are s, u and x, each with 8, 16, 32, 64 or no size, "
-		"and string, ustring, symbol and TYPE[COUNT]",
-		KES_STR_ARG(type));
-}
-
 /* The bytes that the kernel reads for each item of an array of the type @item; 0 if it has no such type. */
 static uint64_t item_size_of(struct kes_str item, uint32_t word_size)
 {
@@ -157,15 +148,17 @@ static int add_array(struct kes_fetches *fetches, const char *name, const struct
 	const struct kes_type element = kes_type_element(&object->type);
 	if (kes_type_is_char(&element) && !argument->type.size)
 		return add_memory(fetches, name, object, argument, "string", err);
-	if (!kes_type_is_scalar(&element) || !object->type.count || object->type.count > ARRAY_ITEMS_MAX ||
-	    argument->type.size > 1)
+	if (!kes_type_is_scalar(&element) || !object->type.count || object->type.count > ARRAY_ITEMS_MAX)
 		return kes_object_mistyped(
 			object,
 			"and only up to 64 numbers are recorded whole; name an element, or give a "
 			"type such as u8[16]",
 			err);
-	if (argument->type.size && !bits_of(argument->type, 8))
-		return refuse_type(argument->type, err);
+	if (argument->type.size && bits_of(argument->type, element.size * 8) != element.size * 8)
+		return kes_object_mistyped(
+			object,
+			"so its type is s, u or x of its elements' size, or one with a count, such as u8[16]",
+			err);
 	const char *type = kes_pool_printf(fetches->pool, "%c%" PRIu64 "[%" PRIu64 "]",
 					   argument->type.size ? argument->type.at[0] : style_of(&element),
 					   element.size * 8, object->type.count);
@@ -184,7 +177,11 @@ static int add_scalar(struct kes_fetches *fetches, const char *name, const struc
 		return kes_object_mistyped(object, "and a symbol needs one as wide as a pointer", err);
 	const uint64_t asked = type.size && !is_symbol ? bits_of(type, bits) : bits;
 	if (!asked)
-		return refuse_type(type, err);
+		return kes_fail(err, -EINVAL,
+				"\"%.*s\" is no type for it; there are s, u and x, each with 8, 16, 32, 64 "
+				"or no size, "
+				"and string, ustring, symbol and TYPE[COUNT]",
+				KES_STR_ARG(type));
 	const struct kes_term *term;
 	KES_TRY(kes_object_read(fetches->context, object, &term, err));
 	bits = KES_MIN(bits, asked);

@@ -61,7 +61,10 @@ exits 0 '' kestrace probe -x app 'main argv:string[2]'
 for type in 'u33[2]' 'u[2]' 'u8[0]' 'u8[65]' 'u8[' 'u8[]' 'u8[2]x' '[2]'; do
 	exits 1 'is no type for an array' kestrace probe -x app "inspect branch:$type"
 done
-exits 1 'is no type for it' kestrace probe -x app 'inspect branch->inner.numbers:q'
+same "$(fetches -x app 'inspect branch->inner.numbers:u16')" 'numbers=+16(%x1):u16[4]'
+for type in q u32; do
+	exits 1 "of its elements' size, or one with a count" kestrace probe -x app "inspect branch->inner.numbers:$type"
+done
 exits 1 'as wide as a pointer' kestrace probe -x app 'inspect count:symbol'
 
 claim "a register plus a constant is a value, never memory; 64 bits on ARM are two halves"
@@ -139,6 +142,7 @@ refuses 'inspect cont' 'did you mean count?'
 refuses 'inspect early' 'It is available at lines '
 refuses 'inspect branch->tog' 'did you mean tag?'
 refuses 'inspect branch->zzzzzz' 'it has tag, low, middle, high, all, name'
+refuses 'inspect branch->.tag' 'may be followed only by'
 refuses 'inspect branch.tag' 'write -> for .'
 refuses 'inspect branch->inner' 'name a member: numbers, text'
 refuses 'inspect branch->name[8]' 'has no such element'
