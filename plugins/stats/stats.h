@@ -42,8 +42,7 @@ void kes_stats_put(struct kes_stats *stats, const char *unit, double value, cons
 bool kes_stats_growth(struct kes_stats *stats, struct kes_str name, uint64_t column, uint64_t total,
 		      uint64_t *growth);
 
-/** Writes a total's growth in bytes a second, as "@group/@name/@what". One that has never moved is left out.
- */
+/** Writes a total's growth in bytes a second, as "@group/@name/@what". One that never moved is left out. */
 void kes_stats_put_rate(struct kes_stats *stats, const char *group, struct kes_str name, const char *what,
 			uint64_t total_bytes);
 

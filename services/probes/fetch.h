@@ -8,16 +8,14 @@
 struct kes_fetches {
 	struct kes_pool *pool;
 	const struct kes_context *context;  // null if all are raw
-	bool for_device;  // false for lines that go to the kernel as they are, with no reader of ours after
-			  // them
+	bool for_device;  // false for lines that go to the kernel as they are, and to no reader of ours
 	bool on_return;
 	KES_VEC(char *) arguments;
 	KES_VEC(Kestrace__ProbeValue *) values;
 	struct kes_site_caveats caveats;
 };
 
-/** Each adds one value called @name, or leaves @fetches as it was. A value that cannot be fetched is
- * -ENOTSUP. */
+/* Each adds one value called @name, or leaves @fetches as it was. One that cannot be fetched is -ENOTSUP. */
 
 /** @type is as the kernel names them: "s32", "x64". */
 int kes_fetches_add_number(struct kes_fetches *fetches, const char *name, const struct kes_term *term,

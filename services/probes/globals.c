@@ -190,8 +190,7 @@ static bool is_object_at(const struct kes_elf_symbol *symbol, uint64_t address)
 	return symbol->section && symbol->type == STT_OBJECT && address - symbol->address < symbol->size;
 }
 
-/* The slot of the symbol called @name; or if that is null, of the one that holds the link address @address.
- */
+/* The slot of the symbol called @name; or if that is null, of the one that holds the link address given. */
 static bool place_by_slot(struct kes_probe_target *target, const char *name, uint64_t address,
 			  struct kes_storage *out)
 {

@@ -75,8 +75,7 @@ static bool is_wanted(struct walk *walk, Dwarf_Die *origin)
 	return verdict;
 }
 
-/* GCC splits a function's tail off as "f.part.0". Inlined back, that is a call of f from where f is declared.
- */
+/* GCC splits a function's tail off as "f.part.0". Inlined back, it is a call of f from f's declaration. */
 static bool is_part(const struct walk *walk, struct kes_instance *instance, Dwarf_Die *origin,
 		    Dwarf_Die *caller)
 {

@@ -335,8 +335,7 @@ static bool scan_units(struct scan *scan, struct kes_sites *out)
 	return true;
 }
 
-/* Looking for calls means reading every unit that includes the file, so one line tries its statements first.
- */
+/* Looking for calls means reading every unit that includes the file, so a line tries its statements first. */
 bool kes_line_sites_find(struct kes_probe_target *target, const struct kes_line_query *query,
 			 struct kes_sites *out)
 {

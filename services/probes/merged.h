@@ -1,5 +1,4 @@
-/* Of functions with identical bodies, GCC describes only one. The others share its code, or get a bare copy.
- */
+/* Of identical functions, GCC describes only one. The others share its code, or get a bare copy. */
 #pragma once
 
 #include "probes/sites.h"

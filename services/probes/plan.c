@@ -30,8 +30,7 @@ struct planner {
 	struct kes_caveats caveats;
 };
 
-/* Returns how many arguments are absent. Each one's error goes into @outcomes; its code is 0 if it was added.
- */
+/* Returns how many arguments are absent. @outcomes gets each one's error, of code 0 if it was added. */
 static int fetch_all(const struct planner *planner, struct kes_fetches *fetches, struct kes_error *outcomes,
 		     struct kes_error *err)
 {
@@ -51,8 +50,7 @@ static int fetch_all(const struct planner *planner, struct kes_fetches *fetches,
 	return absent;
 }
 
-/* Optimised code may store a parameter at any point, but code built with -O0 has done so by its first line.
- */
+/* Optimised code may store a parameter at any point, but that of -O0 has done so by its first line. */
 static bool may_move(const struct planner *planner, const struct kes_site *site,
 		     const struct kes_error *outcomes)
 {
@@ -145,8 +143,7 @@ static int plan_site(struct planner *planner, struct kes_site site, int absent_a
 	}
 }
 
-/* The bytes of the local's declaration, to tell it from others of its name; null if the argument names none.
- */
+/* The bytes of the local's declaration, to tell it from its namesakes; null if the argument names none. */
 static const void *local_named(const struct kes_context *context, const struct kes_spec_argument *argument)
 {
 	KES_AUTO(variables) struct kes_variables locals = { 0 };

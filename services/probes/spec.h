@@ -41,8 +41,7 @@ int kes_spec_parse(struct kes_str text, enum kes_spec_use use, struct kes_spec *
 /** Whether it names only a function's entry or return, with raw arguments, so that kallsyms is enough. */
 bool kes_spec_is_raw(const struct kes_spec *spec);
 
-/** Whether a line of source matches a lazy pattern: a glob for the whole line, in which blanks do not count.
- */
+/** Whether a line of source matches a lazy pattern: a glob for the whole line, blanks aside. */
 bool kes_spec_pattern_matches(struct kes_str pattern, struct kes_str line);
 
 static inline void kes_auto_spec(struct kes_spec *spec)

@@ -54,8 +54,7 @@ uint64_t kes_probe_target_skip_padding(struct kes_probe_target *target, uint64_t
 int kes_probe_target_anchor(struct kes_probe_target *target, uint64_t address, Kestrace__Probe__Site *site,
 			    struct kes_error *err);
 
-/** False for per-CPU data, whose address is only that of the pattern for each CPU's copy, and for init data.
- */
+/** False for per-CPU data, whose address is only that of each CPU's pattern, and for init data. */
 bool kes_probe_target_holds_static(const struct kes_probe_target *target, uint64_t address);
 
 /**

@@ -77,8 +77,7 @@ static size_t count_to(const struct kes_address_index *index, const struct kes_k
 	return KES_MIN(count, last + 1);
 }
 
-/* The best name for the first byte of the aliases that end at @count. It is the best for all that it covers.
- */
+/* The best name for the first byte of the aliases that end at @count. It is the best wherever it reaches. */
 static const struct kes_ksym *choose_alias(struct kes_address_index *index, const struct kes_kallsyms *table,
 					   size_t count)
 {

@@ -16,8 +16,8 @@ struct kes_binary {
 
 	bool debug_is_sought;
 	struct kes_elf *debug;  // null if there is none apart from @elf
-	uint64_t
-		debug_shift;  // its addresses plus this are @elf's: prelink moves a file after it is stripped
+	// Its addresses plus this are @elf's: prelink moves a file after it is stripped.
+	uint64_t debug_shift;
 
 	bool symbols_are_read;
 	struct kes_kallsyms symbols;

@@ -44,8 +44,7 @@ struct kes_unit {
 struct kes_dwarf {
 	const struct kes_elf *elf;
 	Dwarf *handle;
-	struct kes_dwarf
-		*supplement;  // of the file that dwz shares among several; it is not this one's to free
+	struct kes_dwarf *supplement;  // of the file that dwz shares among several; not owned
 	uint64_t lowest_code;
 	struct kes_line_sections sections;
 	KES_VEC(struct kes_unit) units;  // in the file's order

@@ -6,8 +6,7 @@
 /** All zeros is an empty one. */
 struct kes_file_index {
 	struct kes_strings paths;
-	struct kes_map
-		by_name;  // a name's key gives the number of its files, and the keys after it give each
+	struct kes_map by_name;  // a name's key gives how many files it has; the next keys give each
 };
 
 /** Adds the files under @folder, but not sources and objects. False when memory is out. */

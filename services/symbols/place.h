@@ -19,8 +19,7 @@ struct kes_source_line {
 	const char *file;
 	const char *brief;  // the end of @file: the part below the build's own folder
 	uint32_t line, column;
-	bool is_borrowed;  // the address is in padding, and the line table still has the previous function's
-			   // line
+	bool is_borrowed;  // the address is in padding, which has the previous function's line
 };
 
 /** The innermost first. The last is in the function that the symbol names. */

@@ -1,4 +1,4 @@
-/* A process's address space: its mapped files, and the code that a JIT announced in perf-PID.map. */
+/* A process's address space: its mapped files. Code that no file backs is named by jit_map.h. */
 #pragma once
 
 #include "symbols/binary.h"
