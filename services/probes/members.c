@@ -6,7 +6,7 @@
 enum {
 	NESTING_MAX = 24,
 	RECORDS_MAX = 10000,
-	LIST_BYTES = 200,
+	LIST_BYTES = 240,
 };
 
 /*
@@ -74,10 +74,8 @@ static void offer_member(struct search *search, const char *name)
 {
 	struct kes_buf *list = search->list;
 	kes_suggest(&search->nearest, name);
-	if (!list || list->size >= LIST_BYTES)
-		return;
-	kes_buf_printf(list, "%s%s", list->size ? ", " : "", name);
-	kes_buf_add_text(list, list->size < LIST_BYTES ? "" : "...");
+	if (list && !kes_str_ends(kes_buf_str(list), "..."))
+		kes_buf_printf(list, "%s%s", list->size ? ", " : "", list->size < LIST_BYTES ? name : "...");
 }
 
 /* A class's own members hide those of its bases. */
