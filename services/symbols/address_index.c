@@ -19,7 +19,7 @@ static uint32_t find_clusters(struct kes_address_index *index, const struct kes_
 			end++;
 		const uint64_t span = all[end - 1].address - all[first].address;
 		struct kes_address_cluster cluster = { .start = all[first].address, .first_part = parts };
-		while (span >> cluster.shift >= 2 * (end - first))
+		while (span >> cluster.shift > (end - first) * 3 / 2)
 			cluster.shift++;
 		cluster.last_part = parts + (uint32_t)(span >> cluster.shift);
 		parts = cluster.last_part + 1;
@@ -48,8 +48,9 @@ void kes_address_index_build(struct kes_address_index *index, const struct kes_k
 		const struct kes_address_cluster cluster = index->clusters.at[i];
 		const uint64_t last =
 			i + 1 < index->clusters.count ? index->clusters.at[i + 1].start - 1 : UINT64_MAX;
+		uint32_t *counts = below + cluster.first_part + 1;
 		for (; symbol < end && symbol->address <= last; symbol++)
-			below[part_of(&cluster, symbol->address) + 1]++;
+			counts[(symbol->address - cluster.start) >> cluster.shift]++;
 	}
 	for (uint32_t part = 0; part < parts; part++)
 		below[part + 1] += below[part];
