@@ -1,9 +1,8 @@
 #include "probes/access.h"
 
-#include <inttypes.h>
-
 #include "probes/compiler.h"
 #include "probes/globals.h"
+#include "probes/members.h"
 #include "probes/qualified.h"
 
 static int unavailable(struct kes_str name, struct kes_error *err)
@@ -65,7 +64,7 @@ static int take_result(const struct kes_context *context, struct kes_object *out
 	out->name = kes_str_of("retval");
 	out->type = kes_type_of(&function);
 	out->caveat = caveat_of_result(context);
-	out->storage = kes_storage_whole(false, kes_term_source(&target->pool, "$retval"));
+	out->storage = kes_storage_whole(KES_PIECE_VALUE, kes_term_source(&target->pool, "$retval"));
 	if (!kes_type_is_scalar(&out->type) || out->type.type_class == KES_TYPE_FLOAT)
 		return kes_fail(err, KES_UNAVAILABLE, "$retval is not available: the function returns %s",
 				out->type.type_class == KES_TYPE_VOID
@@ -91,7 +90,7 @@ static struct kes_str take_name(struct kes_str *rest)
 	return name;
 }
 
-static int mistyped(const struct kes_object *object, const char *remedy, struct kes_error *err)
+int kes_object_mistyped(const struct kes_object *object, const char *remedy, struct kes_error *err)
 {
 	KES_AUTO(buf) struct kes_buf type = { 0 };
 	kes_type_add_name(&type, &object->type);
@@ -104,28 +103,29 @@ static int take_element(const struct kes_context *context, struct kes_object *ob
 			bool is_user, struct kes_error *err)
 {
 	if (object->type.type_class != KES_TYPE_POINTER && object->type.type_class != KES_TYPE_ARRAY)
-		return mistyped(object,
-				object->type.type_class == KES_TYPE_RECORD ? "not a pointer; write . for ->"
-									   : "not a pointer or an array",
-				err);
+		return kes_object_mistyped(object,
+					   object->type.type_class == KES_TYPE_RECORD
+						   ? "not a pointer; write . for ->"
+						   : "not a pointer or an array",
+					   err);
 	const struct kes_type element =
 		kes_global_complete_type(context->target, kes_type_element(&object->type));
 	if (element.type_class == KES_TYPE_VOID || (index && !element.size))
-		return mistyped(
+		return kes_object_mistyped(
 			object,
 			"which does not say what it points to; use a raw argument such as +8(%REGISTER):u32",
 			err);
 	if (object->type.type_class == KES_TYPE_ARRAY) {
-		// A last member of one element is the old way to write an array with no bound.
-		if (index < 0 || (object->type.count > 1 && (uint64_t)index >= object->type.count))
-			return mistyped(object, "which has no such element", err);
+		if (index < 0 ||
+		    (kes_type_is_bounded(&object->type) && (uint64_t)index >= object->type.count))
+			return kes_object_mistyped(object, "which has no such element", err);
 		object->bit_offset += (uint64_t)index * element.size * 8;
 	} else {
 		const struct kes_term *pointer = NULL;
 		KES_TRY(kes_object_read(context, object, &pointer, err));
-		object->storage =
-			kes_storage_whole(true, kes_term_by(&context->target->pool, KES_OP_ADD, pointer,
-							    (uint64_t)index * element.size));
+		object->storage = kes_storage_whole(KES_PIECE_MEMORY,
+						    kes_term_by(&context->target->pool, KES_OP_ADD, pointer,
+								(uint64_t)index * element.size));
 		object->storage.is_behind_pointer = true;
 		object->storage.is_user = is_user;
 		object->bit_offset = 0;
@@ -139,12 +139,12 @@ static int take_member(const struct kes_context *context, struct kes_object *obj
 {
 	struct kes_member member;
 	if (object->type.type_class != KES_TYPE_RECORD)
-		return mistyped(object,
-				object->type.type_class == KES_TYPE_POINTER ? "a pointer; write -> for ."
-									    : "which has no members",
-				err);
-	KES_TRY(kes_type_find_member(&object->type, name, context->target->dwarf->elf->big_endian, &member,
-				     err));
+		return kes_object_mistyped(object,
+					   object->type.type_class == KES_TYPE_POINTER
+						   ? "a pointer; write -> for ."
+						   : "which has no members",
+					   err);
+	KES_TRY(kes_member_find(context->target, &object->type, name, &member, err));
 	object->bit_offset += member.bit_offset;
 	object->bits = member.bits;
 	object->type = member.type;
@@ -177,6 +177,11 @@ static int take_root(const struct kes_context *context, const struct kes_variabl
 	return take_member(context, out, out->name, err);
 }
 
+static int malformed(struct kes_error *err)
+{
+	return kes_fail(err, -EINVAL, "a variable may be followed only by ->MEMBER, .MEMBER and [NUMBER]");
+}
+
 int kes_access(const struct kes_context *context, const struct kes_variables *locals,
 	       const struct kes_spec_argument *argument, struct kes_object *out, struct kes_error *err)
 {
@@ -191,6 +196,8 @@ int kes_access(const struct kes_context *context, const struct kes_variables *lo
 		const bool is_arrow = kes_str_eat(&rest, "->");
 		if (is_arrow || kes_str_eat(&rest, ".")) {
 			const struct kes_str member = take_name(&rest);
+			if (!member.size)
+				return malformed(err);
 			// A C++ reference is written with a dot.
 			if (is_arrow || (out->type.type_class == KES_TYPE_POINTER &&
 					 dwarf_tag(&out->type.die) != DW_TAG_pointer_type))
@@ -202,8 +209,7 @@ int kes_access(const struct kes_context *context, const struct kes_variables *lo
 			   is_negative = is_index && kes_str_eat(&rest, "-");
 		if (!is_index || !kes_str_to_u64(take_name(&rest), 0, &index) || index > INT32_MAX ||
 		    !kes_str_eat(&rest, "]"))
-			return kes_fail(err, -EINVAL,
-					"a variable may be followed only by ->MEMBER, .MEMBER and [NUMBER]");
+			return malformed(err);
 		KES_TRY(take_element(context, out, is_negative ? -(int64_t)index : (int64_t)index,
 				     argument->is_user, err));
 	}

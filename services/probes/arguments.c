@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "kernel/probe_line.h"
+#include "probes/members.h"
 
 enum {
-	ARRAY_ITEMS_MAX = 64,
-	MEMBER_LIST_BYTES = 200,
+	ARRAY_ITEMS_MAX = 64
 };
 
 static int check_raw(const struct kes_probe_target *target, struct kes_str text, struct kes_error *err)
@@ -45,7 +45,7 @@ int kes_argument_add_raw(struct kes_fetches *fetches, const struct kes_spec_argu
 	if (!kes_probe_is_name(name))
 		name = kes_str_of(kes_pool_printf(fetches->pool, "arg%zu", fetches->values.count + 1));
 	return kes_fetches_add_raw(fetches, kes_fetches_free_name(fetches, name), argument->text,
-				   argument->type, true, err);
+				   argument->type, err);
 }
 
 static bool is_string(struct kes_str type)
@@ -60,15 +60,57 @@ static char style_of(const struct kes_type *type)
 							      : 'x');
 }
 
-static int mistyped(const struct kes_object *object, const char *remedy, struct kes_error *err)
+/* The bits of "u32" and its kin; for a bare "s", "u" or "x", @own_bits. 0 for any other type. */
+static uint64_t bits_of(struct kes_str type, uint64_t own_bits)
 {
-	KES_AUTO(buf) struct kes_buf type = { 0 }, members = { 0 };
-	kes_type_add_name(&type, &object->type);
-	if (object->type.type_class == KES_TYPE_RECORD)
-		kes_type_add_members(&members, &object->type, MEMBER_LIST_BYTES);
-	return kes_fail(err, -EINVAL, "%.*s is of the type %s, %s%s%s", KES_STR_ARG(object->name),
-			kes_buf_text(&type), remedy, members.size ? ": " : "",
-			members.size ? kes_buf_text(&members) + 2 : "");
+	uint64_t bits = own_bits;
+	if (!type.size || !strchr("sux", type.at[0]) ||
+	    (type.size > 1 && !kes_str_to_u64(kes_str_skip(type, 1), 10, &bits)))
+		return 0;
+	return bits == 8 || bits == 16 || bits == 32 || bits == 64 ? bits : 0;
+}
+
+/* The bytes that the kernel reads for each item of an array of the type @item; 0 if it has no such type. */
+static uint64_t item_size_of(struct kes_str item, uint32_t word_size)
+{
+	if (is_string(item) || kes_str_is(item, "symbol") || kes_str_is(item, "symstr"))
+		return word_size;
+	return kes_str_is(item, "char") ? 1 : bits_of(item, 0) / 8;
+}
+
+/* For "u32[4]" and the like. Anything may be read as bytes. */
+static int check_array_type(struct kes_fetches *fetches, const struct kes_object *object,
+			    const struct kes_spec_argument *argument, struct kes_error *err)
+{
+	struct kes_str rest = argument->type;
+	const struct kes_str item = kes_str_cut(&rest, '[');
+	const uint64_t item_size = item_size_of(item, fetches->context->target->machine->word_size);
+	uint64_t count;
+	if (!item_size || !kes_str_ends(rest, "]") ||
+	    !kes_str_to_u64((struct kes_str){ rest.at, rest.size - 1 }, 0, &count) || !count ||
+	    count > ARRAY_ITEMS_MAX)
+		return kes_fail(
+			err, -EINVAL,
+			"\"%.*s\" is no type for an array; write one with its size, and a count from 1 to "
+			"%d, as in u32[4]",
+			KES_STR_ARG(argument->type), ARRAY_ITEMS_MAX);
+	if (kes_type_is_bounded(&object->type) && count * item_size > object->type.size) {
+		kes_object_mistyped(object, "which ends before that does", err);
+		return kes_advise(err, "; its %" PRIu64 " bytes hold at most %.*s[%" PRIu64 "]",
+				  object->type.size, KES_STR_ARG(item), object->type.size / item_size);
+	}
+	if (object->type.type_class != KES_TYPE_ARRAY && object->type.type_class != KES_TYPE_POINTER)
+		return 0;
+	const struct kes_type element = kes_type_innermost(kes_type_element(&object->type));
+	if (!kes_type_is_scalar(&element) || element.size == item_size)
+		return 0;
+	if (is_string(item))
+		return kes_object_mistyped(
+			object, "which holds no pointers to strings; for one string, leave the count out",
+			err);
+	if (item_size > 1)
+		fetches->caveats.subjects[KES_CAVEAT_OTHER_ITEMS] = argument->text;
+	return 0;
 }
 
 /* Strings and arrays: what a pointer points to, or an array where it lies. */
@@ -89,13 +131,13 @@ static int add_memory(struct kes_fetches *fetches, const char *name, const struc
 		if (object->type.type_class != KES_TYPE_POINTER)
 			fetches->caveats.subjects[KES_CAVEAT_NUMBER_AS_ADDRESS] = argument->text;
 	} else if (object->type.type_class != KES_TYPE_ARRAY) {
-		return mistyped(object, "and a string or an array needs a pointer or an array", err);
+		return kes_object_mistyped(object, "and a string or an array needs a pointer or an array",
+					   err);
 	} else if (!kes_storage_address(context, &object->storage, object->bit_offset / 8, &load.left) ||
 		   object->storage.count > 1) {
 		return kes_fail(err, -ENOTSUP, "the array is not in memory as a whole; name its elements");
 	}
-	// A last member of one element is the old way to write an array with no bound.
-	const bool is_bounded = !holds_address && object->type.count > 1 && is_string(kes_str_of(type));
+	const bool is_bounded = kes_type_is_bounded(&object->type) && is_string(kes_str_of(type));
 	return kes_fetches_add_memory(fetches, name, kes_term_load(fetches->pool, load), type,
 				      is_bounded ? (uint32_t)KES_MIN(object->type.size, UINT32_MAX) : 0, err);
 }
@@ -106,12 +148,17 @@ static int add_array(struct kes_fetches *fetches, const char *name, const struct
 	const struct kes_type element = kes_type_element(&object->type);
 	if (kes_type_is_char(&element) && !argument->type.size)
 		return add_memory(fetches, name, object, argument, "string", err);
-	if (!kes_type_is_scalar(&element) || !object->type.count || object->type.count > ARRAY_ITEMS_MAX ||
-	    argument->type.size > 1)
-		return mistyped(object,
-				"and only up to 64 numbers are recorded whole; name an element, or give a "
-				"type such as u8[16]",
-				err);
+	if (!kes_type_is_scalar(&element) || !object->type.count || object->type.count > ARRAY_ITEMS_MAX)
+		return kes_object_mistyped(
+			object,
+			"and only up to 64 numbers are recorded whole; name an element, or give a "
+			"type such as u8[16]",
+			err);
+	if (argument->type.size && bits_of(argument->type, element.size * 8) != element.size * 8)
+		return kes_object_mistyped(
+			object,
+			"so its type is s, u or x of its elements' size, or one with a count, such as u8[16]",
+			err);
 	const char *type = kes_pool_printf(fetches->pool, "%c%" PRIu64 "[%" PRIu64 "]",
 					   argument->type.size ? argument->type.at[0] : style_of(&element),
 					   element.size * 8, object->type.count);
@@ -125,16 +172,15 @@ static int add_scalar(struct kes_fetches *fetches, const char *name, const struc
 	uint64_t bits = 8;
 	while (bits < object->type.size * 8)
 		bits *= 2;
-	const bool is_symbol = kes_str_is(type, "symbol") &&
-			       bits == (uint64_t)fetches->context->target->machine->word_size * 8;
-	uint64_t asked = bits;
-	if (type.size && !is_symbol &&
-	    (!strchr("sux", type.at[0]) ||
-	     (type.size > 1 && !kes_str_to_u64(kes_str_skip(type, 1), 10, &asked)) ||
-	     (asked != 8 && asked != 16 && asked != 32 && asked != 64)))
+	const bool is_symbol = kes_str_is(type, "symbol");
+	if (is_symbol && bits != (uint64_t)fetches->context->target->machine->word_size * 8)
+		return kes_object_mistyped(object, "and a symbol needs one as wide as a pointer", err);
+	const uint64_t asked = type.size && !is_symbol ? bits_of(type, bits) : bits;
+	if (!asked)
 		return kes_fail(err, -EINVAL,
 				"\"%.*s\" is no type for it; there are s, u and x, each with 8, 16, 32, 64 "
-				"or no size, and string, ustring, symbol and TYPE[COUNT]",
+				"or no size, "
+				"and string, ustring, symbol and TYPE[COUNT]",
 				KES_STR_ARG(type));
 	const struct kes_term *term;
 	KES_TRY(kes_object_read(fetches->context, object, &term, err));
@@ -151,22 +197,32 @@ static int add_scalar(struct kes_fetches *fetches, const char *name, const struc
 		is_symbol || (object->type.type_class == KES_TYPE_POINTER && style == 'x'), err);
 }
 
+static int refuse_record(struct kes_probe_target *target, const struct kes_object *object,
+			 struct kes_error *err)
+{
+	KES_AUTO(buf) struct kes_buf members = { 0 };
+	kes_members_list(target, &object->type, &members);
+	kes_object_mistyped(object, "which cannot be recorded whole; name a member", err);
+	return kes_advise(err, "%s%s", members.size ? ": " : "", kes_buf_text(&members));
+}
+
 static int add_object(struct kes_fetches *fetches, const struct kes_object *object,
 		      const struct kes_spec_argument *argument, struct kes_error *err)
 {
 	const char *name =
 		kes_fetches_free_name(fetches, argument->name.size ? argument->name : object->name);
-	if (is_string(argument->type) || kes_str_find(argument->type, "[", NULL))
+	const bool is_array = kes_str_find(argument->type, "[", NULL);
+	if (is_array)
+		KES_TRY(check_array_type(fetches, object, argument, err));
+	if (is_array || is_string(argument->type))
 		return add_memory(fetches, name, object, argument,
 				  kes_pool_text(fetches->pool, argument->type), err);
 	if (object->type.type_class == KES_TYPE_ARRAY)
 		return add_array(fetches, name, object, argument, err);
+	if (object->type.type_class == KES_TYPE_RECORD)
+		return refuse_record(fetches->context->target, object, err);
 	if (!kes_type_is_scalar(&object->type))
-		return mistyped(object,
-				object->type.type_class == KES_TYPE_RECORD
-					? "which cannot be recorded whole; name a member"
-					: "which cannot be recorded",
-				err);
+		return kes_object_mistyped(object, "which cannot be recorded", err);
 	return add_scalar(fetches, name, object, argument->type, err);
 }
 
@@ -220,18 +276,13 @@ int kes_argument_add(struct kes_fetches *fetches, const struct kes_variables *lo
 		     const struct kes_spec_argument *argument, struct kes_error *err)
 {
 	const struct kes_context *context = fetches->context;
-
-	// An assembler's entry for a function does not say what that returns.
-	const bool has_types = context->site->instance.unit &&
-			       dwarf_srclang(&context->site->instance.unit->die) != DW_LANG_Mips_Assembler;
-	if (argument->is_raw || (kes_str_is(argument->text, "$retval") && !has_types))
+	const char *no_types = kes_site_why_undescribed(context->target, context->site);
+	if (argument->is_raw || (kes_str_is(argument->text, "$retval") && no_types))
 		return kes_argument_add_raw(fetches, argument, err);
 	KES_TRY(kes_probe_target_need_dwarf(context->target, err));
-	if (!has_types)
-		return kes_fail(err, KES_UNAVAILABLE,
-				"%.*s is not available: the DWARF describes no function there, as for "
-				"assembly or a function that was merged with an identical one",
-				KES_STR_ARG(argument->text));
+	if (no_types)
+		return kes_fail(err, KES_UNAVAILABLE, "%.*s is not available: %s",
+				KES_STR_ARG(argument->text), no_types);
 	if (kes_str_is(argument->text, "$params") || kes_str_is(argument->text, "$vars"))
 		return add_all(fetches, locals, kes_str_is(argument->text, "$vars"), err);
 	return add_one(fetches, locals, argument, err);

@@ -8,16 +8,14 @@
 struct kes_fetches {
 	struct kes_pool *pool;
 	const struct kes_context *context;  // null if all are raw
-	bool for_device;  // false for lines that go to the kernel as they are, with no reader of ours after
-			  // them
+	bool for_device;  // false for lines that go to the kernel as they are, and to no reader of ours
 	bool on_return;
 	KES_VEC(char *) arguments;
 	KES_VEC(Kestrace__ProbeValue *) values;
 	struct kes_site_caveats caveats;
 };
 
-/** Each adds one value called @name, or leaves @fetches as it was. A value that cannot be fetched is
- * -ENOTSUP. */
+/* Each adds one value called @name, or leaves @fetches as it was. One that cannot be fetched is -ENOTSUP. */
 
 /** @type is as the kernel names them: "s32", "x64". */
 int kes_fetches_add_number(struct kes_fetches *fetches, const char *name, const struct kes_term *term,
@@ -28,9 +26,13 @@ int kes_fetches_add_number(struct kes_fetches *fetches, const char *name, const 
 int kes_fetches_add_memory(struct kes_fetches *fetches, const char *name, const struct kes_term *load,
 			   const char *type, uint32_t max_length, struct kes_error *err);
 
-/** @type may be empty. A field that is not @shown is for the reader's own use. */
+/** @type may be empty. */
 int kes_fetches_add_raw(struct kes_fetches *fetches, const char *name, struct kes_str text,
-			struct kes_str type, bool shown, struct kes_error *err);
+			struct kes_str type, struct kes_error *err);
+
+/** Adds a field for the reader's own use, and no value. */
+int kes_fetches_add_hidden(struct kes_fetches *fetches, const char *name, const char *text,
+			   struct kes_error *err);
 
 /** @name, cut to the kernel's limit, and with a number if a field or value already has it. */
 const char *kes_fetches_free_name(const struct kes_fetches *fetches, struct kes_str name);

@@ -2,8 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "probes/qualified.h"
 #include "symbols/dwarf_frames.h"
-#include "symbols/names.h"
 
 enum {
 	ORIGIN_HOPS_MAX = 8
@@ -69,14 +69,13 @@ static bool is_wanted(struct walk *walk, Dwarf_Die *origin)
 {
 	size_t verdict;
 	if (!kes_map_get(&walk->verdicts, (uintptr_t)origin->addr, &verdict)) {
-		verdict = walk->filter->matches(walk->filter, walk->unit, origin);
+		verdict = walk->filter->matches(walk->filter, origin);
 		kes_map_put(&walk->verdicts, (uintptr_t)origin->addr, verdict);
 	}
 	return verdict;
 }
 
-/* GCC splits a function's tail off as "f.part.0". Inlined back, that is a call of f from where f is declared.
- */
+/* GCC splits a function's tail off as "f.part.0". Inlined back, it is a call of f from f's declaration. */
 static bool is_part(const struct walk *walk, struct kes_instance *instance, Dwarf_Die *origin,
 		    Dwarf_Die *caller)
 {
@@ -137,12 +136,9 @@ bool kes_instances_in_unit(const struct kes_function_filter *filter, struct kes_
 			   struct kes_instances *out)
 {
 	Dwarf_Die *top = kes_unit_die(filter->target->dwarf, unit);
-	const int language = dwarf_srclang(top);
-	struct walk walk = { filter,
-			     unit,
-			     out,
-			     { 0 },
-			     language != DW_LANG_C89 && language != DW_LANG_C99 && language != DW_LANG_C11 };
+	struct walk walk = {
+		.filter = filter, .unit = unit, .out = out, .has_members = kes_die_has_scopes(top)
+	};
 	const bool result = visit(&walk, top, NULL, NULL, 0);
 	kes_map_free(&walk.verdicts);
 	return result;
@@ -168,8 +164,7 @@ static bool has_qualified_name(const char *pattern, const char *demangled)
 	return false;
 }
 
-static bool has_name(const struct kes_function_filter *filter, struct kes_unit *unit __attribute__((unused)),
-		     Dwarf_Die *origin)
+static bool has_name(const struct kes_function_filter *filter, Dwarf_Die *origin)
 {
 	struct kes_dwarf *dwarf = filter->target->dwarf;
 	const char *name = kes_die_text(origin, DW_AT_name);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/suggest.h"
+#include "probes/refusal.h"
 #include "symbols/dwarf_frames.h"
 #include "symbols/names.h"
 
@@ -43,6 +44,27 @@ static struct kes_site entry_of(struct kes_probe_target *target, const struct ke
 				  .instance = *instance,
 				  .starts_instance = true,
 				  .line = kes_function_start(target->dwarf, &die) };
+}
+
+const char *kes_site_why_undescribed(struct kes_probe_target *target, const struct kes_site *site)
+{
+	// An assembler's entry for a function does not say what that takes or returns.
+	if (site->instance.unit && dwarf_srclang(&site->instance.unit->die) != DW_LANG_Mips_Assembler)
+		return NULL;
+	const struct kes_ksym *symbol = kes_probe_target_symbol(target, site->address);
+	const uint64_t entry = symbol ? symbol->address - target->binary->debug_shift : site->address;
+	const uint64_t own_code = kes_probe_target_skip_padding(target, entry);
+	struct kes_site later;
+	if (symbol && site->address < own_code && describe(target, own_code, true, &later) &&
+	    !kes_site_why_undescribed(target, &later))
+		return kes_pool_printf(
+			&target->pool,
+			"that is in the function's landing pad or ftrace slot, which the DWARF "
+			"leaves out; probe %s itself, or %s",
+			kes_ksym_name(&target->binary->symbols, symbol),
+			kes_probe_target_label(target, own_code));
+	return "the DWARF describes no function there, as for assembly or a function that was merged with an "
+	       "identical one";
 }
 
 bool kes_site_after_prologue(struct kes_probe_target *target, const struct kes_site *entry,
@@ -272,13 +294,7 @@ static int find_in_file(struct kes_probe_target *target, const struct kes_spec *
 	const struct kes_line_query query = { kes_str_of(kes_pool_text(&target->pool, spec->file)),
 					      spec->line, spec->has_line ? spec->line : UINT32_MAX, NULL,
 					      true };
-	if (!kes_line_sites_files(target, spec->file, &paths))
-		return kes_fail_memory(err);
-	if (!paths.count)
-		return kes_fail(err, -ENOENT, "%s was built from no file whose path ends with %.*s%s",
-				target->binary->elf->path, KES_STR_ARG(spec->file),
-				target->kind == KES_TARGET_KERNEL ? "; for a module's, give --module first"
-								  : "");
+	KES_TRY(kes_line_sites_files(target, spec->file, &paths, err));
 	for (size_t i = 0; spec->pattern.size && i < paths.count; i++)
 		KES_TRY(add_matching(target, spec, paths.at[i], query, out, err));
 	if (spec->pattern.size)

@@ -41,6 +41,9 @@ static inline bool kes_site_is_entry(const struct kes_site *site)
 	return site->starts_instance && !site->instance.is_inlined;
 }
 
+/** Why the DWARF gives no variables or types at @site; or null if it does. */
+const char *kes_site_why_undescribed(struct kes_probe_target *target, const struct kes_site *site);
+
 /** The site at which an unoptimised function has stored its parameters. False if it has none. */
 bool kes_site_after_prologue(struct kes_probe_target *target, const struct kes_site *entry,
 			     struct kes_site *out);
@@ -58,8 +61,9 @@ struct kes_line_query {
 bool kes_line_sites_find(struct kes_probe_target *target, const struct kes_line_query *query,
 			 struct kes_sites *out);
 
-/** Appends the paths in the DWARF that end with @file. */
-bool kes_line_sites_files(struct kes_probe_target *target, struct kes_str file, struct kes_strings *out);
+/** Fills @out with the paths in the DWARF that end with @file. It fails if there are none. */
+int kes_line_sites_files(struct kes_probe_target *target, struct kes_str file, struct kes_strings *out,
+			 struct kes_error *err);
 
 /** Adds up to a few lines of @sites on each side of @line: "468, 470, 474". */
 void kes_line_sites_add_nearby(const struct kes_sites *sites, uint32_t line, struct kes_buf *out);

@@ -16,8 +16,8 @@ struct kes_binary {
 
 	bool debug_is_sought;
 	struct kes_elf *debug;  // null if there is none apart from @elf
-	uint64_t
-		debug_shift;  // its addresses plus this are @elf's: prelink moves a file after it is stripped
+	// Its addresses plus this are @elf's: prelink moves a file after it is stripped.
+	uint64_t debug_shift;
 
 	bool symbols_are_read;
 	struct kes_kallsyms symbols;
@@ -55,14 +55,14 @@ KES_DEFINE_AUTO(binary, struct kes_binary, kes_binary_free)
 /** Its functions, from every table that it and its debug file have. */
 const struct kes_kallsyms *kes_binary_symbols(struct kes_binary *binary);
 
-/** The debug file if there is one, else the file itself. */
-const struct kes_elf *kes_binary_debug_elf(struct kes_binary *binary);
-
 /** Null if it has none that can be read; @why_no_dwarf then says why. */
 struct kes_dwarf *kes_binary_dwarf(struct kes_binary *binary);
 
 /** Warns, once, of DWARF that turned out to be unreadable. */
 void kes_binary_tell_trouble(struct kes_binary *binary);
+
+/** The call frame rules at @address, from .debug_frame or else .eh_frame; or null. The caller frees them. */
+Dwarf_Frame *kes_binary_frame_rules(struct kes_binary *binary, uint64_t address);
 
 /** Sets the frames of @place, or its reason. */
 void kes_binary_add_frames(struct kes_binary *binary, uint64_t address, struct kes_place *place);
@@ -72,6 +72,3 @@ bool kes_binary_name(struct kes_binary *binary, uint64_t address, struct kes_pla
 
 /** Whether it is a vmlinux; *@stext is then the link address of _stext. */
 bool kes_binary_is_kernel(struct kes_binary *binary, uint64_t *stext);
-
-/** The address of the one symbol of that name. */
-bool kes_binary_address_of(struct kes_binary *binary, const char *name, uint64_t *out);

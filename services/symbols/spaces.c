@@ -113,7 +113,6 @@ static void name_jit_code(struct kes_spaces *spaces, const struct kes_user_code 
 	struct kes_error ignored;
 	if (jit->parsed_bytes != jit->text.size) {
 		kes_kallsyms_free(&jit->symbols);
-		jit->symbols = (struct kes_kallsyms){ 0 };
 		if (kes_jit_map_parse(kes_buf_str(&jit->text), &jit->symbols, &ignored) < 0)
 			jit->symbols.symbols.count = 0;
 		jit->parsed_bytes = jit->text.size;
@@ -144,12 +143,8 @@ void kes_spaces_place(struct kes_spaces *spaces, struct kes_resolver *resolver,
 	}
 	const struct kes_stored_place *stored = kes_stored_places_find(&resolver->stored, code->key, 0);
 	if (stored && !out->frames.count) {
-		out->symbol = stored->symbol;
+		kes_stored_place_copy(stored, out);
 		out->symbol.module = out->region;
-		out->frames = stored->frames;
-		out->reason = stored->frames.count
-				      ? NULL
-				      : "the files that it was symbolized with have no line for it";
 	}
 	if (resolver->log) {
 		struct kes_place keyed = *out;

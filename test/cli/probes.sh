@@ -31,12 +31,41 @@ exits 1 'no instruction is known to start at vfs_read+0x1' kestrace probe --vmli
 exits 1 'no instruction is known to start' kestrace probe --vmlinux vmlinux-arm64 vfs_read+2
 exits 1 'is past the end of vfs_read' kestrace probe --vmlinux vmlinux-arm64 vfs_read+4000
 
+claim "a kernel that has lost its section headers goes by those of its debug file"
+mkdir debug
+cp vmlinux-arm64 debug/bare
+llvm-objcopy-14 --strip-sections vmlinux-arm64 bare
+same "$(probe --vmlinux bare --debug-dir debug 'vfs_read count jiffies')" "$(probe --vmlinux vmlinux-arm64 'vfs_read count jiffies')"
+
 claim "members, elements, bitfields and strings lie where C puts them"
 same "$(fetches -x app 'inspect branch->tag branch->low h=branch->high branch->name branch->inner.numbers[2]:x branch->leaf->text:string branch->grid[1]')" \
 	'tag=+0(%x1):u8 low=+4(%x1):b3@0/32 h=+4(%x1):b12@8/32 name=+8(%x1):string numbers=+20(%x1):x16 text=+0(+8(+32(%x1))):string grid=+60(%x1):s32[3]'
 same "$(fetches -x app 'inspect $params branch[1].tag@user branch->wide:x32 count:u64 sp=$stack +8(%x1):u16')" \
 	'count=%x0:s32 branch=%x1:x64 wide=%x2:s64 tag=+u72(%x1):u8 wide_2=+40(%x1):x32 count_2=%x0:u32 sp=$stack arg8=+8(%x1):u16'
 same "$(probe -x app 'inspect%return $retval' | cut -d' ' -f1,3)" 'r:kestrace/inspect__return retval=$retval:s64'
+
+claim "a name gets a number only if the kernel has a field of just that name"
+same "$(fetches -x app 'inspect common_pid=count common_count=count common_id=count __probe_ip=count' | sed 's/=[^ ]*//g')" \
+	'common_pid_2 common_count common_id __probe_ip_2'
+
+claim "a type for an array may not reach past the variable, and warns if it cuts the elements up"
+same "$(fetches -x app 'inspect branch->inner.numbers:x16[4] branch->grid:s32[6] branch->grid:u8[24] branch:x64[2] branch->leaf->text:u8[64]')" \
+	'numbers=+16(%x1):x16[4] grid=+48(%x1):s32[6] grid_2=+48(%x1):u8[24] branch=+0(%x1):x64[2] text=+0(+8(+32(%x1))):u8[64]'
+lacks notes warning
+exits 1 'its 8 bytes hold at most u32[2]' kestrace probe -x app 'inspect branch->inner.numbers:u32[4]'
+exits 1 'its 24 bytes hold at most u8[24]' kestrace probe -x app 'inspect branch->grid:u8[25]'
+exits 0 'numbers has elements of another size' kestrace probe -x app 'inspect branch->inner.numbers:u32[2]'
+exits 0 'text has elements of another size' kestrace probe -x app 'inspect branch->leaf->text:u32[4]'
+exits 1 'holds no pointers to strings' kestrace probe -x app 'inspect branch->leaf->text:string[2]'
+exits 0 '' kestrace probe -x app 'main argv:string[2]'
+for type in 'u33[2]' 'u[2]' 'u8[0]' 'u8[65]' 'u8[' 'u8[]' 'u8[2]x' '[2]'; do
+	exits 1 'is no type for an array' kestrace probe -x app "inspect branch:$type"
+done
+same "$(fetches -x app 'inspect branch->inner.numbers:u16')" 'numbers=+16(%x1):u16[4]'
+for type in q u32; do
+	exits 1 "of its elements' size, or one with a count" kestrace probe -x app "inspect branch->inner.numbers:$type"
+done
+exits 1 'as wide as a pointer' kestrace probe -x app 'inspect count:symbol'
 
 claim "a register plus a constant is a value, never memory; 64 bits on ARM are two halves"
 same "$(fetches -x app "probed.c:$(marked "$source" inner) shifted" | grep -c '^shifted_in=%x')" 1
@@ -113,6 +142,7 @@ refuses 'inspect cont' 'did you mean count?'
 refuses 'inspect early' 'It is available at lines '
 refuses 'inspect branch->tog' 'did you mean tag?'
 refuses 'inspect branch->zzzzzz' 'it has tag, low, middle, high, all, name'
+refuses 'inspect branch->.tag' 'may be followed only by'
 refuses 'inspect branch.tag' 'write -> for .'
 refuses 'inspect branch->inner' 'name a member: numbers, text'
 refuses 'inspect branch->name[8]' 'has no such element'
