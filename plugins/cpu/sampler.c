@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/scope.h"
+#include "cpu/cycles.h"
 
 enum {
 	RING_BYTES_MIN = 128 << 10,
@@ -15,8 +16,6 @@ enum {
 	RING_KB_MAX = 256 << 10,
 	// A sample's room in the ring, besides its stack.
 	SAMPLE_BYTES = 1536,
-	TRIAL_MS = 5,
-	TRIAL_PERIOD = 250000,
 };
 
 void kes_sampler_switch(const struct kes_perf_ring *ring, bool on)
@@ -24,51 +23,10 @@ void kes_sampler_switch(const struct kes_perf_ring *ring, bool on)
 	ioctl(ring->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-static uint64_t count_of(const struct kes_perf_ring *ring)
-{
-	uint64_t count;
-	return read(ring->fd, &count, sizeof(count)) == sizeof(count) ? count : 0;
-}
-
 uint64_t kes_sampler_due(const struct kes_sampler *sampler, const struct kes_perf_ring *ring)
 {
-	return count_of(ring) / sampler->period;
-}
-
-static uint64_t top_frequency_hz(void)
-{
-	int64_t top_khz = 0;
-	for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
-		char path[96];
-		int64_t khz;
-		snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%ld/cpufreq/cpuinfo_max_freq", cpu);
-		if (kes_file_read_int(path, &khz))
-			top_khz = KES_MAX(top_khz, khz);
-	}
-	return (uint64_t)top_khz * 1000;
-}
-
-/* A PMU may open and never interrupt, so it is tried. Returns null and the cycles in a second, or why not. */
-static const char *try_cycles(uint64_t *hz)
-{
-	const struct perf_event_attr attributes = { .type = PERF_TYPE_HARDWARE,
-						    .size = PERF_ATTR_SIZE_VER3,
-						    .config = PERF_COUNT_HW_CPU_CYCLES,
-						    .sample_period = TRIAL_PERIOD };
-	struct kes_perf_ring ring;
-	const int result = kes_perf_ring_open(&ring, &attributes, -1, 0);
-	if (result < 0)
-		return result == -EOPNOTSUPP ? "the PMU has no interrupt" : "there is no PMU that we may use";
-	const uint64_t first_count = count_of(&ring), began_ns = kes_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	uint64_t spent_ns;
-	while ((spent_ns = kes_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns) < TRIAL_MS * KES_NS_PER_MS)
-		;
-	const uint64_t measured_hz = (count_of(&ring) - first_count) * 1000000 / spent_ns * 1000;
-	const uint64_t stated_hz = top_frequency_hz();
-	*hz = KES_MAX(measured_hz, stated_hz);
-	const bool fired = kes_perf_ring_used(&ring) > 0;
-	kes_perf_ring_close(&ring);
-	return fired && *hz ? NULL : "the PMU never interrupts";
+	uint64_t count;
+	return read(ring->fd, &count, sizeof(count)) == sizeof(count) ? count / sampler->period : 0;
 }
 
 int kes_sampler_add_rings(struct kes_sampler *sampler)
@@ -209,7 +167,7 @@ int kes_sampler_open(struct kes_sampler *sampler, const Kestrace__CpuConfig *con
 	};
 	uint64_t cycles_hz = 0;
 	if (config->event != KESTRACE__CPU_EVENT__CPU_CLOCK &&
-	    !(sampler->why_no_cycles = try_cycles(&cycles_hz)) &&
+	    !(sampler->why_no_cycles = kes_cycles_try(&cycles_hz)) &&
 	    open_event(sampler, config, KESTRACE__CPU_EVENT__CYCLES, cycles_hz) < 0)
 		sampler->why_no_cycles = "not every CPU has a PMU that we may use";
 	if (!sampler->rings.count && config->event == KESTRACE__CPU_EVENT__CYCLES)

@@ -44,6 +44,16 @@ exits 0 '' kestrace info --json run.kes
 holds out '.[0] | .samples >= 200 and .sampling.frequency_hz == 293 and (.sampling.event | IN("cycles", "cpu-clock"))'
 [ "$BOARD" != arm64-16k ] || exit 0
 
+if [ "$BOARD" = arm64 ]; then
+	claim "the period fits QEMU's 1 GHz, though the kernel allows only a few samples in each tick"
+	limit_sample_rate 250
+	exits 0 '' kestrace record "${board[@]}" --no-symbols --cpu=100 -d 1ms -o period.kes
+	limit_sample_rate 100000
+	"$root/test/support/decode_frames.sh" period.kes >packets
+	has packets 'event: CYCLES'
+	between 8000000 12000000 "$(awk '$1 == "period:" { print $2; exit }' packets)"
+fi
+
 claim "a process that has gone resolves: two libraries at one address in turn, its own code, and the vDSO"
 put_program first.so "$arch" -shared -fPIC -DLIBRARY=first_spin "$programs/changing.c"
 put_program second.so "$arch" -shared -fPIC -DLIBRARY=second_spin "$programs/changing.c"

@@ -6,9 +6,14 @@
 . "$root/test/support/programs.sh"
 
 restart_daemon kestraced --listen tcp://0.0.0.0 --key-file /share/key --allow-run
-# An emulated interrupt is slow, for which the kernel would lower its limit on the rate.
-guest 'cd /proc/sys/kernel; echo 25 >perf_cpu_time_max_percent; echo 100000 >perf_event_max_sample_rate
-	echo 0 >perf_cpu_time_max_percent'
+
+# limit_sample_rate HZ: and keeps it there. An emulated interrupt is slow, for which the kernel would lower it.
+limit_sample_rate() {
+	guest "cd /proc/sys/kernel; echo 25 >perf_cpu_time_max_percent; echo $1 >perf_event_max_sample_rate
+		echo 0 >perf_cpu_time_max_percent"
+}
+
+limit_sample_rate 100000
 # An emulator on a busy machine can stall for longer than the usual buffer lasts.
 echo 'cpu { buffer_size_kb: 32768 }' >roomy
 mkdir debug
