@@ -32,6 +32,18 @@ static int add_pids(struct kes_event_filter *filter, const struct kes_argument *
 	return result;
 }
 
+static int add_events(struct kes_event_filter *filter, struct kes_str names, struct kes_error *err)
+{
+	do {
+		struct kes_str name = kes_str_trim(kes_str_cut(&names, ','));
+		struct kes_strings *list =
+			kes_str_eat(&name, "!") ? &filter->unwanted_events : &filter->events;
+		if (!kes_strings_add_n(list, name.at, name.size))
+			return kes_fail_memory(err);
+	} while (names.size);
+	return 0;
+}
+
 static int take_filter(struct kes_event_filter *filter, const struct kes_argument *argument,
 		       struct kes_error *err)
 {
@@ -40,10 +52,10 @@ static int take_filter(struct kes_event_filter *filter, const struct kes_argumen
 	if (id == KES_VIEW_PID ||
 	    (id == KES_VIEW_TASK && value[0] && !value[strspn(value, "0123456789, \n")]))
 		return add_pids(filter, argument, err);
+	if (id == KES_VIEW_EVENT)
+		return add_events(filter, kes_str_of(value), err);
 	if (id != KES_VIEW_ON_CPUS)
-		return kes_strings_add(id == KES_VIEW_EVENT ? &filter->events : &filter->comms, value)
-			       ? 0
-			       : kes_fail_memory(err);
+		return kes_strings_add(&filter->comms, value) ? 0 : kes_fail_memory(err);
 	filter->has_cpus = true;
 	return kes_cpu_list_parse(value, &filter->cpus, err) < 0 ? kes_wrong_usage(err) : 0;
 }

@@ -28,24 +28,39 @@ static bool kind_matches(const char *pattern, const struct kes_event_kind *kind)
 	return kes_event_matches(pattern, name) || strcmp(pattern, kind->format->group) == 0;
 }
 
-int kes_event_filter_check(const struct kes_event_filter *filter, const struct kes_trace *trace,
-			   struct kes_error *err)
+static bool any_matches(const struct kes_strings *patterns, const struct kes_event_kind *kind)
 {
-	for (size_t i = 0; i < filter->events.count; i++) {
+	for (size_t i = 0; i < patterns->count; i++)
+		if (kind_matches(patterns->at[i], kind))
+			return true;
+	return false;
+}
+
+static int check_patterns(const struct kes_strings *patterns, const struct kes_trace *trace,
+			  struct kes_error *err)
+{
+	for (size_t i = 0; i < patterns->count; i++) {
 		KES_AUTO(strings) struct kes_strings names = { 0 };
 		size_t kind = 0;
 		for (; kind < trace->kinds.all.count &&
-		       !kind_matches(filter->events.at[i], trace->kinds.all.at[kind]);
+		       !kind_matches(patterns->at[i], trace->kinds.all.at[kind]);
 		     kind++) {
 			char name[256];
 			name_of(trace->kinds.all.at[kind], name);
 			kes_strings_add(&names, name);
 		}
 		if (kind == trace->kinds.all.count)
-			return kes_event_unknown(filter->events.at[i], &names, "in this file",
-						 "kestrace info", err);
+			return kes_event_unknown(patterns->at[i], &names, "in this file", "kestrace info",
+						 err);
 	}
 	return 0;
+}
+
+int kes_event_filter_check(const struct kes_event_filter *filter, const struct kes_trace *trace,
+			   struct kes_error *err)
+{
+	KES_TRY(check_patterns(&filter->events, trace, err));
+	return check_patterns(&filter->unwanted_events, trace, err);
 }
 
 /* The byte for @index, which starts as zero; or null. */
@@ -58,11 +73,12 @@ static uint8_t *slot(struct kes_buf *table, size_t index)
 
 static bool shows_kind(struct kes_event_filter *filter, const struct kes_event_kind *kind)
 {
-	uint8_t *verdict = filter->events.count ? slot(&filter->verdicts, kind->index) : NULL;
-	for (size_t i = 0; verdict && *verdict == UNDECIDED; i++)
-		*verdict = i == filter->events.count                  ? HIDDEN
-			   : kind_matches(filter->events.at[i], kind) ? SHOWN
-								      : UNDECIDED;
+	const bool chooses = filter->events.count || filter->unwanted_events.count;
+	uint8_t *verdict = chooses ? slot(&filter->verdicts, kind->index) : NULL;
+	if (verdict && *verdict == UNDECIDED) {
+		const bool is_named = !filter->events.count || any_matches(&filter->events, kind);
+		*verdict = is_named && !any_matches(&filter->unwanted_events, kind) ? SHOWN : HIDDEN;
+	}
 	return !verdict || *verdict == SHOWN;
 }
 
@@ -106,8 +122,11 @@ bool kes_event_filter_shows(struct kes_event_filter *filter, struct kes_trace *t
 	uint8_t *last_shown =
 		slot(&filter->last_shown, event->stream->index * KES_EVENT_LEVELS + kes_event_level(event));
 	const bool shown = in_view && shows_kind(filter, event->kind) && shows_task(filter, trace, event);
+	// With only a `!`, every stack would pass by its own kind, that of a hidden event too.
 	if (event->kind->role == KES_ROLE_KERNEL_STACK || event->kind->role == KES_ROLE_USER_STACK)
-		return shown || (last_shown && *last_shown);
+		return !any_matches(&filter->unwanted_events, event->kind) &&
+		       ((shown && (filter->events.count || !filter->unwanted_events.count)) ||
+			(last_shown && *last_shown));
 	if (last_shown)
 		*last_shown = shown;
 	return shown;
@@ -116,6 +135,7 @@ bool kes_event_filter_shows(struct kes_event_filter *filter, struct kes_trace *t
 void kes_auto_event_filter(struct kes_event_filter *filter)
 {
 	kes_strings_free(&filter->events);
+	kes_strings_free(&filter->unwanted_events);
 	KES_VEC_FREE(&filter->pids);
 	kes_strings_free(&filter->comms);
 	kes_buf_free(&filter->verdicts);

@@ -6,9 +6,9 @@
 
 /** Start from KES_EVENT_FILTER_INIT. */
 struct kes_event_filter {
-	struct kes_strings events;  // patterns, as `record -e` takes them
-	KES_VEC(uint32_t) pids;     // threads, or processes
-	struct kes_strings comms;   // names or globs
+	struct kes_strings events, unwanted_events;  // patterns, as `record -e` takes them
+	KES_VEC(uint32_t) pids;                      // threads, or processes
+	struct kes_strings comms;                    // names or globs
 	bool has_cpus;
 	struct kes_cpu_list cpus;
 	uint64_t from, to;
@@ -38,7 +38,8 @@ static inline bool kes_event_filter_chooses_tasks(const struct kes_event_filter 
 /** Whether it chooses by anything but time; and whether it hides anything at all. */
 static inline bool kes_event_filter_is_choosy(const struct kes_event_filter *filter)
 {
-	return filter->events.count || kes_event_filter_chooses_tasks(filter) || filter->has_cpus;
+	return filter->events.count || filter->unwanted_events.count ||
+	       kes_event_filter_chooses_tasks(filter) || filter->has_cpus;
 }
 
 static inline bool kes_event_filter_is_set(const struct kes_event_filter *filter)

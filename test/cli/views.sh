@@ -38,6 +38,11 @@ exits 0 '' kestrace report "$run" -e kmalloc
 has out '=> vfs_write'
 exits 0 '' kestrace report "$run" -e irq_handler_entry
 lacks out '=> vfs_write'
+exits 0 '' kestrace report "$run" -e '!kmalloc'
+has out irq_handler_entry
+lacks out '=> vfs_write'
+exits 0 '' kestrace report --json "$run" -e 'kmalloc, sched_switch,irq,!irq_handler_entry' -e '!kernel_stack'
+holds out 'map(.event) | unique == ["kmalloc", "sched_switch"]'
 exits 0 "xdg-open 'my flame.SVG'" kestrace export "$run" -o 'my flame.SVG'
 has 'my flame.SVG' '>1 event stack<'
 exits 0 '' kestrace export "$run" -o out.pb.gz
