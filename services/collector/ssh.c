@@ -10,6 +10,7 @@
 #include "collector/command.h"
 #include "ssh_device.h"
 #include "views/output.h"
+#include "wire/address.h"
 
 /* The login shell, which may be csh or fish, reads only these fixed words. */
 #define SHELL "sh -c 'echo; echo \"" KES_CARRIER_MARK "shell\"; exec sh'"
@@ -37,10 +38,7 @@ int kes_ssh_parse(const char *text, struct kes_ssh *out, struct kes_error *err)
 	const char *at = memrchr(rest.at, '@', rest.size);
 	const struct kes_str user = { rest.at, at ? (size_t)(at - rest.at) : 0 };
 	rest = kes_str_skip(rest, at ? user.size + 1 : 0);
-	const bool bracketed = kes_str_eat(&rest, "[");
-	const struct kes_str host = kes_str_cut(&rest, bracketed ? ']' : ':');
-	if (bracketed)
-		kes_str_eat(&rest, ":");
+	const struct kes_str host = kes_address_cut_host(&rest);
 	// The text is not repeated here, for the password's sake.
 	if (memchr(user.at, ':', user.size))
 		return kes_fail(err, -EINVAL, "an ssh:// target takes no password; ssh asks for it itself");

@@ -28,6 +28,15 @@ int kes_address_of_path(const char *path, struct kes_address *out, struct kes_er
 	return 0;
 }
 
+struct kes_str kes_address_cut_host(struct kes_str *rest)
+{
+	if (!kes_str_eat(rest, "["))
+		return kes_str_cut(rest, ':');
+	const bool is_closed = kes_str_find(*rest, "]", NULL);
+	const struct kes_str host = kes_str_cut(rest, ']');
+	return is_closed && (!rest->size || kes_str_eat(rest, ":")) ? host : kes_str_of("");
+}
+
 int kes_address_parse(const char *text, struct kes_address *out, struct kes_error *err)
 {
 	struct kes_str rest = kes_str_of(text);
@@ -38,10 +47,7 @@ int kes_address_parse(const char *text, struct kes_address *out, struct kes_erro
 				"\"%s\" is not an address; write tcp://HOST[:PORT] or unix:PATH", text);
 
 	rest.size -= kes_str_ends(rest, "/");
-	const bool bracketed = kes_str_eat(&rest, "[");
-	const struct kes_str host = kes_str_cut(&rest, bracketed ? ']' : ':');
-	if (bracketed)
-		kes_str_eat(&rest, ":");
+	const struct kes_str host = kes_address_cut_host(&rest);
 	uint64_t port = KES_DEFAULT_PORT;
 	if (!host.size || host.size >= sizeof(out->host) || (rest.size && !kes_str_to_u64(rest, 10, &port)) ||
 	    port > UINT16_MAX)

@@ -4,6 +4,7 @@
 #include <sys/un.h>
 
 #include "base/error.h"
+#include "base/str.h"
 
 #define KES_DEFAULT_ADDRESS "unix:/run/kestraced.sock"
 #define KES_DEFAULT_PORT 7717
@@ -14,6 +15,9 @@ struct kes_address {
 	char host[256];
 	uint16_t port;
 };
+
+/** Takes HOST or [HOST], and any colon, from before a port. Empty if the brackets are wrong. */
+struct kes_str kes_address_cut_host(struct kes_str *rest);
 
 int kes_address_parse(const char *text, struct kes_address *out, struct kes_error *err);
 int kes_address_of_path(const char *path, struct kes_address *out, struct kes_error *err);

@@ -34,7 +34,7 @@ exits 1 'ended with status 3 before kestraced answered; it last said "no devices
 exits 2 'exec: needs a command' kestrace list 'exec: '
 
 claim "an ssh:// target cannot become an option or a shell's words"
-for bad in ssh://-oProxyCommand=x 'ssh://a;b' 'ssh://a b@c' ssh:// ssh://a:0 ssh://a:65536; do
+for bad in ssh://-oProxyCommand=x 'ssh://a;b' 'ssh://a b@c' ssh:// ssh://a:0 ssh://a:65536 'ssh://[::1'; do
 	exits 2 'is not ssh://[USER@]HOST[:PORT]' kestrace list "$bad"
 done
 exits 2 'takes no password' kestrace list ssh://root:secret@127.0.0.1

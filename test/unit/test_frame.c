@@ -128,6 +128,8 @@ TEST(addresses_parse_or_say_how_to_write_one)
 	assert_refused(kes_address_parse("board:22", &address, &err), "write tcp://HOST");
 	assert_refused(kes_address_parse("tcp://b:65536", &address, &err), "up to 65535");
 	assert_refused(kes_address_parse("tcp://::1", &address, &err), "[brackets]");
+	assert_refused(kes_address_parse("tcp://[::1", &address, &err), "[brackets]");
+	assert_refused(kes_address_parse("tcp://[::1]99", &address, &err), "[brackets]");
 }
 
 RUN_TESTS(T(the_crc_is_the_standard_one), T(the_header_has_its_documented_layout),
