@@ -20,9 +20,11 @@ int kes_export_view(struct kes_view *view, struct kes_debug_files *debug,
 	result = result < 0 ? kes_wrap(err, "%s", view->path) : kes_replacement_commit(&file, err);
 	for (size_t i = 0; i < job.notes.count; i++)
 		kes_tell("note: %s", job.notes.at[i]);
-	kes_tell_calls(view->trace);
-	kes_tell_losses(view->trace);
-	result = kes_tell_outcome(view->trace, result);
+	if (!view->told) {
+		kes_tell_calls(view->trace);
+		kes_tell_losses(view->trace);
+	}
+	result = kes_tell_new_outcome(view->trace, view->told, result);
 	if (result >= 0 && strcmp(view->output_path, "-") != 0) {
 		kes_tell("wrote %s: %s", view->output_path, kes_buf_text(&job.contents));
 		kes_tell_command(format->before_path, view->output_path, format->after_path);

@@ -49,9 +49,31 @@ void kes_tell_losses(const struct kes_trace *trace)
 			 exact ? "" : "at least ", lost);
 }
 
+void kes_remember_notes(const struct kes_trace *trace, struct kes_strings *told)
+{
+	const struct kes_strings *lists[] = { &trace->warnings.texts, &trace->damage.texts };
+	for (size_t i = 0; i < KES_COUNT(lists); i++)
+		for (size_t j = 0; j < lists[i]->count; j++)
+			kes_strings_add(told, lists[i]->at[j]);
+}
+
+static void tell_new_notes(const char *label, const struct kes_notes *notes, const struct kes_strings *told)
+{
+	size_t shown = 0;
+	for (; told && shown < notes->texts.count; shown++)
+		if (!kes_strings_has(told, notes->texts.at[shown]))
+			kes_tell("%s: %s", label, notes->texts.at[shown]);
+	kes_tell_notes(label, notes, &shown);
+}
+
 int kes_tell_outcome(const struct kes_trace *trace, int result)
 {
-	kes_tell_notes("warning", &trace->warnings, &(size_t){ 0 });
-	kes_tell_notes("incomplete", &trace->damage, &(size_t){ 0 });
+	return kes_tell_new_outcome(trace, NULL, result);
+}
+
+int kes_tell_new_outcome(const struct kes_trace *trace, const struct kes_strings *told, int result)
+{
+	tell_new_notes("warning", &trace->warnings, told);
+	tell_new_notes("incomplete", &trace->damage, told);
 	return result < 0 ? result : trace->damage.count ? KES_EXIT_PARTIAL : KES_EXIT_DONE;
 }

@@ -18,6 +18,8 @@ static int record_and_export(struct kes_recording_plan plan, struct kes_error *e
 {
 	KES_AUTO(buf) struct kes_buf name = { 0 };
 	KES_AUTO(view) struct kes_view view = KES_VIEW_INIT;
+	KES_AUTO(strings) struct kes_strings told = { 0 };
+	view.told = plan.told = &told;
 	view.output_path = plan.path;
 	view.path = plan.path = kes_free_capture_name((struct kes_str){ plan.path, plan.stem_size }, &name);
 	const int recorded = kes_record(&plan, err);

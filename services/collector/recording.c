@@ -3,6 +3,7 @@
 #include "base/protobuf.h"
 #include "base/signals.h"
 #include "collector/command.h"
+#include "collector/notes.h"
 #include "collector/recorder/recorder.h"
 #include "wire/config.h"
 
@@ -26,6 +27,8 @@ static int conclude(struct kes_recorder *recorder, int result, struct kes_error 
 		kes_signals_release(recorder->signals);
 	KES_TRY(kes_recorder_consume_events(recorder, err));
 	kes_recorder_tell_end(recorder);
+	if (recorder->plan->told)
+		kes_remember_notes(recorder->decoder.trace, recorder->plan->told);
 	return result < 0 || !closed || recorder->decoder.trace->damage.count ? KES_EXIT_PARTIAL
 									      : KES_EXIT_DONE;
 }

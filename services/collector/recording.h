@@ -20,6 +20,7 @@ struct kes_recording_plan {
 	// If the path has an export's ending: its format, and the length of what comes before.
 	const struct kes_export_format *format;
 	size_t stem_size;
+	struct kes_strings *told;  // if not null, gets the warnings and the damage that were printed
 };
 
 /** Replaces @out with "STEM.kes", or with the first of "STEM-2.kes" and so on that is not taken. */

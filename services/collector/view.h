@@ -39,6 +39,8 @@ struct kes_view {
 	struct kes_event_filter filter;
 	uint64_t from_ticks, to_ticks;  // the filter's times, should the file's clock count ticks
 
+	const struct kes_strings *told;  // by a recording that has just made the file; else null
+
 	struct kes_trace *trace;
 	struct kes_output output;
 	struct kes_progress progress;

@@ -124,6 +124,12 @@ for file in slow/run.00000{1,2}.kes; do
 	exits 0 'this took a while' kestrace report "$file" -e count
 done
 
+claim "a recording that is exported at once gives each warning once"
+start_daemon --listen "unix:$PWD/once"
+{ cat config && plugin faulty fault slow; } >slow/config
+exits 0 'wrote slow/run.pftrace' kestrace record "$target" --no-symbols -c slow/config -o slow/run.pftrace
+same "$(grep -c 'this took a while' err)" 1
+
 claim "a second run goes on from the last number, and keeps the newest files alone"
 touch 'a b'/run.{1.kes,000001.kes.old,kes}
 "${alone[@]}" -o 'a b/run.kes' --rotate-size 64K --rotate-count 2
