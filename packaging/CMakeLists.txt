@@ -45,6 +45,9 @@ foreach(program kestrace kestraced)
 endforeach()
 install(FILES ../README.md ../LICENSE copyright DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT host)
 install(DIRECTORY ../docs ../proto DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT host PATTERN CMakeLists.txt EXCLUDE)
+# The pages link to these.
+install(DIRECTORY ../include DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT host)
+install(FILES ../plugins/example/example.c DESTINATION ${CMAKE_INSTALL_DOCDIR}/plugins/example COMPONENT host)
 
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_STRIP_FILES ON)
