@@ -85,7 +85,7 @@ int kes_text_decode(struct kes_buf *text, struct kes_error *err)
 	if (!text->data)
 		return kes_buf_check(text, err);
 	const struct kes_str raw = kes_buf_str(text);
-	if (kes_str_starts(raw, "\xff\xfe") || kes_str_starts(raw, "\xfe\xff"))
+	if (kes_text_is_utf16(raw))
 		decode_utf16(text, kes_str_starts(raw, "\xfe\xff"));
 	if (kes_str_starts(kes_buf_str(text), "\xef\xbb\xbf"))
 		kes_buf_consume(text, 3);

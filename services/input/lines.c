@@ -13,8 +13,7 @@ enum {
 
 static bool is_utf16(const struct kes_lines *lines)
 {
-	const struct kes_str raw = kes_buf_str(&lines->raw);
-	return kes_str_starts(raw, "\xff\xfe") || kes_str_starts(raw, "\xfe\xff");
+	return kes_text_is_utf16(kes_buf_str(&lines->raw));
 }
 
 /* Returns how many bytes are whole lines. */

@@ -37,6 +37,15 @@ bool kes_kallsyms_is_generated(struct kes_str module)
 	return kes_str_is(module, "bpf") || kes_str_starts(module, "__builtin__");
 }
 
+const struct kes_ksym *kes_kallsyms_core_symbol(const struct kes_kallsyms *table, const char *name)
+{
+	for (size_t i = 0; i < table->symbols.count; i++)
+		if (!table->symbols.at[i].owner &&
+		    strcmp(kes_ksym_name(table, &table->symbols.at[i]), name) == 0)
+			return &table->symbols.at[i];
+	return NULL;
+}
+
 uint32_t kes_kallsyms_owner(const struct kes_kallsyms *table, struct kes_str module)
 {
 	size_t index;

@@ -73,6 +73,9 @@ void kes_kallsyms_sort(struct kes_kallsyms *table);
 /** The owner number of @module, or 0 if the table has no such module. */
 uint32_t kes_kallsyms_owner(const struct kes_kallsyms *table, struct kes_str module);
 
+/** The core kernel's first symbol of that name, or null. */
+const struct kes_ksym *kes_kallsyms_core_symbol(const struct kes_kallsyms *table, const char *name);
+
 void kes_kallsyms_free(struct kes_kallsyms *table);
 
 /** True when kptr_restrict or a missing capability zeroed every address. */

@@ -61,15 +61,6 @@ void kes_probe_add_place(struct kes_buf *out, const Kestrace__Probe *probe, cons
 		kes_buf_printf(out, "+%" PRIu64, site->offset);
 }
 
-static const struct kes_ksym *core_symbol(const struct kes_kallsyms *table, const char *name)
-{
-	for (size_t i = 0; i < table->symbols.count; i++)
-		if (!table->symbols.at[i].owner &&
-		    strcmp(kes_ksym_name(table, &table->symbols.at[i]), name) == 0)
-			return &table->symbols.at[i];
-	return NULL;
-}
-
 /* A glob means functions, not the fragments, slots and padding that a compiler puts around them. */
 static bool matches(const char *pattern, const char *name, bool as_clone)
 {
@@ -128,9 +119,9 @@ int kes_probe_find_named(const struct kes_kallsyms *table, const char *module, c
 {
 	if (!table->symbols.at)
 		return kes_fail(err, -ENOENT, "there are no kernel symbols to find %s among", pattern);
-	const struct kes_ksym *stext = core_symbol(table, "_stext");
-	const struct kes_ksym *init = core_symbol(table, "_sinittext"),
-			      *init_end = core_symbol(table, "_einittext");
+	const struct kes_ksym *stext = kes_kallsyms_core_symbol(table, "_stext");
+	const struct kes_ksym *init = kes_kallsyms_core_symbol(table, "_sinittext"),
+			      *init_end = kes_kallsyms_core_symbol(table, "_einittext");
 	const bool is_glob = strpbrk(pattern, "*?[") != NULL;
 	bool is_freed = false;
 	for (uint32_t as_clone = is_glob; as_clone < 2 && !out->count; as_clone++) {

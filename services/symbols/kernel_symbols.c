@@ -128,11 +128,10 @@ const char *kes_kernel_symbols_why_not(struct kes_kernel_symbols *symbols, uint6
 uint64_t kes_kernel_symbols_address_of(const struct kes_kernel_symbols *symbols, const char *name)
 {
 	for (size_t i = 0; i < symbols->tables.count; i++) {
-		const struct kes_kallsyms *table = &symbols->tables.at[i].kallsyms;
-		for (size_t j = 0; j < table->symbols.count; j++)
-			if (!table->symbols.at[j].owner &&
-			    strcmp(kes_ksym_name(table, &table->symbols.at[j]), name) == 0)
-				return table->symbols.at[j].address;
+		const struct kes_ksym *symbol =
+			kes_kallsyms_core_symbol(&symbols->tables.at[i].kallsyms, name);
+		if (symbol)
+			return symbol->address;
 	}
 	return 0;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "symbols/binary.h"
-#include "symbols/jit_map.h"
 
 struct kes_mapping {
 	uint64_t start, end, offset;

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text_file.h"
 #include "input/input.h"
+#include "symbols/jit_map.h"
 #include "trace/open.h"
 #include "trace/readers.h"
 

@@ -28,7 +28,7 @@ static int parse_text(struct kes_str text, kes_json_parser parse_json, struct ke
 /* Every binary config that names a source has a control byte in that one's tag. */
 static bool looks_binary(struct kes_str bytes)
 {
-	if (kes_str_starts(bytes, "\xff\xfe") || kes_str_starts(bytes, "\xfe\xff"))
+	if (kes_text_is_utf16(bytes))
 		return false;
 	for (size_t i = 0; i < bytes.size; i++)
 		if ((uint8_t)bytes.at[i] < ' ' && !kes_is_space(bytes.at[i]))

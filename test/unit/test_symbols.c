@@ -2,6 +2,7 @@
 #include "base/protobuf.h"
 #include "packet.pb-c.h"
 #include "support/unit.h"
+#include "symbols/jit_map.h"
 #include "symbols/location.h"
 #include "symbols/names.h"
 #include "symbols/process.h"
