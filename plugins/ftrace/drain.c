@@ -7,6 +7,9 @@
 #include "ftrace/triggers.h"
 
 enum {
+	// On a busy CPU the worker gets half the time at best, and must be back before half a ring has
+	// filled.
+	WORKER_FULL_PERCENT = 10,
 	// A writer that had reserved its place before tracing went off commits it within microseconds.
 	LAST_DRAIN_TRIES = 20,
 	LAST_DRAIN_WAIT_MS = 5,
@@ -86,22 +89,26 @@ static int on_post(void *context, struct kes_error *err)
 	return 0;
 }
 
+static int thread_count(const struct kes_ftrace *ftrace)
+{
+	int count = 0;
+	for (size_t i = 0; i < ftrace->streams.count; i++)
+		count += ftrace->streams.at[i].thread != NULL;
+	return count;
+}
+
 /* Pages that are not packed gain nothing by a thread: all their bytes would still pass through the worker. */
 static bool may_start_thread(const struct kes_ftrace *ftrace)
 {
-	int readers = 1;
-	for (size_t i = 0; i < ftrace->streams.count; i++)
-		readers += ftrace->streams.at[i].thread != NULL;
 	cpu_set_t allowed;
 	return ftrace->config->encoding == KESTRACE__FTRACE_CONFIG__ENCODING__PACKED &&
-	       sched_getaffinity(0, sizeof(allowed), &allowed) == 0 && readers < CPU_COUNT(&allowed);
+	       sched_getaffinity(0, sizeof(allowed), &allowed) == 0 &&
+	       thread_count(ftrace) + 1 < CPU_COUNT(&allowed);
 }
 
 /* Where no thread can be had, the worker reads on, and any loss is counted as ever. */
 static int lend(struct kes_ftrace *ftrace, struct kes_ftrace_stream *stream, struct kes_error *err)
 {
-	if (!may_start_thread(ftrace))
-		return 0;
 	// The stream's pages so far must go before the thread's.
 	KES_TRY(kes_page_packets_send(ftrace->buffers[stream->buffer].packets, err));
 	if (!(stream->thread = kes_reader_thread_start(ftrace, stream)))
@@ -118,25 +125,37 @@ static int send_pages(struct kes_ftrace *ftrace, struct kes_error *err)
 	return 0;
 }
 
+/* A worker that has its hands full only looks whether the stream is worth a thread. */
+static int take_turn(struct kes_ftrace *ftrace, struct kes_ftrace_stream *stream, bool has_hands_full,
+		     struct kes_stream_turn *turn, struct kes_error *err)
+{
+	struct kes_page_packets *packets = ftrace->buffers[stream->buffer].packets;
+	if (stream->thread) {
+		*turn = (struct kes_stream_turn){ .complete_until_ns =
+							  kes_reader_thread_complete_until(stream->thread) };
+		return 0;
+	}
+	if (!has_hands_full || !may_start_thread(ftrace))
+		return kes_stream_read(stream, packets, kes_ftrace_now(ftrace), turn, err);
+	KES_TRY(kes_stream_taste(stream, packets, kes_ftrace_now(ftrace), turn, err));
+	return turn->load_percent >= KES_STREAM_BUSY_PERCENT ? lend(ftrace, stream, err) : 0;
+}
+
 int kes_ftrace_drain(struct kes_ftrace *ftrace, struct kes_drain_result *result, struct kes_error *err)
 {
-	const uint64_t began_ns = kes_ftrace_now(ftrace);
-	*result = (struct kes_drain_result){ .complete_until_ns = began_ns };
-	uint32_t own_load_percent = 0;
+	*result = (struct kes_drain_result){ .complete_until_ns = UINT64_MAX };
+	// A worker that has others' packets to pass on keeps a single busy stream.
+	const uint32_t enough_percent = thread_count(ftrace) ? KES_STREAM_BUSY_PERCENT : WORKER_FULL_PERCENT;
+	uint32_t load_percent = 0;
 	for (size_t i = 0; i < ftrace->streams.count; i++) {
-		struct kes_ftrace_stream *stream = &ftrace->streams.at[i];
-		struct kes_stream_turn turn = { 0 };
-		if (stream->thread)
-			turn.complete_until_ns = kes_reader_thread_complete_until(stream->thread);
-		else
-			KES_TRY(kes_stream_read(stream, ftrace->buffers[stream->buffer].packets, began_ns,
-						&turn, err));
+		struct kes_stream_turn turn;
+		KES_TRY(take_turn(ftrace, &ftrace->streams.at[i], load_percent >= enough_percent, &turn,
+				  err));
 		result->complete_until_ns = KES_MIN(result->complete_until_ns, turn.complete_until_ns);
 		result->bytes += turn.bytes;
 		result->more |= turn.more;
-		if (own_load_percent >= 100 && turn.load_percent)
-			KES_TRY(lend(ftrace, stream, err));
-		own_load_percent += turn.load_percent;
+		if (turn.load_percent >= KES_STREAM_BUSY_PERCENT)
+			load_percent += turn.follows_loss ? WORKER_FULL_PERCENT : turn.load_percent;
 	}
 	return send_pages(ftrace, err);
 }

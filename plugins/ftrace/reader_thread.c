@@ -8,9 +8,8 @@
 
 enum {
 	STACK_BYTES = 256 << 10,
-	// It ends after a time like this with less than this part of a busy stream's bytes.
+	// It ends once its stream has shown no load for this long.
 	REVIEW_MS = 2000,
-	QUIET_FRACTION = 8,
 	PAUSE_MS = 5,
 	LETTERS_PER_TURN = 32,
 };
@@ -92,13 +91,12 @@ static int read_while_busy(const struct kes_reader_thread *thread, struct kes_pa
 			   struct kes_error *err)
 {
 	const struct kes_ftrace *ftrace = thread->sink.ftrace;
-	const uint64_t least_bytes =
-		kes_stream_busy_bytes(&ftrace->buffers[thread->stream.buffer], REVIEW_MS) / QUIET_FRACTION;
-	uint64_t flush_due_ms = 0, review_due_ms = kes_now_ms() + REVIEW_MS, bytes = 0;
+	uint64_t flush_due_ms = 0, review_due_ms = kes_now_ms() + REVIEW_MS;
+	bool was_loaded = false;
 	struct kes_stream_turn turn;
 	do {
 		KES_TRY(kes_stream_read(&thread->stream, packets, kes_ftrace_now(ftrace), &turn, err));
-		bytes += turn.bytes;
+		was_loaded |= turn.load_percent > 0;
 		const uint64_t now_ms = kes_now_ms();
 		if (now_ms >= flush_due_ms) {
 			flush_due_ms = now_ms + ftrace->setup->flush_interval_ms;
@@ -107,10 +105,10 @@ static int read_while_busy(const struct kes_reader_thread *thread, struct kes_pa
 				     &(struct kes_page_packet){ .last_ns = turn.complete_until_ns }, err));
 		}
 		if (now_ms >= review_due_ms) {
-			if (bytes < least_bytes)
+			if (!was_loaded)
 				break;
 			review_due_ms = now_ms + REVIEW_MS;
-			bytes = 0;
+			was_loaded = false;
 		}
 	} while (await_pages(thread, &turn, KES_MIN(flush_due_ms, review_due_ms)));
 	return kes_page_packets_send(packets, err);

@@ -4,11 +4,9 @@
 #include "ftrace/triggers.h"
 
 enum {
-	// A stream is busy if it fills its ring in this time. A larger ring only puts the loss off.
-	BUSY_FILL_MS = 250,
-	BUSY_RING_MAX_KB = 2048,
 	// Less than this part of a ring is a burst, which says nothing of the rate.
 	LEAST_RING_FRACTION = 8,
+	TELLING_BYTES_MAX = 256 << 10,
 };
 
 /* Returns 1 and the page, whose bytes are at @room; or 0 if there is none for now. */
@@ -41,46 +39,43 @@ static int add_page(const struct kes_ftrace_stream *stream, const struct kes_ftr
 	return kes_page_packets_add(packets, stream->cpu, page, lacks_count ? &stats.overrun : NULL, err);
 }
 
-uint64_t kes_stream_busy_bytes(const struct kes_ftrace_buffer *buffer, uint32_t duration_ms)
-{
-	return (uint64_t)KES_MIN(buffer->size_kb, (uint32_t)BUSY_RING_MAX_KB) * 1024 * duration_ms /
-	       BUSY_FILL_MS;
-}
-
 bool kes_stream_repays_waking(const struct kes_ftrace_buffer *buffer, size_t bytes)
 {
 	return bytes && bytes / 1024 >= buffer->size_kb / LEAST_RING_FRACTION;
 }
 
-/* By the pages' own times, so that a backlog behind a slow link is not taken for a high rate. */
-static uint32_t load_percent(const struct kes_ftrace_buffer *buffer, size_t bytes, uint64_t span_ns)
+static uint64_t telling_bytes(const struct kes_ftrace_buffer *buffer)
 {
-	const uint64_t ring_bytes = kes_stream_busy_bytes(buffer, BUSY_FILL_MS);
-	if (!span_ns || !ring_bytes || bytes < ring_bytes / LEAST_RING_FRACTION)
-		return 0;
-	const uint64_t busy_ns = (uint64_t)bytes * BUSY_FILL_MS * KES_NS_PER_MS / ring_bytes;
-	return (uint32_t)KES_MIN(busy_ns * 100 / span_ns, UINT64_C(100));
+	return KES_MIN((uint64_t)buffer->size_kb * 1024 / LEAST_RING_FRACTION, (uint64_t)TELLING_BYTES_MAX);
 }
 
-int kes_stream_read(const struct kes_ftrace_stream *stream, struct kes_page_packets *packets,
-		    uint64_t until_ns, struct kes_stream_turn *turn, struct kes_error *err)
+static const struct kes_ftrace_buffer *buffer_of(const struct kes_ftrace_stream *stream,
+						 const struct kes_page_packets *packets)
 {
-	const struct kes_ftrace_buffer *buffer =
-		&kes_page_packets_sink(packets)->ftrace->buffers[stream->buffer];
+	return &kes_page_packets_sink(packets)->ftrace->buffers[stream->buffer];
+}
+
+static int read_share(const struct kes_ftrace_stream *stream, struct kes_page_packets *packets,
+		      uint64_t until_ns, uint64_t share_bytes, struct kes_stream_turn *turn,
+		      struct kes_error *err)
+{
+	const struct kes_ftrace_buffer *buffer = buffer_of(stream, packets);
 	*turn = (struct kes_stream_turn){ .complete_until_ns = until_ns };
-	uint64_t first_ns = 0, last_ns = 0;
-	size_t bytes_between = 0;
-	for (uint64_t share = (uint64_t)buffer->size_kb * 1024 / buffer->layout.page_size + 4;;) {
+	uint64_t first_ns = 0, last_ns = 0, began_cpu_ns = 0;
+	for (uint64_t share = share_bytes / buffer->layout.page_size + 4;;) {
 		struct kes_page page = { 0 };
 		const int got =
 			read_page(stream, &buffer->layout, kes_page_packets_room(packets), &page, err);
 		KES_TRY(got);
 		if (!got)
 			break;
+		if (!turn->bytes) {
+			first_ns = page.time;
+			began_cpu_ns = kes_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		}
 		KES_TRY(add_page(stream, buffer, packets, &page, err));
-		first_ns = turn->bytes ? first_ns : page.time;
 		last_ns = page.time;
-		bytes_between = turn->bytes;
+		turn->follows_loss |= page.follows_loss;
 		turn->bytes += page.used_bytes;
 		if (page.time >= until_ns)
 			break;
@@ -90,6 +85,22 @@ int kes_stream_read(const struct kes_ftrace_stream *stream, struct kes_page_pack
 			break;
 		}
 	}
-	turn->load_percent = load_percent(buffer, bytes_between, last_ns - first_ns);
+	if (turn->bytes > telling_bytes(buffer) && last_ns > first_ns) {
+		const uint64_t spent_ns = kes_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_cpu_ns;
+		turn->load_percent = (uint32_t)KES_MIN(spent_ns * 100 / (last_ns - first_ns), UINT64_C(100));
+	}
 	return 0;
+}
+
+int kes_stream_read(const struct kes_ftrace_stream *stream, struct kes_page_packets *packets,
+		    uint64_t until_ns, struct kes_stream_turn *turn, struct kes_error *err)
+{
+	return read_share(stream, packets, until_ns, (uint64_t)buffer_of(stream, packets)->size_kb * 1024,
+			  turn, err);
+}
+
+int kes_stream_taste(const struct kes_ftrace_stream *stream, struct kes_page_packets *packets,
+		     uint64_t until_ns, struct kes_stream_turn *turn, struct kes_error *err)
+{
+	return read_share(stream, packets, until_ns, telling_bytes(buffer_of(stream, packets)), turn, err);
 }

@@ -3,12 +3,19 @@
 
 #include "ftrace/page_packets.h"
 
+/** A stream is busy if reading it takes this much of a CPU. */
+#define KES_STREAM_BUSY_PERCENT 2u
+
 /** What one turn at a stream found. Times are on the buffers' clock. */
 struct kes_stream_turn {
 	uint64_t complete_until_ns;
 	size_t bytes;
-	bool more;              // it had more than one turn's share
-	uint32_t load_percent;  // 100 is enough to keep a reader for itself; 0 is too little to tell
+	bool more;  // it had more than one turn's share
+	bool follows_loss;
+	// The CPU time that it took, against the time that its pages span; 0 if they were too few to tell. So
+	// a backlog behind a slow link is not taken for a high rate, and a slow CPU needs no constant of its
+	// own.
+	uint32_t load_percent;
 };
 
 /**
@@ -18,8 +25,9 @@ struct kes_stream_turn {
 int kes_stream_read(const struct kes_ftrace_stream *stream, struct kes_page_packets *packets,
 		    uint64_t until_ns, struct kes_stream_turn *turn, struct kes_error *err);
 
-/** The bytes that a stream at a load of 100 gives in @duration_ms. */
-uint64_t kes_stream_busy_bytes(const struct kes_ftrace_buffer *buffer, uint32_t duration_ms);
+/** The same, but little more than it takes to tell its load. */
+int kes_stream_taste(const struct kes_ftrace_stream *stream, struct kes_page_packets *packets,
+		     uint64_t until_ns, struct kes_stream_turn *turn, struct kes_error *err);
 
 /** The kernel wakes a reader at half a ring. Older ones do for a single event, and then this is false. */
 bool kes_stream_repays_waking(const struct kes_ftrace_buffer *buffer, size_t bytes);

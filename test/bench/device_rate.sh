@@ -12,7 +12,6 @@ highest_rate() {
 	while ((rate > 1000)); do
 		read -r calls ns < <(guest "$(recorder "$1" meter flood $rate) 2>&1" | tr -d '\r' | grep -Ex '[0-9]+ [0-9]+')
 		held=$(count_run "$1")
-		[ -z "${VERBOSE-}" ] || echo "$1: $((calls * 2000000 / ns)) thousand a second, $held of $((2 * calls))" >&2
 		((held < 2 * calls)) || break
 		rate=$((calls * 800000000 / ns))
 	done
@@ -23,7 +22,8 @@ highest_rate() {
 read -ra names <<<"${RECORDERS:-kestrace trace-cmd}"
 printf '| CPUs |%s\n' "$(printf ' %s, thousand events/s |' "${names[@]}")"
 printf '|---|%s\n' "$(printf -- '%.0s---|' "${names[@]}")"
-for cpus in ${CPUS:-1 2 4}; do
+for cpus in 1 2 4 8; do
+	# This CPU needs no page table isolation, which would make an emulated system call ten times as slow.
 	boot "-smp $cpus -cpu max,pauth=off,sve=off,sme=off"
 	row="| $cpus |"
 	for name in "${names[@]}"; do

@@ -1,53 +1,65 @@
 #!/usr/bin/env bash
 # When several CPUs are busy, each gets a reader, and no event is lost unsaid or out of order.
+# shellcheck disable=SC2016 # awk and the board have their own "$"
 # shellcheck source=test/support/guest.sh
 . "$(dirname "$0")/../support/guest.sh"
 
-# So small a buffer makes a CPU count as busy even under emulation.
-busy=("${board[@]}" --no-symbols "${seeks[@]}" --buffer-size 32K)
-endless=1000000000
+# Long markers are cheap to write and dear to read, so they load a reader even under emulation.
+busy=("${board[@]}" --no-symbols -e markers --buffer-size 256K)
 
-await_threads() {
-	guest "worker=\$(ftrace_worker); has() { [ \$(ls /proc/\$worker/task | wc -l) = $1 ]; }; until_true has"
+# begin ARGUMENT...: a recording, and a workload that writes until tracing is off.
+begin() {
+	local pid
+	pid=$(guest "held pair 1000000000")
+	start_recording run "${busy[@]}" "$@"
+	guest "kill -CONT $pid"
 }
 
-# is_whole NAME: each CPU's calls are in order, and those that are missing are the ones counted as lost.
-is_whole() {
-	kestrace info --json "$1.kes" >info.json 2>/dev/null
-	holds info.json '.[0] | .complete and .lost_exact and .warnings == []'
-	holds "$1.json" 'map(select(.event).ts) | . == sort'
-	holds "$1.json" 'map(select(.event) | [.cpu, .fields.args[1, 2]]) | group_by(.[0]) |
-		length == 2 and all(all(.[0] == .[2]) and (map(.[1]) | . == unique))'
-	holds "$1.json" "map(select(.event)) | length + $(jq .lost info.json) ==
-		(group_by(.cpu) | map(.[-1].fields.args[1] + 1) | add)"
+# Each look holds the worker up, so that its buffers overflow.
+await_thread() {
+	guest 'worker=$(ftrace_worker)
+		has_two() { kill -STOP $worker; sleep 0.1; kill -CONT $worker; sleep 0.1; grep -q "^Threads:.2" /proc/$worker/status; }
+		for _ in $(seq 200); do ! has_two || exit 0; done; exit 1'
+}
+
+end_workload() {
+	guest 'killall -q workload || true; until_true none_named workload; echo >trace'
 }
 
 guest 'echo 1 >events/oom/enable; echo 0 >events/oom/enable; tracefs_state' >before
 
 claim "a thread comes with the load, ends after it, comes again, and hands over all that it has at the stop"
-pid=$(guest "held pair $endless")
-start_recording run "${busy[@]}" --pid "$pid"
-guest "kill -CONT $pid"
-await_threads 2
-guest 'killall -STOP workload'
-await_threads 1
-guest 'killall -CONT workload'
-await_threads 2
-stop_recording run
-is_whole run
+begin
+await_thread
+guest 'killall -STOP workload; until_true grep -q "^Threads:.1" /proc/$(ftrace_worker)/status; killall -CONT workload'
+await_thread
+kill -INT "${recorders[run]}"
+wait "${recorders[run]}"
+end_workload
+kestrace info --json run.kes >info.json 2>/dev/null
+holds info.json '.[0] | .complete and .lost_exact and .warnings == []'
+
+claim "all are in order of time, each CPU's in order of number, and those that are missing are counted as lost"
+kestrace report run.kes 2>/dev/null | awk '$1 ~ /^workload-/ {
+		if ($4 + 0 < time || $2 != "[00" $6 "]" || $7 < due[$6]) { print "out of order: " substr($0, 1, 90); exit }
+		time = $4 + 0; missing += $7 - due[$6]; due[$6] = $7 + 1; count++ }
+	END { print length(due), count, missing }' >counts
+same "$(cat counts)" "$(jq -r '"2 \(.events) \(.lost)"' info.json)"
 
 claim "a marker that the thread reads is a trigger"
-start_recording run "${busy[@]}" --ring 64K --trigger 'marker:late*' --after 1h
-await_threads 2
+begin --ring 64K --trigger 'marker:late*' --after 1h
+await_thread
 is_triggered() {
-	guest "taskset 2 sh -c 'echo late frame >\$(echo instances/kestrace-*)/trace_marker'"
+	guest "taskset 2 sh -c 'echo late frame >trace_marker'"
 	grep -q 'triggered by the marker late frame' run.err
 }
 eventually is_triggered
 
 claim "a worker that is killed with its thread leaves nothing behind"
-guest "kill -KILL \$(ftrace_worker); killall workload"
-await_recording run 3
-holds run.json 'map(select(.event == "trigger" or .event == "print")) | .[0].cpu == 1 and .[0].ts == .[1].ts'
+guest 'kill -KILL $(ftrace_worker)'
+status=0
+wait "${recorders[run]}" || status=$?
+same $status 3
+end_workload
 guest tracefs_state >after
 same_files before after

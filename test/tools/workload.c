@@ -4,10 +4,10 @@
  *   workload seek COUNT   stops itself; once continued, calls lseek(77, N, NOISE) for each N
  *   workload count COUNT  the same, at once
  *   workload hop COUNT    the same, on CPU N / 1000 % 2
- *   workload pair COUNT   stops itself; then on CPUs 0 and 1 at once, calls lseek(77, N, CPU) for each N
- *   workload names        forks, renames, execs, starts a thread, and uses one pid twice
- *   workload threads      stops itself; then a thread from before, a new one and a child each seek
- *   workload sockets      talks to itself over TCP and UDP
+ *   workload pair COUNT   stops itself; then on CPUs 0 and 1 at once, writes the long marker "CPU N ..." for
+ * each N workload names        forks, renames, execs, starts a thread, and uses one pid twice workload
+ * threads      stops itself; then a thread from before, a new one and a child each seek workload sockets
+ * talks to itself over TCP and UDP
  */
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -24,7 +24,8 @@
 
 enum {
 	CLOSED_FD = 77,
-	BLOCK = 1000
+	BLOCK = 1000,
+	MARKER_BYTES = 900,
 };
 
 /* Plain lseek() is another system call on 32-bit ARM. */
@@ -58,10 +59,16 @@ static void run_seeks(uint64_t count, bool hops)
 
 static void run_pair(uint64_t count)
 {
+	KES_AUTO(fd) int fd = open("/sys/kernel/tracing/trace_marker", O_WRONLY | O_CLOEXEC);
 	const uint32_t cpu = fork() == 0;
 	move_to(cpu);
-	for (uint32_t number = 0; number < count; number++)
-		seek(number, cpu);
+	char text[MARKER_BYTES];
+	memset(text, '.', sizeof(text));
+	for (uint32_t number = 0; number < count; number++) {
+		text[snprintf(text, sizeof(text), "%u %u", cpu, number)] = ' ';
+		if (write(fd, text, sizeof(text)) < 0)
+			break;
+	}
 	wait(NULL);
 }
 
