@@ -85,7 +85,8 @@ static int read_share(const struct kes_ftrace_stream *stream, struct kes_page_pa
 			break;
 		}
 	}
-	if (turn->bytes > telling_bytes(buffer) && last_ns > first_ns) {
+	// A whole share tells too: pages of large events are far from full.
+	if ((turn->more || turn->bytes > telling_bytes(buffer)) && last_ns > first_ns) {
 		const uint64_t spent_ns = kes_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_cpu_ns;
 		turn->load_percent = (uint32_t)KES_MIN(spent_ns * 100 / (last_ns - first_ns), UINT64_C(100));
 	}
