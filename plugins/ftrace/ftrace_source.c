@@ -45,10 +45,23 @@ static int watch_streams(struct kes_ftrace *ftrace, kes_callback callback)
 	return 0;
 }
 
+static bool any_stream_is_readable(const struct kes_ftrace *ftrace)
+{
+	for (size_t i = 0; i < ftrace->streams.count; i++) {
+		struct pollfd probe = { .fd = ftrace->streams.at[i].fd, .events = POLLIN };
+		if (!ftrace->streams.at[i].thread && poll(&probe, 1, 0) > 0 && (probe.revents & POLLIN))
+			return true;
+	}
+	return false;
+}
+
 /* Older kernels poll as readable for a single event. Then the timer alone serves, until the next flush. */
 static int on_readable(void *context, struct kes_error *err)
 {
 	struct kes_ftrace *ftrace = context;
+	// Streams that woke us together were all drained by the first call.
+	if (!any_stream_is_readable(ftrace))
+		return 0;
 	struct kes_drain_result result;
 	KES_TRY(collect(ftrace, &result, err));
 	if (!kes_stream_repays_waking(&ftrace->buffers[KES_BUFFER_INSTANCE], result.bytes))
