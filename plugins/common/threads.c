@@ -73,8 +73,7 @@ int kes_pids_check(const uint32_t *pids, size_t count, struct kes_error *err)
 		char path[32];
 		snprintf(path, sizeof(path), "/proc/%u", pids[i]);
 		if (access(path, F_OK) < 0)
-			return kes_fail(err, -ESRCH, "no process or thread on the device has the pid %u",
-					pids[i]);
+			return kes_fail(err, -ESRCH, "the device has no process or thread %u", pids[i]);
 	}
 	return 0;
 }

@@ -1,6 +1,4 @@
 /* Whose events are recorded: chosen pids or names, and never the function calls of our own processes. */
-#include <fnmatch.h>
-
 #include "common/threads.h"
 #include "ftrace/ftrace.h"
 
@@ -74,27 +72,7 @@ static bool is_chosen(const Kestrace__FtraceConfig *config, const struct kes_thr
 	for (size_t i = 0; i < config->n_pids; i++)
 		if (config->pids[i] == thread->pid || config->pids[i] == thread->tgid)
 			return true;
-	for (size_t i = 0; i < config->n_comms; i++) {
-		const char *name = config->comms[i];
-		if (is_glob(name) ? fnmatch(name, thread->name, 0) == 0
-				  : strncmp(name, thread->name, KES_COMM_SIZE - 1) == 0)
-			return true;
-	}
-	return false;
-}
-
-static int check_pids_exist(const Kestrace__FtraceConfig *config, const struct kes_threads *threads,
-			    struct kes_error *err)
-{
-	for (size_t i = 0; i < config->n_pids; i++) {
-		size_t j = 0;
-		while (j < threads->count && threads->at[j].pid != config->pids[i])
-			j++;
-		if (j == threads->count)
-			return kes_fail(err, -ESRCH, "the device has no process or thread %u",
-					config->pids[i]);
-	}
-	return 0;
+	return kes_name_is_among(thread->name, config->comms, config->n_comms);
 }
 
 static int list_pids(const struct kes_ftrace *ftrace, struct kes_buf *chosen, struct kes_buf *ours,
@@ -102,8 +80,6 @@ static int list_pids(const struct kes_ftrace *ftrace, struct kes_buf *chosen, st
 {
 	KES_AUTO(threads) struct kes_threads threads = { 0 };
 	KES_TRY(kes_threads_scan(&threads, err));
-	if (!chosen->size)
-		KES_TRY(check_pids_exist(ftrace->config, &threads, err));
 	chosen->size = ours->size = 0;
 	for (size_t i = 0; i < threads.count; i++) {
 		if (is_chosen(ftrace->config, &threads.at[i]) ||
@@ -135,6 +111,7 @@ int kes_ftrace_filter_tasks(struct kes_ftrace *ftrace, struct kes_error *err)
 				       *tracer = ftrace->tracer_buffer;
 	if (!chooses_pids(ftrace) && !tracer)
 		return 0;
+	KES_TRY(kes_pids_check(config->pids, config->n_pids, err));
 	KES_AUTO(buf) struct kes_buf chosen = { 0 }, ours = { 0 };
 	KES_TRY(list_pids(ftrace, &chosen, &ours, err));
 	if (config->n_comms && !chosen.size)
