@@ -8,7 +8,6 @@
 #include "common/emit.h"
 
 enum {
-
 	// _stext is near the top of kallsyms; on x86 the per-CPU symbols come first.
 	STEXT_WITHIN_BYTES = 128 << 10,
 };

@@ -2,7 +2,8 @@
  * A thread that reads and packs one busy stream, for as long as it stays busy.
  *
  * Only the worker's own thread may call the host. So this one posts what it finds through a socket pair, and
- * the two share nothing that changes. A full socket holds it back, as a full spool does the worker.
+ * the two share nothing that changes but the flag that a trigger has fired. A full socket holds it back, as a
+ * full spool does the worker.
  */
 #pragma once
 
