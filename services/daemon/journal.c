@@ -27,8 +27,13 @@ static int append(struct kes_journal *journal, const Kestrace__UndoRecord *recor
 	kes_message_pack(&record->base, &bytes);
 	KES_TRY(kes_buf_check(&bytes, err));
 	kes_store(bytes.data, 4, false, bytes.size - 4);
-	errno = -kes_fd_write_all(journal->fd, bytes.data, bytes.size);
-	return errno ? kes_fail_errno(err, "write the undo journal %s", kes_buf_text(&journal->path)) : 0;
+	// Half a record, left by a full disk or a death, would hide all that follows it.
+	if (ftruncate(journal->fd, (off_t)journal->size) == 0)
+		errno = -kes_fd_write_all(journal->fd, bytes.data, bytes.size);
+	if (errno)
+		return kes_fail_errno(err, "write the undo journal %s", kes_buf_text(&journal->path));
+	journal->size += bytes.size;
+	return 0;
 }
 
 /* False if someone else holds the file, or has finished and removed it. */
@@ -75,7 +80,7 @@ int kes_journal_note(struct kes_journal *journal, enum kes_undo_kind kind, const
 {
 	if (kind < KES_UNDO_WRITE || kind > KES_UNDO_RMDIR || !path || path[0] != '/')
 		return kes_fail(err, -EINVAL, "an undo step needs a known kind and an absolute path");
-	if (journal->fd < 0)
+	if (!journal->size)
 		KES_TRY(create(journal, err));
 	Kestrace__UndoRecord record = KESTRACE__UNDO_RECORD__INIT;
 	KES_SET(&record, kind, kind);
@@ -131,6 +136,17 @@ static bool in_same_folder(const char *a, const char *b)
 	return strrchr(b, '/') - b == size && strncmp(a, b, (size_t)size) == 0;
 }
 
+static void release(struct kes_journal *journal)
+{
+	for (size_t i = 0; i < journal->steps.count; i++) {
+		free(journal->steps.at[i].path);
+		free(journal->steps.at[i].text);
+	}
+	kes_close(&journal->fd);
+	kes_buf_free(&journal->path);
+	KES_VEC_FREE(&journal->steps);
+}
+
 int kes_journal_finish(struct kes_journal *journal, struct kes_error *err)
 {
 	int result = 0;
@@ -152,15 +168,9 @@ int kes_journal_finish(struct kes_journal *journal, struct kes_error *err)
 			busy = step->path;
 		all_done = all_done && step->done;
 	}
-	for (size_t i = 0; i < journal->steps.count; i++) {
-		free(journal->steps.at[i].path);
-		free(journal->steps.at[i].text);
-	}
 	if (journal->fd >= 0 && all_done)
 		unlink(kes_buf_text(&journal->path));
-	kes_close(&journal->fd);
-	kes_buf_free(&journal->path);
-	KES_VEC_FREE(&journal->steps);
+	release(journal);
 	return result;
 }
 
@@ -180,12 +190,27 @@ static int load(struct kes_journal *journal, struct kes_error *err)
 			packed ? kestrace__undo_record__unpack(NULL, size, packed) : NULL;
 		if (!record || (record->boot_id && strcmp(record->boot_id, device.boot_id) != 0))
 			break;
+		journal->size = bytes.size - cur.left;
 		if (record->path && record->path[0] == '/')
 			KES_TRY(remember(journal, record, err));
 		else if (record->has_done && record->done < journal->steps.count)
 			journal->steps.at[record->done].done = true;
 	}
 	return 0;
+}
+
+static void replay(struct kes_journal *journal)
+{
+	struct kes_error err;
+	if (load(journal, &err) < 0) {
+		kes_log("%s; its changes are not undone yet", err.text);
+		return;
+	}
+	const bool had_steps = journal->steps.count > 0;
+	if (kes_journal_finish(journal, &err) < 0)
+		kes_log("%s", err.text);
+	else if (had_steps)
+		kes_log("undid what an earlier source left behind");
 }
 
 void kes_journal_recover(const char *state_dir)
@@ -200,14 +225,8 @@ void kes_journal_recover(const char *state_dir)
 		struct kes_journal journal = KES_JOURNAL_INIT(state_dir);
 		kes_buf_printf(&journal.path, "%s/%s", state_dir, names.at[i]);
 		journal.fd = open(kes_buf_text(&journal.path), O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW);
-		if (journal.fd < 0 || !lock(journal.fd))
-			kes_close(&journal.fd);
-		else if (load(&journal, &err) < 0)
-			kes_log("%s", err.text);
-		const bool had_steps = journal.steps.count > 0;
-		if (kes_journal_finish(&journal, &err) < 0)
-			kes_log("%s", err.text);
-		else if (had_steps)
-			kes_log("undid what an earlier source left behind");
+		if (journal.fd >= 0 && lock(journal.fd))
+			replay(&journal);
+		release(&journal);
 	}
 }

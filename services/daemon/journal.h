@@ -20,6 +20,7 @@ struct kes_journal {
 	const char *state_dir;
 	int fd;
 	struct kes_buf path;
+	size_t size;  // of the file's whole records
 	KES_VEC(struct kes_undo_step) steps;
 };
 

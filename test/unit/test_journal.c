@@ -1,5 +1,7 @@
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -99,6 +101,48 @@ TEST(a_journal_from_another_boot_is_only_removed)
 	expect_no_journal_left(&scene);
 }
 
-RUN_TESTS(T(a_held_journal_is_left_alone_and_its_owner_undoes_it_last_first),
+TEST(a_step_that_did_not_fit_on_the_disk_hides_no_later_one)
+{
+	struct kes_error err;
+	struct scene scene;
+	set_up(&scene);
+	struct rlimit usual;
+	assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
+	const struct rlimit full = { (rlim_t)lseek(scene.journal.fd, 0, SEEK_END) + 6, usual.rlim_max };
+	signal(SIGXFSZ, SIG_IGN);
+	assert_int_equal(setrlimit(RLIMIT_FSIZE, &full), 0);
+	const int result = kes_journal_note(&scene.journal, KES_UNDO_APPEND, scene.setting, "?", &err);
+	assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
+	assert_int_equal(result, -EFBIG);
+
+	char made[64];
+	snprintf(made, sizeof(made), "%s/instance", scene.folder);
+	assert_int_equal(kes_journal_note(&scene.journal, KES_UNDO_RMDIR, made, NULL, &err), 3);
+	assert_int_equal(mkdir(made, 0700), 0);
+	abandon(&scene);
+	kes_journal_recover(scene.folder);
+	expect_setting(&scene, "old+");
+	expect_no_journal_left(&scene);
+}
+
+TEST(a_journal_that_cannot_be_read_stays_for_another_try)
+{
+	struct scene scene;
+	set_up(&scene);
+	KES_AUTO(fd) int fd = open(kes_buf_text(&scene.journal.path), O_WRONLY);
+	const off_t size = lseek(fd, 0, SEEK_END);
+	abandon(&scene);
+	assert_int_equal(ftruncate(fd, 17 << 20), 0);  // over the limit
+	kes_journal_recover(scene.folder);
+	expect_setting(&scene, "new");
+	assert_int_equal(ftruncate(fd, size), 0);
+	kes_journal_recover(scene.folder);
+	expect_setting(&scene, "old+");
+	expect_no_journal_left(&scene);
+}
+
+RUN_TESTS(T(a_journal_that_cannot_be_read_stays_for_another_try),
+	  T(a_step_that_did_not_fit_on_the_disk_hides_no_later_one),
+	  T(a_held_journal_is_left_alone_and_its_owner_undoes_it_last_first),
 	  T(a_dead_workers_journal_is_replayed_even_with_a_torn_last_record),
 	  T(a_step_that_was_carried_out_is_not_replayed), T(a_journal_from_another_boot_is_only_removed))
