@@ -162,9 +162,10 @@ static int place_agent(const Kestrace__SessionConfig *config, struct kes_error *
 					config->agent_cpus);
 	}
 	const struct sched_param fifo = { .sched_priority = config->agent_priority };
+	const int niceness = getpriority(PRIO_PROCESS, 0) - config->agent_priority;
 	if (config->agent_priority > 0
 		    ? sched_setscheduler(0, SCHED_FIFO, &fifo) < 0
-		    : config->agent_priority < 0 && setpriority(PRIO_PROCESS, 0, -config->agent_priority) < 0)
+		    : config->agent_priority < 0 && setpriority(PRIO_PROCESS, 0, niceness) < 0)
 		return kes_fail_errno(err, "set agent_priority %d", config->agent_priority);
 	return 0;
 }

@@ -37,6 +37,12 @@ exits 0 '' "${record[@]}" --agent-priority -5 -- \
 	sh -c 'cat setting; echo; nice; grep -E "^Sig(Blk|Ign)" /proc/self/status | cut -f2 | cut -c10-'
 same "$(xargs <out)" "changed $(nice) 0000000 0000000"
 
+claim "a negative priority makes the agent that much nicer than it was"
+# shellcheck disable=SC2016
+exits 0 '' kestrace record "exec:nice -n 7 kestraced --stdio --plugin-dir '$TOOLS/plugins' --state-dir state" \
+	--no-symbols -c config -o niced.kes --agent-priority -5 -- sh -c 'cut -d" " -f19 /proc/$PPID/stat'
+same "$(cat out)" "$(nice -n 12 nice)"
+
 claim "a program that is missing fails the start, and the earlier capture stays"
 cp run.kes earlier.kes
 exits 1 'no program "no-such-program"' "${record[@]}" -- no-such-program
