@@ -82,6 +82,15 @@ bool kes_file_is_same(const char *a, const char *b)
 	       first.st_ino == second.st_ino;
 }
 
+void kes_fd_reserve_standard(void)
+{
+	int fd;
+	do
+		fd = open("/", O_PATH);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	kes_close(&fd);
+}
+
 int kes_fd_write_all(int fd, const void *bytes, size_t size)
 {
 	for (const uint8_t *at = bytes; size;) {

@@ -26,6 +26,12 @@ bool kes_file_is_same(const char *a, const char *b);
 /** Returns the descriptor of a new file under $TMPDIR that has no name. */
 int kes_file_temporary(struct kes_error *err);
 
+/**
+ * For the start of main(). Each standard descriptor that is closed gets a stand-in, opened with O_PATH, so
+ * that reads and writes still fail but no file or socket takes its number.
+ */
+void kes_fd_reserve_standard(void);
+
 /** Writes every byte, waiting if @fd is non-blocking. Returns 0 or -errno. */
 int kes_fd_write_all(int fd, const void *bytes, size_t size);
 

@@ -163,6 +163,7 @@ static int run(const char *const given[OPTION_COUNT], struct kes_address *addres
 
 int main(int argc, char **argv)
 {
+	kes_fd_reserve_standard();
 	prctl(PR_SET_NAME, KES_AGENT_COMM);
 	// `killall -USR1 kestraced` is meant for the sessions, which block it and so still get it.
 	signal(SIGUSR1, SIG_IGN);

@@ -102,8 +102,9 @@ int kes_stdio_serve(const struct kes_daemon *daemon, struct kes_error *err)
 {
 	struct stream streams[2] = { { 0 } };
 	for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++) {
-		if ((streams[fd].flags = fcntl(fd, F_GETFL)) < 0)
-			return kes_fail_errno(err, "--stdio needs standard input and output");
+		streams[fd].flags = fcntl(fd, F_GETFL);
+		if (streams[fd].flags < 0 || (streams[fd].flags & O_PATH))
+			return kes_fail(err, -EBADF, "--stdio needs standard input and output");
 		streams[fd].is_terminal = tcgetattr(fd, &streams[fd].terminal) == 0;
 	}
 	KES_AUTO(fd) int signals = kes_signals_open(err);

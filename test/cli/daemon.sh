@@ -125,3 +125,15 @@ claim "with no host, it records into a file"
 exits 0 'warning: mind the' kestraced --plugin-dir "$TOOLS/plugins" --state-dir state -c config -o own.kes
 kestrace report --json own.kes >events
 numbered events 500
+
+claim "with its standard streams closed, it logs into no capture, and still finds its plugins"
+alone=(kestraced --plugin-dir "$TOOLS/plugins" --state-dir state -c config)
+"${alone[@]}" -o quiet.kes 2>&-
+"${alone[@]}" -o closed.kes <&- >&- 2>&-
+for file in quiet.kes closed.kes; do
+	exits 0 '' kestrace report --json $file
+	numbered out 500
+done
+without_output() { "$@" >&-; }
+exits 3 'Bad file descriptor' without_output "${alone[@]}" -o -
+exits 1 'needs standard input and output' without_output kestraced --stdio --state-dir state
