@@ -141,7 +141,8 @@ int kes_dir_list(int dir, const char *path, enum kes_dir_filter filter, struct k
 	kes_take_fd(&fd);
 
 	for (const struct dirent *entry; (entry = readdir(folder));) {
-		if (entry->d_name[0] == '.' || (filter == KES_DIR_FOLDERS && !is_folder(folder, entry)))
+		if ((entry->d_name[0] == '.' && filter != KES_DIR_WITH_HIDDEN) ||
+		    (filter == KES_DIR_FOLDERS && !is_folder(folder, entry)))
 			continue;
 		if (!kes_strings_add(out, entry->d_name))
 			return kes_fail_memory(err);

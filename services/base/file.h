@@ -40,9 +40,10 @@ int64_t kes_fd_read_at(int fd, uint64_t offset, uint8_t *bytes, size_t size);
 
 enum kes_dir_filter {
 	KES_DIR_ALL,
-	KES_DIR_FOLDERS
+	KES_DIR_FOLDERS,
+	KES_DIR_WITH_HIDDEN,  // also those that start with a dot, "." and ".." among them
 };
 
-/** Appends the sorted names in a folder, but for those that start with a dot. */
+/** Appends the sorted names in a folder, as a rule without those that start with a dot. */
 int kes_dir_list(int dir, const char *path, enum kes_dir_filter filter, struct kes_strings *out,
 		 struct kes_error *err);

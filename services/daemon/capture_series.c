@@ -40,7 +40,7 @@ static uint64_t sweep(const struct kes_capture_series *series, uint64_t least)
 	KES_AUTO(strings) struct kes_strings names = { 0 };
 	struct kes_error ignored;
 	kes_buf_printf(&path, "%.*s.", KES_STR_ARG(parts.folder));
-	kes_dir_list(AT_FDCWD, kes_buf_text(&path), KES_DIR_ALL, &names, &ignored);
+	kes_dir_list(AT_FDCWD, kes_buf_text(&path), KES_DIR_WITH_HIDDEN, &names, &ignored);
 	uint64_t highest = 0;
 	for (size_t i = 0; i < names.count; i++) {
 		const struct kes_str name = kes_str_of(names.at[i]);

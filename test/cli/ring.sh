@@ -136,5 +136,12 @@ touch 'a b'/run.{1.kes,000001.kes.old,kes}
 kept=('a b'/run.??????.kes)
 [[ ${#kept[@]} = 2 && ${kept[0]} > ${files[-1]} ]] || fail "it kept ${kept[*]}"
 ls 'a b'/run.{1.kes,000001.kes.old,kes}
+claim "so does a series whose name starts with a dot"
+mkdir hidden
+"${alone[@]}" -o hidden/.run.kes --rotate-size 1G
+"${alone[@]}" -o hidden/.run.kes --rotate-size 1G --rotate-count 1
+same "$(ls -A hidden)" .run.000002.kes
+
+claim "rotation's flags are checked"
 exits 2 'goes with --rotate-size' "${alone[@]}" -o x.kes --rotate-count 2
 exits 2 'from 16K on' "${alone[@]}" -o x.kes --rotate-size 1
