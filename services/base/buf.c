@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/proto_writer.h"
 #include "base/scope.h"
 #include "base/vec.h"
 
@@ -143,11 +144,7 @@ void kes_buf_add_hex(struct kes_buf *buf, uint64_t value, size_t width)
 void kes_buf_add_varint(struct kes_buf *buf, uint64_t value)
 {
 	uint8_t bytes[10];
-	size_t count = 0;
-	for (; value >= 0x80; value >>= 7)
-		bytes[count++] = (uint8_t)(value | 0x80);
-	bytes[count++] = (uint8_t)value;
-	kes_buf_add(buf, bytes, count);
+	kes_buf_add(buf, bytes, (size_t)(kes_varint_store(bytes, value) - bytes));
 }
 
 const char *kes_buf_text(struct kes_buf *buf)

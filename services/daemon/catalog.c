@@ -5,6 +5,7 @@
 #include "daemon/child.h"
 #include "daemon/loader.h"
 #include "daemon/plugin.h"
+#include "daemon/reply.h"
 
 enum {
 	SILENCE_MS = 20000
@@ -34,10 +35,7 @@ static void report_finding(const struct kes_findings *findings, const char *kind
 	Kestrace__Response__Findings list = KESTRACE__RESPONSE__FINDINGS__INIT;
 	list.n_findings = 1;
 	list.findings = &only;
-	Kestrace__Response response = KESTRACE__RESPONSE__INIT;
-	response.kind_case = KESTRACE__RESPONSE__KIND_FINDINGS;
-	response.findings = &list;
-	kes_link_send_control(reporter->parent, &response.base);
+	kes_link_send_control(reporter->parent, &KES_RESPONSE(FINDINGS, findings, &list)->base);
 }
 
 static void inspect(struct kes_link *parent, const struct kes_source *source, int32_t question)
@@ -81,10 +79,7 @@ static void answer(struct kes_link *parent, const void *argument)
 		if (inquiry->question != KES_QUESTION_SOURCES)
 			inspect(parent, &plugin.sources[i], inquiry->question);
 	}
-	Kestrace__Response response = KESTRACE__RESPONSE__INIT;
-	response.kind_case = KESTRACE__RESPONSE__KIND_CAPABILITIES;
-	response.capabilities = &offered;
-	kes_link_send_control(parent, &response.base);
+	kes_link_send_control(parent, &KES_RESPONSE(CAPABILITIES, capabilities, &offered)->base);
 	kes_link_drain(parent, kes_now_ms() + SILENCE_MS);
 }
 

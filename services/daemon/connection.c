@@ -53,15 +53,10 @@ static int answer(const struct kes_daemon *daemon, struct kes_link *host, int32_
 	findings.n_findings = catalog.findings.count;
 	findings.findings = catalog.findings.at;
 
-	Kestrace__Response response = KESTRACE__RESPONSE__INIT;
-	if (question == KES_QUESTION_SOURCES) {
-		response.kind_case = KESTRACE__RESPONSE__KIND_CAPABILITIES;
-		response.capabilities = &capabilities;
-	} else {
-		response.kind_case = KESTRACE__RESPONSE__KIND_FINDINGS;
-		response.findings = &findings;
-	}
-	kes_link_send_control(host, &response.base);
+	if (question == KES_QUESTION_SOURCES)
+		kes_link_send_control(host, &KES_RESPONSE(CAPABILITIES, capabilities, &capabilities)->base);
+	else
+		kes_link_send_control(host, &KES_RESPONSE(FINDINGS, findings, &findings)->base);
 	return await_reading(host, err);
 }
 

@@ -152,11 +152,8 @@ static void warn(const struct kes_host *table, const char *text)
 {
 	Kestrace__Warning warning = KESTRACE__WARNING__INIT;
 	warning.text = kes_message_text(text);
-	Kestrace__Packet packet = KESTRACE__PACKET__INIT;
-	packet.kind_case = KESTRACE__PACKET__KIND_WARNING;
-	packet.warning = &warning;
 	KES_AUTO(buf) struct kes_buf bytes = { 0 };
-	kes_message_pack(&packet.base, &bytes);
+	kes_message_pack(&KES_PACKET(WARNING, warning, &warning)->base, &bytes);
 	const struct kes_state_label label = { .size = sizeof(label),
 					       .key = KES_STATE_KEY_WARNINGS,
 					       .time_ns = now_ns(table) };

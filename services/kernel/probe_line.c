@@ -129,7 +129,7 @@ int kes_probe_find_named(const struct kes_kallsyms *table, const char *module, c
 			const struct kes_ksym *symbol = &table->symbols.at[i];
 			const struct kes_str owner = kes_str_of(kes_ksym_module(table, symbol));
 			if (!symbol->size || (module && !kes_str_is(owner, module)) ||
-			    kes_str_is(owner, "bpf") || kes_str_starts(owner, "__builtin__") ||
+			    kes_kallsyms_is_generated(owner) ||
 			    !matches(pattern, kes_ksym_name(table, symbol), as_clone) ||
 			    (out->count && out->at[out->count - 1].function->address == symbol->address))
 				continue;

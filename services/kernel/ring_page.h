@@ -52,8 +52,7 @@ bool kes_page_open(const struct kes_page_layout *layout, const uint8_t *bytes, s
 enum kes_page_step {
 	KES_PAGE_RECORD,
 	KES_PAGE_END,
-	KES_PAGE_ZERO_TAIL,  // the length covered zeros after the last record, as some Android kernels have
-			     // it
+	KES_PAGE_ZERO_TAIL,  // the length covered zeros after the last record, as on some Android kernels
 	KES_PAGE_MALFORMED,  // the rest cannot be read
 };
 

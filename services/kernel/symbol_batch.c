@@ -60,11 +60,8 @@ int kes_symbol_batch_pack(const struct kes_kallsyms *table, uint32_t table_numbe
 	batch.n_modules = columns->module_count;
 	batch.modules = columns->modules;
 
-	Kestrace__Packet whole = KESTRACE__PACKET__INIT;
-	whole.kind_case = KESTRACE__PACKET__KIND_SYMBOL_BATCH;
-	whole.symbol_batch = &batch;
 	packet->size = 0;
-	kes_message_pack(&whole.base, packet);
+	kes_message_pack(&KES_PACKET(SYMBOL_BATCH, symbol_batch, &batch)->base, packet);
 	return kes_buf_check(packet, err);
 }
 

@@ -1,5 +1,5 @@
-/* changing LIBRARY: spends time in a library that it loads and unloads, in code that it writes, and in the
- * vDSO. */
+/* changing FIRST.so SECOND.so: spends time in two libraries that it loads and unloads, in code that it
+ * writes, and in the vDSO. */
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
