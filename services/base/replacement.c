@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/scope.h"
 
 int kes_replacement_open(struct kes_replacement *file, const char *path, uint32_t mode, struct kes_error *err)
@@ -16,7 +17,9 @@ int kes_replacement_open(struct kes_replacement *file, const char *path, uint32_
 	} else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
 		file->fd = open(path, O_WRONLY | O_CLOEXEC);
 	} else {
-		kes_buf_printf(&file->temporary, "%s.%d.part", kes_buf_text(&file->path), getpid());
+		// In a container every run has the same pid, and one that was killed has left its file.
+		kes_buf_printf(&file->temporary, "%s.%d-%x.part", kes_buf_text(&file->path), getpid(),
+			       (uint32_t)kes_clock_ns(CLOCK_REALTIME));
 		file->fd =
 			open(kes_buf_text(&file->temporary), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	}

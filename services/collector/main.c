@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/scope.h"
 #include "base/suggest.h"
 #include "collector/command.h"
@@ -47,6 +48,7 @@ static int run(const struct kes_command *command, char **words, size_t count)
 
 int main(int argc, char **argv)
 {
+	kes_fd_reserve_standard();
 	const bool wants_help = argc > 1 && (strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 ||
 					     strcmp(argv[1], "-h") == 0);
 	if (argc < 2 + wants_help) {

@@ -137,3 +137,9 @@ done
 without_output() { "$@" >&-; }
 exits 3 'Bad file descriptor' without_output "${alone[@]}" -o -
 exits 1 'needs standard input and output' without_output kestraced --stdio --state-dir state
+
+claim "nor does the collector mind a closed standard error"
+kestrace record "exec:kestraced --stdio --plugin-dir '$TOOLS/plugins' --state-dir state" --no-symbols -c config \
+	-o host.kes 2>&-
+exits 0 '' kestrace report --json host.kes
+numbered out 500

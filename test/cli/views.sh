@@ -76,3 +76,7 @@ exits 0 '' kestrace record -o x.svg --off-cpu --print-config
 lacks out 'cpu {'
 exits 0 '' kestrace record -o x.pftrace --print-config
 has out sched_switch
+
+claim "the file that a killed run with the same pid has left is no obstacle"
+# shellcheck disable=SC2016
+exits 0 '' sh -c ': >again.pftrace.$$.part; exec kestrace export "$0" -o again.pftrace' "$run"

@@ -47,12 +47,6 @@ static void save(struct seeds *seeds, const char *folder, struct kes_str bytes,
 				       kes_fd_write_all(fd, after_zero->at, after_zero->size) == 0));
 }
 
-static void add_sized(struct kes_test_page *file, size_t size_bytes, struct kes_str bytes)
-{
-	kes_test_page_word(file, size_bytes, bytes.size);
-	kes_buf_add_str(&file->bytes, bytes);
-}
-
 static void keep_packet(struct seeds *seeds, struct kes_frame frame, const Kestrace__Packet *packet)
 {
 	KES_AUTO(buf) struct kes_buf bytes = { 0 };
@@ -65,7 +59,7 @@ static void keep_packet(struct seeds *seeds, struct kes_frame frame, const Kestr
 	kes_test_page_word(&seeds->unsealed, 1, frame.frame_class);
 	kes_test_page_word(&seeds->unsealed, 1, frame.source);
 	kes_test_page_word(&seeds->unsealed, 8, frame.watermark_ns);
-	add_sized(&seeds->unsealed, 2, kes_buf_str(&seeds->writer.plain));
+	kes_test_page_sized(&seeds->unsealed, 2, kes_buf_str(&seeds->writer.plain));
 
 	struct kes_error err;
 	frame.sequence = ++seeds->sequence;
@@ -107,7 +101,7 @@ static void take_packet(struct seeds *seeds, const Kestrace__Packet *packet)
 		kes_buf_add(&seeds->formats.bytes, packet->ftrace_format->group,
 			    strlen(packet->ftrace_format->group) + 1);
 		kes_test_page_word(&seeds->formats, 4, 1);
-		add_sized(&seeds->formats, 8, kes_message_str(packet->ftrace_format->text));
+		kes_test_page_sized(&seeds->formats, 8, kes_message_str(packet->ftrace_format->text));
 		seeds->format_count++;
 	}
 	if (packet->kind_case == KESTRACE__PACKET__KIND_FTRACE_PAGES) {
@@ -125,15 +119,15 @@ static void save_trace_dat(struct seeds *seeds)
 	static const char start[] = "\027\010\104tracing6\0\0\4\0\020\0\0header_page";
 	KES_AUTO(test_page) struct kes_test_page file = { 0 };
 	kes_buf_add(&file.bytes, start, sizeof(start));
-	add_sized(&file, 8, kes_buf_str(&seeds->header_page));
+	kes_test_page_sized(&file, 8, kes_buf_str(&seeds->header_page));
 	kes_buf_add(&file.bytes, "header_event", sizeof("header_event"));
-	add_sized(&file, 8, kes_str_of("# compressed entry header\n"));
+	kes_test_page_sized(&file, 8, kes_str_of("# compressed entry header\n"));
 	kes_test_page_word(&file, 4, 0);
 	kes_test_page_word(&file, 4, seeds->format_count);
 	kes_buf_add_str(&file.bytes, kes_buf_str(&seeds->formats.bytes));
-	add_sized(&file, 4, kes_str_of("c0300000 T _stext\nc0400000 t f\t[m]\n"));
-	add_sized(&file, 4, kes_str_of("0xc0900000 : \"%d\\n\"\n"));
-	add_sized(&file, 8, kes_str_of("1 init\n"));
+	kes_test_page_sized(&file, 4, kes_str_of("c0300000 T _stext\nc0400000 t f\t[m]\n"));
+	kes_test_page_sized(&file, 4, kes_str_of("0xc0900000 : \"%d\\n\"\n"));
+	kes_test_page_sized(&file, 8, kes_str_of("1 init\n"));
 	kes_test_page_word(&file, 4, 1);
 	kes_buf_add(&file.bytes, "options  \0\0\0flyrecord", sizeof("options  \0\0\0flyrecord"));
 	const size_t offset = (file.bytes.size + 16 + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;

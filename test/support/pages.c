@@ -63,3 +63,9 @@ void kes_test_page_end(struct kes_test_page *page, uint64_t flags)
 	kes_store(page->bytes.data + 8, page->abi.long_size, page->abi.big_endian,
 		  (page->bytes.size - 8 - page->abi.long_size) | flags);
 }
+
+void kes_test_page_sized(struct kes_test_page *page, size_t size_bytes, struct kes_str bytes)
+{
+	kes_test_page_word(page, size_bytes, bytes.size);
+	kes_buf_add_str(&page->bytes, bytes);
+}

@@ -29,3 +29,6 @@ static inline void kes_auto_test_page(struct kes_test_page *page)
 {
 	kes_buf_free(&page->bytes);
 }
+
+/** Adds @bytes after their size, which takes @size_bytes. */
+void kes_test_page_sized(struct kes_test_page *page, size_t size_bytes, struct kes_str bytes);

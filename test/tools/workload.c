@@ -4,10 +4,10 @@
  *   workload seek COUNT   stops itself; once continued, calls lseek(77, N, NOISE) for each N
  *   workload count COUNT  the same, at once
  *   workload hop COUNT    the same, on CPU N / 1000 % 2
- *   workload pair COUNT   stops itself; then on CPUs 0 and 1 at once, writes the long marker "CPU N ..." for
- * each N workload names        forks, renames, execs, starts a thread, and uses one pid twice workload
- * threads      stops itself; then a thread from before, a new one and a child each seek workload sockets
- * talks to itself over TCP and UDP
+ *   workload pair COUNT   stops itself; then CPUs 0 and 1 each write the long markers "CPU N ..."
+ *   workload names        forks, renames, execs, starts a thread, and uses one pid twice
+ *   workload threads      stops itself; then a thread from before, a new one and a child each seek
+ *   workload sockets      talks to itself over TCP and UDP
  */
 #include <arpa/inet.h>
 #include <fcntl.h>

@@ -4,12 +4,6 @@
 #include "support/pages.h"
 #include "support/trace.h"
 
-static void add_sized(struct kes_test_page *file, size_t size_bytes, struct kes_str bytes)
-{
-	kes_test_page_word(file, size_bytes, bytes.size);
-	kes_buf_add_str(&file->bytes, bytes);
-}
-
 static void add_name(struct kes_test_page *file, const char *name)
 {
 	kes_buf_add(&file->bytes, name, strlen(name) + 1);
@@ -36,7 +30,7 @@ static uint64_t add_section(struct kes_test_page *file, uint16_t id, bool deflat
 	kes_test_page_word(file, 2, id);
 	kes_test_page_word(file, 2, id != 0);
 	kes_test_page_word(file, 4, 0);
-	add_sized(file, 8, kes_buf_str(deflate ? &packed.bytes : &content->bytes));
+	kes_test_page_sized(file, 8, kes_buf_str(deflate ? &packed.bytes : &content->bytes));
 	content->bytes.size = 0;
 	return offset;
 }
@@ -67,7 +61,7 @@ static void add_pages(struct kes_test_page *file, struct kes_test_page *options)
 	for (size_t i = 0; i < KES_COUNT(words); i++)
 		kes_test_page_word(&part, (size_t)words[i][0], words[i][1]);
 	kes_test_page_word(options, 2, 3);
-	add_sized(options, 4, kes_buf_str(&part.bytes));
+	kes_test_page_sized(options, 4, kes_buf_str(&part.bytes));
 }
 
 static void build(struct kes_test_page *file)
@@ -85,16 +79,16 @@ static void build(struct kes_test_page *file)
 
 	kes_test_header_page(file->abi, 4096, &header_page);
 	add_name(&part, "header_page");
-	add_sized(&part, 8, kes_buf_str(&header_page));
+	kes_test_page_sized(&part, 8, kes_buf_str(&header_page));
 	add_name(&part, "header_event");
-	add_sized(&part, 8, kes_str_of(""));
+	kes_test_page_sized(&part, 8, kes_str_of(""));
 	add_offset_option(&options, 16, add_section(file, 16, true, &part));
 	kes_test_page_word(&part, 4, 1);
 	add_name(&part, "test");
 	kes_test_page_word(&part, 4, 1);
-	add_sized(&part, 8, kes_str_of(kes_test_format));
+	kes_test_page_sized(&part, 8, kes_str_of(kes_test_format));
 	add_offset_option(&options, 18, add_section(file, 18, true, &part));
-	add_sized(&part, 8, kes_str_of("42 the task\n"));
+	kes_test_page_sized(&part, 8, kes_str_of("42 the task\n"));
 	add_offset_option(&options, 21, add_section(file, 21, true, &part));
 	add_pages(file, &options);
 	add_offset_option(&options, 0, 0);
