@@ -82,6 +82,15 @@ bool kes_file_is_same(const char *a, const char *b)
 	       first.st_ino == second.st_ino;
 }
 
+void kes_fd_reserve_standard(void)
+{
+	int fd;
+	do
+		fd = open("/", O_PATH);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	kes_close(&fd);
+}
+
 int kes_fd_write_all(int fd, const void *bytes, size_t size)
 {
 	for (const uint8_t *at = bytes; size;) {
@@ -132,7 +141,8 @@ int kes_dir_list(int dir, const char *path, enum kes_dir_filter filter, struct k
 	kes_take_fd(&fd);
 
 	for (const struct dirent *entry; (entry = readdir(folder));) {
-		if (entry->d_name[0] == '.' || (filter == KES_DIR_FOLDERS && !is_folder(folder, entry)))
+		if ((entry->d_name[0] == '.' && filter != KES_DIR_WITH_HIDDEN) ||
+		    (filter == KES_DIR_FOLDERS && !is_folder(folder, entry)))
 			continue;
 		if (!kes_strings_add(out, entry->d_name))
 			return kes_fail_memory(err);

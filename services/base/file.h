@@ -26,6 +26,12 @@ bool kes_file_is_same(const char *a, const char *b);
 /** Returns the descriptor of a new file under $TMPDIR that has no name. */
 int kes_file_temporary(struct kes_error *err);
 
+/**
+ * For the start of main(). Each standard descriptor that is closed gets a stand-in, opened with O_PATH, so
+ * that reads and writes still fail but no file or socket takes its number.
+ */
+void kes_fd_reserve_standard(void);
+
 /** Writes every byte, waiting if @fd is non-blocking. Returns 0 or -errno. */
 int kes_fd_write_all(int fd, const void *bytes, size_t size);
 
@@ -34,9 +40,10 @@ int64_t kes_fd_read_at(int fd, uint64_t offset, uint8_t *bytes, size_t size);
 
 enum kes_dir_filter {
 	KES_DIR_ALL,
-	KES_DIR_FOLDERS
+	KES_DIR_FOLDERS,
+	KES_DIR_WITH_HIDDEN,  // also those that start with a dot, "." and ".." among them
 };
 
-/** Appends the sorted names in a folder, but for those that start with a dot. */
+/** Appends the sorted names in a folder, as a rule without those that start with a dot. */
 int kes_dir_list(int dir, const char *path, enum kes_dir_filter filter, struct kes_strings *out,
 		 struct kes_error *err);
