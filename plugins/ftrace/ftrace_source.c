@@ -49,7 +49,7 @@ static bool any_stream_is_readable(const struct kes_ftrace *ftrace)
 {
 	for (size_t i = 0; i < ftrace->streams.count; i++) {
 		struct pollfd probe = { .fd = ftrace->streams.at[i].fd, .events = POLLIN };
-		if (!ftrace->streams.at[i].thread && poll(&probe, 1, 0) > 0 && (probe.revents & POLLIN))
+		if (!ftrace->streams.at[i].thread && poll(&probe, 1, 0) > 0)
 			return true;
 	}
 	return false;

@@ -9,22 +9,29 @@ enum {
 	TELLING_BYTES_MAX = 256 << 10,
 };
 
-/* Returns 1 and the page, whose bytes are at @room; or 0 if there is none for now. */
+enum finding {
+	FOUND_NOTHING,
+	FOUND_PAGE,
+	FOUND_OBSTACLE,  // one that passes; there may be pages behind it
+};
+
+/* Returns a finding. A page's bytes are at @room. */
 static int read_page(const struct kes_ftrace_stream *stream, const struct kes_page_layout *layout,
 		     uint8_t *room, struct kes_page *page, struct kes_error *err)
 {
 	const ssize_t size = read(stream->fd, room, layout->page_size);
-	// ENODEV is a CPU that has not come up yet; ENOMEM and EBUSY pass.
-	if (size == 0 || (size < 0 && (errno == EAGAIN || errno == EINTR || errno == ENODEV ||
-				       errno == ENOMEM || errno == EBUSY)))
-		return 0;
+	// ENODEV is a CPU that has not come up yet.
+	if (size == 0 || (size < 0 && (errno == EAGAIN || errno == ENODEV)))
+		return FOUND_NOTHING;
+	if (size < 0 && (errno == EINTR || errno == ENOMEM || errno == EBUSY))
+		return FOUND_OBSTACLE;
 	if (size < 0)
 		return kes_fail_errno(err, "read the buffer of CPU %u", stream->cpu);
 	if ((size_t)size != layout->page_size || !kes_page_open(layout, room, (size_t)size, page))
 		return kes_fail(err, -EBADMSG,
 				"CPU %u gave a page of %zd bytes that header_page does not describe",
 				stream->cpu, size);
-	return 1;
+	return FOUND_PAGE;
 }
 
 static int add_page(const struct kes_ftrace_stream *stream, const struct kes_ftrace_buffer *buffer,
@@ -67,7 +74,9 @@ static int read_share(const struct kes_ftrace_stream *stream, struct kes_page_pa
 		const int got =
 			read_page(stream, &buffer->layout, kes_page_packets_room(packets), &page, err);
 		KES_TRY(got);
-		if (!got)
+		if (got == FOUND_OBSTACLE)
+			turn->complete_until_ns = last_ns;
+		if (got != FOUND_PAGE)
 			break;
 		if (!turn->bytes) {
 			first_ns = page.time;

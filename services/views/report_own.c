@@ -27,7 +27,10 @@ void kes_report_add_own_text(struct kes_report *report, const struct kes_event *
 			kes_place_add_stack_lines(out, &place, &report->scratch);
 		}
 	} else if (event->kind->role == KES_ROLE_SAMPLE_GAP) {
-		kes_buf_printf(out, own.head.number ? "%" PRIu64 " samples lost" : "sampling paused",
+		kes_buf_printf(out,
+			       !own.head.number       ? "sampling paused"
+			       : own.head.number == 1 ? "1 sample lost"
+						      : "%" PRIu64 " samples lost",
 			       own.head.number);
 	} else {
 		const bool is_counter = event->kind->role == KES_ROLE_COUNTER;

@@ -5,7 +5,7 @@
 . "$(dirname "$0")/../support/guest.sh"
 
 # Long markers are cheap to write and dear to read, so they load a reader even under emulation.
-busy=("${board[@]}" --no-symbols -e markers --buffer-size 256K)
+busy=("${board[@]}" --no-symbols -e markers)
 
 # begin ARGUMENT...: a recording, and a workload that writes until tracing is off.
 begin() {
@@ -18,8 +18,8 @@ begin() {
 # Each look holds the worker up, so that its buffers overflow.
 await_thread() {
 	guest 'worker=$(ftrace_worker)
-		has_two() { kill -STOP $worker; sleep 0.1; kill -CONT $worker; sleep 0.1; grep -q "^Threads:.2" /proc/$worker/status; }
-		for _ in $(seq 200); do ! has_two || exit 0; done; exit 1'
+		has_two() { kill -STOP $worker; sleep 0.3; kill -CONT $worker; sleep 0.1; grep -q "^Threads:.2" /proc/$worker/status; }
+		for _ in $(seq 100); do ! has_two || exit 0; done; exit 1'
 }
 
 end_workload() {
@@ -28,8 +28,20 @@ end_workload() {
 
 guest 'echo 1 >events/oom/enable; echo 0 >events/oom/enable; tracefs_state' >before
 
+claim "buffers that wake the one reader together wake it again, long before the next flush"
+echo 'flush_interval_ms: 60000 ftrace { encoding: ZSTD }' >seldom
+start_recording run "${busy[@]}" -c seldom --buffer-size 256K
+guest 'worker=$(ftrace_worker)
+	drained() {
+		for _ in $(seq 200); do [ $(awk "/^entries/ { print \$2 }" per_cpu/cpu0/stats) -ge 180 ] || return 0; sleep 0.05; done
+		return 1
+	}
+	for _ in 1 2 3; do kill -STOP $worker; release $(held pair 200); kill -CONT $worker; drained || exit 1; done'
+stop_recording run
+holds run.json 'length == 1200 and all(.event == "print")'
+
 claim "a thread comes with the load, ends after it, comes again, and hands over all that it has at the stop"
-begin
+begin --buffer-size 256K
 await_thread
 guest 'killall -STOP workload; until_true grep -q "^Threads:.1" /proc/$(ftrace_worker)/status; killall -CONT workload'
 await_thread
@@ -46,7 +58,7 @@ kestrace report run.kes 2>/dev/null | awk '$1 ~ /^workload-/ {
 	END { print length(due), count, missing }' >counts
 same "$(cat counts)" "$(jq -r '"2 \(.events) \(.lost)"' info.json)"
 
-claim "a marker that the thread reads is a trigger"
+claim "a thread comes with the default buffer too, and a marker that it reads is a trigger"
 begin --ring 64K --trigger 'marker:late*' --after 1h
 await_thread
 is_triggered() {
