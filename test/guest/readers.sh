@@ -33,7 +33,7 @@ echo 'flush_interval_ms: 60000 ftrace { encoding: ZSTD }' >seldom
 start_recording run "${busy[@]}" -c seldom --buffer-size 256K
 guest 'worker=$(ftrace_worker)
 	drained() {
-		for _ in $(seq 200); do [ $(awk "/^entries/ { print \$2 }" per_cpu/cpu0/stats) -ge 180 ] || return 0; sleep 0.05; done
+		for _ in $(seq 200); do grep -q "^entries: [1-9]" per_cpu/cpu[01]/stats || return 0; sleep 0.05; done
 		return 1
 	}
 	for _ in 1 2 3; do kill -STOP $worker; release $(held pair 200); kill -CONT $worker; drained || exit 1; done'
