@@ -42,7 +42,7 @@ recorder() {
 		;;
 	trace-cmd) echo "trace-cmd record -o /tmp/run --compression zstd ${groups[*]/#/-e } ${*:2}" ;;
 	trace-cmd-raw) echo "trace-cmd record -o /tmp/run --compression none ${groups[*]/#/-e } ${*:2}" ;;
-	perf) echo "perf record -o /tmp/run -a --no-buildid $(printf -- '-e %s:\\* ' "${groups[@]}") ${*:2}" ;;
+	perf) echo "perf record -o /tmp/run -a --no-buildid $(printf -- '-e %s:\\* --exclude-perf ' "${groups[@]}") ${*:2}" ;;
 	esac
 }
 
