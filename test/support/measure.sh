@@ -16,10 +16,8 @@ measure() {
 	done | sort -n | awk 'NR == 3 { printf "%.2f s, %.0f MB", $1 / 1e6, $2 * 1.024 / 1000 }'
 }
 
-# cpu_seconds COMMAND...: the user and system time of the quickest of seven runs. Their output is dropped.
+# cpu_seconds COMMAND...: its user and system time. Its output is dropped.
 cpu_seconds() {
-	local run TIMEFORMAT='%3U %3S'
-	for run in 1 2 3 4 5 6 7; do
-		{ time "$@" >/dev/null 2>errors; } 2>&1 || fail "$*: $(cat errors)"
-	done | awk 'NR == 1 || $1 + $2 < best { best = $1 + $2 } END { print best }'
+	local TIMEFORMAT='%3U %3S'
+	{ { time "$@" >/dev/null 2>errors; } 2>&1 || fail "$*: $(cat errors)"; } | awk '{ print $1 + $2 }'
 }
