@@ -41,25 +41,17 @@ struct kes_reader_thread {
 	struct kes_buf body;
 };
 
-static int send_all(int fd, struct kes_str bytes, struct kes_error *err)
-{
-	while (bytes.size) {
-		const ssize_t put = send(fd, bytes.at, bytes.size, MSG_NOSIGNAL);
-		if (put < 0 && errno != EINTR)
-			return kes_fail_errno(err, "pass pages on");
-		bytes = kes_str_skip(bytes, put > 0 ? (size_t)put : 0);
-	}
-	return 0;
-}
-
+/* The daemon ignores SIGPIPE, so a worker that has hung up shows as a failure. */
 static int post(const struct kes_page_sink *sink, enum letter_kind kind,
 		const struct kes_page_packet *contents, struct kes_error *err)
 {
 	const int fd = ((const struct kes_reader_thread *)sink)->readers_end;
 	const struct letter letter = { kind, (uint32_t)contents->bytes.size, contents->first_ns,
 				       contents->last_ns };
-	KES_TRY(send_all(fd, (struct kes_str){ (const char *)&letter, sizeof(letter) }, err));
-	return send_all(fd, contents->bytes, err);
+	errno = -kes_fd_write_all(fd, &letter, sizeof(letter));
+	if (!errno)
+		errno = -kes_fd_write_all(fd, contents->bytes.at, contents->bytes.size);
+	return errno ? kes_fail_errno(err, "pass pages on") : 0;
 }
 
 static int post_packet(const struct kes_page_sink *sink, const struct kes_page_packet *packet,
