@@ -54,6 +54,11 @@ struct kes_event_kind {
 	const struct kes_probe_site *sites[2];  // if this is the one that is shown; a call has two
 };
 
+static inline bool kes_kind_is_stack(const struct kes_event_kind *kind)
+{
+	return kind->role == KES_ROLE_KERNEL_STACK || kind->role == KES_ROLE_USER_STACK;
+}
+
 static inline bool kes_kind_is_own(const struct kes_event_kind *kind)
 {
 	return kind->role >= KES_ROLE_SAMPLE;

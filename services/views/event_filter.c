@@ -7,7 +7,8 @@
 enum verdict {
 	UNDECIDED,
 	SHOWN,
-	HIDDEN
+	NOT_NAMED,
+	UNWANTED,
 };
 
 static void name_of(const struct kes_event_kind *kind, char name[256])
@@ -71,15 +72,21 @@ static uint8_t *slot(struct kes_buf *table, size_t index)
 	return index < table->size ? &table->data[index] : NULL;
 }
 
-static bool shows_kind(struct kes_event_filter *filter, const struct kes_event_kind *kind)
+static enum verdict verdict_of(struct kes_event_filter *filter, const struct kes_event_kind *kind)
 {
 	const bool chooses = filter->events.count || filter->unwanted_events.count;
 	uint8_t *verdict = chooses ? slot(&filter->verdicts, kind->index) : NULL;
-	if (verdict && *verdict == UNDECIDED) {
-		const bool is_named = !filter->events.count || any_matches(&filter->events, kind);
-		*verdict = is_named && !any_matches(&filter->unwanted_events, kind) ? SHOWN : HIDDEN;
+	if (!verdict)
+		return SHOWN;
+	if (*verdict == UNDECIDED) {
+		// With only a `!`, a stack must not pass by its own kind: its event may be hidden.
+		const bool is_named =
+			filter->events.count ? any_matches(&filter->events, kind) : !kes_kind_is_stack(kind);
+		*verdict = any_matches(&filter->unwanted_events, kind) ? UNWANTED
+			   : is_named                                  ? SHOWN
+								       : NOT_NAMED;
 	}
-	return !verdict || *verdict == SHOWN;
+	return (enum verdict) * verdict;
 }
 
 bool kes_event_filter_has_task(const struct kes_event_filter *filter, struct kes_trace *trace, uint32_t pid,
@@ -121,12 +128,10 @@ bool kes_event_filter_shows(struct kes_event_filter *filter, struct kes_trace *t
 		return in_view;
 	uint8_t *last_shown =
 		slot(&filter->last_shown, event->stream->index * KES_EVENT_LEVELS + kes_event_level(event));
-	const bool shown = in_view && shows_kind(filter, event->kind) && shows_task(filter, trace, event);
-	// With only a `!`, every stack would pass by its own kind, that of a hidden event too.
-	if (event->kind->role == KES_ROLE_KERNEL_STACK || event->kind->role == KES_ROLE_USER_STACK)
-		return !any_matches(&filter->unwanted_events, event->kind) &&
-		       ((shown && (filter->events.count || !filter->unwanted_events.count)) ||
-			(last_shown && *last_shown));
+	const enum verdict verdict = verdict_of(filter, event->kind);
+	const bool shown = in_view && verdict == SHOWN && shows_task(filter, trace, event);
+	if (kes_kind_is_stack(event->kind))
+		return shown || (verdict != UNWANTED && last_shown && *last_shown);
 	if (last_shown)
 		*last_shown = shown;
 	return shown;

@@ -13,7 +13,7 @@ struct kes_event_filter {
 	struct kes_cpu_list cpus;
 	uint64_t from, to;
 
-	struct kes_buf verdicts;    // for each kind: not yet known, shown or hidden
+	struct kes_buf verdicts;    // for each kind: not yet known, shown, or why not
 	struct kes_buf last_shown;  // for each stream and level: whether its last event was
 };
 

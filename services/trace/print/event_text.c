@@ -10,18 +10,13 @@ static const struct kes_print_fmt *compiled(const struct kes_event *event)
 	return kind->compiled;
 }
 
-static bool is_stack(const struct kes_event *event)
-{
-	return event->kind->role == KES_ROLE_KERNEL_STACK || event->kind->role == KES_ROLE_USER_STACK;
-}
-
 bool kes_event_field_is_address(const struct kes_event *event, const struct kes_field *field)
 {
 	if (event->kind->role == KES_ROLE_PROBE && kes_str_starts(kes_str_of(field->name), "__probe_"))
 		return true;
 	if (event->kind->sites[0])
 		return field->is_pointer;
-	if (is_stack(event))
+	if (kes_kind_is_stack(event->kind))
 		return field->shape == KES_FIELD_ARRAY;
 	return compiled(event) ? kes_print_fmt_is_address(compiled(event), field) : field->is_pointer;
 }
@@ -31,7 +26,7 @@ bool kes_event_elements(const struct kes_event *event, const struct kes_field *f
 	if (!kes_event_has(event, field) || !kes_field_bytes(field, &event->record, out))
 		return false;
 	size_t count = out->size / field->element_size;
-	if (is_stack(event) && field->shape == KES_FIELD_ARRAY) {
+	if (kes_kind_is_stack(event->kind) && field->shape == KES_FIELD_ARRAY) {
 		uint64_t stated;
 		if (kes_field_number(kes_event_field(event, "size"), &event->record, &stated) && stated)
 			count = (size_t)KES_MIN(count, stated);
