@@ -171,6 +171,9 @@ struct kes_host {
 	 * The source's take_frame_rules() gets the answer, if a workstation is connected and has the file.
 	 */
 	void (*want_frame_rules)(const struct kes_host *host, const uint8_t *request, size_t size);
+
+	/** Sets a variable in the environment of the session's command, if it has one. Only prepare() may. */
+	int (*set_command_variable)(const struct kes_host *host, const char *name, const char *value);
 };
 
 #define KES_HOST_HAS(host, service) ((host)->size > offsetof(struct kes_host, service))

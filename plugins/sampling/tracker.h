@@ -11,6 +11,7 @@ enum kes_tracker_owner {
 	KES_TRACKER_OF_CPU,
 	KES_TRACKER_OF_EVENTS,
 	KES_TRACKER_OF_FAULTS,
+	KES_TRACKER_OF_HEAP,
 };
 
 struct kes_tracker_setup {

@@ -1,0 +1,92 @@
+/*
+ * The live blocks and the totals of each heap, by site. A site is a stack that allocates. The ledger sends
+ * each site once, and then only its figures, so the link carries what has changed and not each call.
+ */
+#pragma once
+
+#include "heap.pb-c.h"
+#include "sampling/tracker.h"
+
+struct kes_ledger;
+struct kes_heap;
+struct kes_heap_site;
+
+/** One sampled block. Its holder keeps it until it has given it to kes_ledger_release(). */
+struct kes_heap_block {
+	struct kes_heap_site *site;
+	uint64_t bytes;  // that it stands for
+	float blocks;    // the same: 1 over the chance that it had of being sampled
+};
+
+struct kes_heap_origin {
+	uint32_t pid;
+	uint64_t since_ns;
+	bool is_from_start;
+	Kestrace__HeapMethod method;
+};
+
+/** A call that has allocated, with the thread's state at that time. */
+struct kes_heap_call {
+	uint64_t time_ns;
+	uint64_t size;
+	double chance;  // that it had of being sampled
+	bool is_mapping;
+	bool is_in_hook;  // the innermost frames are those of the hook, and are left out
+	const struct kes_registers *registers;
+	struct kes_str stack;  // a copy, from the stack pointer up
+	bool is_cut;           // the stack goes on beyond that copy
+};
+
+/** @tracker unwinds for it, and must outlive it. Null when memory is out. */
+struct kes_ledger *kes_ledger_new(struct kes_tracker *tracker);
+
+/** Every block must have been released. */
+void kes_ledger_free(struct kes_ledger *ledger);
+
+/** Starts an empty heap. Null when memory is out. */
+struct kes_heap *kes_ledger_open_heap(struct kes_ledger *ledger, struct kes_heap_origin origin);
+
+/**
+ * Unwinds the call's stack, and counts its block. The tracker must have read its records up to the call's
+ * time, and no further.
+ */
+int kes_ledger_allocate(struct kes_ledger *ledger, struct kes_heap *heap, const struct kes_heap_call *call,
+			struct kes_heap_block *out, struct kes_error *err);
+
+/** Counts the block as freed. If its heap has been closed, this only lets go of it. */
+void kes_ledger_release(struct kes_heap_block *block);
+
+/** Counts so many bytes of a mapping, fewer than it has, as freed. */
+void kes_ledger_shrink(struct kes_heap_block *block, uint64_t bytes);
+
+/** Moves so many bytes of a mapping, fewer than it has, to a new block. */
+struct kes_heap_block kes_ledger_split(struct kes_heap_block *block, uint64_t bytes);
+
+/** Whether the block's heap has been closed. */
+bool kes_heap_block_is_orphan(const struct kes_heap_block *block);
+
+/** Notes calls that were lost, and the bytes that they allocated, as far as those are known. */
+void kes_heap_note_loss(struct kes_heap *heap, uint64_t calls, uint64_t bytes);
+
+struct kes_heap_totals {
+	struct kes_heap_origin origin;
+	uint32_t number;        // as HeapChanges has it
+	uint64_t block_bytes;   // live, from the allocator
+	uint64_t mapped_bytes;  // live, in anonymous mappings of the program's own
+	size_t held_blocks;     // the samples that stand for those
+};
+
+struct kes_heap_totals kes_heap_totals(const struct kes_heap *heap);
+
+enum kes_heap_end {
+	KES_HEAP_EXITED,
+	KES_HEAP_REPLACED,  // by an exec, which frees every block
+	KES_HEAP_LEFT,      // the recording of it ends, and the process goes on
+};
+
+/** Sends the heap's last figures. The caller must not use @heap again, but still releases its blocks. */
+int kes_ledger_close_heap(struct kes_ledger *ledger, struct kes_heap *heap, enum kes_heap_end end,
+			  uint64_t time_ns, struct kes_error *err);
+
+/** Sends what has changed in every heap, as of @time_ns. */
+int kes_ledger_send(struct kes_ledger *ledger, uint64_t time_ns, struct kes_error *err);
