@@ -1,0 +1,58 @@
+/*
+ * Reads where each followed process's RSS is, and the sizes of the kernel's slab caches, and writes those as
+ * counters. It chooses when to read, so that reading takes a small share of a CPU.
+ */
+#pragma once
+
+#include "heap/ledger.h"
+
+struct kes_memory_range {
+	uint64_t start, end;  // the end is not a part of it
+};
+
+/** In order of address. */
+struct kes_memory_ranges {
+	const struct kes_memory_range *at;
+	size_t count;
+};
+
+/** What the source knows of a process. All zeros is a process whose allocations are not known. */
+struct kes_memory_process {
+	bool has_heap;
+	struct kes_heap_totals heap;
+	struct kes_memory_ranges mappings;  // the program's own live anonymous mappings
+	struct kes_memory_ranges hook;      // kestrace's own: the hook's ring and tables
+};
+
+/**
+ * Fills *@out, which is zero at first, just before @pid is read. Its ranges must stay valid until the next
+ * call. It must not call the watch.
+ */
+typedef int (*kes_memory_describe)(void *context, uint32_t pid, struct kes_memory_process *out,
+				   struct kes_error *err);
+
+struct kes_memory_watch;
+
+/** Null when memory is out. The caller owns it. */
+struct kes_memory_watch *kes_memory_watch_new(const struct kes_host *host, kes_memory_describe describe,
+					      void *context);
+void kes_memory_watch_free(struct kes_memory_watch *watch);
+KES_DEFINE_AUTO(memory_watch, struct kes_memory_watch, kes_memory_watch_free)
+
+/**
+ * Follows the process @pid until it exits. One that is followed already is read again soon, as is right after
+ * an exec. A kernel thread, or a process that has gone, is ignored. False when memory is out.
+ */
+bool kes_memory_watch_follow(struct kes_memory_watch *watch, uint32_t pid);
+
+/**
+ * Takes the readings that are due, which are often none. Call it when the source is enabled, and then when
+ * kes_memory_watch_delay_ms() has passed. Calls in between do no harm.
+ */
+int kes_memory_watch_read(struct kes_memory_watch *watch, struct kes_error *err);
+
+/** The time until the next reading is due. kes_memory_watch_follow() can shorten it. */
+uint32_t kes_memory_watch_delay_ms(const struct kes_memory_watch *watch);
+
+/** Takes the last readings. Call it before the heaps are closed. */
+int kes_memory_watch_stop(struct kes_memory_watch *watch, struct kes_error *err);
