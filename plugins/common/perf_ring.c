@@ -10,27 +10,41 @@ enum {
 	RECORD_BYTES_MAX = 4096 + 256
 };
 
-int kes_perf_event_open(const struct perf_event_attr *attributes, int32_t cpu)
+int kes_perf_event_open_for(const struct perf_event_attr *attributes, int32_t pid, int32_t cpu)
 {
-	return (int)syscall(SYS_perf_event_open, attributes, cpu < 0 ? 0 : -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-int kes_perf_ring_open(struct kes_perf_ring *ring, const struct perf_event_attr *attributes, int32_t cpu,
-		       size_t size)
+int kes_perf_event_open(const struct perf_event_attr *attributes, int32_t cpu)
+{
+	return kes_perf_event_open_for(attributes, cpu < 0 ? 0 : -1, cpu);
+}
+
+int kes_perf_ring_map(struct kes_perf_ring *ring, int fd, int32_t cpu, size_t size)
 {
 	const size_t page = (size_t)sysconf(_SC_PAGESIZE);
 	size = KES_MAX(size, page);
-	KES_AUTO(fd) int fd = kes_perf_event_open(attributes, cpu);
 	// Otherwise the reader would take a page fault for each page, which costs as much as unwinding a
 	// stack.
 	void *mapping =
 		fd < 0 ? MAP_FAILED
 		       : mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
-	if (mapping == MAP_FAILED)
+	if (mapping == MAP_FAILED) {
+		kes_close(&fd);
 		return errno ? -errno : -EIO;
-	*ring = (struct kes_perf_ring){ kes_take_fd(&fd),          (uint32_t)cpu, mapping,
-					(uint8_t *)mapping + page, size,          0 };
+	}
+	*ring = (struct kes_perf_ring){ .fd = fd,
+					.cpu = (uint32_t)cpu,
+					.page = mapping,
+					.data = (uint8_t *)mapping + page,
+					.size = size };
 	return 0;
+}
+
+int kes_perf_ring_open(struct kes_perf_ring *ring, const struct perf_event_attr *attributes, int32_t cpu,
+		       size_t size)
+{
+	return kes_perf_ring_map(ring, kes_perf_event_open(attributes, cpu), cpu, size);
 }
 
 void kes_perf_ring_copy(const struct kes_perf_ring *ring, size_t offset, void *target, size_t size)
@@ -60,7 +74,9 @@ struct kes_cursor kes_perf_ring_body(const struct kes_perf_ring *ring, const str
 bool kes_perf_ring_consume(struct kes_perf_ring *ring, const struct perf_event_header *header)
 {
 	const uint64_t tail = ring->page->data_tail;
-	const size_t safe_bytes = ring->size - KES_MIN(ring->size / 16, (size_t)RECORD_BYTES_MAX);
+	const size_t safe_bytes =
+		ring->size - (ring->largest_record ? ring->largest_record
+						   : KES_MIN(ring->size / 16, (size_t)RECORD_BYTES_MAX));
 	const uint64_t next = tail + header->size;
 	*kes_perf_position_half(&ring->page->data_tail, true) = (uint32_t)(next >> 32);
 	__atomic_store_n(kes_perf_position_half(&ring->page->data_tail, false), (uint32_t)next,

@@ -10,8 +10,9 @@ struct kes_perf_ring {
 	uint32_t cpu;
 	struct perf_event_mmap_page *page;
 	const uint8_t *data;
-	size_t size;       // of the data: a power of two
-	uint64_t full_at;  // the position from which the ring was too full to be sure of; 0 for none
+	size_t size;            // of the data: a power of two
+	uint64_t full_at;       // the position from which the ring was too full to be sure of; 0 for none
+	size_t largest_record;  // its owner may set this, if it must also notice the loss of a sample
 };
 
 /** Opens the event for every task of @cpu, or for the calling thread alone if @cpu is negative. As open(). */
@@ -22,6 +23,12 @@ int kes_perf_event_open(const struct perf_event_attr *attributes, int32_t cpu);
  */
 int kes_perf_ring_open(struct kes_perf_ring *ring, const struct perf_event_attr *attributes, int32_t cpu,
 		       size_t size);
+
+/** Opens the event for the thread @pid, or with 0 the calling one, while it runs on @cpu. As open(). */
+int kes_perf_event_open_for(const struct perf_event_attr *attributes, int32_t pid, int32_t cpu);
+
+/** Gives the open event @fd a ring, which then owns it. It is closed after a failure. Returns 0 or -errno. */
+int kes_perf_ring_map(struct kes_perf_ring *ring, int fd, int32_t cpu, size_t size);
 
 typedef uint32_t __attribute__((may_alias)) kes_position_half;
 

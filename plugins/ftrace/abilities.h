@@ -9,7 +9,7 @@
 #pragma once
 
 #include "base/scope.h"
-#include "ftrace/tracefs.h"
+#include "common/tracefs.h"
 
 /** `check` and `list` print them in this order. */
 enum kes_ability {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "ftrace/tracefs.h"
+#include "common/tracefs.h"
 
 #define KES_OTHER_SESSION                                                                                    \
 	"another kestrace session has it (one that has lost its host ends with its lease, in 2 minutes by "  \

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/scope.h"
 #include "common/threads.h"
-#include "ftrace/tracefs_text.h"
+#include "common/tracefs_text.h"
 #include "kernel/proc_text.h"
 
 enum {

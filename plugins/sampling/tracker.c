@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/scope.h"
+#include "common/clock_offset.h"
 #include "common/sysctls.h"
 #include "common/uevent.h"
 #include "sampling/announce.h"
@@ -11,7 +12,6 @@
 enum {
 	// A record gets its time a moment before it can be read.
 	COMMIT_MARGIN_NS = 2000000,
-	CLOCK_READINGS = 4,
 	PRUNE_INTERVAL_MS = 1000,
 	// A flight recorder keeps a generation of STATE whole, so a new one starts after this many spaces.
 	GENERATION_SPACES = 2048,
@@ -80,23 +80,11 @@ void kes_tracker_warn_of_limits(const struct kes_tracker *tracker, const char *w
 				 what, tracker->sampler.harmful_setting);
 }
 
-/* The offset changes only if a reading rules it out, so it stays exactly 0 on a board that has never slept.
- */
 static void align_clocks(struct kes_tracker *tracker)
 {
-	const clockid_t own = tracker->sampler.attributes.clockid;
-	int64_t least_ns = INT64_MIN, most_ns = INT64_MAX;
-	for (uint32_t i = 0; tracker->clock_drifts && i < CLOCK_READINGS; i++) {
-		const uint64_t before_ns = kes_clock_ns(own),
-			       session_ns = tracker->host->now_ns(tracker->host);
-		const uint64_t after_ns = kes_clock_ns(own);
-		least_ns = KES_MAX(least_ns, (int64_t)(session_ns - after_ns));
-		most_ns = KES_MIN(most_ns, (int64_t)(session_ns - before_ns));
-		if (!i && tracker->clock_offset_ns >= least_ns && tracker->clock_offset_ns <= most_ns)
-			return;
-	}
 	if (tracker->clock_drifts)
-		tracker->clock_offset_ns = least_ns + (most_ns - least_ns) / 2;
+		kes_clock_offset_update(tracker->host, tracker->sampler.attributes.clockid,
+					&tracker->clock_offset_ns);
 }
 
 /* It has the time 0, so its names also hold for all that came before it. */

@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "base/cursor.h"
+#include "base/elf_sections.h"
 #include "base/file.h"
 #include "base/scope.h"
 
@@ -10,40 +10,6 @@ enum {
 	CHUNK_BYTES = 4096,
 	SEARCHED_BYTES_MAX = 64 << 20,
 };
-
-struct sections {
-	int fd;
-	size_t word;
-	bool big_endian;
-	uint64_t table;
-	uint16_t entry_size;
-};
-
-struct section {
-	uint32_t name, type;
-	uint64_t address, offset, size;
-};
-
-static struct kes_cursor read_header(const struct sections *sections, uint64_t offset,
-				     uint8_t bytes[sizeof(Elf64_Shdr)])
-{
-	const int64_t got = kes_fd_read_at(sections->fd, offset, bytes, sizeof(Elf64_Shdr));
-	return (struct kes_cursor){ bytes, (size_t)KES_MAX(got, 0), sections->big_endian, false };
-}
-
-static bool read_section(const struct sections *sections, uint32_t index, struct section *out)
-{
-	uint8_t bytes[sizeof(Elf64_Shdr)];
-	struct kes_cursor header =
-		read_header(sections, sections->table + (uint64_t)index * sections->entry_size, bytes);
-	out->name = kes_cursor_u32(&header);
-	out->type = kes_cursor_u32(&header);
-	kes_cursor_take(&header, sections->word);
-	out->address = kes_cursor_uint(&header, sections->word);
-	out->offset = kes_cursor_uint(&header, sections->word);
-	out->size = kes_cursor_uint(&header, sections->word);
-	return !header.overrun;
-}
 
 /* The section starts with a CIE: a length, and then the id, version and letters that are searched for. */
 static bool search_segment(int fd, const struct kes_elf_segment *segment, uint64_t *address, uint64_t *size)
@@ -78,21 +44,13 @@ static bool search_segments(int fd, const struct kes_elf_identity *identity, uin
 bool kes_eh_frame_section(int fd, const struct kes_elf_identity *identity, uint64_t *address, uint64_t *size)
 {
 	static const char wanted[] = ".eh_frame";
-	struct sections sections = { fd, identity->is_64_bit ? 8 : 4, identity->big_endian, 0, 0 };
-	uint8_t bytes[sizeof(Elf64_Ehdr)];
-	struct kes_cursor header = read_header(&sections, 0, bytes);
-	kes_cursor_take(&header,
-			identity->is_64_bit ? offsetof(Elf64_Ehdr, e_shoff) : offsetof(Elf32_Ehdr, e_shoff));
-	sections.table = kes_cursor_uint(&header, sections.word);
-	kes_cursor_take(&header, offsetof(Elf32_Ehdr, e_shentsize) - offsetof(Elf32_Ehdr, e_flags));
-	sections.entry_size = kes_cursor_u16(&header);
-	const uint16_t count = kes_cursor_u16(&header);
-	if (!count)
+	struct kes_elf_sections sections;
+	if (!kes_elf_sections_find(fd, identity, &sections))
 		return search_segments(fd, identity, address, size);
-	struct section names, section;
-	if (!read_section(&sections, kes_cursor_u16(&header), &names) || header.overrun)
+	struct kes_section_header names, section;
+	if (!kes_elf_sections_at(&sections, sections.names_index, &names))
 		return false;
-	for (uint32_t i = 1; i < count && read_section(&sections, i, &section); i++) {
+	for (uint32_t i = 1; kes_elf_sections_at(&sections, i, &section); i++) {
 		uint8_t name[sizeof(wanted)];
 		if (section.type == SHT_NOBITS ||
 		    kes_fd_read_at(fd, names.offset + section.name, name, sizeof(name)) != sizeof(name) ||

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "common/tracefs_text.h"
 #include "ftrace.pb-c.h"
-#include "ftrace/tracefs_text.h"
 
 /** What all the streams of one buffer share. All zeros is a new one, and any thread may use it. */
 struct kes_buffer_audit {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "ftrace/tracefs_text.h"
+#include "common/tracefs_text.h"
 
 struct kes_tracefs {
 	int fd;  // -1 until it is opened

@@ -1,4 +1,4 @@
-#include "ftrace/tracefs_text.h"
+#include "common/tracefs_text.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "ftrace/tracefs.h"
+#include "common/tracefs.h"
 
 #include <fcntl.h>
 #include <stdio.h>
