@@ -312,7 +312,7 @@ int kes_config_draft_take(struct kes_config_draft *draft, const struct kes_argum
 	struct kes_cpu_list cpus;
 	if (argument->id == KES_FLAG_MODULE || argument->id == KES_FLAG_EXEC)
 		return kes_probe_requests_place(&draft->probes, argument, err);
-	if (argument->id == KES_FLAG_CPU || argument->id == KES_FLAG_STATS || argument->id == KES_FLAG_FAULTS)
+	if (kes_is_source_flag(argument->id))
 		return kes_source_flags_take(&draft->sources, argument, err);
 	switch ((enum flag)argument->id) {
 	case CONFIG:
@@ -403,20 +403,21 @@ static bool takes_stacks(const Kestrace__FtraceConfig *ftrace)
 }
 
 /*
- * Adds the default events, and the cpu and stats sources. Returns 1 if the ftrace source should be dropped:
- * it has no events, and exists only because --pid or the like was meant for those other two.
+ * Adds the default events, and the sources of source_flags.h. Returns 1 if the ftrace source should be
+ * dropped: it has no events, and exists only because --pid or the like was meant for those others.
  */
 static int put_sources(struct kes_config_draft *draft, const Kestrace__SessionConfig *named,
 		       bool file_names_kallsyms, struct kes_message_builder *session, struct kes_error *err)
 {
-	const bool has_others = draft->sources.cpu || draft->sources.stats || draft->sources.faults ||
-				named->cpu || named->stats || named->faults;
+	const bool has_memory_stacks =
+		draft->sources.faults || draft->sources.heap || named->faults || named->heap;
+	const bool has_others =
+		draft->sources.cpu || draft->sources.stats || named->cpu || named->stats || has_memory_stacks;
 	const bool names_nothing = !has_others && (named->ftrace ? traces_nothing(named->ftrace)
 								 : !named->n_plugin && !file_names_kallsyms);
 	KES_AUTO(builder)
 	struct kes_message_builder ftrace = { .type = &kestrace__ftrace_config__descriptor };
-	draft->sources.cpu |= draft->samples_by_default && !takes_stacks(named->ftrace) &&
-			      !draft->sources.faults && !named->faults;
+	draft->sources.cpu |= draft->samples_by_default && !takes_stacks(named->ftrace) && !has_memory_stacks;
 	if (names_nothing && !draft->samples_by_default) {
 		put_scheduling(&ftrace);
 		kes_builder_put_message(session, "ftrace", &ftrace);

@@ -1,4 +1,4 @@
-/* The flags of `record` for the cpu, faults and stats sources. */
+/* The flags of `record` for the cpu, faults, heap and stats sources. */
 #pragma once
 
 #include "base/options.h"
@@ -9,6 +9,7 @@ enum kes_source_flag {
 	KES_FLAG_CPU = 180,
 	KES_FLAG_STATS,
 	KES_FLAG_FAULTS,
+	KES_FLAG_HEAP,
 };
 
 #define KES_SOURCE_FLAGS                                                                                     \
@@ -16,6 +17,9 @@ enum kes_source_flag {
 	  "samples of what each CPU runs, with whole stacks (default 99 a second)" },                        \
 		{ KES_FLAG_FAULTS, 0, "faults", NULL,                                                        \
 		  "page faults, minor and major, with the lines that cause them" },                          \
+		{ KES_FLAG_HEAP, 0, "heap", "[=BYTES]",                                                      \
+		  "allocations and leaks, with one sample in so many bytes (default 32K); =1 takes every "   \
+		  "call" },                                                                                  \
 	{                                                                                                    \
 		KES_FLAG_STATS, 0, "stats", "[=TIME]",                                                       \
 			"load, memory, temperatures, disk and network rates (default every 250ms)"           \
@@ -23,9 +27,14 @@ enum kes_source_flag {
 
 /** All zeros asks for none. */
 struct kes_source_options {
-	bool cpu, stats, faults;
-	uint32_t frequency_hz, interval_ms;  // 0 if not given
+	bool cpu, stats, faults, heap;
+	uint32_t frequency_hz, interval_ms, interval_bytes;  // 0 if not given
 };
+
+static inline bool kes_is_source_flag(int id)
+{
+	return id >= KES_FLAG_CPU && id <= KES_FLAG_HEAP;
+}
 
 int kes_source_flags_take(struct kes_source_options *options, const struct kes_argument *argument,
 			  struct kes_error *err);
