@@ -6,18 +6,31 @@
 #include "base/file.h"
 #include "base/scope.h"
 
+enum {
+	KERNEL_THREAD_FLAG = 0x200000  // PF_KTHREAD
+};
+
 /* "aaaab7e10000-aaaab7e12000 r-xp 00000000 fe:01 1234   /usr/bin/true" */
 bool kes_maps_line_parse(struct kes_str line, struct kes_maps_line *out)
 {
 	struct kes_str range = kes_str_word(&line);
 	const struct kes_str access = kes_str_word(&line);
-	*out = (struct kes_maps_line){ .is_code = access.size == 4 && access.at[2] == 'x' };
+	const struct kes_str offset = kes_str_word(&line);
+	struct kes_str device = kes_str_word(&line);
+	uint64_t major, minor;
+	*out = (struct kes_maps_line){ 0 };
 	if (!kes_str_to_u64(kes_str_cut(&range, '-'), 16, &out->start) ||
 	    !kes_str_to_u64(range, 16, &out->end) || access.size != 4 ||
-	    !kes_str_to_u64(kes_str_word(&line), 16, &out->offset) ||
-	    !kes_str_find(kes_str_word(&line), ":", NULL) ||
+	    !kes_str_to_u64(offset, 16, &out->offset) ||
+	    !kes_str_to_u64(kes_str_cut(&device, ':'), 16, &major) || !kes_str_to_u64(device, 16, &minor) ||
 	    !kes_str_to_u64(kes_str_word(&line), 10, &out->inode))
 		return false;
+	out->major = (uint32_t)major;
+	out->minor = (uint32_t)minor;
+	out->is_readable = access.at[0] == 'r';
+	out->is_writable = access.at[1] == 'w';
+	out->is_code = access.at[2] == 'x';
+	out->is_shared = access.at[3] == 's';
 	out->path = kes_str_trim(line);
 	return out->start < out->end;
 }
@@ -38,7 +51,10 @@ bool kes_process_stat_parse(const char *text, struct kes_process_stat *out)
 					  .cpu_ticks = fields[14] + fields[15],
 					  .start_ticks = fields[22],
 					  .rss_pages = fields[24],
-					  .start_stack = fields[28] };
+					  .start_stack = fields[28],
+					  .faults = fields[10] + fields[12],
+					  .mapped_bytes = fields[23],
+					  .is_kernel_thread = fields[9] & KERNEL_THREAD_FLAG };
 	kes_str_copy(out->name, sizeof(out->name),
 		     (struct kes_str){ opening + 1, (size_t)(closing - opening - 1) });
 	return true;

@@ -5,7 +5,8 @@
 
 struct kes_maps_line {
 	uint64_t start, end, offset, inode;
-	bool is_code;
+	uint32_t major, minor;  // of the file's device
+	bool is_code, is_readable, is_writable, is_shared;
 	struct kes_str path;  // views the line
 };
 
@@ -20,6 +21,8 @@ struct kes_process_stat {
 	uint64_t start_ticks;  // since boot: with the pid, it identifies the process
 	uint64_t rss_pages;
 	uint64_t start_stack;
+	uint64_t faults, mapped_bytes;
+	bool is_kernel_thread;
 };
 
 /** Parses the text of /proc/PID/stat. */

@@ -4,25 +4,7 @@
  */
 #pragma once
 
-#include "heap/ledger.h"
-
-struct kes_memory_range {
-	uint64_t start, end;  // the end is not a part of it
-};
-
-/** In order of address. */
-struct kes_memory_ranges {
-	const struct kes_memory_range *at;
-	size_t count;
-};
-
-/** What the source knows of a process. All zeros is a process whose allocations are not known. */
-struct kes_memory_process {
-	bool has_heap;
-	struct kes_heap_totals heap;
-	struct kes_memory_ranges mappings;  // the program's own live anonymous mappings
-	struct kes_memory_ranges hook;      // kestrace's own: the hook's ring and tables
-};
+#include "heap/memory/process.h"
 
 /**
  * Fills *@out, which is zero at first, just before @pid is read. Its ranges must stay valid until the next

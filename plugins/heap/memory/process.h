@@ -1,0 +1,27 @@
+/* What the source knows of a process's memory, beyond what /proc shows. */
+#pragma once
+
+#include "base/scope.h"
+#include "heap/ledger.h"
+
+#define KES_MEMORY_LARGE_BLOCK (128u << 10)
+
+struct kes_memory_range {
+	uint64_t start, end;  // the end is not a part of it
+};
+
+/** In order of address. */
+struct kes_memory_ranges {
+	const struct kes_memory_range *at;
+	size_t count;
+};
+
+/** What the source knows of a process. All zeros is a process whose allocations are not known. */
+struct kes_memory_process {
+	bool has_heap;
+	struct kes_heap_totals heap;
+	struct kes_memory_ranges mappings;  // the program's own live anonymous mappings
+	// Its live blocks of KES_MEMORY_LARGE_BLOCK bytes or more, whose pages may never have been touched.
+	struct kes_memory_ranges large_blocks;
+	struct kes_memory_ranges hook;  // kestrace's own: the hook's ring and tables
+};
