@@ -38,11 +38,11 @@ static bool may_be_version(const struct kes_file_version *wanted, struct kes_fil
 }
 
 /*
- * Opens the file, and sets *@version, which it must match if that is known. The link in map_files is certain
- * to be the mapped file. Once the process is gone, a path is used if the inode agrees. The device number is
- * not compared, since overlayfs reports two. stat() comes first because opening a device could disturb it.
+ * The link in map_files is certain to be the mapped file. Once the process is gone, a path is used if the
+ * inode agrees. The device number is not compared, since overlayfs reports two. stat() comes first because
+ * opening a device could disturb it.
  */
-static int open_origin(const struct kes_file_origin *origin, struct kes_file_version *version)
+int kes_file_origin_open(const struct kes_file_origin *origin, struct kes_file_version *version)
 {
 	char paths[3][PATH_MAX + 32];
 	snprintf(paths[0], sizeof(paths[0]), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, origin->pid,
@@ -113,7 +113,7 @@ struct kes_code_file *kes_code_files_get(struct kes_code_files *files, const str
 	const struct kes_str path = kes_str_of(origin->path);
 	const bool is_vdso = kes_str_is(path, "[vdso]");
 	struct kes_file_version version = { 0 };
-	KES_AUTO(fd) int fd = open_origin(origin, &version);
+	KES_AUTO(fd) int fd = kes_file_origin_open(origin, &version);
 	KES_AUTO(buf) struct kes_buf key = { 0 };
 	kes_buf_add(&key, &version, sizeof(version));
 	kes_buf_add_varint(&key, is_vdso ? word_size : 0);
@@ -160,7 +160,7 @@ static bool load_block(struct kes_code_files *files, struct kes_code_file *file,
 		if (file->fd < 0) {
 			if (files->opened == KES_COUNT(files->open))
 				kes_code_files_close_all(files);
-			if ((file->fd = open_origin(&file->origin, &file->version)) < 0)
+			if ((file->fd = kes_file_origin_open(&file->origin, &file->version)) < 0)
 				return false;
 			files->open[files->opened++] = file;
 		}

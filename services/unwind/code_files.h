@@ -28,6 +28,9 @@ struct kes_file_version {
 	uint64_t is_known, inode, size, changed_s, changed_ns;
 };
 
+/** Opens the file, and sets *@version, which it must match if that is known. Returns a descriptor, or -1. */
+int kes_file_origin_open(const struct kes_file_origin *origin, struct kes_file_version *version);
+
 /** As a row of .eh_frame_hdr, but both count from the start of .eh_frame. */
 struct kes_frame_index_entry {
 	int32_t function, rules;

@@ -1,0 +1,147 @@
+#include "heap/uprobes/probed_files.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "base/linux_version.h"
+#include "common/emit.h"
+#include "kernel/event_format.h"
+#include "kernel/probe_line.h"
+
+#define EVENTS_FILE "uprobe_events"
+
+int kes_probed_files_open(struct kes_probed_files *files, struct kes_error *err)
+{
+	if (files->tracefs.fd < 0)
+		KES_TRY(kes_tracefs_open(&files->tracefs, err));
+	if (!kes_tracefs_has(&files->tracefs, EVENTS_FILE))
+		return kes_fail(err, -ENOTSUP,
+				"this kernel has no uprobes; build it with CONFIG_UPROBE_EVENTS");
+	// Linux 5.4 first let an event have several sites, but at first perf then corrupted a list of the
+	// kernel's. That cannot be tried safely.
+	struct utsname system;
+	files->shares_events =
+		uname(&system) == 0 && kes_linux_version(kes_str_of(system.release)) >= KES_LINUX(5, 6);
+	return 0;
+}
+
+static int write_site(const struct kes_probed_files *files, const char *event, int fd,
+		      const struct kes_allocator_site *site, struct kes_error *err)
+{
+	const struct kes_arch_probes *rules = &files->arch->probes;
+	const uint8_t *arguments = rules->argument_registers;
+	char line[256];
+	// The descriptor stands for exactly the file that was read, whatever characters its path has.
+	snprintf(line, sizeof(line),
+		 "%c:%s /proc/self/fd/%d:%#" PRIx64 " at=%s:u64 sp=%s:u64 a=%s:u64 b=%s:u64 c=%s:u64",
+		 site->role == KES_SITE_RETURN ? 'r' : 'p', event, fd, site->offset,
+		 rules->program_counter_name, rules->register_names[files->arch->frames.stack_pointer],
+		 rules->register_names[site->role == KES_SITE_ENTRY ? arguments[0]
+								    : rules->result_registers[0]],
+		 rules->register_names[arguments[1]], rules->register_names[arguments[2]]);
+	if (kes_tracefs_append(&files->tracefs, EVENTS_FILE, line, err) < 0)
+		return kes_wrap(err, "the kernel refuses a probe on its %s", site->function);
+	return 0;
+}
+
+/* Defines a new event at @site, and sets its @name. */
+static int define_event(struct kes_probed_files *files, struct kes_probed_file *file, int fd,
+			const struct kes_allocator_site *site, char name[64], struct kes_error *err)
+{
+	char path[sizeof(files->tracefs.path) + sizeof(EVENTS_FILE)], undo[2 + 64];
+	snprintf(name, 64, KES_PROBE_GROUP "_%.32s_heap/at_%u", files->source->session_id, files->defined++);
+	snprintf(path, sizeof(path), "%s/" EVENTS_FILE, files->tracefs.path);
+	snprintf(undo, sizeof(undo), "-:%s", name);
+	KES_TRY(kes_emit_undo(files->source->host, KES_UNDO_APPEND, path, undo, err));
+	KES_TRY(write_site(files, name, fd, site, err));
+
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	KES_AUTO(format) struct kes_format *format = NULL;
+	KES_TRY(kes_tracefs_read(&files->tracefs, kes_event_path(name, "format").text, &text, err));
+	KES_TRY(kes_format_parse(kes_str_of(KES_PROBE_GROUP), kes_buf_str(&text), files->arch->word_size,
+				 &format, err));
+	const struct kes_field *first = kes_format_field(format, kes_str_of("at"));
+	if (!first)
+		return kes_fail(err, -ENOTSUP, "this kernel's uprobes have a format that is not known");
+	const struct kes_allocator_event event = { format->id, site->role, first->offset };
+	return KES_VEC_PUSH(&file->events, event) && KES_VEC_PUSH(&files->events, event)
+		       ? 0
+		       : kes_fail_memory(err);
+}
+
+static int search_and_define(struct kes_probed_files *files, struct kes_probed_file *file, int fd,
+			     struct kes_error *err)
+{
+	struct kes_elf_identity identity;
+	if (!kes_elf_identify(fd, &identity) || !identity.is_64_bit ||
+	    identity.machine != files->arch->machine)
+		return 0;
+	KES_TRY(kes_allocator_find(fd, &identity, files->arch, &file->allocator, err));
+	char names[KES_SITE_ROLES][64] = { { 0 } };
+	for (size_t i = 0; i < file->allocator.sites.count; i++) {
+		const struct kes_allocator_site *site = &file->allocator.sites.at[i];
+		char *name = names[site->role];
+		KES_TRY(name[0] && files->shares_events ? write_site(files, name, fd, site, err)
+							: define_event(files, file, fd, site, name, err));
+	}
+	return 0;
+}
+
+static struct kes_probed_file *find(const struct kes_probed_files *files, const struct kes_probed_file *like)
+{
+	for (size_t i = 0; i < files->all.count; i++)
+		if (files->all.at[i]->device == like->device &&
+		    memcmp(&files->all.at[i]->version, &like->version, sizeof(like->version)) == 0)
+			return files->all.at[i];
+	return NULL;
+}
+
+int kes_probed_files_get(struct kes_probed_files *files, const struct kes_file_origin *origin,
+			 const struct kes_probed_file **out, struct kes_error *err)
+{
+	*out = NULL;
+	struct kes_probed_file wanted = { 0 };
+	struct stat status;
+	KES_AUTO(fd) int fd = kes_file_origin_open(origin, &wanted.version);
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return 0;
+	wanted.device = status.st_dev;
+	struct kes_probed_file *file = find(files, &wanted);
+	if (!file) {
+		KES_AUTO(free) struct kes_error *refusal = malloc(sizeof(*refusal));
+		if (!refusal || !KES_VEC_RESERVE(&files->all, files->all.count + 1) ||
+		    !(file = malloc(sizeof(*file))))
+			return kes_fail_memory(err);
+		*file = wanted;
+		files->all.at[files->all.count++] = file;
+		if (search_and_define(files, file, fd, refusal) < 0)
+			file->refusal = KES_TAKE(refusal);
+	}
+	if (file->refusal)
+		return kes_fail(err, file->refusal->code, "%.200s: %s", origin->path, file->refusal->text);
+	*out = file->events.count ? file : NULL;
+	return 0;
+}
+
+const struct kes_allocator_event *kes_probed_files_event(const struct kes_probed_files *files, uint32_t id)
+{
+	for (size_t i = 0; i < files->events.count; i++)
+		if (files->events.at[i].id == id)
+			return &files->events.at[i];
+	return NULL;
+}
+
+void kes_probed_files_free(struct kes_probed_files *files)
+{
+	for (size_t i = 0; i < files->all.count; i++) {
+		kes_auto_allocator(&files->all.at[i]->allocator);
+		KES_VEC_FREE(&files->all.at[i]->events);
+		free(files->all.at[i]->refusal);
+		free(files->all.at[i]);
+	}
+	KES_VEC_FREE(&files->all);
+	KES_VEC_FREE(&files->events);
+	kes_close(&files->tracefs.fd);
+}
