@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/units.h"
 #include "timeline/own_line.h"
 
 #define CUT_SHORT "%.0f%% of the stacks are cut short. "
@@ -138,10 +139,53 @@ static void note_unnamed(const struct kes_timeline *timeline, struct kes_notes *
 			      kes_stack_function_at(tree, example)->module, kes_str_of(place.reason).at);
 }
 
+static void note_size(struct kes_notes *notes, uint64_t bytes, const char *rest)
+{
+	KES_AUTO(buf) struct kes_buf size = { 0 };
+	kes_add_size(&size, bytes);
+	if (bytes)
+		kes_notes_add(notes, "%s %s", kes_buf_text(&size), rest);
+}
+
+void kes_caveats_of_heaps(const struct kes_timeline *timeline, struct kes_notes *notes)
+{
+	const struct kes_heap_findings *heaps = &kes_timeline_findings(timeline)->heaps;
+	if (heaps->joined_late)
+		kes_notes_add(notes,
+			      "%s running already, so only the blocks that were allocated since the "
+			      "recording began are counted",
+			      heaps->count == 1                    ? "the process was"
+			      : heaps->joined_late == heaps->count ? "the processes were"
+								   : "some processes were");
+	if (heaps->lost_calls)
+		kes_notes_add(notes,
+			      "%" PRIu64
+			      " calls of the allocator were lost, so a block may be missing, or count as "
+			      "live though it was freed. Raise heap { buffer_size_kb }, or --agent-priority",
+			      heaps->lost_calls);
+	note_size(notes, heaps->lost_bytes, "of allocations have no sample, and are in no stack's figures");
+	note_size(
+		notes, heaps->remainder_bytes,
+		"are live at stacks whose figures are not in the capture, and count as " KES_NOT_IN_CAPTURE);
+	note_size(
+		notes, heaps->excess_bytes,
+		"of what is shown as live had been freed, but the capture lacks the records that say where");
+	if (kes_timeline_totals(timeline)->first_touches)
+		kes_notes_add(
+			notes,
+			"some processes' allocations could not be had, so their page faults were taken. "
+			"Those show where memory was first touched, whether or not it was freed later");
+}
+
 void kes_caveats_of_user_stacks(const struct kes_timeline *timeline, struct kes_notes *notes)
 {
 	const struct kes_stack_counts *counts = &kes_timeline_findings(timeline)->user_stacks;
 	const bool are_of_events = kes_timeline_facts(timeline)->has_user_stacks;
+	const Kestrace__SessionBegin *session = kes_timeline_facts(timeline)->session;
+	const char *source = are_of_events ? "ftrace"
+			     : kes_facts_heap_config(kes_timeline_facts(timeline)) && !session->config->faults
+				     ? "heap"
+				     : "faults";
 	const uint64_t cut =
 		counts->ends[KESTRACE__STACK_END__NO_TABLE] + counts->ends[KESTRACE__STACK_END__TOO_DEEP];
 	if (counts->ends[KESTRACE__STACK_END__SKIPPED])
@@ -149,12 +193,11 @@ void kes_caveats_of_user_stacks(const struct kes_timeline *timeline, struct kes_
 			notes,
 			"%" PRIu64 " of %" PRIu64
 			" user stacks were not taken in time. Their events still count, as " KES_NOT_TAKEN
-			". Raise %s, or --agent-priority",
-			counts->ends[KESTRACE__STACK_END__SKIPPED], counts->all,
-			are_of_events ? "ftrace { stack_buffer_size_kb }" : "faults { buffer_size_kb }");
+			". Raise %s { %s }, or --agent-priority",
+			counts->ends[KESTRACE__STACK_END__SKIPPED], counts->all, source,
+			are_of_events ? "stack_buffer_size_kb" : "buffer_size_kb");
 	if (cut * NOTABLE_ONE_IN > counts->all)
-		note_cut_short(notes, 100 * (double)cut / (double)counts->all, counts, false,
-			       are_of_events ? "ftrace" : "faults");
+		note_cut_short(notes, 100 * (double)cut / (double)counts->all, counts, false, source);
 	if (counts->guessed * NOTABLE_ONE_IN > counts->all)
 		note_guessed(notes, 100 * (double)counts->guessed / (double)counts->all);
 	note_unnamed(timeline, notes);

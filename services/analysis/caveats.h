@@ -16,5 +16,8 @@ void kes_caveats_of_schedule(const struct kes_timeline *timeline, struct kes_not
 void kes_caveats_of_samples(const struct kes_timeline *timeline, const struct kes_profile *profile,
 			    struct kes_notes *notes);
 
-/** Of the stacks of events, system calls and page faults. */
+/** Of the processes' heaps, and of the first touches that stand in for some. */
+void kes_caveats_of_heaps(const struct kes_timeline *timeline, struct kes_notes *notes);
+
+/** Of the stacks of events, system calls, page faults and allocations. */
 void kes_caveats_of_user_stacks(const struct kes_timeline *timeline, struct kes_notes *notes);

@@ -1,5 +1,7 @@
 #include "analysis/profile.h"
 
+#include "analysis/heap/heap_rows.h"
+
 struct kes_profile {
 	const struct kes_timeline *timeline;
 	KES_VEC(uint64_t) by_stack[KES_WEIGHT_COUNT];
@@ -79,6 +81,30 @@ static void on_close(void *context, const struct kes_slice *slice)
 		    slice->duration_ns - KES_MIN(slice->inner_ns, slice->duration_ns));
 }
 
+/* The slowest growth still has some weight. */
+static uint64_t weight_of_growth(double bytes_per_second)
+{
+	return bytes_per_second > 0 ? (uint64_t)KES_MIN(KES_MAX(bytes_per_second + 0.5, 1.0), 1e18) : 0;
+}
+
+static void on_heap(void *context, const struct kes_heap_usage *heap)
+{
+	struct kes_profile *profile = context;
+	KES_AUTO(heap_rows) struct kes_heap_rows rows = { 0 };
+	if (!kes_timeline_wants_task(profile->timeline, heap->task.pid, heap->task.time))
+		return;
+	profile->failed |= !kes_heap_rows_of(kes_profile_stacks(profile), heap, &rows);
+	for (size_t i = 0; i < rows.site_growths.count; i++) {
+		const struct kes_site_usage *site = &heap->sites[i];
+		add(profile, KES_WEIGHT_LIVE, site->stack, site->figures.live_bytes);
+		add(profile, KES_WEIGHT_ALLOCATED, site->stack, site->figures.allocated_bytes);
+		add(profile, KES_WEIGHT_PEAK, site->stack, site->figures.peak_bytes);
+		add(profile, KES_WEIGHT_GROWTH, site->stack, weight_of_growth(rows.site_growths.at[i]));
+		add(profile, KES_WEIGHT_BLOCKS, site->stack, site->figures.live_blocks);
+		add(profile, KES_WEIGHT_ALLOCATIONS, site->stack, site->figures.allocations);
+	}
+}
+
 int kes_profile_new(struct kes_timeline *timeline, struct kes_profile **out, struct kes_error *err)
 {
 	static const struct kes_observer observer = { .on_record = on_record,
@@ -86,7 +112,8 @@ int kes_profile_new(struct kes_timeline *timeline, struct kes_profile **out, str
 						      .on_close = on_close,
 						      .on_syscall = on_syscall,
 						      .on_lock_wait = on_lock_wait,
-						      .on_lock_charge = on_lock_charge };
+						      .on_lock_charge = on_lock_charge,
+						      .on_heap = on_heap };
 	KES_AUTO(profile) struct kes_profile *profile = calloc(1, sizeof(*profile));
 	if (!profile)
 		return kes_fail_memory(err);

@@ -9,12 +9,23 @@ enum kes_weight {
 	KES_WEIGHT_STACKS,   // events
 	KES_WEIGHT_OFF_CPU,  // nanoseconds blocked
 	KES_WEIGHT_IO,       // nanoseconds in system calls on files, without waits for input
+	KES_WEIGHT_LIVE,     // bytes of the heap, as are the next two
+	KES_WEIGHT_ALLOCATED,
+	KES_WEIGHT_PEAK,
+	KES_WEIGHT_GROWTH,  // bytes a second, of steady growth
+	KES_WEIGHT_BLOCKS,  // that are live
+	KES_WEIGHT_ALLOCATIONS,
 	KES_WEIGHT_FAULTS,
 	KES_WEIGHT_WAKERS,   // nanoseconds blocked, by the stack that ended the sleep
 	KES_WEIGHT_LOCKS,    // nanoseconds of waiting for a lock
 	KES_WEIGHT_HOLDERS,  // the same, by the stacks that let go
 	KES_WEIGHT_COUNT,
 };
+
+static inline bool kes_weight_is_of_heap(enum kes_weight weight)
+{
+	return weight >= KES_WEIGHT_LIVE && weight <= KES_WEIGHT_ALLOCATIONS;
+}
 
 struct kes_profile;
 

@@ -52,16 +52,9 @@ static int commonest_first(const void *left, const void *right)
 	return a->count != b->count ? KES_COMPARE(b->count, a->count) : KES_COMPARE(a->number, b->number);
 }
 
-/* Threads of any name share a line of a program. Other frames are joined only within a task's name. */
 static void add_line_key(const struct kes_stack_tree *tree, uint32_t stack, struct kes_buf *key)
 {
-	const struct kes_own_line own = kes_own_line_of(tree, stack);
-	if (kes_own_line_is_known(tree, own))
-		kes_buf_add_str(key,
-				KES_KEY_OF(own.line->function, (uintptr_t)own.line->file, own.line->line));
-	else
-		kes_buf_add_str(key, KES_KEY_OF(tree->nodes.at[own.node].location,
-						kes_stack_find(tree, stack, KES_ORIGIN_TASK), 0));
+	kes_own_line_add_key(tree, kes_own_line_of(tree, stack), key);
 }
 
 static void add_to(struct kes_stack_sums *sums, struct kes_stack_sum *sum,
@@ -83,6 +76,12 @@ static void add_to(struct kes_stack_sums *sums, struct kes_stack_sum *sum,
 
 void kes_stack_sums_join(struct kes_stack_sums *sums, const struct kes_stack_tree *tree)
 {
+	kes_stack_sums_join_by(sums, tree, add_line_key);
+}
+
+void kes_stack_sums_join_by(struct kes_stack_sums *sums, const struct kes_stack_tree *tree,
+			    kes_stack_key_adder *add_key)
+{
 	KES_AUTO(buf) struct kes_buf key = { 0 };
 	kes_intern_free(&sums->keys);
 	KES_VEC_SORT(&sums->all, highest_first);
@@ -91,8 +90,8 @@ void kes_stack_sums_join(struct kes_stack_sums *sums, const struct kes_stack_tre
 		struct kes_stack_sum sum = sums->all.at[i];
 		key.size = 0;
 		kes_buf_add(&key, sum.key.subjects, sizeof(sum.key.subjects));
-		add_line_key(tree, sum.key.stack, &key);
-		add_line_key(tree, sum.key.other_stack, &key);
+		add_key(tree, sum.key.stack, &key);
+		add_key(tree, sum.key.other_stack, &key);
 		sums->failed =
 			sums->failed || key.failed || !kes_intern_add(&sums->keys, kes_buf_str(&key), &index);
 		if (sums->failed || index == kept) {

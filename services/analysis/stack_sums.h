@@ -44,6 +44,13 @@ void kes_stack_sums_add_error(struct kes_stack_sums *sums, struct kes_stack_sum 
 /** After the last addition. The sums are then in order of rank, and so are the errors of each. */
 void kes_stack_sums_join(struct kes_stack_sums *sums, const struct kes_stack_tree *tree);
 
+/** Adds to @key what the stacks of one row have in common. */
+typedef void kes_stack_key_adder(const struct kes_stack_tree *tree, uint32_t stack, struct kes_buf *key);
+
+/** The same, for rows that stand for something other than a line. */
+void kes_stack_sums_join_by(struct kes_stack_sums *sums, const struct kes_stack_tree *tree,
+			    kes_stack_key_adder *add_key);
+
 /** The number of a sum's errors, and a KES_COLUMN_ERRORS cell of them. */
 uint64_t kes_stack_sum_error_count(const struct kes_stack_sum *sum);
 struct kes_cell kes_stack_sum_errors_cell(const struct kes_stack_sum *sum);

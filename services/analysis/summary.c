@@ -86,6 +86,7 @@ static void add_notes(struct kes_summary *summary)
 			      "capture's summary has their tasks and functions");
 	kes_caveats_of_schedule(summary->timeline, &summary->notes);
 	kes_caveats_of_samples(summary->timeline, summary->profile, &summary->notes);
+	kes_caveats_of_heaps(summary->timeline, &summary->notes);
 	kes_caveats_of_user_stacks(summary->timeline, &summary->notes);
 }
 

@@ -45,6 +45,11 @@ void kes_table_free(struct kes_table *table)
 	free(table);
 }
 
+void kes_table_set_layout(struct kes_table *table, const struct kes_table_layout *layout)
+{
+	table->layout = layout;
+}
+
 static void pack_task(struct kes_buf *out, struct kes_task_ref task)
 {
 	kes_buf_add_varint(out, task.pid);
@@ -62,7 +67,8 @@ static struct kes_task_ref unpack_task(struct kes_cursor *in)
 
 static bool holds_real(enum kes_column_kind kind)
 {
-	return kind == KES_COLUMN_REAL || kind == KES_COLUMN_PERCENT || kind == KES_COLUMN_BAR;
+	return kind == KES_COLUMN_REAL || kind == KES_COLUMN_BYTE_RATE || kind == KES_COLUMN_PERCENT ||
+	       kind == KES_COLUMN_BAR;
 }
 
 static bool holds_text(enum kes_column_kind kind)

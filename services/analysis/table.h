@@ -11,13 +11,14 @@
 
 /** The comments name the member of a cell that holds the value. */
 enum kes_column_kind {
-	KES_COLUMN_COUNT,     // number
-	KES_COLUMN_DURATION,  // number, of nanoseconds
-	KES_COLUMN_MOMENT,    // number: a time on the records' clock
-	KES_COLUMN_BYTES,     // number
-	KES_COLUMN_REAL,      // real
-	KES_COLUMN_PERCENT,   // real
-	KES_COLUMN_BAR,       // real: a percent that is worth a bar
+	KES_COLUMN_COUNT,      // number
+	KES_COLUMN_DURATION,   // number, of nanoseconds
+	KES_COLUMN_MOMENT,     // number: a time on the records' clock
+	KES_COLUMN_BYTES,      // number
+	KES_COLUMN_REAL,       // real
+	KES_COLUMN_BYTE_RATE,  // real: bytes a second
+	KES_COLUMN_PERCENT,    // real
+	KES_COLUMN_BAR,        // real: a percent that is worth a bar
 	KES_COLUMN_SHARE,  // number: a part of the column's whole. It is read back as a KES_COLUMN_BAR's real
 	// A terminal aligns these on the left.
 	KES_COLUMN_TEXT,       // text
@@ -26,12 +27,15 @@ enum kes_column_kind {
 	KES_COLUMN_WAKER,      // text, if it is an interrupt; else task
 	KES_COLUMN_ADDRESS,    // number
 	KES_COLUMN_WORDS,      // text: a command's arguments, as capture/record.h has them
+	KES_COLUMN_FLAG,       // number: 0 or 1
+	KES_COLUMN_CALLER,     // number: the stack of an allocation, shown by the caller of its line
 	// In JSON, these are empty when they have no value, and not null.
-	KES_COLUMN_STACK,   // number: one of the timeline's stacks, shown by its functions' names
-	KES_COLUMN_LINE,    // the same, shown by its line of the user's own code; 0 if it was not taken
-	KES_COLUMN_SHARES,  // a list of struct kes_stack_share, the largest first
-	KES_COLUMN_ERRORS,  // a list of struct kes_error_count, the commonest first
-	KES_COLUMN_RIVALS,  // the row's own @rivals
+	KES_COLUMN_STACK,       // number: one of the timeline's stacks, shown by its functions' names
+	KES_COLUMN_LINE,        // the same, shown by its line of the user's own code; 0 if it was not taken
+	KES_COLUMN_ALLOCATION,  // the same, but the allocator's wrappers are passed over
+	KES_COLUMN_SHARES,      // a list of struct kes_stack_share, the largest first
+	KES_COLUMN_ERRORS,      // a list of struct kes_error_count, the commonest first
+	KES_COLUMN_RIVALS,      // the row's own @rivals
 };
 
 struct kes_column {
@@ -169,6 +173,9 @@ struct kes_table;
 struct kes_table *kes_table_new(const struct kes_table_layout *layout, size_t top);
 void kes_table_free(struct kes_table *table);
 KES_DEFINE_AUTO(table, struct kes_table, kes_table_free)
+
+/** For a table whose form depends on its records. It must have no rows yet. */
+void kes_table_set_layout(struct kes_table *table, const struct kes_table_layout *layout);
 
 /** Copies the row. A lack of memory shows in kes_table_finish(). */
 void kes_table_add(struct kes_table *table, const struct kes_row *row);

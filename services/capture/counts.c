@@ -29,8 +29,25 @@ void kes_counts_add_other(struct kes_totals *totals, const struct kes_record *re
 	}
 }
 
+bool kes_counts_add_heap(struct kes_counts *counts, const struct kes_heap_total *total)
+{
+	struct kes_heap_total *last =
+		KES_MAP_ITEM(&counts->heap_index, &counts->heaps, total->heap, (struct kes_heap_total){ 0 });
+	if (!last)
+		return false;
+	counts->totals.heaps += !last->heap;
+	counts->totals.heap_live_bytes += total->live_bytes - last->live_bytes;
+	counts->totals.heap_lost_calls += total->lost_calls - last->lost_calls;
+	*last = *total;
+	if (total->has_ended)
+		KES_MAP_REMOVE_ITEM(&counts->heap_index, &counts->heaps, heap, last);
+	return true;
+}
+
 void kes_counts_free(struct kes_counts *counts)
 {
+	kes_map_free(&counts->heap_index);
+	KES_VEC_FREE(&counts->heaps);
 	KES_VEC_FREE(&counts->by_kind);
 	KES_VEC_FREE(&counts->by_stream);
 }

@@ -10,12 +10,17 @@ struct kes_counts {
 	uint64_t out_of_order;
 	KES_VEC(uint64_t) by_kind;
 	KES_VEC(uint64_t) by_stream;  // events, and their copies
+	struct kes_map heap_index;
+	KES_VEC(struct kes_heap_total) heaps;  // the last of each that has not ended
 };
 
 #define KES_COUNTS_INIT ((struct kes_counts){ .totals = { .first_time = UINT64_MAX, .lost_is_exact = true } })
 
 /** For kes_counts_add(): any record that is not simply an event. */
 void kes_counts_add_other(struct kes_totals *totals, const struct kes_record *record);
+
+/** For kes_counts_add(): a heap's total. False when memory is out. */
+bool kes_counts_add_heap(struct kes_counts *counts, const struct kes_heap_total *total);
 
 /** False when memory is out. */
 static inline bool kes_counts_add(struct kes_counts *counts, const struct kes_record *record)
@@ -33,6 +38,10 @@ static inline bool kes_counts_add(struct kes_counts *counts, const struct kes_re
 		kes_counts_add_other(totals, record);
 	if (!kind)
 		return true;
+	if (record->type == KES_RECORD_FAULT && record->sample.is_first_touch)
+		totals->first_touches += record->sample.value;
+	if (record->type == KES_RECORD_HEAP_TOTAL && !kes_counts_add_heap(counts, &record->heap))
+		return false;
 	uint64_t *of_kind = KES_VEC_AT_GROWN(&counts->by_kind, kind->index);
 	uint64_t *of_stream = KES_VEC_AT_GROWN(&counts->by_stream, record->stream);
 	if (!of_kind || !of_stream)

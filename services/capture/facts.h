@@ -113,6 +113,12 @@ static inline const Kestrace__FtraceConfig *kes_facts_ftrace_config(const struct
 	return facts->session && facts->session->config ? facts->session->config->ftrace : NULL;
 }
 
+/** Null unless it is a session's, with the source heap. */
+static inline const Kestrace__HeapConfig *kes_facts_heap_config(const struct kes_facts *facts)
+{
+	return facts->session && facts->session->config ? facts->session->config->heap : NULL;
+}
+
 /** From the session's clock to that of the records, and back. */
 static inline uint64_t kes_facts_record_time(const struct kes_facts *facts, uint64_t session_ns)
 {

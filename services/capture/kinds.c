@@ -194,10 +194,11 @@ int kes_kinds_of_source(struct kes_kinds *kinds, uint32_t source, const char *so
 			enum kes_record_type type, struct kes_kind **out, struct kes_error *err)
 {
 	static const char *const names[] = {
-		[KES_RECORD_SAMPLE] = "sample",   [KES_RECORD_SAMPLE_GAP] = "sample_gap",
-		[KES_RECORD_COUNTER] = "counter", [KES_RECORD_SLICE] = "slice",
-		[KES_RECORD_INSTANT] = "instant", [KES_RECORD_READING_GAP] = "reading_gap",
-		[KES_RECORD_FAULT] = "fault",     [KES_RECORD_FAULT_GAP] = "fault_gap"
+		[KES_RECORD_SAMPLE] = "sample",         [KES_RECORD_SAMPLE_GAP] = "sample_gap",
+		[KES_RECORD_COUNTER] = "counter",       [KES_RECORD_SLICE] = "slice",
+		[KES_RECORD_INSTANT] = "instant",       [KES_RECORD_READING_GAP] = "reading_gap",
+		[KES_RECORD_FAULT] = "fault",           [KES_RECORD_FAULT_GAP] = "fault_gap",
+		[KES_RECORD_ALLOCATION] = "allocation", [KES_RECORD_HEAP_TOTAL] = "total"
 	};
 	const uint64_t key = (uint64_t)source << 8 | type;
 	size_t index = kinds->all.count;

@@ -18,7 +18,9 @@ enum kes_record_type {
 	KES_RECORD_INSTANT,
 	KES_RECORD_READING_GAP,  // the stats source missed rounds
 	KES_RECORD_FAULT,
-	KES_RECORD_FAULT_GAP,  // page faults that no sample stands for
+	KES_RECORD_FAULT_GAP,   // page faults that no sample stands for
+	KES_RECORD_ALLOCATION,  // what one stack has allocated and freed
+	KES_RECORD_HEAP_TOTAL,
 };
 
 /** Which of the totals a record adds to. */

@@ -6,6 +6,7 @@
 
 #include "capture/facts.h"
 #include "capture/finished_stacks.h"
+#include "capture/heap_sites.h"
 #include "capture/io/open_files.h"
 #include "capture/kinds.h"
 #include "capture/moves.h"
@@ -50,6 +51,8 @@ struct kes_metadata {
 	struct kes_tail_calls *tail_calls;  // null until it is needed
 	struct kes_map seen_frame_pairs;    // see tail_frames.c
 	struct kes_open_files open_files;
+	struct kes_heap_sites heap_sites;
+	bool has_faults_source;
 	bool has_probes;
 	bool lacks_frames;  // their numbers have a gap
 

@@ -3,6 +3,7 @@
 
 #include "capture/kinds.h"
 #include "cpu.pb-c.h"
+#include "heap.pb-c.h"
 #include "unwind/stack.h"
 
 /** Of a record that belongs to no CPU, such as a counter's value. */
@@ -48,6 +49,8 @@ struct kes_sample {
 	bool is_compat;    // a 32-bit task on a 64-bit kernel
 	bool is_repeated;  // it has the stack of its thread's sample before it, for its own was not taken
 	bool is_major;     // of a fault
+	bool is_first_touch;    // a fault that stands in for allocations which could not be had
+	bool is_mapping;        // of an allocation: it makes anonymous mappings, not blocks
 	struct kes_str frames;  // 64-bit addresses, the innermost first
 	struct kes_str rest;    // a StackRest that the host can go on from, or nothing
 	struct kes_str
@@ -58,6 +61,34 @@ static inline struct kes_str kes_event_arguments(const struct kes_event *event)
 {
 	return event->user ? event->user->arguments : kes_str_of(NULL);
 }
+
+/** A stack that allocates. */
+struct kes_allocation_site {
+	struct kes_sample sample;  // its value is the site's number, or 0 if the capture lacks the site
+	uint64_t session_ns;       // of its first call
+};
+
+/** One site of one heap. Unless every call was taken, the figures are estimates. */
+struct kes_allocation {
+	uint32_t heap, site_number;
+	uint64_t since_ns;  // from when the heap was recorded, on the session's clock
+	const struct kes_allocation_site *site;
+	uint64_t allocated_bytes, allocations, freed_bytes;  // since the site's last record
+	uint64_t live_bytes, live_blocks;
+	double live_variance;  // of @live_bytes
+};
+
+/** A process's heap as a whole, after the allocations of the same time. A fork and an exec each start a heap.
+ */
+struct kes_heap_total {
+	uint32_t heap;
+	uint64_t since_ns;
+	uint64_t live_bytes;
+	uint64_t lost_bytes, lost_calls;  // since @since_ns
+	bool is_from_start;               // the process has no older blocks
+	bool is_by_uprobes;
+	bool has_ended;  // by an exit or an exec
+};
 
 /** A counter's value, a slice or an instant. A slice's record has the time of its end. */
 struct kes_track_item {
@@ -94,7 +125,9 @@ struct kes_record {
 		struct kes_event event;
 		struct kes_sample sample;    // KES_RECORD_SAMPLE and KES_RECORD_FAULT
 		struct kes_track_item item;  // KES_RECORD_COUNTER, KES_RECORD_SLICE and KES_RECORD_INSTANT
-		struct kes_gap gap;          // each type of gap
+		struct kes_allocation allocation;
+		struct kes_heap_total heap;
+		struct kes_gap gap;  // each type of gap
 	};
 };
 
@@ -114,6 +147,25 @@ static inline bool kes_record_is_gap(const struct kes_record *record)
 static inline bool kes_record_is_sampled(const struct kes_record *record)
 {
 	return record->type == KES_RECORD_SAMPLE || record->type == KES_RECORD_FAULT;
+}
+
+/** The sample that has its stack, if it is sampled or an allocation; or else null. */
+static inline const struct kes_sample *kes_record_sample(const struct kes_record *record)
+{
+	return kes_record_is_sampled(record)           ? &record->sample
+	       : record->type == KES_RECORD_ALLOCATION ? &record->allocation.site->sample
+						       : NULL;
+}
+
+static inline bool kes_record_is_of_heap(const struct kes_record *record)
+{
+	return record->type == KES_RECORD_ALLOCATION || record->type == KES_RECORD_HEAP_TOTAL;
+}
+
+/** False for one that belongs to its source alone, such as a counter's value. */
+static inline bool kes_record_has_task(const struct kes_record *record)
+{
+	return record->cpu != KES_NO_CPU || record->pid;
 }
 
 /** Whether it lies between two times. A gap in the kernel's events does if any part of it does. */

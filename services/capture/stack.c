@@ -128,9 +128,9 @@ static void add_kernel_frames(struct kes_capture *capture, const struct kes_even
 
 bool kes_record_stack(struct kes_capture *capture, const struct kes_record *record, struct kes_stack *out)
 {
-	if (kes_record_is_sampled(record)) {
+	if (kes_record_sample(record)) {
 		start(out, record->session_ns, true, 0);
-		add_sample(capture, &record->sample, out);
+		add_sample(capture, kes_record_sample(record), out);
 		return true;
 	}
 	if (record->type != KES_RECORD_EVENT || record->kind->role != KES_ROLE_KERNEL_STACK)

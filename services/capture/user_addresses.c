@@ -53,9 +53,8 @@ static int read_samples(struct kes_user_addresses *addresses, struct kes_error *
 	const struct kes_record *record;
 	int more;
 	while ((more = kes_reader_next(reader, &record, err)) > 0) {
-		const struct kes_sample *sample = kes_record_is_sampled(record)      ? &record->sample
-						  : record->type == KES_RECORD_EVENT ? record->event.user
-										     : NULL;
+		const struct kes_sample *sample =
+			record->type == KES_RECORD_EVENT ? record->event.user : kes_record_sample(record);
 		if (!sample || !sample->space)
 			continue;
 		const struct kes_task *task =

@@ -36,6 +36,16 @@ static void add_row(struct kes_buf *out, const char *label, const char *text)
 	kes_buf_add_char(out, '\n');
 }
 
+static void add_heap(const Kestrace__HeapConfig *config, const struct kes_totals *totals, struct kes_buf *out)
+{
+	kes_buf_add_text(out, "Heap      ");
+	kes_add_heap_counts(out, totals);
+	kes_buf_add_text(out, config->interval_bytes == 1 ? "; every call is taken" : "; one sample in ");
+	if (config->interval_bytes != 1)
+		kes_add_size(out, config->interval_bytes);
+	kes_buf_add_char(out, '\n');
+}
+
 static void add_overview(const struct info *info, struct kes_buf *out)
 {
 	const struct kes_facts *facts = info->facts;
@@ -72,6 +82,8 @@ static void add_overview(const struct info *info, struct kes_buf *out)
 	else if (totals->samples)
 		kes_buf_printf(out, "Samples   %" PRIu64 "; %" PRIu64 " lost\n", totals->samples,
 			       totals->lost_samples);
+	if (kes_facts_heap_config(facts))
+		add_heap(kes_facts_heap_config(facts), totals, out);
 	if (totals->missed_readings)
 		kes_buf_printf(out, "Missed    %" PRIu64 " readings of the counters\n",
 			       totals->missed_readings);

@@ -29,10 +29,31 @@ void kes_add_command_end(struct kes_buf *out, const struct kes_facts *facts)
 		kes_buf_add_text(out, "could not be killed");
 }
 
+void kes_add_heap_counts(struct kes_buf *out, const struct kes_totals *totals)
+{
+	if (totals->heaps) {
+		kes_add_size(out, totals->heap_live_bytes);
+		kes_buf_printf(out, " live in %" PRIu64 " heap%s", totals->heaps,
+			       totals->heaps == 1 ? "" : "s");
+	} else {
+		kes_buf_add_text(out, "no heap");
+	}
+	if (totals->heap_lost_calls)
+		kes_buf_printf(out, ", %" PRIu64 " calls lost", totals->heap_lost_calls);
+	if (totals->first_touches)
+		kes_buf_printf(out, ", %" PRIu64 " first touches", totals->first_touches);
+}
+
 void kes_add_counts(struct kes_buf *out, const struct kes_facts *facts, const struct kes_totals *totals)
 {
 	const bool has_samples = facts->sampling.frequency_hz || totals->samples;
-	const bool has_events = !has_samples || totals->events || (facts->session && facts->buffers.count);
+	const bool has_heap = kes_facts_heap_config(facts);
+	const bool has_events =
+		(!has_heap && (!has_samples || totals->events)) || (facts->session && facts->buffers.count);
+	if (has_heap) {
+		kes_add_heap_counts(out, totals);
+		kes_buf_add_text(out, has_samples || has_events ? "; " : "");
+	}
 	if (has_samples)
 		kes_buf_printf(out, "%" PRIu64 " samples, %" PRIu64 " lost%s", totals->samples,
 			       totals->lost_samples, has_events ? "; " : "");

@@ -37,3 +37,6 @@ void kes_console_member(const struct kes_facts *facts, struct kes_json *json);
 /** The line that marks the trigger in a report. */
 void kes_trigger_add_line(const struct kes_facts *facts, struct kes_buf *out);
 void kes_trigger_add_json(const struct kes_facts *facts, struct kes_buf *out);
+
+/** "3.4 MiB live in 2 heaps", with the calls that were lost and the first touches. */
+void kes_add_heap_counts(struct kes_buf *out, const struct kes_totals *totals);

@@ -3,16 +3,18 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analysis/function_name.h"
+#include "analysis/heap/allocation_line.h"
 #include "render/place.h"
 #include "timeline/own_line.h"
 
-void kes_add_own_line(struct kes_buf *out, const struct kes_stack_tree *tree, uint32_t stack)
+static void add_line(struct kes_buf *out, const struct kes_stack_tree *tree, uint32_t stack,
+		     struct kes_own_line own)
 {
 	if (!stack) {
 		kes_buf_add_text(out, KES_NOT_TAKEN);
 		return;
 	}
-	const struct kes_own_line own = kes_own_line_of(tree, stack);
 	const struct kes_stack_function *function = &tree->functions.at[own.line->function];
 	const struct kes_stack_location *location = &tree->locations.at[tree->nodes.at[own.node].location];
 	const struct kes_stack_mapping *mapping = &tree->mappings.at[location->mapping];
@@ -33,10 +35,31 @@ void kes_add_own_line(struct kes_buf *out, const struct kes_stack_tree *tree, ui
 		kes_buf_add_text(out, " [cut short]");
 }
 
-void kes_own_line_json(struct kes_json *json, const char *key, const struct kes_stack_tree *tree,
-		       uint32_t stack)
+void kes_add_own_line(struct kes_buf *out, const struct kes_stack_tree *tree, uint32_t stack)
 {
-	const struct kes_own_line own = kes_own_line_of(tree, stack);
+	add_line(out, tree, stack, kes_own_line_of(tree, stack));
+}
+
+void kes_add_allocation_line(struct kes_buf *out, const struct kes_stack_tree *tree, uint32_t stack)
+{
+	const struct kes_allocation_line line = kes_allocation_line_of(tree, stack);
+	add_line(out, tree, stack, line.own);
+	if (!line.via)
+		return;
+	kes_buf_add_text(out, ", via ");
+	kes_function_name_add_plain(out, line.via->name, false);
+}
+
+void kes_add_allocation_caller(struct kes_buf *out, const struct kes_stack_tree *tree, uint32_t stack)
+{
+	const struct kes_own_line caller = kes_allocation_line_of(tree, stack).caller;
+	if (caller.node)
+		add_line(out, tree, stack, caller);
+}
+
+static void line_json(struct kes_json *json, const char *key, const struct kes_stack_tree *tree,
+		      struct kes_own_line own)
+{
 	if (!kes_own_line_is_known(tree, own)) {
 		kes_json_null(json, key);
 		return;
@@ -46,6 +69,18 @@ void kes_own_line_json(struct kes_json *json, const char *key, const struct kes_
 	kes_json_text(json, "file", own.line->file);
 	kes_json_unsigned(json, "line", own.line->line);
 	kes_json_end_object(json);
+}
+
+void kes_own_line_json(struct kes_json *json, const char *key, const struct kes_stack_tree *tree,
+		       uint32_t stack)
+{
+	line_json(json, key, tree, kes_own_line_of(tree, stack));
+}
+
+void kes_allocation_caller_json(struct kes_json *json, const char *key, const struct kes_stack_tree *tree,
+				uint32_t stack)
+{
+	line_json(json, key, tree, kes_allocation_line_of(tree, stack).caller);
 }
 
 /* The label of missing frames, without its brackets; or "guessed", or "whole". */
@@ -60,8 +95,8 @@ static struct kes_str state_of(const struct kes_stack_tree *tree, uint32_t stack
 	return kes_str_cut(&label, ']');
 }
 
-void kes_stack_members(struct kes_json *json, const char *key, const struct kes_timeline *timeline,
-		       uint32_t stack)
+static void add_frames_and_state(struct kes_json *json, const char *key, const struct kes_timeline *timeline,
+				 uint32_t stack)
 {
 	const struct kes_stack_tree *tree = kes_timeline_stacks(timeline);
 	kes_json_begin_array(json, key);
@@ -78,6 +113,22 @@ void kes_stack_members(struct kes_json *json, const char *key, const struct kes_
 	char other[64];
 	snprintf(other, sizeof(other), "%s_state", key);
 	kes_json_str(json, other, state_of(tree, stack));
+}
+
+void kes_stack_members(struct kes_json *json, const char *key, const struct kes_timeline *timeline,
+		       uint32_t stack)
+{
+	add_frames_and_state(json, key, timeline, stack);
+	char other[64];
 	snprintf(other, sizeof(other), "%.*sline", (int)(strlen(key) - strlen("stack")), key);
-	kes_own_line_json(json, other, tree, stack);
+	kes_own_line_json(json, other, kes_timeline_stacks(timeline), stack);
+}
+
+void kes_allocation_members(struct kes_json *json, const struct kes_timeline *timeline, uint32_t stack)
+{
+	const struct kes_stack_tree *tree = kes_timeline_stacks(timeline);
+	const struct kes_allocation_line line = kes_allocation_line_of(tree, stack);
+	add_frames_and_state(json, "stack", timeline, stack);
+	line_json(json, "line", tree, line.own);
+	kes_json_text(json, "via", line.via ? line.via->name : NULL);
 }

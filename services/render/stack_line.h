@@ -7,6 +7,11 @@
 /** "db.c:42 in save"; without a line, "save" or "app+0x1a2c". It is escaped for a terminal. */
 void kes_add_own_line(struct kes_buf *out, const struct kes_stack_tree *tree, uint32_t stack);
 
+/** The same for an allocation, "leak.c:31 in on_message, via xmalloc"; and the line that calls that one, if
+ * any does. */
+void kes_add_allocation_line(struct kes_buf *out, const struct kes_stack_tree *tree, uint32_t stack);
+void kes_add_allocation_caller(struct kes_buf *out, const struct kes_stack_tree *tree, uint32_t stack);
+
 /** An object with that line's "function", "file" and "line"; or null if the stack has none. */
 void kes_own_line_json(struct kes_json *json, const char *key, const struct kes_stack_tree *tree,
 		       uint32_t stack);
@@ -17,3 +22,11 @@ void kes_own_line_json(struct kes_json *json, const char *key, const struct kes_
  */
 void kes_stack_members(struct kes_json *json, const char *key, const struct kes_timeline *timeline,
 		       uint32_t stack);
+
+/** The same for an allocation, with the key "stack". Its "line" is outside any wrappers, and "via" is what
+ * that calls. */
+void kes_allocation_members(struct kes_json *json, const struct kes_timeline *timeline, uint32_t stack);
+
+/** As kes_own_line_json(), for the line that calls an allocation's. */
+void kes_allocation_caller_json(struct kes_json *json, const char *key, const struct kes_stack_tree *tree,
+				uint32_t stack);

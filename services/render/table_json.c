@@ -97,7 +97,11 @@ static void add_cell(struct kes_json *json, const struct kes_timeline *timeline,
 	case KES_COLUMN_BYTES:
 		kes_json_unsigned(json, key, cell->number);
 		break;
+	case KES_COLUMN_FLAG:
+		kes_json_bool(json, key, cell->number);
+		break;
 	case KES_COLUMN_REAL:
+	case KES_COLUMN_BYTE_RATE:
 		kes_json_real(json, key, cell->real);
 		break;
 	case KES_COLUMN_PERCENT:
@@ -129,6 +133,12 @@ static void add_cell(struct kes_json *json, const struct kes_timeline *timeline,
 		break;
 	case KES_COLUMN_LINE:
 		kes_stack_members(json, key, timeline, (uint32_t)cell->number);
+		break;
+	case KES_COLUMN_ALLOCATION:
+		kes_allocation_members(json, timeline, (uint32_t)cell->number);
+		break;
+	case KES_COLUMN_CALLER:
+		kes_allocation_caller_json(json, key, kes_timeline_stacks(timeline), (uint32_t)cell->number);
 		break;
 	case KES_COLUMN_SHARES:
 		add_shares(json, key, timeline, cell->text);

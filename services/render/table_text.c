@@ -72,6 +72,18 @@ static void add_value(struct kes_buf *out, const struct kes_timeline *timeline, 
 	case KES_COLUMN_LINE:
 		kes_add_own_line(out, kes_timeline_stacks(timeline), (uint32_t)cell->number);
 		break;
+	case KES_COLUMN_ALLOCATION:
+		kes_add_allocation_line(out, kes_timeline_stacks(timeline), (uint32_t)cell->number);
+		break;
+	case KES_COLUMN_CALLER:
+		kes_add_allocation_caller(out, kes_timeline_stacks(timeline), (uint32_t)cell->number);
+		break;
+	case KES_COLUMN_BYTE_RATE:
+		kes_add_byte_rate(out, cell->real);
+		break;
+	case KES_COLUMN_FLAG:
+		kes_buf_add_text(out, cell->number ? "yes" : "no");
+		break;
 	case KES_COLUMN_SHARES:
 		add_shares(out, timeline, cell->text);
 		break;

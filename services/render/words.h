@@ -24,6 +24,9 @@ static inline void kes_add_duration(struct kes_buf *out, uint64_t ns)
 	kes_buf_add_text(out, kes_duration_words(ns).text);
 }
 
+/** "1.5 KiB/s", "-20 B/s" or "0.25 B/s". */
+void kes_add_byte_rate(struct kes_buf *out, double bytes_per_second);
+
 /** It is always KES_BAR_WIDTH wide, and is plain ASCII unless the locale is UTF-8. */
 void kes_add_bar(struct kes_buf *out, double percent);
 

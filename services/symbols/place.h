@@ -14,13 +14,23 @@ struct kes_symbol {
 	const struct kes_ksym *entry;
 };
 
+/** What a function returns. `symbolize` stores these numbers. */
+enum kes_return_kind {
+	KES_RETURNS_NOT_KNOWN,
+	KES_RETURNS_OTHER,    // nothing, or anything but a pointer
+	KES_RETURNS_POINTER,  // other than those below
+	KES_RETURNS_MEMORY,   // a pointer to void or to bytes that may be written; but not as a thread's
+			      // function does
+};
+
 /** A line of source, in a function that may have been inlined. What is not known is null or 0. */
 struct kes_source_line {
 	const char *function;  // demangled
 	const char *file;
 	const char *short_path;  // the end of @file: the part below the build's own folder
 	uint32_t line, column;
-	bool is_approximate;  // the address is in a function's padding, and the line is its first
+	bool is_approximate;           // the address is in a function's padding, and the line is its first
+	enum kes_return_kind returns;  // @function
 };
 
 /** The innermost first. The last is in the function that the symbol names. */

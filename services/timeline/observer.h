@@ -1,9 +1,10 @@
-/* What a timeline tells of: switches, spans, interrupts, slices, system calls and locks. Each lasts for the
- * call that gives it. */
+/* What a timeline tells of: switches, spans, interrupts, slices, system calls, locks and heaps. Each lasts
+ * for the call that gives it. */
 #pragma once
 
 #include "capture/io/syscall.h"
 #include "timeline/known_events.h"
+#include "timeline/levels.h"
 
 #define KES_NO_PRIORITY INT32_MIN
 #define KES_INTERRUPT_LABEL_SIZE 56u
@@ -207,6 +208,45 @@ struct kes_lock_charge {
 	uint64_t ns;
 };
 
+struct kes_heap_figures {
+	uint64_t live_bytes, live_blocks;  // at the end
+	double live_variance;              // of the estimate @live_bytes
+	uint64_t peak_bytes;               // that were live when the whole heap was largest
+	uint64_t allocated_bytes, allocations, freed_bytes;
+};
+
+static inline void kes_heap_figures_add(struct kes_heap_figures *sum, const struct kes_heap_figures *part)
+{
+	sum->live_bytes += part->live_bytes;
+	sum->live_blocks += part->live_blocks;
+	sum->live_variance += part->live_variance;
+	sum->peak_bytes += part->peak_bytes;
+	sum->allocated_bytes += part->allocated_bytes;
+	sum->allocations += part->allocations;
+	sum->freed_bytes += part->freed_bytes;
+}
+
+struct kes_site_usage {
+	uint32_t stack;  // never 0
+	bool is_mapping;
+	bool is_remainder;  // it stands for the live bytes that no site accounts for, and has no other
+			    // figures
+	struct kes_heap_figures figures;
+	struct kes_levels levels;  // of its live bytes, from the heap's @from
+};
+
+/** The heap of one program of one process, within the window. */
+struct kes_heap_usage {
+	struct kes_task_ref task;
+	uint64_t from, to;
+	uint64_t last_allocation;     // its time, or 0
+	struct kes_heap_total total;  // the last
+	uint64_t excess_bytes;        // that the sites have beyond that total, because later rows of them are
+				      // missing
+	const struct kes_site_usage *sites;
+	size_t site_count;
+};
+
 /** A record, and what the timeline makes of it. */
 struct kes_timeline_record {
 	const struct kes_record *record;
@@ -230,6 +270,7 @@ struct kes_observer {
 	void (*on_syscall)(void *context, const struct kes_timed_syscall *timed);
 	void (*on_lock_wait)(void *context, const struct kes_lock_wait *wait);
 	void (*on_lock_charge)(void *context, const struct kes_lock_charge *charge);
+	void (*on_heap)(void *context, const struct kes_heap_usage *heap);
 };
 
 struct kes_observer_entry {

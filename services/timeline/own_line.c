@@ -1,5 +1,7 @@
 #include "timeline/own_line.h"
 
+#include "base/intern.h"
+
 static bool starts_with_any(struct kes_str text, const char *words)
 {
 	for (struct kes_str rest = kes_str_of(words), word; (word = kes_str_word(&rest)).size;)
@@ -51,11 +53,11 @@ static struct kes_own_line outer_line(const struct kes_stack_tree *tree, uint32_
 				      false };
 }
 
-/* Null if the location has none. */
+/* The first that is not among the @skipped innermost. Null if the location has none. */
 static const struct kes_stack_line *own_line_in(const struct kes_stack_tree *tree,
-						const struct kes_stack_location *location)
+						const struct kes_stack_location *location, uint32_t skipped)
 {
-	for (uint32_t i = 0; i < location->line_count; i++) {
+	for (uint32_t i = skipped; i < location->line_count; i++) {
 		const struct kes_stack_line *line = &tree->lines.at[location->first_line + i];
 		if (line->line && !is_system_code(tree->functions.at[line->function].name, line->file))
 			return line;
@@ -86,7 +88,8 @@ struct kes_own_line kes_own_line_of(const struct kes_stack_tree *tree, uint32_t 
 					: ANY;
 		if (function->origin == KES_ORIGIN_USER) {
 			const bool is_library = is_system_library(tree->mappings.at[location->mapping].path);
-			const struct kes_stack_line *line = is_library ? NULL : own_line_in(tree, location);
+			const struct kes_stack_line *line =
+				is_library ? NULL : own_line_in(tree, location, 0);
 			if (line)
 				return (struct kes_own_line){ node, line, false };
 			choice = is_library || is_system_code(function->name,
@@ -103,6 +106,25 @@ struct kes_own_line kes_own_line_of(const struct kes_stack_tree *tree, uint32_t 
 	struct kes_own_line own = outer_line(tree, nodes[best]);
 	own.is_library = best == LIBRARY_ENTRY || best == LIBRARY;
 	return own;
+}
+
+struct kes_own_line kes_own_line_above(const struct kes_stack_tree *tree, struct kes_own_line own)
+{
+	const struct kes_stack_location *location = &tree->locations.at[tree->nodes.at[own.node].location];
+	const uint32_t index = (uint32_t)(own.line - tree->lines.at) - location->first_line;
+	const struct kes_stack_line *line = own_line_in(tree, location, index + 1);
+	return line ? (struct kes_own_line){ own.node, line, false }
+		    : kes_own_line_of(tree, tree->nodes.at[own.node].parent);
+}
+
+void kes_own_line_add_key(const struct kes_stack_tree *tree, struct kes_own_line own, struct kes_buf *key)
+{
+	if (kes_own_line_is_known(tree, own))
+		kes_buf_add_str(key,
+				KES_KEY_OF(own.line->function, (uintptr_t)own.line->file, own.line->line));
+	else
+		kes_buf_add_str(key, KES_KEY_OF(tree->nodes.at[own.node].location,
+						kes_stack_find(tree, own.node, KES_ORIGIN_TASK), 0));
 }
 
 const struct kes_source_line *kes_own_line_in_place(const struct kes_place *place)

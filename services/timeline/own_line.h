@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/buf.h"
 #include "timeline/stacks.h"
 
 struct kes_own_line {
@@ -18,6 +19,12 @@ struct kes_own_line {
  * scheduler.
  */
 struct kes_own_line kes_own_line_of(const struct kes_stack_tree *tree, uint32_t stack);
+
+/** The same choice among the frames that are outside @own's function: where that was called, or inlined. */
+struct kes_own_line kes_own_line_above(const struct kes_stack_tree *tree, struct kes_own_line own);
+
+/** Threads of any name share a line of a program. Other frames have equal keys only within a task's name. */
+void kes_own_line_add_key(const struct kes_stack_tree *tree, struct kes_own_line own, struct kes_buf *key);
 
 /** Whether it is a line of source in a program. */
 static inline bool kes_own_line_is_known(const struct kes_stack_tree *tree, struct kes_own_line own)

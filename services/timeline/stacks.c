@@ -68,7 +68,8 @@ static void add_line(struct kes_stacks *stacks, struct kes_stack_function functi
 {
 	const struct kes_stack_line line = { add_function(stacks, function),
 					     source && !source->is_approximate ? source->line : 0,
-					     keep_text(stacks, kes_str_of(source ? source->file : NULL)) };
+					     keep_text(stacks, kes_str_of(source ? source->file : NULL)),
+					     source ? source->returns : KES_RETURNS_NOT_KNOWN };
 	if (!KES_VEC_PUSH(&stacks->tree.lines, line))
 		fail(stacks);
 }
@@ -319,7 +320,8 @@ uint32_t kes_stacks_of_record(struct kes_stacks *stacks, const struct kes_record
 	if (stack->end != KESTRACE__STACK_END__WHOLE && stack->end != KESTRACE__STACK_END__NOT_WANTED)
 		node = push_label(stacks, node, KES_ORIGIN_MISSING,
 				  stack->end == KESTRACE__STACK_END__SKIPPED &&
-						  record->type == KES_RECORD_EVENT &&
+						  (record->type == KES_RECORD_EVENT ||
+						   record->type == KES_RECORD_ALLOCATION) &&
 						  stack->depth == stack->kernel_depth
 					  ? KES_NOT_TAKEN
 					  : "[cut short]");

@@ -19,6 +19,8 @@ enum kes_frame_origin {
 
 /** The label of a stack whose user frames the device had no time for. */
 #define KES_NOT_TAKEN "[stack not taken]"
+/** That of live blocks which no site accounts for, as in a ring that has lost their sites' last rows. */
+#define KES_NOT_IN_CAPTURE "[stack not in the capture]"
 #define KES_ANY_TASK (UINT32_MAX - 2)
 
 struct kes_stack_function {
@@ -32,6 +34,7 @@ struct kes_stack_line {
 	uint32_t function;
 	uint32_t line;
 	const char *file;  // "" if not known
+	enum kes_return_kind returns;
 };
 
 struct kes_stack_mapping {

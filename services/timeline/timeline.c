@@ -1,5 +1,6 @@
 #include "timeline/timeline.h"
 
+#include "timeline/heaps.h"
 #include "timeline/locks.h"
 #include "timeline/sampling.h"
 #include "timeline/slices.h"
@@ -23,6 +24,7 @@ struct kes_timeline {
 	struct kes_timers timers;
 	struct kes_syscall_times syscalls;
 	struct kes_locks *locks;
+	struct kes_heaps *heaps;
 
 	struct kes_totals totals;
 	struct kes_timeline_findings findings;
@@ -84,6 +86,25 @@ static void note_span(void *context, const struct kes_span *span)
 		kes_locks_take_sleep(timeline->locks, span);
 }
 
+static void note_heap(void *context, const struct kes_heap_usage *heap)
+{
+	struct kes_timeline *timeline = context;
+	struct kes_heap_findings *findings = &timeline->findings.heaps;
+	if (!kes_timeline_wants_task(timeline, heap->task.pid, heap->task.time))
+		return;
+	findings->count++;
+	findings->joined_late += !heap->total.is_from_start;
+	findings->by_uprobes += heap->total.is_by_uprobes;
+	findings->lost_bytes += heap->total.lost_bytes;
+	findings->lost_calls += heap->total.lost_calls;
+	findings->excess_bytes += heap->excess_bytes;
+	for (size_t i = 0; i < heap->site_count; i++)
+		findings->remainder_bytes +=
+			heap->sites[i].is_remainder ? heap->sites[i].figures.live_bytes : 0;
+}
+
+static uint32_t stack_of_site(void *context, const struct kes_record *record);
+
 int kes_timeline_new(struct kes_reader *reader, const struct kes_timeline_options *options,
 		     struct kes_timeline **out, struct kes_error *err)
 {
@@ -109,19 +130,24 @@ int kes_timeline_new(struct kes_reader *reader, const struct kes_timeline_option
 		needs_thread, timeline });
 	timeline->locks = kes_locks_new(
 		&(struct kes_locks_setup){ &timeline->coverage, &timeline->observers, timeline->stacks });
+	timeline->heaps = kes_heaps_new(&(struct kes_heaps_setup){
+		&timeline->coverage, &timeline->observers, timeline->stacks, stack_of_site, timeline });
 	timeline->syscalls = (struct kes_syscall_times){ .coverage = &timeline->coverage,
 							 .observers = &timeline->observers,
 							 .filter = options->filter };
-	if (!timeline->stacks || !timeline->locks || !timeline->slices || !timeline->schedule)
+	if (!timeline->stacks || !timeline->locks || !timeline->heaps || !timeline->slices ||
+	    !timeline->schedule)
 		return kes_fail_memory(err);
 	timeline->sampling =
 		(struct kes_sampling){ .coverage = &timeline->coverage, .observers = &timeline->observers };
 	timeline->timers.coverage = &timeline->coverage;
 	const Kestrace__Device *device = kes_facts_device(facts);
 	timeline->cpu_count = device && device->cpus <= KES_CPUS_MAX ? device->cpus : 0;
-	KES_TRY(kes_timeline_observe(
-		timeline, &(struct kes_observer){ .on_span = note_span, .on_unknown = note_unknown },
-		timeline, err));
+	KES_TRY(kes_timeline_observe(timeline,
+				     &(struct kes_observer){ .on_span = note_span,
+							     .on_unknown = note_unknown,
+							     .on_heap = note_heap },
+				     timeline, err));
 	*out = KES_TAKE(timeline);
 	return 0;
 }
@@ -137,6 +163,8 @@ void kes_timeline_free(struct kes_timeline *timeline)
 	kes_sampling_free(&timeline->sampling);
 	if (timeline->locks)
 		kes_locks_free(timeline->locks);
+	if (timeline->heaps)
+		kes_heaps_free(timeline->heaps);
 	kes_syscall_times_free(&timeline->syscalls);
 	kes_timers_free(&timeline->timers);
 	KES_VEC_FREE(&timeline->observers.all);
@@ -168,6 +196,15 @@ static void count_stack(struct kes_stack_counts *counts, const struct kes_stack 
 		counts->ends[stack->end]++;
 }
 
+static void count_user_stack(struct kes_timeline *timeline, uint32_t stack)
+{
+	count_stack(&timeline->findings.user_stacks, &timeline->stack);
+	uint64_t *uses = KES_VEC_AT_GROWN(&timeline->findings.user_stack_uses, stack);
+	timeline->failed |= !uses;
+	if (uses)
+		++*uses;
+}
+
 /* Keeps the stack that has just been read, and counts it if it has user frames, or should have. */
 static uint32_t keep_stack(struct kes_timeline *timeline, const struct kes_record *record)
 {
@@ -175,11 +212,19 @@ static uint32_t keep_stack(struct kes_timeline *timeline, const struct kes_recor
 	if ((record->type == KES_RECORD_EVENT && !record->event.user) || !timeline->findings.records ||
 	    !kes_timeline_wants(timeline, record->cpu, record->pid, record->time))
 		return stack;
-	count_stack(&timeline->findings.user_stacks, &timeline->stack);
-	uint64_t *uses = KES_VEC_AT_GROWN(&timeline->findings.user_stack_uses, stack);
-	timeline->failed |= !uses;
-	if (uses)
-		++*uses;
+	count_user_stack(timeline, stack);
+	return stack;
+}
+
+/* A site from before the window counts too, for its blocks may be live within it. */
+static uint32_t stack_of_site(void *context, const struct kes_record *record)
+{
+	struct kes_timeline *timeline = context;
+	read_stack(timeline, record);
+	const uint32_t stack = kes_stacks_of_record(timeline->stacks, record, &timeline->stack);
+	if (record->allocation.site->sample.value &&
+	    kes_timeline_wants_task(timeline, record->pid, record->time))
+		count_user_stack(timeline, stack);
 	return stack;
 }
 
@@ -373,6 +418,8 @@ static void take(struct kes_timeline *timeline, const struct kes_record *record)
 		take_sample(timeline, &taken);
 	else if (record->type == KES_RECORD_FAULT || record->type == KES_RECORD_FAULT_GAP)
 		take_fault(timeline, &taken);
+	else if (kes_record_is_of_heap(record))
+		timeline->failed |= !kes_heaps_take(timeline->heaps, record, timeline->totals.first_time);
 	else if (kes_record_is_ftrace(record))
 		take_ftrace(timeline, &taken);
 	if (!record->is_copy)
@@ -400,8 +447,8 @@ static const struct kes_record *cut_to_end(struct kes_timeline *timeline, const 
 }
 
 /*
- * Null if @record is outside the window. The kernel's events before it update the state, but the observers
- * are not called.
+ * Null if @record is outside the window. The kernel's events and the heaps' records before it update the
+ * state, but the observers are not called.
  */
 static const struct kes_record *in_window(struct kes_timeline *timeline, const struct kes_record *record)
 {
@@ -409,6 +456,10 @@ static const struct kes_record *in_window(struct kes_timeline *timeline, const s
 	if (kes_filter_has_time(filter, record->time))
 		return record;
 	take_breaks(timeline);
+	if (kes_record_is_of_heap(record))
+		timeline->failed |=
+			!(record->time > filter->to ? kes_heaps_take_later
+						    : kes_heaps_take_earlier)(timeline->heaps, record);
 	if (record->time > filter->to)
 		return cut_to_end(timeline, record);
 	if (!timeline->findings.records && kes_record_is_ftrace(record)) {
@@ -436,6 +487,8 @@ static int finish(struct kes_timeline *timeline, struct kes_error *err)
 	kes_locks_forget_waiters(timeline->locks);
 	kes_slices_finish(timeline->slices, timeline->schedule, end);
 	kes_sampling_finish(&timeline->sampling, timeline->totals.last_time);
+	timeline->failed |=
+		!kes_heaps_finish(timeline->heaps, timeline->totals.first_time, timeline->totals.last_time);
 	timeline->findings.left_out = kes_schedule_totals(timeline->schedule)->cut_by_gaps +
 				      kes_slices_cut_by_gaps(timeline->slices);
 	if (timeline->findings.records)

@@ -1,5 +1,6 @@
 /* Which lines caused page faults? */
 #include "analysis/analysis.h"
+#include "analysis/heap/allocation_line.h"
 #include "analysis/stack_sums.h"
 
 enum {
@@ -29,25 +30,76 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 	sum->figures[MAJOR] += !is_gap && record->sample.is_major ? count : 0;
 }
 
+static const struct kes_column columns[] = {
+	{ "percent", "share", KES_COLUMN_SHARE }, { "count", "faults", KES_COLUMN_COUNT },
+	{ "major", "major", KES_COLUMN_COUNT },   { "samples", "from samples", KES_COLUMN_COUNT },
+	{ "comm", "task", KES_COLUMN_TASK_NAME }, { "first_touch", NULL, KES_COLUMN_FLAG },
+	{ "stack", "at", KES_COLUMN_LINE },       { 0 },
+};
+
+/* Many first touches happen within malloc() or a wrapper of it, so they are shown as allocations are. */
+static const struct kes_column first_touch_columns[] = {
+	{ "percent", "share", KES_COLUMN_SHARE },
+	{ "count", "faults", KES_COLUMN_COUNT },
+	{ "major", "major", KES_COLUMN_COUNT },
+	{ "samples", "from samples", KES_COLUMN_COUNT },
+	{ "comm", "task", KES_COLUMN_TASK_NAME },
+	{ "first_touch", NULL, KES_COLUMN_FLAG },
+	{ "stack", "at", KES_COLUMN_ALLOCATION },
+	{ "caller", "called from", KES_COLUMN_CALLER },
+	{ 0 },
+};
+
+static const struct kes_table_layout first_touch_layout = { "faults",
+							    "First touches of memory, by page faults",
+							    first_touch_columns, KES_SCREEN_TOP };
+
+static void add_row(struct kes_table *table, const struct kes_stack_sum *sum, bool is_first_touch,
+		    bool shares_line)
+{
+	const struct kes_row row = {
+		.rank = sum->rank,
+		.cells = { kes_number_cell(sum->rank),
+			   kes_number_cell(sum->rank),
+			   kes_number_cell_if(sum->count, sum->figures[MAJOR]),
+			   { .is_set = true, .is_minor = sum->count == sum->rank, .number = sum->count },
+			   kes_task_cell(sum->task.pid, sum->task.time),
+			   kes_number_cell(is_first_touch),
+			   kes_number_cell(sum->key.stack),
+			   { .is_set = true, .is_minor = !shares_line, .number = sum->key.stack } }
+	};
+	kes_table_add(table, &row);
+}
+
+static void add_first_touches(struct faults *faults, const struct kes_stack_tree *tree)
+{
+	KES_AUTO(line_uses) struct kes_line_uses uses = { 0 };
+	kes_table_set_layout(faults->analysis.tables[0], &first_touch_layout);
+	kes_stack_sums_join_by(&faults->sums, tree, kes_allocation_line_add_key);
+	for (size_t i = 0; i < faults->sums.all.count; i++)
+		kes_line_uses_add(&uses, tree, faults->sums.all.at[i].key.stack, 0, 1);
+	for (size_t i = 0; i < faults->sums.all.count; i++) {
+		const struct kes_stack_sum *sum = &faults->sums.all.at[i];
+		add_row(faults->analysis.tables[0], sum, true,
+			kes_line_uses_add(&uses, tree, sum->key.stack, 0, 0) > 1);
+	}
+	faults->analysis.failed |= uses.failed;
+}
+
 static void finish(void *state)
 {
 	struct faults *faults = state;
 	struct kes_table *table = faults->analysis.tables[0];
-	kes_stack_sums_join(&faults->sums, kes_timeline_stacks(faults->analysis.timeline));
-	faults->analysis.failed |= faults->sums.failed;
-	for (size_t i = 0; i < faults->sums.all.count; i++) {
-		const struct kes_stack_sum *sum = &faults->sums.all.at[i];
-		const struct kes_row row = { .rank = sum->rank,
-					     .cells = { kes_number_cell(sum->rank),
-							kes_number_cell(sum->rank),
-							kes_number_cell_if(sum->count, sum->figures[MAJOR]),
-							{ .is_set = true,
-							  .is_minor = sum->count == sum->rank,
-							  .number = sum->count },
-							kes_task_cell(sum->task.pid, sum->task.time),
-							kes_number_cell(sum->key.stack) } };
-		kes_table_add(table, &row);
+	const struct kes_stack_tree *tree = kes_timeline_stacks(faults->analysis.timeline);
+	// A capture has either first touches or other faults, never both.
+	if (kes_timeline_totals(faults->analysis.timeline)->first_touches) {
+		add_first_touches(faults, tree);
+	} else {
+		kes_stack_sums_join(&faults->sums, tree);
+		for (size_t i = 0; i < faults->sums.all.count; i++)
+			add_row(table, &faults->sums.all.at[i], false, false);
 	}
+	faults->analysis.failed |= faults->sums.failed;
 	kes_table_set_whole(table, 0, kes_profile_total(faults->analysis.profile, KES_WEIGHT_FAULTS));
 }
 
@@ -55,16 +107,6 @@ static void free_state(void *state)
 {
 	kes_stack_sums_free(&((struct faults *)state)->sums);
 }
-
-static const struct kes_column columns[] = {
-	{ "percent", "share", KES_COLUMN_SHARE },
-	{ "count", "faults", KES_COLUMN_COUNT },
-	{ "major", "major", KES_COLUMN_COUNT },
-	{ "samples", "from samples", KES_COLUMN_COUNT },
-	{ "comm", "task", KES_COLUMN_TASK_NAME },
-	{ "stack", "at", KES_COLUMN_LINE },
-	{ 0 },
-};
 
 const struct kes_analysis_type kes_analysis_faults = {
 	.layouts = { { "faults", "Page faults", columns, KES_SCREEN_TOP } },

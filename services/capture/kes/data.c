@@ -6,6 +6,7 @@
 #include "base/cpu_list.h"
 #include "base/protobuf.h"
 #include "capture/kes/frame_notes.h"
+#include "capture/kes/heap_changes.h"
 #include "format/frame_reader.h"
 #include "kernel/page_codec.h"
 
@@ -244,6 +245,13 @@ static int on_track_event(struct kes_data_decoder *decoder, const Kestrace__Trac
 	return add_record(decoder, &record, err);
 }
 
+/* If the session has the source faults too, that has the faults which the source heap takes as first touches.
+ */
+static bool repeats_faults(const struct kes_data_decoder *decoder)
+{
+	return decoder->setup.metadata->has_faults_source && strcmp(decoder->source.name, "heap") == 0;
+}
+
 static int on_packet(struct kes_data_decoder *decoder, const Kestrace__Packet *packet, struct kes_error *err)
 {
 	switch (packet->kind_case) {
@@ -254,11 +262,18 @@ static int on_packet(struct kes_data_decoder *decoder, const Kestrace__Packet *p
 	case KESTRACE__PACKET__KIND_CPU_SAMPLES:
 		return kes_samples_unpack(packet->cpu_samples, KES_RECORD_SAMPLE, add_record, decoder, err);
 	case KESTRACE__PACKET__KIND_PAGE_FAULTS:
-		return kes_samples_unpack(packet->page_faults, KES_RECORD_FAULT, add_record, decoder, err);
+		return repeats_faults(decoder) ? 0
+					       : kes_samples_unpack(packet->page_faults, KES_RECORD_FAULT,
+								    add_record, decoder, err);
+	case KESTRACE__PACKET__KIND_HEAP_CHANGES:
+		return kes_heap_changes_unpack(packet->heap_changes, &decoder->setup.metadata->heap_sites,
+					       add_record, decoder, err);
 	case KESTRACE__PACKET__KIND_EVENT_STACKS:
 		return on_user_stacks(decoder, packet->event_stacks, err);
 	case KESTRACE__PACKET__KIND_FAULT_GAP:
-		return on_sample_gap(decoder, KES_RECORD_FAULT_GAP, packet->fault_gap, err);
+		return repeats_faults(decoder)
+			       ? 0
+			       : on_sample_gap(decoder, KES_RECORD_FAULT_GAP, packet->fault_gap, err);
 	case KESTRACE__PACKET__KIND_CPU_GAP:
 		return on_sample_gap(decoder, KES_RECORD_SAMPLE_GAP, packet->cpu_gap, err);
 	case KESTRACE__PACKET__KIND_TRACK_EVENT:

@@ -36,7 +36,9 @@ static struct kes_sample sample_of_flags(uint32_t flags)
 				    .method = (Kestrace__StackMethod)(flags / 64 % 8),
 				    .is_compat = flags & KESTRACE__SAMPLE_FLAG__COMPAT_TASK,
 				    .is_repeated = flags & KESTRACE__SAMPLE_FLAG__REPEATED_STACK,
-				    .is_major = flags & KESTRACE__SAMPLE_FLAG__MAJOR_FAULT };
+				    .is_major = flags & KESTRACE__SAMPLE_FLAG__MAJOR_FAULT,
+				    .is_first_touch = flags & KESTRACE__SAMPLE_FLAG__FIRST_TOUCH,
+				    .is_mapping = flags & KESTRACE__SAMPLE_FLAG__ANONYMOUS_MAPPING };
 }
 
 /* Packs the rest of sample @index, if it has one. @last_rests leads from a pid to 1 + its last rest, or 0. */

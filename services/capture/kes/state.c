@@ -6,6 +6,7 @@
 #include "base/protobuf.h"
 #include "capture/kes/frame_file.h"
 #include "capture/kes/frame_notes.h"
+#include "capture/kes/samples.h"
 #include "capture/kes/task_names.h"
 #include "capture/merge.h"
 #include "capture/probe_kind.h"
@@ -23,6 +24,7 @@ static int declare_kinds(struct kes_kinds *kinds, const struct kes_source_state 
 		enum kes_record_type first, last;
 	} rows[] = { { "cpu", KES_RECORD_SAMPLE, KES_RECORD_SAMPLE_GAP },
 		     { "faults", KES_RECORD_FAULT, KES_RECORD_FAULT_GAP },
+		     { "heap", KES_RECORD_FAULT, KES_RECORD_HEAP_TOTAL },
 		     { "stats", KES_RECORD_COUNTER, KES_RECORD_READING_GAP },
 		     { NULL, KES_RECORD_COUNTER, KES_RECORD_INSTANT } };
 	if (strcmp(source->name, "ftrace") == 0 || strcmp(source->name, "kallsyms") == 0)
@@ -58,6 +60,7 @@ static int on_begin(struct kes_metadata *metadata, Kestrace__Packet *packet, str
 			return kes_fail_memory(err);
 		kes_str_copy(source->name, sizeof(source->name), kes_str_of(begin->sources[i]->name));
 		source->has_data = begin->sources[i]->has_data;
+		metadata->has_faults_source |= strcmp(source->name, "faults") == 0;
 		KES_TRY(declare_kinds(&metadata->kinds, source, err));
 	}
 	return 0;
@@ -231,6 +234,11 @@ static int on_kernel_image(struct kes_kernel_files *files, const Kestrace__Kerne
 	return 0;
 }
 
+static int add_heap_site(void *sites, struct kes_record *record, struct kes_error *err)
+{
+	return kes_heap_sites_add(sites, record, err);
+}
+
 static int on_packet(struct kes_metadata *metadata, const struct kes_frame *frame, Kestrace__Packet *packet,
 		     struct kes_error *err)
 {
@@ -279,6 +287,9 @@ static int on_packet(struct kes_metadata *metadata, const struct kes_frame *fram
 		return kes_spaces_add_mappings(&metadata->spaces, packet->address_space, err);
 	case KESTRACE__PACKET__KIND_JIT_SYMBOLS:
 		return kes_spaces_add_jit(&metadata->spaces, packet->jit_symbols, err);
+	case KESTRACE__PACKET__KIND_HEAP_SITES:
+		return kes_samples_unpack(packet->heap_sites, KES_RECORD_SAMPLE, add_heap_site,
+					  &metadata->heap_sites, err);
 	case KESTRACE__PACKET__KIND_FINISHED_STACKS:
 		return kes_finished_stacks_unpack(&metadata->finished_stacks, packet->finished_stacks, err);
 	default:

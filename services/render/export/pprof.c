@@ -62,14 +62,36 @@ enum {
 	FUNCTION_FILE = 4
 };
 
+struct heap_type {
+	enum kes_weight weight;
+	const char *type, *unit;
+};
+
+/* A heap profile has the first four, as Go's and TCMalloc's do, and one of the others if that is its weight.
+ */
+static const struct heap_type heap_types[] = {
+	{ KES_WEIGHT_ALLOCATIONS, "alloc_objects", "count" },
+	{ KES_WEIGHT_ALLOCATED, "alloc_space", "bytes" },
+	{ KES_WEIGHT_BLOCKS, "inuse_objects", "count" },
+	{ KES_WEIGHT_LIVE, "inuse_space", "bytes" },
+	{ KES_WEIGHT_PEAK, "peak_space", "bytes" },
+	{ KES_WEIGHT_GROWTH, "growth_per_second", "bytes" },
+};
+
+enum {
+	USUAL_HEAP_TYPES = 4
+};
+
 struct writer {
 	struct kes_export *job;
 	const struct kes_stack_tree *tree;
 	z_stream stream;
 	struct kes_buf body, tables;  // strings and functions are added while a message is open in the body
 	struct kes_intern strings;
-	struct kes_map functions;  // by function and file
-	struct kes_buf is_used;    // for each location
+	struct kes_map functions;                       // by function and file
+	struct kes_buf is_used;                         // for each location
+	enum kes_weight weights[USUAL_HEAP_TYPES + 1];  // of each sample's values
+	size_t weight_count;
 };
 
 static void kes_auto_writer(struct writer *writer)
@@ -143,6 +165,25 @@ static void add_type(struct writer *writer, uint32_t field, const char *type, co
 	kes_proto_end(&writer->body, mark);
 }
 
+static void add_value_type(struct writer *writer, enum kes_weight weight, const char *type, const char *unit)
+{
+	writer->weights[writer->weight_count++] = weight;
+	add_type(writer, PROFILE_SAMPLE_TYPE, type, unit);
+	if (weight == writer->job->weight)
+		kes_proto_number(&writer->body, PROFILE_DEFAULT_TYPE, string_of(writer, type));
+}
+
+static void add_heap_types(struct writer *writer)
+{
+	const Kestrace__HeapConfig *config = kes_facts_heap_config(kes_capture_facts(writer->job->capture));
+	for (size_t i = 0; i < KES_COUNT(heap_types); i++)
+		if (i < USUAL_HEAP_TYPES || heap_types[i].weight == writer->job->weight)
+			add_value_type(writer, heap_types[i].weight, heap_types[i].type, heap_types[i].unit);
+	add_type(writer, PROFILE_PERIOD_TYPE, "space", "bytes");
+	if (config)
+		kes_proto_number(&writer->body, PROFILE_PERIOD, config->interval_bytes);
+}
+
 /* Returns the nanoseconds or the cycles that one sample stands for; 0 for the other weights. */
 static uint64_t add_heading(struct writer *writer)
 {
@@ -151,8 +192,11 @@ static uint64_t add_heading(struct writer *writer)
 	const struct kes_weight_words *words = &kes_weight_words[writer->job->weight];
 	struct kes_buf *out = &writer->body;
 	string_of(writer, "");
-	add_type(writer, PROFILE_SAMPLE_TYPE, words->key, words->unit ? "count" : "nanoseconds");
-	kes_proto_number(out, PROFILE_DEFAULT_TYPE, string_of(writer, words->key));
+	if (kes_weight_is_of_heap(writer->job->weight))
+		add_heap_types(writer);
+	else
+		add_value_type(writer, writer->job->weight, words->key,
+			       words->unit ? "count" : "nanoseconds");
 	kes_proto_number(out, PROFILE_DURATION, totals->last_time - totals->first_time);
 	const Kestrace__SessionBegin__Clocks *clocks = facts->session ? facts->session->clocks : NULL;
 	if (clocks)
@@ -171,10 +215,19 @@ static uint64_t add_heading(struct writer *writer)
 	return period;
 }
 
-static void add_sample(struct writer *writer, uint32_t node, uint64_t period)
+static bool has_weight(const struct writer *writer, uint32_t node)
 {
+	for (size_t i = 0; i < writer->weight_count; i++)
+		if (kes_profile_weight(writer->job->profile, writer->weights[i], node))
+			return true;
+	return false;
+}
+
+static void add_sample(struct writer *writer, const uint32_t stack, uint64_t period)
+{
+	const struct kes_profile *profile = writer->job->profile;
 	const struct kes_stack_node *nodes = writer->tree->nodes.at;
-	const uint64_t weight = kes_profile_weight(writer->job->profile, writer->job->weight, node);
+	uint32_t node = stack;
 	struct kes_buf *out = &writer->body;
 	const size_t sample = kes_proto_begin(out, PROFILE_SAMPLE);
 	size_t mark = kes_proto_begin(out, SAMPLE_LOCATIONS);
@@ -183,9 +236,11 @@ static void add_sample(struct writer *writer, uint32_t node, uint64_t period)
 		writer->is_used.data[nodes[node].location] = true;
 	}
 	kes_proto_end(out, mark);
-	kes_proto_number(out, SAMPLE_VALUE, weight);
+	for (size_t i = 0; i < writer->weight_count; i++)
+		kes_proto_number(out, SAMPLE_VALUE, kes_profile_weight(profile, writer->weights[i], stack));
 	if (period)
-		kes_proto_number(out, SAMPLE_VALUE, weight * period);
+		kes_proto_number(out, SAMPLE_VALUE,
+				 kes_profile_weight(profile, writer->job->weight, stack) * period);
 	mark = kes_proto_begin(out, SAMPLE_LABEL);
 	kes_proto_number(out, LABEL_KEY, string_of(writer, "task"));
 	kes_proto_number(out, LABEL_TEXT, string_of(writer, kes_stack_function_at(writer->tree, node)->name));
@@ -249,7 +304,7 @@ int kes_export_pprof(struct kes_export *job, struct kes_error *err)
 	for (size_t i = 1; i <= tree->mappings.count; i++)
 		add_mapping(&writer, i % tree->mappings.count);
 	for (uint32_t i = 1; i < tree->nodes.count; i++) {
-		if (kes_profile_weight(job->profile, job->weight, i))
+		if (has_weight(&writer, i))
 			add_sample(&writer, i, period);
 		KES_TRY(spill(&writer, err));
 	}

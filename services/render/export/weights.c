@@ -11,6 +11,12 @@ const struct kes_weight_words kes_weight_words[KES_WEIGHT_COUNT] = {
 	[KES_WEIGHT_STACKS] = { "stacks", "event stacks", "event", "-e EVENT --stack" },
 	[KES_WEIGHT_OFF_CPU] = { "off-cpu", "blocked time", NULL, "--off-cpu" },
 	[KES_WEIGHT_IO] = { "io", "time in calls on files", NULL, "--io" },
+	[KES_WEIGHT_LIVE] = { "live", "live heap", "byte", "--heap", true },
+	[KES_WEIGHT_ALLOCATED] = { "allocated", "allocated memory", "byte", "--heap", true },
+	[KES_WEIGHT_PEAK] = { "peak", "heap at its peak", "byte", "--heap", true },
+	[KES_WEIGHT_GROWTH] = { "growth", "steady growth of the heap", "byte/s", "--heap", true },
+	[KES_WEIGHT_BLOCKS] = { "blocks", "live blocks", "block", "--heap" },
+	[KES_WEIGHT_ALLOCATIONS] = { "allocations", "allocations", "allocation", "--heap" },
 	[KES_WEIGHT_FAULTS] = { "faults", "page faults", "fault", "--faults" },
 	[KES_WEIGHT_WAKERS] = { "wakers", "blocked time by waker", NULL, "--off-cpu" },
 	[KES_WEIGHT_LOCKS] = { "locks", "waiting for locks", NULL, "--off-cpu" },
@@ -19,7 +25,11 @@ const struct kes_weight_words kes_weight_words[KES_WEIGHT_COUNT] = {
 
 void kes_add_weight(struct kes_buf *out, enum kes_weight weight, uint64_t amount)
 {
-	if (kes_weight_words[weight].unit)
+	if (weight == KES_WEIGHT_GROWTH)
+		kes_add_byte_rate(out, (double)amount);
+	else if (kes_weight_words[weight].is_size)
+		kes_add_size(out, amount);
+	else if (kes_weight_words[weight].unit)
 		kes_buf_printf(out, "%" PRIu64 " %s%s", amount, kes_weight_words[weight].unit,
 			       amount == 1 ? "" : "s");
 	else
@@ -29,15 +39,27 @@ void kes_add_weight(struct kes_buf *out, enum kes_weight weight, uint64_t amount
 static void describe(enum kes_weight weight, uint64_t total, struct kes_buf *out)
 {
 	const char *title = kes_weight_words[weight].title;
-	if (kes_weight_words[weight].unit)
+	if (kes_weight_words[weight].unit && !kes_weight_words[weight].is_size) {
 		kes_buf_printf(out, "%" PRIu64 " %.*s", total, (int)strlen(title) - (total == 1), title);
-	else
-		kes_buf_printf(out, "%s of %s", kes_duration_words(total).text, title);
+		return;
+	}
+	kes_add_weight(out, weight, total);
+	kes_buf_printf(out, " of %s", title);
 }
 
 static int refuse(const struct kes_export *job, struct kes_error *err)
 {
 	const struct kes_weight_words *words = &kes_weight_words[job->weight % KES_WEIGHT_COUNT];
+	const bool has_heaps = kes_timeline_findings(job->timeline)->heaps.count;
+	if (has_heaps && kes_weight_is_of_heap(job->weight))
+		return kes_fail(err, -ENODATA,
+				"it has heaps, but no %s; `kestrace summary` shows their other figures",
+				words->title);
+	if (!has_heaps && kes_weight_is_of_heap(job->weight) &&
+	    kes_timeline_totals(job->timeline)->first_touches)
+		return kes_fail(err, -ENODATA,
+				"it has no allocations, only the page faults of processes without the hook; "
+				"use --weight faults");
 	return kes_fail(err, -ENODATA, "it has no %s%s. To get some: kestrace record TARGET %s%s",
 			job->weight == KES_WEIGHT_COUNT     ? "samples, function_graph calls or stacks"
 			: job->weight == KES_WEIGHT_OFF_CPU ? "stacks of blocked tasks"
@@ -83,6 +105,10 @@ int kes_export_read_profile(struct kes_export *job, struct kes_error *err)
 	if (job->weight == KES_WEIGHT_COUNT || !kes_profile_total(job->profile, job->weight))
 		return refuse(job, err);
 	describe(job->weight, kes_profile_total(job->profile, job->weight), &job->contents);
+	if (job->weight == KES_WEIGHT_FAULTS && kes_timeline_totals(job->timeline)->first_touches)
+		kes_buf_add_text(&job->contents, ", as first touches");
+	if (kes_weight_is_of_heap(job->weight) || job->weight == KES_WEIGHT_FAULTS)
+		kes_caveats_of_heaps(job->timeline, &job->notes);
 	if (job->weight == KES_WEIGHT_SAMPLES)
 		kes_caveats_of_samples(job->timeline, job->profile, &job->notes);
 	else if (job->weight != KES_WEIGHT_GRAPH)

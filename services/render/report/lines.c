@@ -94,7 +94,7 @@ static void add_new_opening(const struct kes_report_lines *lines, const struct k
 			    const char *name, struct opening *opening, struct kes_buf *out)
 {
 	const size_t start = out->size;
-	add_who(record, kes_str_of(opening->cpu == KES_NO_CPU ? record->kind->group : name), out);
+	add_who(record, kes_str_of(kes_record_has_task(record) ? name : record->kind->group), out);
 	kes_flag_columns_add(&lines->columns, opening->flags, out);
 	kes_buf_add_char(out, ' ');
 	if (!lines->facts->clock_counts_ticks) {
@@ -202,7 +202,7 @@ static void escape_from(struct kes_report_lines *lines, const struct kes_record 
 	kes_buf_add_str(&lines->unescaped, kes_str_skip(kes_buf_str(out), start));
 	out->size = start;
 	struct kes_str rest = kes_buf_str(&lines->unescaped);
-	const bool has_lines = kes_kind_is_stack(record->kind) || kes_record_is_sampled(record);
+	const bool has_lines = kes_kind_is_stack(record->kind) || kes_record_sample(record);
 	while (has_lines && rest.size) {
 		kes_escape_terminal(out, kes_str_cut(&rest, '\n'));
 		kes_buf_add_text(out, rest.size ? "\n" : "");

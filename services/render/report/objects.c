@@ -133,21 +133,52 @@ static void add_event(struct kes_report_objects *objects, const struct kes_recor
 		kes_report_syscall_member(objects->reader, record->event.call, json);
 }
 
+static void add_allocation(const struct kes_allocation *row, struct kes_json *json)
+{
+	kes_json_unsigned(json, "heap", row->heap);
+	kes_json_unsigned(json, "site", row->site_number);
+	kes_json_bool(json, "mapping", row->site->sample.is_mapping);
+	kes_json_unsigned(json, "allocated_bytes", row->allocated_bytes);
+	kes_json_unsigned(json, "allocations", row->allocations);
+	kes_json_unsigned(json, "freed_bytes", row->freed_bytes);
+	kes_json_unsigned(json, "live_bytes", row->live_bytes);
+	kes_json_unsigned(json, "live_blocks", row->live_blocks);
+}
+
+static void add_heap_total(struct kes_report_objects *objects, const struct kes_record *record,
+			   struct kes_json *json)
+{
+	const struct kes_heap_total *total = &record->heap;
+	kes_json_unsigned(json, "heap", total->heap);
+	kes_json_unsigned(json, "live_bytes", total->live_bytes);
+	kes_json_text(json, "method", total->is_by_uprobes ? "uprobes" : "hook");
+	kes_json_bool(json, "from_start", total->is_from_start);
+	kes_json_bool(json, "ended", total->has_ended);
+	kes_json_unsigned(json, "lost_bytes", total->lost_bytes);
+	kes_json_unsigned(json, "lost_calls", total->lost_calls);
+	add_text(objects, record, json);
+}
+
 static void add_sample(struct kes_report_objects *objects, const struct kes_record *record,
 		       struct kes_json *json)
 {
 	struct kes_capture *capture = kes_reader_capture(objects->reader);
 	struct kes_stack stack;
 	kes_record_stack(capture, record, &stack);
-	kes_json_text(json, "mode", kes_sample_mode_name(record->sample.mode));
+	const struct kes_sample *sample = kes_record_sample(record);
+	if (record->type == KES_RECORD_ALLOCATION)
+		add_allocation(&record->allocation, json);
+	else
+		kes_json_text(json, "mode", kes_sample_mode_name(sample->mode));
 	kes_json_text(json, "stack_end", kes_stack_end_name(stack.end));
 	kes_json_text(json, "method", kes_stack_method_name(stack.method));
 	kes_json_unsigned(json, "kernel_depth", stack.kernel_depth);
-	if (record->sample.is_repeated)
+	if (sample->is_repeated)
 		kes_json_bool(json, "repeated", true);
 	if (record->type == KES_RECORD_FAULT) {
-		kes_json_unsigned(json, "count", record->sample.value);
-		kes_json_bool(json, "major", record->sample.is_major);
+		kes_json_unsigned(json, "count", sample->value);
+		kes_json_bool(json, "major", sample->is_major);
+		kes_json_bool(json, "first_touch", sample->is_first_touch);
 	}
 	kes_json_end_object(json);
 	objects->text.size = 0;
@@ -180,7 +211,7 @@ static void add_named(struct kes_report_objects *objects, const struct kes_recor
 	kes_json_signed(json, "pid", (int32_t)record->pid);
 	if (task->tgid)
 		kes_json_unsigned(json, "tgid", task->tgid);
-	kes_json_text(json, "comm", record->cpu == KES_NO_CPU ? record->kind->group : task->name);
+	kes_json_text(json, "comm", kes_record_has_task(record) ? task->name : record->kind->group);
 	const char *buffer =
 		kes_record_buffer_name(kes_capture_facts(kes_reader_capture(objects->reader)), record);
 	if (buffer)
@@ -192,8 +223,10 @@ static void add_named(struct kes_report_objects *objects, const struct kes_recor
 	kes_json_begin_object(json, "fields");
 	if (record->type == KES_RECORD_EVENT)
 		add_event(objects, record, json);
-	else if (kes_record_is_sampled(record))
+	else if (kes_record_sample(record))
 		add_sample(objects, record, json);
+	else if (record->type == KES_RECORD_HEAP_TOTAL)
+		add_heap_total(objects, record, json);
 	else
 		add_other(objects, record, json);
 }

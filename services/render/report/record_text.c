@@ -12,12 +12,38 @@ const char *kes_sample_mode_name(Kestrace__CpuMode mode)
 	return (size_t)mode < KES_COUNT(names) ? names[mode] : "unknown";
 }
 
+static void add_allocation(const struct kes_allocation *row, struct kes_buf *out)
+{
+	kes_add_size(out, row->allocated_bytes);
+	kes_buf_printf(out, " %s in %" PRIu64 " call%s, ",
+		       row->site->sample.is_mapping ? "mapped" : "allocated", row->allocations,
+		       row->allocations == 1 ? "" : "s");
+	kes_add_size(out, row->freed_bytes);
+	kes_buf_add_text(out, " freed, ");
+	kes_add_size(out, row->live_bytes);
+	kes_buf_add_text(out, " live");
+}
+
+static void add_heap_total(const struct kes_heap_total *total, struct kes_buf *out)
+{
+	kes_add_size(out, total->live_bytes);
+	kes_buf_printf(out, " live in heap %u%s", total->heap, total->has_ended ? ", which ends" : "");
+	if (total->lost_calls)
+		kes_buf_printf(out, "; %" PRIu64 " calls lost so far", total->lost_calls);
+}
+
 void kes_sample_add_heading(const struct kes_record *record, const struct kes_stack *stack,
 			    struct kes_buf *out)
 {
+	if (record->type == KES_RECORD_ALLOCATION) {
+		add_allocation(&record->allocation, out);
+		kes_stack_add_doubts(stack, out);
+		return;
+	}
 	const struct kes_sample *sample = &record->sample;
 	if (record->type == KES_RECORD_FAULT)
-		kes_buf_printf(out, "%u %s, ", sample->value, sample->is_major ? "major" : "minor");
+		kes_buf_printf(out, "%u %s, %s", sample->value, sample->is_major ? "major" : "minor",
+			       sample->is_first_touch ? "first touch, " : "");
 	kes_buf_add_text(out, kes_sample_mode_name(sample->mode));
 	kes_buf_add_text(out, sample->is_repeated ? ", with the stack of the sample before" : "");
 	kes_stack_add_doubts(stack, out);
@@ -71,8 +97,10 @@ void kes_record_text(struct kes_capture *capture, const struct kes_record *recor
 	if (record->type == KES_RECORD_EVENT) {
 		const struct kes_print_context context = kes_capture_print_context(capture, record, scratch);
 		kes_event_text(&context, &record->event, out);
-	} else if (kes_record_is_sampled(record)) {
+	} else if (kes_record_sample(record)) {
 		add_sample(capture, record, scratch, out);
+	} else if (record->type == KES_RECORD_HEAP_TOTAL) {
+		add_heap_total(&record->heap, out);
 	} else if (record->type == KES_RECORD_SAMPLE_GAP) {
 		add_sample_gap(record->gap.lost, out);
 	} else if (record->type == KES_RECORD_FAULT_GAP) {

@@ -66,7 +66,9 @@ static int add_function(struct kes_export *job, struct kes_source_files *files,
 	KES_AUTO(buf) struct kes_buf title = { 0 };
 	add_title(job, function, &title);
 	const struct kes_table_layout layout = { "lines", kes_buf_text(&title),
-						 kes_weight_words[job->weight].unit
+						 kes_weight_words[job->weight].is_size
+							 ? kes_listing_size_columns
+						 : kes_weight_words[job->weight].unit
 							 ? kes_listing_count_columns
 							 : kes_listing_duration_columns,
 						 KES_SCREEN_LISTING };

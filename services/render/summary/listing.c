@@ -21,6 +21,7 @@ enum {
 	}
 
 const struct kes_column kes_listing_count_columns[] = COLUMNS(KES_COLUMN_COUNT);
+const struct kes_column kes_listing_size_columns[] = COLUMNS(KES_COLUMN_BYTES);
 const struct kes_column kes_listing_duration_columns[] = COLUMNS(KES_COLUMN_DURATION);
 
 struct listing {

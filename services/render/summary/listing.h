@@ -5,8 +5,9 @@
 #include "analysis/table.h"
 #include "symbols/source_files.h"
 
-/** Its columns: the first for weights that are counted, the second for nanoseconds. */
-extern const struct kes_column kes_listing_count_columns[], kes_listing_duration_columns[];
+/** Its columns: for weights that are counted, for bytes and for nanoseconds. */
+extern const struct kes_column kes_listing_count_columns[], kes_listing_size_columns[],
+	kes_listing_duration_columns[];
 
 /**
  * Adds a row for each line that has weight, and for those around it that @source has. @source may be null.

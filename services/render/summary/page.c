@@ -19,6 +19,11 @@ void kes_summary_begin_text(const struct kes_timeline *timeline, struct kes_buf 
 		kes_buf_printf(out, ", %" PRIu64 " events", totals->events);
 	if (totals->samples)
 		kes_buf_printf(out, ", %" PRIu64 " samples", totals->samples);
+	if (kes_facts_heap_config(kes_timeline_facts(timeline)) &&
+	    !kes_filter_is_set(kes_timeline_filter(timeline))) {
+		kes_buf_add_text(out, "; ");
+		kes_add_heap_counts(out, totals);
+	}
 	kes_buf_add_char(out, '\n');
 	kes_session_facts_add_lines(kes_timeline_facts(timeline), out);
 	out->failed |= device.failed;
@@ -45,6 +50,9 @@ static void add_losses(const struct kes_timeline *timeline, struct kes_buf *out)
 	if (totals->missed_readings)
 		kes_buf_printf(next_part(out, start), "%" PRIu64 " readings of the counters",
 			       totals->missed_readings);
+	if (totals->heap_lost_calls)
+		kes_buf_printf(next_part(out, start), "%" PRIu64 " calls of the allocator",
+			       totals->heap_lost_calls);
 	if (out->size == start)
 		kes_buf_add_text(out, problems->damage.count ? "not known, for the file is incomplete"
 				      : problems->warnings.count
@@ -119,6 +127,7 @@ void kes_summary_end_json(const struct kes_timeline *timeline, const struct kes_
 	kes_json_unsigned(json, "gaps", totals->gaps);
 	kes_json_unsigned(json, "samples", totals->lost_samples);
 	kes_json_unsigned(json, "readings", totals->missed_readings);
+	kes_json_unsigned(json, "heap_calls", totals->heap_lost_calls);
 	kes_json_unsigned(json, "durations_left_out", kes_timeline_findings(timeline)->left_out);
 	kes_json_end_object(json);
 	add_unknown_json(timeline, json);

@@ -1,5 +1,6 @@
 #include "symbols/dwarf/dwarf_frames.h"
 
+#include "symbols/dwarf/return_kind.h"
 #include "symbols/names.h"
 
 enum {
@@ -102,6 +103,7 @@ static struct kes_source_frames read_frames(struct kes_dwarf *dwarf, uint64_t ad
 		Dwarf_Die *call = &scopes.at[i];
 		if (dwarf_tag(call) != DW_TAG_inlined_subroutine)
 			continue;
+		lines[count].returns = kes_die_return_kind(*call);
 		lines[count++].function = kes_dwarf_function_name(dwarf, call);
 		lines[count] =
 			(struct kes_source_line){ .line = (uint32_t)kes_die_number(call, DW_AT_call_line),
@@ -111,6 +113,7 @@ static struct kes_source_frames read_frames(struct kes_dwarf *dwarf, uint64_t ad
 			kes_unit_name_file(dwarf, unit, kes_die_number(call, DW_AT_call_file), &lines[count]);
 	}
 	const char *function = scopes.count ? kes_dwarf_function_name(dwarf, &scopes.at[0]) : NULL;
+	lines[count].returns = scopes.count ? kes_die_return_kind(scopes.at[0]) : KES_RETURNS_NOT_KNOWN;
 	lines[count++].function = function || !symbol ? function : demangled(dwarf, symbol->name);
 	const struct kes_source_line *kept = kes_pool_copy(&dwarf->pool, lines, count * sizeof(*lines));
 	return (struct kes_source_frames){ kept, kept ? count : 0 };

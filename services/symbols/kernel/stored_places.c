@@ -131,6 +131,8 @@ static Kestrace__ResolvedAddresses__Address *pack_place(struct packer *packer,
 		KES_SET(&frame, line, line->line);
 		KES_SET(&frame, column, line->column);
 		frame.has_approximate = frame.approximate = line->is_approximate;
+		if (line->returns)
+			KES_SET(&frame, returns, line->returns);
 		out.frames[out.n_frames++] = kes_pool_copy(&packer->pool, &frame, sizeof(frame));
 	}
 	return kes_pool_copy(&packer->pool, &out, sizeof(out));
@@ -181,7 +183,10 @@ int kes_stored_places_unpack(struct kes_stored_places *places, const Kestrace__R
 								  : NULL,
 							     frame->line,
 							     frame->column,
-							     frame->approximate };
+							     frame->approximate,
+							     frame->returns <= KES_RETURNS_MEMORY
+								     ? (enum kes_return_kind)frame->returns
+								     : KES_RETURNS_NOT_KNOWN };
 		}
 		if (!is_valid)
 			return kes_fail(err, -EBADMSG, "a resolved address names a string that is not there");

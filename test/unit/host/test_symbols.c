@@ -166,7 +166,8 @@ TEST(a_stored_module_address_holds_only_for_the_times_at_which_it_had_that_name)
 	struct kes_error err;
 	struct kes_stored_places noted = { 0 }, read = { 0 };
 	const char *const names[] = { "a", "a", NULL, "a", "b" }, *const file = "/build/x.c";
-	const struct kes_source_line line = { "f", file, file + strlen("/build/"), 7, 2, false };
+	const struct kes_source_line line = { "f", file,  file + strlen("/build/"), 7,
+					      2,   false, KES_RETURNS_MEMORY };
 	for (size_t i = 0; i < KES_COUNT(names); i++)
 		kes_stored_places_note(&noted,
 				       &(struct kes_place){ .address = 16,
@@ -181,7 +182,8 @@ TEST(a_stored_module_address_holds_only_for_the_times_at_which_it_had_that_name)
 		const struct kes_stored_place *place = kes_stored_places_find(&read, 16, 10 * (i + 1));
 		assert_string_equal(place ? place->symbol.name : "-", names[i] ? names[i] : "-");
 		assert_true(!place || (strcmp(place->frames.at[0].short_path, "x.c") == 0 &&
-				       place->frames.at[0].line == 7));
+				       place->frames.at[0].line == 7 &&
+				       place->frames.at[0].returns == KES_RETURNS_MEMORY));
 	}
 	assert_null(kes_stored_places_find(&read, 16, KES_ANY_TIME));
 	packet->resolved_addresses->addresses[0]->frames[0]->file = 99;

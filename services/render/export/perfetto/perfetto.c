@@ -2,6 +2,7 @@
 
 #include "analysis/caveats.h"
 #include "render/export/perfetto/ftrace.h"
+#include "render/export/perfetto/heap.h"
 #include "render/export/perfetto/own_code.h"
 #include "render/export/perfetto/paths.h"
 #include "render/export/perfetto/samples.h"
@@ -95,7 +96,7 @@ static void on_record(void *context, const struct kes_timeline_record *taken)
 		kes_perfetto_thread(writer, record->pid, record->time);
 	} else if (kes_record_is_track_item(record)) {
 		kes_perfetto_add_track_item(writer);
-	} else {
+	} else if (kes_record_is_gap(record)) {
 		kes_perfetto_add_gap(writer, taken->gap_from);
 	}
 	writer->is_written = false;
@@ -126,6 +127,7 @@ int kes_export_perfetto(struct kes_export *job, struct kes_error *err)
 	observer.on_unknown = on_unknown;
 	KES_TRY(kes_timeline_observe(job->timeline, &observer, &writer, err));
 	KES_TRY(kes_timeline_observe(job->timeline, &kes_perfetto_own_code_observer, &writer, err));
+	KES_TRY(kes_timeline_observe(job->timeline, &kes_perfetto_heap_observer, &writer, err));
 	if (!KES_VEC_PUSH(&writer.cpus, (struct kes_perfetto_cpu){ 0 }))
 		return kes_fail_memory(err);
 	add_heading(&writer);
@@ -143,6 +145,7 @@ int kes_export_perfetto(struct kes_export *job, struct kes_error *err)
 	KES_TRY(kes_profile_check(job->profile, err));
 	kes_caveats_of_schedule(job->timeline, &job->notes);
 	kes_caveats_of_samples(job->timeline, job->profile, &job->notes);
+	kes_caveats_of_heaps(job->timeline, &job->notes);
 	kes_caveats_of_user_stacks(job->timeline, &job->notes);
 	return writer.failed || writer.text.failed ? kes_fail_memory(err)
 						   : kes_output_flush(job->output, err);

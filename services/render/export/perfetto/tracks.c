@@ -210,6 +210,16 @@ void kes_perfetto_add_marker_counter(struct kes_perfetto *writer)
 	add_value(writer, &(struct description){ marker->name, parent, &unit }, kes_marker_number(marker));
 }
 
+void kes_perfetto_add_process_counter(struct kes_perfetto *writer, const char *name, const char *unit,
+				      double value)
+{
+	const struct kes_str unit_name = kes_str_of(unit);
+	add_value(writer,
+		  &(struct description){ kes_str_of(name), process_uuid(writer, writer->record->pid),
+					 &unit_name },
+		  value);
+}
+
 void kes_perfetto_add_track_item(struct kes_perfetto *writer)
 {
 	const struct kes_record *record = writer->record;

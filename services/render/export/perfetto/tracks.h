@@ -8,6 +8,8 @@
 void kes_perfetto_add_probe(struct kes_perfetto *writer);
 void kes_perfetto_add_track_item(struct kes_perfetto *writer);
 void kes_perfetto_add_marker_counter(struct kes_perfetto *writer);
+void kes_perfetto_add_process_counter(struct kes_perfetto *writer, const char *name, const char *unit,
+				      double value);
 void kes_perfetto_add_gap(struct kes_perfetto *writer, uint64_t from);
 
 /** At any time: marks the moment of the session's trigger, if it had one. */

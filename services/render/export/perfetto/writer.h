@@ -37,6 +37,7 @@ struct kes_perfetto {
 	uint32_t stack;
 	bool is_written;  // as a part of a switch, an interrupt or a slice
 	bool has_wakings;
+	uint64_t heap_profiles;  // that are written
 
 	KES_VEC(struct kes_perfetto_cpu) cpus;
 	struct kes_map thread_index;

@@ -1,0 +1,117 @@
+/* Which lines hold the heap, and which of them leak? */
+#include <math.h>
+
+#include "analysis/analysis.h"
+#include "analysis/heap/allocation_line.h"
+#include "analysis/heap/heap_rows.h"
+
+struct process_row {
+	struct kes_heap_row row;
+	struct kes_task_ref task;
+	bool shares_line;  // with another row of its heap
+};
+
+struct heap {
+	struct kes_analysis analysis;
+	KES_VEC(struct process_row) rows;
+};
+
+static void on_heap(void *state, const struct kes_heap_usage *usage)
+{
+	struct heap *heap = state;
+	const struct kes_stack_tree *tree = kes_timeline_stacks(heap->analysis.timeline);
+	if (!kes_timeline_wants_task(heap->analysis.timeline, usage->task.pid, usage->task.time))
+		return;
+	KES_AUTO(heap_rows) struct kes_heap_rows rows = { 0 };
+	KES_AUTO(line_uses) struct kes_line_uses uses = { 0 };
+	heap->analysis.failed |= !kes_heap_rows_of(tree, usage, &rows);
+	const size_t first = heap->rows.count;
+	for (size_t i = 0; i < rows.all.count; i++) {
+		const struct kes_heap_row *row = &rows.all.at[i];
+		// It may have been freed before the window.
+		if (!row->figures.live_bytes && !row->figures.peak_bytes && !row->figures.allocated_bytes &&
+		    !row->figures.allocations)
+			continue;
+		kes_line_uses_add(&uses, tree, row->stack, row->is_mapping, 1);
+		heap->analysis.failed |=
+			!KES_VEC_PUSH(&heap->rows, (struct process_row){ *row, usage->task, false });
+	}
+	for (size_t i = first; i < heap->rows.count; i++) {
+		struct process_row *added = &heap->rows.at[i];
+		added->shares_line =
+			kes_line_uses_add(&uses, tree, added->row.stack, added->row.is_mapping, 0) > 1;
+	}
+	heap->analysis.failed |= uses.failed;
+}
+
+static int worst_first(const void *left, const void *right)
+{
+	const struct process_row *a = left, *b = right;
+	const int order = kes_heap_rows_compare(&a->row, &b->row);
+	return order ? order : KES_COMPARE(a->task.pid, b->task.pid);
+}
+
+static void add_row(struct kes_table *table, const struct process_row *of)
+{
+	const struct kes_heap_row *row = &of->row;
+	const struct kes_heap_figures *figures = &row->figures;
+	const bool is_known = !row->is_remainder;
+	// Two standard deviations: the truth lies within that 19 times out of 20.
+	const uint64_t error_bytes = (uint64_t)(2 * sqrt(figures->live_variance));
+	const double growth = row->growth_bytes_per_second;
+	kes_table_add(table,
+		      &(struct kes_row){
+			      .cells = {
+				      { .is_set = is_known, .is_minor = growth == 0, .real = growth },
+				      kes_number_cell(figures->live_bytes),
+				      { .is_set = is_known, .is_minor = !error_bytes, .number = error_bytes },
+				      kes_number_cell_if(is_known, figures->live_blocks),
+				      kes_number_cell(figures->peak_bytes),
+				      kes_number_cell_if(is_known, figures->allocated_bytes),
+				      kes_number_cell_if(is_known, figures->allocations),
+				      kes_number_cell(of->task.pid),
+				      kes_task_cell(of->task.pid, of->task.time),
+				      { .is_set = is_known,
+					.is_minor = !row->is_mapping,
+					.number = row->is_mapping },
+				      kes_number_cell(row->stack),
+				      { .is_set = true, .is_minor = !of->shares_line, .number = row->stack },
+			      } });
+}
+
+static void finish(void *state)
+{
+	struct heap *heap = state;
+	KES_VEC_SORT(&heap->rows, worst_first);
+	for (size_t i = 0; i < heap->rows.count; i++)
+		add_row(heap->analysis.tables[0], &heap->rows.at[i]);
+}
+
+static void free_state(void *state)
+{
+	KES_VEC_FREE(&((struct heap *)state)->rows);
+}
+
+static const struct kes_column columns[] = {
+	{ "growth_bytes_per_second", "growth", KES_COLUMN_BYTE_RATE },
+	{ "live_bytes", "live", KES_COLUMN_BYTES },
+	{ "live_error_bytes", "+/-", KES_COLUMN_BYTES },
+	{ "live_blocks", "blocks", KES_COLUMN_COUNT },
+	{ "peak_bytes", "at peak", KES_COLUMN_BYTES },
+	{ "allocated_bytes", "allocated", KES_COLUMN_BYTES },
+	{ "allocations", NULL, KES_COLUMN_COUNT },
+	{ "pid", "pid", KES_COLUMN_COUNT },
+	{ "comm", "process", KES_COLUMN_TASK_NAME },
+	{ "mapping", "mmap", KES_COLUMN_FLAG },
+	{ "stack", "at", KES_COLUMN_ALLOCATION },
+	{ "caller", "called from", KES_COLUMN_CALLER },
+	{ 0 },
+};
+
+const struct kes_analysis_type kes_analysis_heap = {
+	.layouts = { { "heap", "Heap", columns, KES_SCREEN_TOP } },
+	.state_size = sizeof(struct heap),
+	.observer = { .on_heap = on_heap },
+	.finish = finish,
+	.free = free_state,
+};
