@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/scope.h"
-#include "heap/uprobes/symbol_search.h"
 
 enum {
 	INSTRUCTION_BYTES_MAX = 16,
@@ -60,29 +59,16 @@ enum {
 	OF_SHARED_GLIBC = KES_COUNT(functions),
 	OF_STATIC_GLIBC,
 	OF_GLIBC_LOADER,
-	SYMBOL_COUNT,
 };
+_Static_assert(OF_GLIBC_LOADER + 1 == KES_ALLOCATOR_SYMBOLS, "each symbol has its place");
 
 struct search {
 	int fd;
 	const struct kes_elf_identity *file;
 	const struct kes_arch *arch;
-	struct kes_defined_symbol symbols[SYMBOL_COUNT];
+	const struct kes_defined_symbol *symbols;
 	struct kes_allocator *allocator;
 };
-
-/* Leaves the symbols at zero unless @table defines malloc. Few files do, so that is asked first. */
-static bool read_symbols(struct search *search, const struct kes_symbol_table *table)
-{
-	const char *names[SYMBOL_COUNT] = { [OF_SHARED_GLIBC] = "gnu_get_libc_version",
-					    [OF_STATIC_GLIBC] = "main_arena",
-					    [OF_GLIBC_LOADER] = "_rtld_global" };
-	for (size_t i = 0; i < KES_COUNT(functions); i++)
-		names[i] = functions[i].name;
-	return kes_symbol_table_search(table, names, 1, search->symbols) &&
-	       (!search->symbols[0].address ||
-		kes_symbol_table_search(table, names, SYMBOL_COUNT, search->symbols));
-}
 
 static int add_site(struct search *search, const struct function *function, uint64_t address,
 		    enum kes_site_role role, struct kes_error *err)
@@ -245,17 +231,45 @@ static int add_function(struct search *search, size_t index, struct kes_error *e
 		       : add_site(search, function, symbol.address, KES_SITE_RETURN, err);
 }
 
+void kes_allocator_symbol_names(const char *names[KES_ALLOCATOR_SYMBOLS])
+{
+	for (size_t i = 0; i < KES_COUNT(functions); i++)
+		names[i] = functions[i].name;
+	names[OF_SHARED_GLIBC] = "gnu_get_libc_version";
+	names[OF_STATIC_GLIBC] = "main_arena";
+	names[OF_GLIBC_LOADER] = "_rtld_global";
+}
+
+int kes_allocator_find_by(int fd, const struct kes_elf_identity *file, const struct kes_arch *arch,
+			  const struct kes_defined_symbol symbols[KES_ALLOCATOR_SYMBOLS],
+			  struct kes_allocator *out, struct kes_error *err)
+{
+	struct search search = { fd, file, arch, symbols, out };
+	// glibc's loader has a malloc for its own start, which is not the program's.
+	if (!symbols[0].address || symbols[OF_GLIBC_LOADER].address)
+		return 0;
+	for (size_t i = 0; i < KES_COUNT(functions); i++)
+		KES_TRY(add_function(&search, i, err));
+	return 0;
+}
+
+/* Few files define malloc, so that is asked first. False when memory is out. */
+static bool read_symbols(const struct kes_symbol_table *table, struct kes_defined_symbol *out)
+{
+	const char *names[KES_ALLOCATOR_SYMBOLS];
+	kes_allocator_symbol_names(names);
+	return kes_symbol_table_search(table, names, 1, out) &&
+	       (!out[0].address || kes_symbol_table_search(table, names, KES_ALLOCATOR_SYMBOLS, out));
+}
+
 int kes_allocator_find(int fd, const struct kes_elf_identity *file, const struct kes_arch *arch,
 		       struct kes_allocator *out, struct kes_error *err)
 {
-	struct search search = { .fd = fd, .file = file, .arch = arch, .allocator = out };
+	struct kes_defined_symbol symbols[KES_ALLOCATOR_SYMBOLS] = { { 0 } };
 	struct kes_symbol_table table;
-	if ((kes_symbol_table_dynamic(fd, file, &table) && !read_symbols(&search, &table)) ||
-	    (!search.symbols[0].address && kes_symbol_table_full(fd, file, &table) &&
-	     !read_symbols(&search, &table)))
+	if ((kes_symbol_table_dynamic(fd, file, &table) && !read_symbols(&table, symbols)) ||
+	    (!symbols[0].address && kes_symbol_table_full(fd, file, &table) &&
+	     !read_symbols(&table, symbols)))
 		return kes_fail_memory(err);
-	// glibc's loader has a malloc for its own start, which is not the program's.
-	for (size_t i = 0; !search.symbols[OF_GLIBC_LOADER].address && i < KES_COUNT(functions); i++)
-		KES_TRY(add_function(&search, i, err));
-	return 0;
+	return kes_allocator_find_by(fd, file, arch, symbols, out, err);
 }

@@ -11,6 +11,7 @@
 #include "base/elf_identity.h"
 #include "base/error.h"
 #include "base/vec.h"
+#include "heap/uprobes/symbol_search.h"
 
 /** What a function does with its arguments. */
 enum kes_allocator_call {
@@ -50,6 +51,16 @@ struct kes_allocator {
  */
 int kes_allocator_find(int fd, const struct kes_elf_identity *file, const struct kes_arch *arch,
 		       struct kes_allocator *out, struct kes_error *err);
+
+#define KES_ALLOCATOR_SYMBOLS 35u
+
+/** The symbols that the search needs. */
+void kes_allocator_symbol_names(const char *names[KES_ALLOCATOR_SYMBOLS]);
+
+/** As kes_allocator_find(), where those symbols come from a debug file. */
+int kes_allocator_find_by(int fd, const struct kes_elf_identity *file, const struct kes_arch *arch,
+			  const struct kes_defined_symbol symbols[KES_ALLOCATOR_SYMBOLS],
+			  struct kes_allocator *out, struct kes_error *err);
 
 static inline void kes_auto_allocator(struct kes_allocator *allocator)
 {

@@ -40,7 +40,8 @@ int kes_placement_find(struct kes_placement *placement, struct kes_probed_files 
 	if (result == -ENOENT || (result == 0 && !text.size))
 		return kes_fail(err, -ESRCH, "it has ended");
 	KES_TRY(result);
-	size_t file_count = 0;
+	const struct kes_probed_file *first = NULL;
+	bool has_libraries = false;
 	for (struct kes_str rest = kes_buf_str(&text); rest.size;) {
 		struct kes_maps_line line;
 		if (!kes_maps_line_parse(kes_str_cut(&rest, '\n'), &line) || !line.is_code ||
@@ -52,15 +53,14 @@ int kes_placement_find(struct kes_placement *placement, struct kes_probed_files 
 		KES_TRY(kes_probed_files_get(files, &origin, &file, err));
 		if (file && !add_mapping(placement, file, &line))
 			return kes_fail_memory(err);
-		file_count++;
+		first = first ? first : file;
+		has_libraries |= file != first;
 	}
 	if (placement->files.count)
 		return 0;
-	return file_count > 1 ? kes_fail(err, -EAGAIN, "none of its files defines malloc")
-			      : kes_fail(err, -ENOENT,
-					 "it is a static program with no symbol malloc; strip it with "
-					 "--keep-symbol for "
-					 "each of the allocator's functions, or with --strip-debug");
+	if (!first || has_libraries)
+		return kes_fail(err, -EAGAIN, "none of its files defines malloc");
+	return kes_probed_files_ask(files, first, path, err);
 }
 
 bool kes_placement_copy(struct kes_placement *copy, const struct kes_placement *placement)

@@ -74,11 +74,13 @@ static int define_event(struct kes_probed_files *files, struct kes_probed_file *
 static int search_and_define(struct kes_probed_files *files, struct kes_probed_file *file, int fd,
 			     struct kes_error *err)
 {
-	struct kes_elf_identity identity;
-	if (!kes_elf_identify(fd, &identity) || !identity.is_64_bit ||
-	    identity.machine != files->arch->machine)
+	struct kes_elf_identity *identity = &file->identity;
+	if (!kes_elf_identify(fd, identity) || !identity->is_64_bit ||
+	    identity->machine != files->arch->machine)
 		return 0;
-	KES_TRY(kes_allocator_find(fd, &identity, files->arch, &file->allocator, err));
+	KES_TRY(file->sent_symbols ? kes_allocator_find_by(fd, identity, files->arch, file->sent_symbols,
+							   &file->allocator, err)
+				   : kes_allocator_find(fd, identity, files->arch, &file->allocator, err));
 	char names[KES_SITE_ROLES][64] = { { 0 } };
 	for (size_t i = 0; i < file->allocator.sites.count; i++) {
 		const struct kes_allocator_site *site = &file->allocator.sites.at[i];
@@ -110,19 +112,86 @@ int kes_probed_files_get(struct kes_probed_files *files, const struct kes_file_o
 	wanted.device = status.st_dev;
 	struct kes_probed_file *file = find(files, &wanted);
 	if (!file) {
-		KES_AUTO(free) struct kes_error *refusal = malloc(sizeof(*refusal));
-		if (!refusal || !KES_VEC_RESERVE(&files->all, files->all.count + 1) ||
-		    !(file = malloc(sizeof(*file))))
+		if (!KES_VEC_RESERVE(&files->all, files->all.count + 1) || !(file = malloc(sizeof(*file))))
 			return kes_fail_memory(err);
 		*file = wanted;
+		file->index = (uint32_t)files->all.count;
 		files->all.at[files->all.count++] = file;
+	}
+	if (file->search == KES_FILE_UNREAD || file->search == KES_FILE_ANSWERED) {
+		KES_AUTO(free) struct kes_error *refusal = malloc(sizeof(*refusal));
+		if (!refusal)
+			return kes_fail_memory(err);
+		file->search = file->search == KES_FILE_UNREAD ? KES_FILE_READ : KES_FILE_FINAL;
 		if (search_and_define(files, file, fd, refusal) < 0)
 			file->refusal = KES_TAKE(refusal);
 	}
 	if (file->refusal)
 		return kes_fail(err, file->refusal->code, "%.200s: %s", origin->path, file->refusal->text);
-	*out = file->events.count ? file : NULL;
+	*out = file;
 	return 0;
+}
+
+/* The tracker's files have the low ids. */
+static uint32_t flip_id(uint32_t index_or_id)
+{
+	return UINT32_MAX - index_or_id;
+}
+
+static void send_request(const struct kes_host *host, const struct kes_probed_file *file, const char *path)
+{
+	const char *names[KES_ALLOCATOR_SYMBOLS];
+	char *texts[KES_ALLOCATOR_SYMBOLS];
+	kes_allocator_symbol_names(names);
+	for (size_t i = 0; i < KES_COUNT(names); i++)
+		texts[i] = kes_message_text(names[i]);
+	Kestrace__MappedFile described = KESTRACE__MAPPED_FILE__INIT;
+	KES_SET(&described, id, flip_id(file->index));
+	KES_SET(&described, path, kes_message_bytes(kes_str_of(path)));
+	KES_SET(&described, build_id, kes_message_bytes(kes_build_id_bytes(&file->identity.id)));
+	Kestrace__FrameRulesWanted wanted = KESTRACE__FRAME_RULES_WANTED__INIT;
+	wanted.file = &described;
+	wanted.symbols = texts;
+	wanted.n_symbols = KES_COUNT(texts);
+	KES_AUTO(buf) struct kes_buf packed = { 0 };
+	kes_message_pack(&wanted.base, &packed);
+	if (!packed.failed)
+		host->want_frame_rules(host, packed.data, packed.size);
+}
+
+int kes_probed_files_ask(struct kes_probed_files *files, const struct kes_probed_file *file, const char *path,
+			 struct kes_error *err)
+{
+	if (!file->identity.id.size)
+		return kes_fail(err, -ENOENT,
+				"it is a static program with no symbol malloc, and no build-id to find its "
+				"debug file by; link it with --build-id");
+	if (file->search == KES_FILE_READ) {
+		files->all.at[file->index]->search = KES_FILE_ASKED_FOR;
+		send_request(files->source->host, file, path);
+	}
+	return kes_fail(err, file->search == KES_FILE_ASKED_FOR ? -EAGAIN : -ENOENT,
+			"it is a static program with no symbol malloc, and no debug file has told where that "
+			"is; give record its debug file with --debug-dir");
+}
+
+void kes_probed_files_take_answer(struct kes_probed_files *files, struct kes_str packed)
+{
+	KES_AUTO(message)
+	Kestrace__FrameRules *answer =
+		kestrace__frame_rules__unpack(NULL, packed.size, (const uint8_t *)packed.at);
+	struct kes_probed_file *file = answer && flip_id(answer->file) < files->all.count
+					       ? files->all.at[flip_id(answer->file)]
+					       : NULL;
+	if (!file || file->search != KES_FILE_ASKED_FOR)
+		return;
+	if (answer->n_symbols == KES_ALLOCATOR_SYMBOLS)
+		file->sent_symbols = calloc(KES_ALLOCATOR_SYMBOLS, sizeof(*file->sent_symbols));
+	for (size_t i = 0; file->sent_symbols && i < KES_ALLOCATOR_SYMBOLS; i++)
+		file->sent_symbols[i] =
+			(struct kes_defined_symbol){ answer->symbols[i]->address, answer->symbols[i]->size,
+						     (uint8_t)answer->symbols[i]->type };
+	file->search = file->sent_symbols ? KES_FILE_ANSWERED : KES_FILE_FINAL;
 }
 
 const struct kes_allocator_event *kes_probed_files_event(const struct kes_probed_files *files, uint32_t id)
@@ -138,6 +207,7 @@ void kes_probed_files_free(struct kes_probed_files *files)
 	for (size_t i = 0; i < files->all.count; i++) {
 		kes_auto_allocator(&files->all.at[i]->allocator);
 		KES_VEC_FREE(&files->all.at[i]->events);
+		free(files->all.at[i]->sent_symbols);
 		free(files->all.at[i]->refusal);
 		free(files->all.at[i]);
 	}

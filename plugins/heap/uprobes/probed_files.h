@@ -24,6 +24,16 @@ struct kes_allocator_event {
 struct kes_probed_file {
 	struct kes_file_version version;
 	uint64_t device;
+	uint32_t index;
+	struct kes_elf_identity identity;
+	enum kes_file_search {
+		KES_FILE_UNREAD,
+		KES_FILE_READ,
+		KES_FILE_ASKED_FOR,  // it has no symbols of its own, and the workstation has yet to answer
+		KES_FILE_ANSWERED,   // with @sent_symbols
+		KES_FILE_FINAL,
+	} search;
+	struct kes_defined_symbol *sent_symbols;
 	struct kes_allocator allocator;
 	KES_VEC(struct kes_allocator_event) events;
 	struct kes_error *refusal;  // why its allocator cannot be probed; or null
@@ -44,11 +54,21 @@ struct kes_probed_files {
 int kes_probed_files_open(struct kes_probed_files *files, struct kes_error *err);
 
 /**
- * Sets *@out to the one record of that file, with its events defined; or to null if it has no allocator. The
- * session's undo steps remove the events.
+ * Sets *@out to the one record of that file, or to null if it cannot be opened. It has events if it has an
+ * allocator. The session's undo steps remove those.
  */
 int kes_probed_files_get(struct kes_probed_files *files, const struct kes_file_origin *origin,
 			 const struct kes_probed_file **out, struct kes_error *err);
+
+/**
+ * Asks the workstation once for the symbols of a stripped @file, which is at @path. Fails with -EAGAIN while
+ * an answer may come, and otherwise says why there is none.
+ */
+int kes_probed_files_ask(struct kes_probed_files *files, const struct kes_probed_file *file, const char *path,
+			 struct kes_error *err);
+
+/** Takes an encoded kestrace.FrameRules, if it is such an answer. */
+void kes_probed_files_take_answer(struct kes_probed_files *files, struct kes_str packed);
 
 /** Null if no event has that @id. */
 const struct kes_allocator_event *kes_probed_files_event(const struct kes_probed_files *files, uint32_t id);

@@ -166,6 +166,11 @@ void kes_uprobes_detach(struct kes_uprobes *uprobes, uint32_t pid)
 	KES_MAP_REMOVE_ITEM(&uprobes->process_index, &uprobes->processes, pid, process);
 }
 
+void kes_uprobes_take_answer(struct kes_uprobes *uprobes, const uint8_t *packed, size_t size)
+{
+	kes_probed_files_take_answer(&uprobes->files, kes_str_bytes(packed, size));
+}
+
 const char *kes_uprobes_cost(void)
 {
 	return "each malloc and free pair now costs it three traps into the kernel and a copy of its stack, "

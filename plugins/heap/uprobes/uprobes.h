@@ -23,7 +23,8 @@ void kes_uprobes_free(struct kes_uprobes *uprobes);
 
 /**
  * Probes the allocator of the process @pid, in all its threads. A failure leaves the process as it was, and
- * @err says why, as a clause for a warning. -EAGAIN means that its loader has yet to map the allocator.
+ * @err says why, as a clause for a warning. -EAGAIN means that its loader may yet map the allocator, or the
+ * workstation say where that is.
  */
 int kes_uprobes_attach(struct kes_uprobes *uprobes, uint32_t pid, struct kes_error *err);
 
@@ -36,6 +37,9 @@ void kes_uprobes_count_into(struct kes_uprobes *uprobes, uint32_t pid, struct ke
 
 /** Lets go of a process and its blocks, once its heap is closed: at an exit, an exec or the end. */
 void kes_uprobes_detach(struct kes_uprobes *uprobes, uint32_t pid);
+
+/** Takes each encoded kestrace.FrameRules that the source gets, since one may have an allocator's symbols. */
+void kes_uprobes_take_answer(struct kes_uprobes *uprobes, const uint8_t *packed, size_t size);
 
 /** A sentence on what the probes cost a process, for a warning. */
 const char *kes_uprobes_cost(void);

@@ -2,6 +2,7 @@
 
 #include "base/protobuf.h"
 #include "symbols/dwarf/debug_frame.h"
+#include "symbols/elf/elf_symbols.h"
 #include "symbols/search/finder.h"
 #include "symbols/user/frame_row.h"
 #include "symbols/user/mapped_files.h"
@@ -9,6 +10,10 @@
 
 // The device also counts the row that ends each part.
 #define FILE_ROWS_MAX (KES_RULE_ROWS_MAX - KES_RULE_ROWS_MAX / KES_RULES_PART_ROWS - 2)
+
+enum {
+	SYMBOLS_MAX = 256  // of one request
+};
 
 /* The rule holds from that link address until the next row's. */
 struct rule_row {
@@ -140,31 +145,53 @@ static struct kes_binary *find_debug_file(struct kes_search *search, const struc
 	return binary;
 }
 
+/* What holds a file open. Start from { .mapped.search }. */
+struct opened_file {
+	struct kes_mapped_files mapped;
+	struct kes_binary *debug_file;
+};
+
+static void kes_auto_opened_file(struct opened_file *opened)
+{
+	kes_auto_binary(&opened->debug_file);
+	kes_mapped_files_free(&opened->mapped);
+}
+
+/* Null if there is none. */
+static struct kes_binary *open_file(struct opened_file *opened, const struct kes_mapping *mapping)
+{
+	const struct kes_mapped_file *mapped = kes_mapped_files_get(&opened->mapped, mapping);
+	if (mapped && mapped->binary)
+		return mapped->binary;
+	return opened->debug_file = find_debug_file(opened->mapped.search, mapping);
+}
+
 /* The files are closed again, since the rows are much smaller. Null if there is none, or memory is out. */
 static struct kes_file_rules *read_file(struct kes_search *search, const struct kes_mapping *mapping)
 {
-	struct kes_mapped_files opened = { .search = search };
-	const struct kes_mapped_file *mapped = kes_mapped_files_get(&opened, mapping);
-	struct kes_binary *binary = mapped ? mapped->binary : NULL;
-	KES_AUTO(binary) struct kes_binary *debug_file = binary ? NULL : find_debug_file(search, mapping);
-	binary = binary ? binary : debug_file;
+	KES_AUTO(opened_file) struct opened_file opened = { .mapped.search = search };
+	struct kes_binary *binary = open_file(&opened, mapping);
 	struct kes_file_rules *file = binary ? calloc(1, sizeof(*file)) : NULL;
 	if (file && !make_rows(binary, file)) {
 		KES_VEC_FREE(file);
 		free(KES_TAKE(file));
 	}
-	kes_mapped_files_free(&opened);
 	return file;
 }
 
-/* The path only says where to look: a file is taken only if it has the build-id. */
+/* The path only says where to look: a file is taken only if it has the build-id. @path holds its text. */
+static struct kes_mapping mapping_of(const Kestrace__MappedFile *wanted, struct kes_buf *path)
+{
+	kes_buf_add_str(path, kes_message_str(wanted->path));
+	return (struct kes_mapping){ .path = kes_buf_text(path),
+				     .id = kes_build_id_of(kes_message_str(wanted->build_id)) };
+}
+
 static const struct kes_file_rules *rules_of_file(struct kes_frame_rules *rules,
 						  const Kestrace__MappedFile *wanted)
 {
 	KES_AUTO(buf) struct kes_buf path = { 0 };
-	kes_buf_add_str(&path, kes_message_str(wanted->path));
-	const struct kes_mapping mapping = { .path = kes_buf_text(&path),
-					     .id = kes_build_id_of(kes_message_str(wanted->build_id)) };
+	const struct kes_mapping mapping = mapping_of(wanted, &path);
 	size_t number;
 	if (kes_intern_find(&rules->build_ids, kes_build_id_bytes(&mapping.id), &number))
 		return rules->files.at[number];
@@ -236,9 +263,54 @@ static bool fill_part(struct part *part, const struct kes_file_rules *file, uint
 	return add_to_part(part, (struct rule_row){ .address = file->at[end].address });
 }
 
+/* A global symbol follows any local one of its name, and so wins. */
+static void find_symbols(const struct kes_elf *elf, uint64_t shift, char *const *names,
+			 Kestrace__FrameRules *answer)
+{
+	struct kes_elf_symbols all = kes_elf_symbols(elf, kes_elf_section_of_type(elf, SHT_SYMTAB));
+	for (struct kes_elf_symbol symbol; kes_elf_symbol_next(&all, &symbol);) {
+		for (size_t i = 0; symbol.section && i < answer->n_symbols; i++) {
+			if (strcmp(symbol.name, names[i]) != 0)
+				continue;
+			KES_SET(answer->symbols[i], address, symbol.address + shift);
+			KES_SET(answer->symbols[i], size, symbol.size);
+			KES_SET(answer->symbols[i], type, symbol.type);
+		}
+	}
+}
+
+static void answer_symbols(struct kes_search *search, const Kestrace__FrameRulesWanted *wanted,
+			   struct kes_buf *out)
+{
+	KES_AUTO(buf) struct kes_buf path = { 0 };
+	const struct kes_mapping mapping = mapping_of(wanted->file, &path);
+	KES_AUTO(opened_file) struct opened_file opened = { .mapped.search = search };
+	struct kes_binary *binary =
+		mapping.id.size && wanted->n_symbols <= SYMBOLS_MAX ? open_file(&opened, &mapping) : NULL;
+	Kestrace__FrameRules__Symbol symbols[SYMBOLS_MAX], *pointers[SYMBOLS_MAX];
+	Kestrace__FrameRules answer = KESTRACE__FRAME_RULES__INIT;
+	KES_SET(&answer, file, wanted->file->id);
+	answer.symbols = pointers;
+	if (binary) {
+		for (; answer.n_symbols < wanted->n_symbols; answer.n_symbols++)
+			kestrace__frame_rules__symbol__init(pointers[answer.n_symbols] =
+								    &symbols[answer.n_symbols]);
+		// This also looks for the debug file.
+		kes_binary_symbols(binary);
+		find_symbols(binary->elf, 0, wanted->symbols, &answer);
+		if (binary->debug)
+			find_symbols(binary->debug, binary->debug_shift, wanted->symbols, &answer);
+	}
+	kes_message_pack(&answer.base, out);
+}
+
 void kes_frame_rules_answer(struct kes_frame_rules *rules, const Kestrace__FrameRulesWanted *wanted,
 			    struct kes_buf *out)
 {
+	if (wanted->file && wanted->n_symbols) {
+		answer_symbols(rules->search, wanted, out);
+		return;
+	}
 	const struct kes_file_rules *file = wanted->file ? rules_of_file(rules, wanted->file) : NULL;
 	KES_AUTO(free) struct part *part = calloc(1, sizeof(*part));
 	if (!part) {

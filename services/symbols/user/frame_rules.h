@@ -18,7 +18,8 @@ struct kes_frame_rules {
 
 /**
  * Appends the packed FrameRules that answer @wanted. They have no rows if no file here has its build-id, or
- * if that adds nothing to the device's own tables. When memory is out, @out has failed.
+ * if that adds nothing to the device's own tables. A request for symbols gets those instead. When memory is
+ * out, @out has failed.
  */
 void kes_frame_rules_answer(struct kes_frame_rules *rules, const Kestrace__FrameRulesWanted *wanted,
 			    struct kes_buf *out);
