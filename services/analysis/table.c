@@ -67,14 +67,14 @@ static struct kes_task_ref unpack_task(struct kes_cursor *in)
 
 static bool holds_real(enum kes_column_kind kind)
 {
-	return kind == KES_COLUMN_REAL || kind == KES_COLUMN_BYTE_RATE || kind == KES_COLUMN_PERCENT ||
-	       kind == KES_COLUMN_BAR;
+	return kind == KES_COLUMN_REAL || kind == KES_COLUMN_MEASURE || kind == KES_COLUMN_BYTE_CHANGE ||
+	       kind == KES_COLUMN_BYTE_RATE || kind == KES_COLUMN_PERCENT || kind == KES_COLUMN_BAR;
 }
 
 static bool holds_text(enum kes_column_kind kind)
 {
-	return kind == KES_COLUMN_TEXT || kind == KES_COLUMN_WORDS || kind == KES_COLUMN_WAKER ||
-	       kind == KES_COLUMN_SHARES || kind == KES_COLUMN_ERRORS;
+	return kind == KES_COLUMN_TEXT || kind == KES_COLUMN_MEASURE || kind == KES_COLUMN_WORDS ||
+	       kind == KES_COLUMN_WAKER || kind == KES_COLUMN_SHARES || kind == KES_COLUMN_ERRORS;
 }
 
 static bool holds_task(enum kes_column_kind kind)

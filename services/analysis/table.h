@@ -11,14 +11,16 @@
 
 /** The comments name the member of a cell that holds the value. */
 enum kes_column_kind {
-	KES_COLUMN_COUNT,      // number
-	KES_COLUMN_DURATION,   // number, of nanoseconds
-	KES_COLUMN_MOMENT,     // number: a time on the records' clock
-	KES_COLUMN_BYTES,      // number
-	KES_COLUMN_REAL,       // real
-	KES_COLUMN_BYTE_RATE,  // real: bytes a second
-	KES_COLUMN_PERCENT,    // real
-	KES_COLUMN_BAR,        // real: a percent that is worth a bar
+	KES_COLUMN_COUNT,        // number
+	KES_COLUMN_DURATION,     // number, of nanoseconds
+	KES_COLUMN_MOMENT,       // number: a time on the records' clock
+	KES_COLUMN_BYTES,        // number
+	KES_COLUMN_REAL,         // real
+	KES_COLUMN_MEASURE,      // real, and text: its unit. A terminal scales bytes, and shows no other unit
+	KES_COLUMN_BYTE_CHANGE,  // real
+	KES_COLUMN_BYTE_RATE,    // real: bytes a second
+	KES_COLUMN_PERCENT,      // real
+	KES_COLUMN_BAR,          // real: a percent that is worth a bar
 	KES_COLUMN_SHARE,  // number: a part of the column's whole. It is read back as a KES_COLUMN_BAR's real
 	// A terminal aligns these on the left.
 	KES_COLUMN_TEXT,       // text
@@ -140,6 +142,21 @@ static inline struct kes_cell kes_number_cell(uint64_t number)
 static inline struct kes_cell kes_real_cell(double real)
 {
 	return (struct kes_cell){ .is_set = true, .real = real };
+}
+
+static inline struct kes_cell kes_measure_cell(double real, const char *unit)
+{
+	return (struct kes_cell){ .is_set = true, .real = real, .text = kes_str_of(unit) };
+}
+
+static inline bool kes_unit_is_of_bytes(struct kes_str unit)
+{
+	return kes_str_is(unit, "B") || kes_str_is(unit, "B/s");
+}
+
+static inline struct kes_cell kes_change_cell(uint64_t before, uint64_t after)
+{
+	return kes_real_cell((double)after - (double)before);
 }
 
 /** It has no value if @whole is 0. */

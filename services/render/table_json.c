@@ -102,6 +102,8 @@ static void add_cell(struct kes_json *json, const struct kes_timeline *timeline,
 		break;
 	case KES_COLUMN_REAL:
 	case KES_COLUMN_BYTE_RATE:
+	case KES_COLUMN_MEASURE:
+	case KES_COLUMN_BYTE_CHANGE:
 		kes_json_real(json, key, cell->real);
 		break;
 	case KES_COLUMN_PERCENT:

@@ -50,6 +50,11 @@ static void add_errors(struct kes_buf *out, struct kes_str list)
 			       kes_error_words(error.number).text);
 }
 
+static void add_real(struct kes_buf *out, double real)
+{
+	kes_buf_printf(out, fabs(real) < 1e5 || fabs(real) > 1e15 ? "%.6g" : "%.0f", real);
+}
+
 static void add_value(struct kes_buf *out, const struct kes_timeline *timeline, enum kes_column_kind kind,
 		      const struct kes_cell *cell, const struct kes_rivals *rivals)
 {
@@ -91,8 +96,17 @@ static void add_value(struct kes_buf *out, const struct kes_timeline *timeline, 
 		add_errors(out, cell->text);
 		break;
 	case KES_COLUMN_REAL:
-		kes_buf_printf(out, fabs(cell->real) < 1e5 || fabs(cell->real) > 1e15 ? "%.6g" : "%.0f",
-			       cell->real);
+		add_real(out, cell->real);
+		break;
+	case KES_COLUMN_MEASURE:
+		if (kes_unit_is_of_bytes(cell->text))
+			kes_add_bytes(out, cell->real, cell->text);
+		else
+			add_real(out, cell->real);
+		break;
+	case KES_COLUMN_BYTE_CHANGE:
+		kes_buf_add_text(out, cell->real > 0 ? "+" : "");
+		kes_add_bytes(out, cell->real, kes_str_of("B"));
 		break;
 	case KES_COLUMN_PERCENT:
 	case KES_COLUMN_BAR:

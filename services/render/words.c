@@ -46,15 +46,15 @@ struct kes_words kes_error_words(uint32_t number)
 	return words;
 }
 
-void kes_add_byte_rate(struct kes_buf *out, double bytes_per_second)
+void kes_add_bytes(struct kes_buf *out, double bytes, struct kes_str unit)
 {
-	const double size = bytes_per_second < 0 ? -bytes_per_second : bytes_per_second;
-	kes_buf_add_text(out, bytes_per_second < 0 ? "-" : "");
+	const double size = bytes < 0 ? -bytes : bytes;
+	kes_buf_add_text(out, bytes < 0 ? "-" : "");
 	if (size < 10)
 		kes_buf_printf(out, "%.2g B", size);
 	else
 		kes_add_size(out, (uint64_t)KES_MIN(size + 0.5, 1e18));
-	kes_buf_add_text(out, "/s");
+	kes_buf_add_str(out, kes_str_skip(unit, strlen("B")));
 }
 
 static bool locale_is_utf8(void)

@@ -24,8 +24,13 @@ static inline void kes_add_duration(struct kes_buf *out, uint64_t ns)
 	kes_buf_add_text(out, kes_duration_words(ns).text);
 }
 
-/** "1.5 KiB/s", "-20 B/s" or "0.25 B/s". */
-void kes_add_byte_rate(struct kes_buf *out, double bytes_per_second);
+/** Any real number of the @unit "B" or "B/s": "-1.5 MiB", "0.25 B/s". */
+void kes_add_bytes(struct kes_buf *out, double bytes, struct kes_str unit);
+
+static inline void kes_add_byte_rate(struct kes_buf *out, double bytes_per_second)
+{
+	kes_add_bytes(out, bytes_per_second, kes_str_of("B/s"));
+}
 
 /** It is always KES_BAR_WIDTH wide, and is plain ASCII unless the locale is UTF-8. */
 void kes_add_bar(struct kes_buf *out, double percent);

@@ -74,6 +74,8 @@ struct kes_coverage kes_coverage_of(struct kes_reader *reader)
 	coverage.filters_switches = is_filtered(config, "sched/sched_switch");
 	coverage.filters_wakes =
 		is_filtered(config, "sched/sched_waking") || is_filtered(config, "sched/sched_wakeup");
+	coverage.filters_kernel_frees =
+		is_filtered(config, "kmem/kfree") || is_filtered(config, "kmem/kmem_cache_free");
 	coverage.doubts_softirq_flag &= !is_filtered(config, "irq/softirq_entry");
 	coverage.command_pid = only_command ? facts->command.pid : 0;
 	return coverage;

@@ -14,7 +14,7 @@ struct kes_coverage {
 	bool chooses_tasks;                    // only the switches to and from some tasks were recorded
 	bool lacks_task_list;                  // any task may be among those, until a switch of it is missed
 	bool lacks_cpus;                       // the events of some CPUs were not recorded
-	bool filters_switches, filters_wakes;
+	bool filters_switches, filters_wakes, filters_kernel_frees;
 	bool doubts_softirq_flag;  // the kernel may also set it in a task that has switched bottom halves off
 	bool samples_choose_tasks;
 	bool has_clock_per_cpu;  // so two CPUs' events may be slightly out of order

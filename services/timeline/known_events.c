@@ -52,6 +52,12 @@ static const struct row {
 	{ "timer", "timer_expire_entry", KES_KNOWN_WHEEL_ENTRY, "timer function" },
 	{ "power", "device_pm_callback_start", KES_KNOWN_DEVICE_START, "device driver pm_ops event" },
 	{ "power", "device_pm_callback_end", KES_KNOWN_DEVICE_END, "device driver error" },
+	{ "kmem", "kmalloc", KES_KNOWN_KMALLOC, "ptr bytes_alloc call_site" },
+	{ "kmem", "kmalloc_node", KES_KNOWN_KMALLOC, "ptr bytes_alloc call_site" },
+	{ "kmem", "kfree", KES_KNOWN_KFREE, "ptr" },
+	{ "kmem", "kmem_cache_alloc", KES_KNOWN_CACHE_ALLOC, "ptr bytes_alloc call_site ?name" },
+	{ "kmem", "kmem_cache_alloc_node", KES_KNOWN_CACHE_ALLOC, "ptr bytes_alloc call_site ?name" },
+	{ "kmem", "kmem_cache_free", KES_KNOWN_CACHE_FREE, "ptr" },
 };
 
 static bool matches(const char *pattern, const char *name)

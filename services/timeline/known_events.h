@@ -54,6 +54,10 @@ enum kes_known_type {
 	KES_KNOWN_WHEEL_ENTRY,   // timer, function
 	KES_KNOWN_DEVICE_START,  // device, driver, pm_ops, event: a callback of a suspend or a resume
 	KES_KNOWN_DEVICE_END,    // device, driver, error
+	KES_KNOWN_KMALLOC,       // enum kes_allocation_field; the cache is missing
+	KES_KNOWN_KFREE,         // ptr
+	KES_KNOWN_CACHE_ALLOC,   // enum kes_allocation_field; the cache may be missing
+	KES_KNOWN_CACHE_FREE,    // ptr
 };
 
 enum kes_switch_field {
@@ -78,6 +82,13 @@ enum kes_block_field {
 	KES_BLOCK_SECTOR,
 	KES_BLOCK_SECTORS,
 	KES_BLOCK_OPERATION,
+};
+
+enum kes_allocation_field {
+	KES_ALLOCATED_ADDRESS,
+	KES_ALLOCATED_BYTES,
+	KES_ALLOCATED_AT,
+	KES_ALLOCATED_CACHE,
 };
 
 enum kes_call_field {

@@ -188,6 +188,11 @@ uint32_t kes_stacks_function_location(struct kes_stacks *stacks, uint64_t addres
 	return kernel_location(stacks, address, SITE_FUNCTION, session_ns);
 }
 
+uint32_t kes_stacks_call_location(struct kes_stacks *stacks, uint64_t address, uint64_t session_ns)
+{
+	return kernel_location(stacks, address, SITE_RETURN, session_ns);
+}
+
 /* One mapping stands for a part of a file in every process. Returns 0 when memory is out. */
 static uint32_t mapping_of(struct kes_stacks *stacks, const struct kes_user_code *code)
 {

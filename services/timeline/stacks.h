@@ -119,6 +119,9 @@ uint32_t kes_stacks_label_location(struct kes_stacks *stacks, enum kes_frame_ori
 /** Of a whole function of the kernel, by its entry: without what was inlined there. */
 uint32_t kes_stacks_function_location(struct kes_stacks *stacks, uint64_t address, uint64_t session_ns);
 
+/** Of the kernel's call that returns to @address. */
+uint32_t kes_stacks_call_location(struct kes_stacks *stacks, uint64_t address, uint64_t session_ns);
+
 /* These return a stack. */
 uint32_t kes_stacks_push(struct kes_stacks *stacks, uint32_t parent, uint32_t location);
 uint32_t kes_stacks_of_task(struct kes_stacks *stacks, uint32_t pid, uint64_t session_ns);

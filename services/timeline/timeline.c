@@ -550,6 +550,14 @@ const struct kes_stack_tree *kes_timeline_stacks(const struct kes_timeline *time
 	return kes_stacks_tree(timeline->stacks);
 }
 
+uint32_t kes_timeline_add_call_site(const struct kes_timeline *timeline, uint64_t address,
+				    uint64_t session_ns)
+{
+	const uint32_t callers = kes_stacks_missing(timeline->stacks, KES_ANY_TASK, 0, KES_NOT_TAKEN);
+	return kes_stacks_push(timeline->stacks, callers,
+			       kes_stacks_call_location(timeline->stacks, address, session_ns));
+}
+
 const struct kes_timeline_findings *kes_timeline_findings(const struct kes_timeline *timeline)
 {
 	return &timeline->findings;

@@ -76,6 +76,11 @@ const struct kes_schedule *kes_timeline_schedule(const struct kes_timeline *time
 const struct kes_stack_tree *kes_timeline_stacks(const struct kes_timeline *timeline);
 const struct kes_timeline_findings *kes_timeline_findings(const struct kes_timeline *timeline);
 
+/** Adds a stack whose one known frame is the kernel's call that returns to @address. Only during on_record.
+ */
+uint32_t kes_timeline_add_call_site(const struct kes_timeline *timeline, uint64_t address,
+				    uint64_t session_ns);
+
 /** The reader's, within the filter's times. Its @first_time is set at the first record, and the rest at the
  * end. */
 const struct kes_totals *kes_timeline_totals(const struct kes_timeline *timeline);

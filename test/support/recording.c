@@ -167,7 +167,10 @@ static void write_symbols(struct kes_test_recording *recording)
 
 static void write_begin(struct kes_test_recording *recording)
 {
-	static const char *const names[] = { [FTRACE] = "ftrace", [CPU] = "cpu", [STATS] = "stats" };
+	const char *const names[] = { [FTRACE] = "ftrace",
+				      [CPU] = "cpu",
+				      [STATS] = recording->counter_source ? recording->counter_source
+									  : "stats" };
 	Kestrace__SessionBegin__Source sources[STATS], *pointers[STATS];
 	for (uint32_t id = FTRACE; id <= STATS; id++) {
 		Kestrace__SessionBegin__Source *source = pointers[id - 1] = &sources[id - 1];

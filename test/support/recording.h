@@ -75,7 +75,8 @@ struct kes_test_recording {
 	// Of that device, as uname gives it. Switches, wake-ups, execs, system calls' entries and one probe
 	// then have user stacks.
 	const char *machine;
-	const char *release;  // of that device's kernel
+	const char *counter_source;  // "stats" by default
+	const char *release;         // of that device's kernel
 	uint64_t started_ns, end_ns;
 	uint32_t functions;                 // in the kernel's symbols
 	const char *const *function_names;  // null for "fN"

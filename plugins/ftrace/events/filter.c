@@ -1,6 +1,7 @@
 #include "ftrace/events/filter.h"
 
 #include "common/threads.h"
+#include "kernel/event_names.h"
 
 /*
  * Leaves out the events that kestraced's own reads and writes cause. It goes by name, not pid, so that it
@@ -86,13 +87,31 @@ bool kes_filter_has_only_simple_globs(struct kes_str filter)
 	return true;
 }
 
-/* Scheduling and interrupt events always show kestraced, since the recorder itself may cause a delay. */
+static bool is_asked_for(const Kestrace__FtraceConfig *config, const char *event)
+{
+	for (size_t i = 0; i < config->n_events; i++)
+		if (kes_event_matches(config->events[i], event))
+			return true;
+	for (size_t i = 0; i < config->n_event; i++)
+		if (config->event[i]->name && kes_event_matches(config->event[i]->name, event))
+			return true;
+	return false;
+}
+
+/*
+ * Scheduling and interrupt events always show kestraced, since the recorder itself may cause a delay. So do
+ * the kernel's frees beside its allocations: kestraced frees what others have allocated, such as received
+ * packets.
+ */
 bool kes_filter_hides_agent(const Kestrace__FtraceConfig *config, const char *event)
 {
 	static const char *const groups[] = { "sched/", "task/", "irq/", "irq_vectors/", "ipi/", "power/" };
 	for (size_t i = 0; i < KES_COUNT(groups); i++)
 		if (kes_str_starts(kes_str_of(event), groups[i]))
 			return false;
+	if ((strcmp(event, "kmem/kfree") == 0 || strcmp(event, "kmem/kmem_cache_free") == 0) &&
+	    (is_asked_for(config, "kmem/kmalloc") || is_asked_for(config, "kmem/kmem_cache_alloc")))
+		return false;
 	return !config->record_agent;
 }
 

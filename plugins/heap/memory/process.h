@@ -25,3 +25,10 @@ struct kes_memory_process {
 	struct kes_memory_ranges large_blocks;
 	struct kes_memory_ranges hook;  // kestrace's own: the hook's ring and tables
 };
+
+/**
+ * Fills *@out, which is zero at first, just before @pid is read. Its ranges must stay valid until the next
+ * call. It must not call the watch.
+ */
+typedef int (*kes_memory_describe)(void *context, uint32_t pid, struct kes_memory_process *out,
+				   struct kes_error *err);

@@ -6,13 +6,6 @@
 
 #include "heap/memory/process.h"
 
-/**
- * Fills *@out, which is zero at first, just before @pid is read. Its ranges must stay valid until the next
- * call. It must not call the watch.
- */
-typedef int (*kes_memory_describe)(void *context, uint32_t pid, struct kes_memory_process *out,
-				   struct kes_error *err);
-
 struct kes_memory_watch;
 
 /** Null when memory is out. The caller owns it. */

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "heap/memory/reading.h"
-#include "heap/memory/watch.h"
 #include "kernel/proc_text.h"
 
 /** What all processes share. */

@@ -1,4 +1,5 @@
 /* What values did the counters take: those of the plugins' tracks, and of C| markers? */
+#include "analysis/memory/counters.h"
 #include "analysis/tally.h"
 #include "base/clock.h"
 
@@ -118,7 +119,7 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 {
 	struct counters *counters = state;
 	const struct kes_record *record = taken->record;
-	if (record->type == KES_RECORD_COUNTER)
+	if (record->type == KES_RECORD_COUNTER && !kes_is_memory_counter(record))
 		add_reading(counters, record);
 	else if (kes_marker_is_one_of(taken->marker, "C") &&
 		 kes_timeline_wants(counters->tallies.analysis.timeline, record->cpu, record->pid,
@@ -137,14 +138,19 @@ static void finish(void *state)
 		const struct weighing *weighing = &counters->weighings.at[i];
 		const uint64_t unknown_ns =
 			totals->duration_ns - KES_MIN(weighing->weight_ns, totals->duration_ns);
+		const char *unit = tally->group;
+		struct kes_cell unit_cell = kes_text_cell_unless_empty(unit);
+		unit_cell.is_minor = kes_unit_is_of_bytes(unit_cell.text);
 		// Those that never left zero come last.
 		const struct kes_row row = {
 			.rank = tally->values.least != 0 || tally->values.most != 0,
 			.cells = { kes_text_cell(tally->name), kes_number_cell(tally->count),
-				   kes_real_cell(tally->values.least),
-				   kes_real_cell(weighing->weight_ns ? weighing->mean : tally->values.mean),
-				   kes_real_cell(tally->values.most), kes_real_cell(tally->values.last),
-				   kes_text_cell_unless_empty(tally->group), kes_number_cell(unknown_ns) }
+				   kes_measure_cell(tally->values.least, unit),
+				   kes_measure_cell(weighing->weight_ns ? weighing->mean : tally->values.mean,
+						    unit),
+				   kes_measure_cell(tally->values.most, unit),
+				   kes_measure_cell(tally->values.last, unit), unit_cell,
+				   kes_number_cell(unknown_ns) }
 		};
 		kes_table_add(analysis->tables[0], &row);
 	}
@@ -162,10 +168,10 @@ static void free_state(void *state)
 static const struct kes_column columns[] = {
 	{ "name", "counter", KES_COLUMN_TEXT },
 	{ "count", "count", KES_COLUMN_COUNT },
-	{ "least", "least", KES_COLUMN_REAL },
-	{ "mean", "mean", KES_COLUMN_REAL },
-	{ "most", "most", KES_COLUMN_REAL },
-	{ "last", "last", KES_COLUMN_REAL },
+	{ "least", "least", KES_COLUMN_MEASURE },
+	{ "mean", "mean", KES_COLUMN_MEASURE },
+	{ "most", "most", KES_COLUMN_MEASURE },
+	{ "last", "last", KES_COLUMN_MEASURE },
 	{ "unit", "unit", KES_COLUMN_TEXT },
 	{ "unknown_ns", NULL, KES_COLUMN_DURATION },
 	{ 0 },

@@ -2,9 +2,11 @@
 
 #include <inttypes.h>
 
+#include "analysis/table.h"
 #include "capture/print/event_text.h"
 #include "render/output.h"
 #include "render/report/source_lines.h"
+#include "render/words.h"
 
 const char *kes_sample_mode_name(Kestrace__CpuMode mode)
 {
@@ -77,6 +79,11 @@ static void add_track_item(enum kes_record_type type, const struct kes_track_ite
 		kes_buf_add_text(out, ": ");
 	}
 	kes_buf_add_str(out, item->text);
+	if (type == KES_RECORD_COUNTER && kes_unit_is_of_bytes(item->text) && item->value >= 1024) {
+		kes_buf_add_text(out, " (");
+		kes_add_bytes(out, item->value, item->text);
+		kes_buf_add_char(out, ')');
+	}
 	if (type == KES_RECORD_SLICE)
 		kes_buf_printf(out, " took %.3f ms", (double)item->duration_ns / 1e6);
 }

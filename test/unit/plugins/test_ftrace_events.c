@@ -206,6 +206,16 @@ TEST(the_agent_is_hidden_but_from_scheduling_and_interrupts)
 	assert_false(kes_filter_hides_agent(config, "raw_syscalls/sys_enter"));
 }
 
+TEST(the_agents_frees_are_kept_only_beside_allocations)
+{
+	CONFIG("events: 'memory'");
+	assert_false(kes_filter_hides_agent(config, "kmem/kfree"));
+	assert_false(kes_filter_hides_agent(config, "kmem/kmem_cache_free"));
+	assert_true(kes_filter_hides_agent(config, "kmem/kmalloc"));
+	KES_AUTO(message) Kestrace__FtraceConfig *of_frees = kes_test_ftrace_config("events: 'kfree'");
+	assert_true(kes_filter_hides_agent(of_frees, "kmem/kfree"));
+}
+
 TEST(a_refused_filter_has_the_kernels_reason_and_the_events_fields)
 {
 	struct kes_error err;
@@ -316,6 +326,7 @@ RUN_TESTS(T(an_exclusion_holds_wherever_it_stands), T(no_pattern_selects_a_sessi
 	  T(a_task_name_also_keeps_the_switches_to_that_task),
 	  T(a_task_name_is_cut_to_15_bytes_and_quoted_and_a_glob_is_matched),
 	  T(a_filter_of_a_whole_page_is_refused), T(the_agent_is_hidden_but_from_scheduling_and_interrupts),
+	  T(the_agents_frees_are_kept_only_beside_allocations),
 	  T(a_refused_filter_has_the_kernels_reason_and_the_events_fields),
 	  T(a_trigger_is_of_one_kind_and_a_latency_needs_a_limit), T(a_session_takes_64_triggers),
 	  T(the_kinds_of_a_configs_triggers_are_found),

@@ -1,0 +1,237 @@
+/* Where is each process's RSS, and which parts of it grew? */
+#include "analysis/analysis.h"
+#include "analysis/memory/counters.h"
+#include "base/units.h"
+
+enum {
+	SIZES,
+	GROWTH,
+	// The columns before the RSS's, in both tables.
+	LEADING_COLUMNS = 2,
+	RSS_PARTS = KES_MEMORY_HOOK + 1,
+	// Less than this of a heap that is not resident can be the samples' error.
+	NOTABLE_BYTES = 1 << 20,
+	NOTABLE_ONE_IN = 4,
+};
+
+struct reading {
+	uint64_t time;
+	uint64_t bytes[KES_MEMORY_PARTS];
+	uint32_t known;  // a bit for each part
+};
+
+/* One program of a process. */
+struct process {
+	uint32_t pid;
+	char name[16];
+	struct reading first, last, arriving;
+	uint64_t peak_bytes;
+};
+
+/* The process that a note is about. */
+struct most {
+	uint64_t bytes;
+	uint32_t pid;
+};
+
+struct memory {
+	struct kes_analysis analysis;
+	struct kes_map index;
+	KES_VEC(struct process) processes;
+	struct most swapped, not_resident;
+	bool has_older_heap, has_unknown_heap;
+};
+
+static bool has_part(const struct reading *reading, enum kes_memory_part part)
+{
+	return reading->known >> part & 1;
+}
+
+/* 0 if the heap is not known, 1 if only its newer blocks are, and 2 if all are. */
+static uint32_t detail_of(const struct reading *reading)
+{
+	return (uint32_t)has_part(reading, KES_MEMORY_LIVE_HEAP) + has_part(reading, KES_MEMORY_SLACK);
+}
+
+static void note_most(struct most *most, uint64_t bytes, uint32_t pid)
+{
+	if (bytes > most->bytes)
+		*most = (struct most){ bytes, pid };
+}
+
+static void note_caveats(struct memory *memory, const struct process *process)
+{
+	const uint64_t *bytes = process->last.bytes;
+	note_most(&memory->swapped, bytes[KES_MEMORY_SWAP], process->pid);
+	if (bytes[KES_MEMORY_LIVE_NOT_RESIDENT] >=
+	    KES_MAX((uint64_t)NOTABLE_BYTES, bytes[KES_MEMORY_LIVE_HEAP] / NOTABLE_ONE_IN))
+		note_most(&memory->not_resident, bytes[KES_MEMORY_LIVE_NOT_RESIDENT], process->pid);
+	memory->has_older_heap |= has_part(&process->last, KES_MEMORY_OLDER_HEAP);
+	memory->has_unknown_heap |= !detail_of(&process->last);
+}
+
+/* The process that grew most comes first, and then the largest. */
+static uint64_t rank_of(const struct process *process)
+{
+	const uint64_t last = process->last.bytes[KES_MEMORY_RSS];
+	const uint64_t growth = last - KES_MIN(last, process->first.bytes[KES_MEMORY_RSS]);
+	return KES_MIN(growth / 1024, (uint64_t)UINT32_MAX) << 32 |
+	       KES_MIN(last / 1024, (uint64_t)UINT32_MAX);
+}
+
+static void add_rows(struct memory *memory, const struct process *process, bool has_ended)
+{
+	const struct reading *first = &process->first, *last = &process->last;
+	if (!last->known)
+		return;
+	note_caveats(memory, process);
+	struct kes_row sizes = { .rank = rank_of(process),
+				 .cells = { kes_number_cell(process->pid), kes_text_cell(process->name) } };
+	struct kes_row growth = sizes;
+	size_t column = LEADING_COLUMNS;
+	for (size_t i = 0; i <= RSS_PARTS; i++, column++) {
+		const enum kes_memory_part part = i ? (enum kes_memory_part)(i - 1) : KES_MEMORY_RSS;
+		sizes.cells[column] = kes_number_cell_if(has_part(last, part), last->bytes[part]);
+		if (has_part(last, part) && last->time > first->time)
+			growth.cells[column] = kes_change_cell(first->bytes[part], last->bytes[part]);
+		growth.is_notable |= first->bytes[part] != last->bytes[part];
+	}
+	sizes.cells[column] = kes_number_cell(last->time);
+	sizes.cells[column + 1] = kes_text_cell(has_ended ? "ended" : "running");
+	sizes.cells[column + 1].is_minor = !has_ended;
+	if (has_part(last, KES_MEMORY_SWAP) && last->time > first->time)
+		growth.cells[column] =
+			kes_change_cell(first->bytes[KES_MEMORY_SWAP], last->bytes[KES_MEMORY_SWAP]);
+	growth.cells[column + 1] = kes_number_cell(last->time - first->time);
+	growth.cells[column + 2] = kes_number_cell(process->peak_bytes);
+	kes_table_add(memory->analysis.tables[SIZES], &sizes);
+	kes_table_add(memory->analysis.tables[GROWTH], &growth);
+}
+
+/*
+ * Growth is taken between readings that are split alike. It starts again when the hook is switched on. The
+ * hook lets go of the heap just before an exit, and a reading from then would only hide what was known.
+ */
+static void take_reading(struct process *process, const struct reading *reading, struct kes_str name)
+{
+	uint64_t sum = 0;
+	for (size_t part = 0; part < RSS_PARTS; part++)
+		sum += reading->bytes[part];
+	// A ring's start or a damaged frame may have taken some of its counters.
+	if (sum != reading->bytes[KES_MEMORY_RSS] || reading->time < process->last.time)
+		return;
+	process->peak_bytes = KES_MAX(process->peak_bytes, sum);
+	if (detail_of(reading) < detail_of(&process->last))
+		return;
+	if (!process->last.known || detail_of(reading) > detail_of(&process->last))
+		process->first = *reading;
+	process->last = *reading;
+	kes_str_copy(process->name, sizeof(process->name), name);
+}
+
+static void on_record(void *state, const struct kes_timeline_record *taken)
+{
+	struct memory *memory = state;
+	const struct kes_record *record = taken->record;
+	struct kes_memory_counter counter;
+	if (record->type != KES_RECORD_COUNTER || !kes_process_counter_read(record, &counter))
+		return;
+	struct process *process = KES_MAP_ITEM(&memory->index, &memory->processes, counter.pid,
+					       (struct process){ .pid = counter.pid });
+	memory->analysis.failed |= !process;
+	if (!process)
+		return;
+	struct reading *reading = &process->arriving;
+	if (reading->time != record->time)
+		*reading = (struct reading){ .time = record->time };
+	reading->bytes[counter.part] = counter.bytes;
+	reading->known |= 1U << counter.part;
+	if (counter.part != KES_MEMORY_RSS)
+		return;
+	if (!counter.bytes) {
+		add_rows(memory, process, true);
+		KES_MAP_REMOVE_ITEM(&memory->index, &memory->processes, pid, process);
+	} else if (kes_timeline_wants_task(memory->analysis.timeline, counter.pid, record->time)) {
+		take_reading(process, reading, counter.name);
+	}
+}
+
+static void add_notes(const struct memory *memory)
+{
+	struct kes_notes *notes = memory->analysis.notes;
+	if (memory->has_unknown_heap)
+		kes_notes_add(notes, "where a process's live heap is not known, its heap counts as other "
+				     "anonymous memory");
+	if (memory->has_older_heap)
+		kes_notes_add(
+			notes,
+			"\"older heap\" is the allocator's slack together with what was allocated before the "
+			"recording or the fork; the two cannot be told apart");
+	KES_AUTO(buf) struct kes_buf size = { 0 };
+	kes_add_size(&size, memory->not_resident.bytes);
+	if (memory->not_resident.bytes)
+		kes_notes_add(notes,
+			      "process %u has %s more of live heap that is no part of its RSS: it was never "
+			      "touched, or is "
+			      "swapped out",
+			      memory->not_resident.pid, kes_buf_text(&size));
+	size.size = 0;
+	kes_add_size(&size, memory->swapped.bytes);
+	if (memory->swapped.bytes)
+		kes_notes_add(notes,
+			      "process %u has %s in swap; small blocks there count as live heap, so its "
+			      "slack may be larger "
+			      "by as much",
+			      memory->swapped.pid, kes_buf_text(&size));
+}
+
+static void finish(void *state)
+{
+	struct memory *memory = state;
+	for (size_t i = 0; i < memory->processes.count; i++)
+		add_rows(memory, &memory->processes.at[i], false);
+	add_notes(memory);
+}
+
+static void free_state(void *state)
+{
+	struct memory *memory = state;
+	kes_map_free(&memory->index);
+	KES_VEC_FREE(&memory->processes);
+}
+
+/* The parts are in the order of enum kes_memory_part. */
+#define SHARED_COLUMNS(kind)                                                                                 \
+	{ "pid", "pid", KES_COLUMN_COUNT }, { "comm", "task", KES_COLUMN_TEXT },                             \
+		{ "rss_bytes", "RSS", kind }, { "live_heap_bytes", "live heap", kind },                      \
+		{ "slack_bytes", "slack", kind }, { "older_heap_bytes", "older heap", kind },                \
+		{ "stacks_bytes", "stacks", kind }, { "other_anonymous_bytes", "other anon", kind },         \
+		{ "files_bytes", "files", kind }, { "shared_bytes", "shared", kind },                        \
+	{                                                                                                    \
+		"hook_bytes", "hook", kind                                                                   \
+	}
+
+static const struct kes_column size_columns[] = {
+	SHARED_COLUMNS(KES_COLUMN_BYTES),
+	{ "from_ns", NULL, KES_COLUMN_MOMENT },
+	{ "state", "state", KES_COLUMN_TEXT },
+	{ 0 },
+};
+
+static const struct kes_column growth_columns[] = {
+	SHARED_COLUMNS(KES_COLUMN_BYTE_CHANGE),
+	{ "swap_bytes", "swap", KES_COLUMN_BYTE_CHANGE },
+	{ "ns", "in", KES_COLUMN_DURATION },
+	{ "peak_rss_bytes", NULL, KES_COLUMN_BYTES },
+	{ 0 },
+};
+
+const struct kes_analysis_type kes_analysis_memory = {
+	.layouts = { [SIZES] = { "memory", "Memory", size_columns, KES_SCREEN_TOP },
+		     [GROWTH] = { "memory_growth", "Growth of memory", growth_columns,
+				  KES_SCREEN_ONLY_NOTABLE } },
+	.state_size = sizeof(struct memory),
+	.observer = { .on_record = on_record },
+	.finish = finish,
+	.free = free_state,
+};

@@ -1,0 +1,73 @@
+/* Which of the kernel's slab caches grew? */
+#include "analysis/analysis.h"
+#include "analysis/memory/counters.h"
+#include "base/intern.h"
+
+struct cache {
+	const char *name;
+	uint64_t first_bytes, last_bytes, peak_bytes;
+};
+
+struct slab_caches {
+	struct kes_analysis analysis;
+	struct kes_intern keys;
+	struct kes_pool names;
+	KES_VEC(struct cache) all;
+};
+
+static void on_record(void *state, const struct kes_timeline_record *taken)
+{
+	struct slab_caches *caches = state;
+	struct kes_memory_counter counter;
+	if (taken->record->type != KES_RECORD_COUNTER || !kes_slab_counter_read(taken->record, &counter))
+		return;
+	struct cache *cache =
+		KES_INTERN_ITEM(&caches->keys, &caches->all, counter.name,
+				(struct cache){ .name = kes_pool_text(&caches->names, counter.name),
+						.first_bytes = counter.bytes });
+	caches->analysis.failed |= !cache || caches->names.failed;
+	if (!cache)
+		return;
+	cache->last_bytes = counter.bytes;
+	cache->peak_bytes = KES_MAX(cache->peak_bytes, counter.bytes);
+}
+
+static void finish(void *state)
+{
+	const struct slab_caches *caches = state;
+	for (size_t i = 0; i < caches->all.count; i++) {
+		const struct cache *cache = &caches->all.at[i];
+		const struct kes_row row = {
+			.rank = UINT64_MAX / 2 + cache->last_bytes - cache->first_bytes,
+			.is_notable = cache->last_bytes > cache->first_bytes,
+			.cells = { kes_change_cell(cache->first_bytes, cache->last_bytes),
+				   kes_number_cell(cache->last_bytes), kes_number_cell(cache->peak_bytes),
+				   kes_text_cell(cache->name) }
+		};
+		kes_table_add(caches->analysis.tables[0], &row);
+	}
+}
+
+static void free_state(void *state)
+{
+	struct slab_caches *caches = state;
+	kes_intern_free(&caches->keys);
+	kes_pool_free(&caches->names);
+	KES_VEC_FREE(&caches->all);
+}
+
+static const struct kes_column columns[] = {
+	{ "growth_bytes", "growth", KES_COLUMN_BYTE_CHANGE },
+	{ "bytes", "size", KES_COLUMN_BYTES },
+	{ "peak_bytes", "peak", KES_COLUMN_BYTES },
+	{ "name", "cache", KES_COLUMN_TEXT },
+	{ 0 },
+};
+
+const struct kes_analysis_type kes_analysis_slab_caches = {
+	.layouts = { { "slab_caches", "Slab caches that grew", columns, KES_SCREEN_ONLY_NOTABLE } },
+	.state_size = sizeof(struct slab_caches),
+	.observer = { .on_record = on_record },
+	.finish = finish,
+	.free = free_state,
+};
