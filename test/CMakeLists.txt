@@ -1,5 +1,5 @@
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
-add_library(kes_test_support STATIC support/board_model.c support/capture.c support/packets.c
+add_library(kes_test_support STATIC support/board_model.c support/capture.c support/heap.c support/packets.c
             support/pages.c support/recording.c support/system_calls.c)
 target_link_libraries(kes_test_support PUBLIC kes_kernel kes_transport kes_config)
 

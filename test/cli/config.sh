@@ -169,6 +169,20 @@ has err "Perfetto's data source linux.perf has no meaning here, and is ignored; 
 has err "Perfetto's fill_policy"
 exits 1 'nothing in this Perfetto config can be recorded' show -c - <<<'data_sources { config { name: "track_event" } }'
 
+claim "--heap takes bytes or a size, and stands in the place of the default events and samples"
+show --heap --comm app -o x.svg >shown
+same "$(grep -o '^[a-z]* {' shown | xargs)" 'kallsyms { heap {'
+has shown 'comms: "app"'
+for pair in 1:1 4096:4096 64K:65536 1G:1073741824; do
+	show --heap="${pair%:*}" >shown
+	has shown "interval_bytes: ${pair#*:}"
+done
+for wrong in 0 2G 1.5 -1 many; do
+	exits 2 '--heap takes a size from 1 to 1G' show --heap=$wrong
+done
+show --heap --faults >shown
+has shown 'first_touches: false'
+
 claim "--pid and --comm together reach every source"
 show --pid 5 --comm app -e sched --cpu --stats >shown
 same "$(grep -c 'pids: 5' shown) $(grep -c 'comms: "app"' shown)" '3 3'

@@ -59,7 +59,7 @@ static bool show_records(struct kes_reader *reader)
 	return count < EVENTS_MAX;
 }
 
-/* Locks, files and block requests are worked out only for a summary. */
+/* Locks, files, heaps and block requests are worked out only for a summary. */
 static void show_summary(struct kes_capture *capture, struct kes_output *output)
 {
 	struct kes_error err;
@@ -97,10 +97,12 @@ void kes_fuzz_show(struct kes_str bytes)
 	KES_AUTO(output) struct kes_output output = { .fd = shown };
 	kes_view_info(reader, false, &output, &err);
 	kes_view_info(reader, true, &output, &err);
-	if (kes_capture_facts(capture)->has_user_stacks || kes_capture_facts(capture)->is_text) {
+	const bool has_paths =
+		kes_capture_facts(capture)->has_user_stacks || kes_capture_facts(capture)->is_text;
+	if (has_paths || kes_reader_totals(reader).heaps)
 		show_summary(capture, &output);
+	if (has_paths)
 		show_path(capture, &output);
-	}
 	KES_FUZZ_CHECK(lseek(shown, 0, SEEK_SET) == 0);
 	KES_FUZZ_CHECK(kes_fd_read_all(shown, "info", SIZE_MAX / 2, &output.text, &err) == 0);
 	KES_FUZZ_CHECK(is_plain_text(kes_buf_str(&output.text)));

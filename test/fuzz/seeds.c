@@ -15,6 +15,7 @@
 #include "fuzz/fuzz.h"
 #include "kernel/page_codec.h"
 #include "kernel/page_model.h"
+#include "support/heap.h"
 #include "support/system_calls.h"
 
 enum {
@@ -171,6 +172,31 @@ static void save_frames(struct seeds *seeds, struct kes_str capture)
 	save(seeds, "frames", kes_buf_str(&seeds->unsealed.bytes), NULL);
 }
 
+static void save_heap(struct seeds *seeds)
+{
+	KES_AUTO(test_recording) struct kes_test_recording recording = { .started_ns = 100, .end_ns = 1000 };
+	struct kes_test_heap heap = {
+		.recording = &recording, .number = 1, .pid = 7, .since_ns = 100, .lost_calls = 1
+	};
+	struct kes_test_stack stack = {
+		.time = 100, .pid = 7, .frames = (const uint64_t[]){ 64, 128 }, .depth = 2
+	};
+	kes_test_recording_begin(&recording);
+	for (stack.value = 1; stack.value <= 2; stack.value++)
+		kes_test_heap_site(&recording, stack);
+	kes_test_first_touch(&recording, stack);
+	kes_test_allocate(&heap, 2, 9000, 0);
+	for (uint64_t time = 200; time < 1000; time += 100) {
+		kes_test_allocate(&heap, 1, 100, 1 << 20);
+		kes_test_heap_send(&heap, time, time == 300 ? KES_TEST_CONTINUED : KES_TEST_CHANGED);
+	}
+	kes_test_release(&heap, 2, 9000, 0);
+	kes_test_heap_send(&heap, 1000, KES_TEST_ALL_LIVE | KES_TEST_ENDED);
+	kes_test_recording_end(&recording);
+	seeds->is_made_up = true;
+	save_frames(seeds, kes_buf_str(&recording.capture.bytes));
+}
+
 static void save_calls(struct seeds *seeds)
 {
 	KES_AUTO(test_calls) struct kes_test_calls calls = { .io = true };
@@ -211,6 +237,7 @@ int main(int argc, char **argv)
 	save_frames(&seeds, kes_buf_str(&capture));
 	save_trace_dat(&seeds);
 	save_calls(&seeds);
+	save_heap(&seeds);
 
 	struct kes_buf *const owned[] = { &seeds.header_page, &seeds.page, &seeds.formats.bytes,
 					  &seeds.unsealed.bytes, &seeds.sealed };

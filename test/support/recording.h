@@ -112,7 +112,8 @@ void kes_test_wake(struct kes_test_recording *recording, uint32_t cpu, uint64_t 
  */
 void kes_test_lose(struct kes_test_recording *recording, uint32_t cpu, uint64_t count);
 
-/** Writes any packet as STATE, at once. */
+/** Writes any packet as STATE, at once. Here and below, null stands for the one that is packed in the
+ * capture. */
 void kes_test_state(struct kes_test_recording *recording, const Kestrace__Packet *packet);
 
 /** Writes a packet as DATA of the kernel's events, at once. */

@@ -1,13 +1,14 @@
 /*
- * Usage: make_samples FILE... >CAPTURE. Makes up a capture of a process that has mapped those ELF files.
- * Each line of standard input is "COUNT PID FRAME...", the innermost frame first. A frame is "N:ADDRESS", a
- * link address in the Nth file; or with N as 0, an address of the kernel. The task with pid 7 is "task7".
+ * Usage: make_samples [--heap|--first-touches] FILE... >CAPTURE. Makes up a capture of a process that has
+ * mapped those ELF files. Each line of standard input is "COUNT PID FRAME...", the innermost frame first. A
+ * frame is "N:ADDRESS", a link address in the Nth file; or with N as 0, an address of the kernel. The task
+ * with pid 7 is "task7". The flags make each line a block of COUNT bytes in one heap, or COUNT page faults.
  */
 #include <stdio.h>
 
 #include "base/file.h"
 #include "base/protobuf.h"
-#include "support/recording.h"
+#include "support/heap.h"
 #include "symbols/elf/elf_file.h"
 
 enum {
@@ -16,6 +17,19 @@ enum {
 	SOURCE_CPU = 2,
 	SAMPLING_HZ = 1000,
 };
+
+struct maker {
+	struct kes_test_recording recording;
+	struct kes_test_heap heap;
+	uint32_t sites;
+	uint64_t time;
+	void (*add)(struct maker *maker, struct kes_test_stack stack, uint64_t count);
+};
+
+static void kes_auto_maker(struct maker *maker)
+{
+	kes_auto_test_recording(&maker->recording);
+}
 
 /* The file lies at @number times the spacing. */
 static int map_file(struct kes_test_recording *recording, uint32_t number, const char *path,
@@ -50,38 +64,40 @@ static int map_file(struct kes_test_recording *recording, uint32_t number, const
 	return 0;
 }
 
-static void add_sample(struct kes_test_recording *recording, uint64_t time, uint32_t pid,
-		       const uint64_t *frames, uint32_t depth, uint32_t kernel_depth)
+static void add_samples(struct maker *maker, struct kes_test_stack stack, uint64_t count)
 {
-	uint32_t back[FRAMES_MAX];
-	int64_t steps[FRAMES_MAX];
-	for (uint32_t i = 0; i < depth; i++) {
-		back[i] = i > 0;
-		steps[i] = (int64_t)(frames[depth - 1 - i] - (i ? frames[depth - i] : 0));
+	struct kes_test_recording *recording = &maker->recording;
+	stack.flags = stack.kernel_depth ? KESTRACE__CPU_MODE__KERNEL : KESTRACE__CPU_MODE__USER;
+	while (count--) {
+		stack.time = maker->time += 1000000000 / SAMPLING_HZ;
+		kes_test_pack_stack(KESTRACE__PACKET__KIND_CPU_SAMPLES, &stack, &recording->capture.packet);
+		kes_test_capture_add_frame(&recording->capture,
+					   (struct kes_frame){ .frame_class = KES_FRAME_DATA,
+							       .source = SOURCE_CPU,
+							       .first_ns = stack.time,
+							       .last_ns = stack.time });
 	}
-	Kestrace__CpuSamples all = KESTRACE__CPU_SAMPLES__INIT;
-	all.n_time_ns = all.n_cpu = all.n_pid = all.n_node = all.n_kernel_depth = all.n_space = all.n_flags =
-		1;
-	all.n_node_back = all.n_node_address = depth;
-	all.node_back = back;
-	all.node_address = steps;
-	all.time_ns = &(int64_t){ (int64_t)time };
-	all.cpu = &(uint32_t){ 0 };
-	all.pid = &pid;
-	all.node = &depth;
-	all.kernel_depth = &kernel_depth;
-	all.space = &(uint32_t){ 1 };
-	all.flags = &(uint32_t){ kernel_depth ? KESTRACE__CPU_MODE__KERNEL : KESTRACE__CPU_MODE__USER };
-	recording->capture.packet.size = 0;
-	kes_message_pack(&KES_PACKET(CPU_SAMPLES, cpu_samples, &all)->base, &recording->capture.packet);
-	kes_test_capture_add_frame(&recording->capture, (struct kes_frame){ .frame_class = KES_FRAME_DATA,
-									    .source = SOURCE_CPU,
-									    .first_ns = time,
-									    .last_ns = time });
 }
 
-static int add_line(struct kes_test_recording *recording, struct kes_str line, uint64_t *time,
-		    struct kes_error *err)
+static void add_first_touches(struct maker *maker, struct kes_test_stack stack, uint64_t count)
+{
+	stack.time = ++maker->time;
+	stack.value = (uint32_t)count;
+	kes_test_first_touch(&maker->recording, stack);
+}
+
+static void add_block(struct maker *maker, struct kes_test_stack stack, uint64_t bytes)
+{
+	if (++maker->sites == KES_TEST_SITES)
+		abort();
+	stack.time = ++maker->time;
+	stack.value = maker->sites;
+	maker->heap.pid = stack.pid;
+	kes_test_heap_site(&maker->recording, stack);
+	kes_test_allocate(&maker->heap, stack.value, bytes, 0);
+}
+
+static int add_line(struct maker *maker, struct kes_str line, struct kes_error *err)
 {
 	uint64_t count, pid, frames[FRAMES_MAX];
 	if (!kes_str_to_u64(kes_str_word(&line), 10, &count) ||
@@ -98,11 +114,14 @@ static int add_line(struct kes_test_recording *recording, struct kes_str line, u
 	}
 	KES_AUTO(buf) struct kes_buf name = { 0 };
 	kes_buf_printf(&name, "task%u", (uint32_t)pid);
-	kes_test_name(recording, (uint32_t)pid, 0, kes_buf_text(&name));
-	kes_test_recording_flush(recording, *time);
-	while (count--)
-		add_sample(recording, *time += 1000000000 / SAMPLING_HZ, (uint32_t)pid, frames, depth,
-			   kernel_depth);
+	kes_test_name(&maker->recording, (uint32_t)pid, 0, kes_buf_text(&name));
+	kes_test_recording_flush(&maker->recording, maker->time);
+	maker->add(maker,
+		   (struct kes_test_stack){ .pid = (uint32_t)pid,
+					    .frames = frames,
+					    .depth = depth,
+					    .kernel_depth = kernel_depth },
+		   count);
 	return 0;
 }
 
@@ -110,15 +129,25 @@ static int run(char *const *paths, uint32_t count, struct kes_error *err)
 {
 	KES_AUTO(buf) struct kes_buf input = { 0 };
 	KES_TRY(kes_fd_read_all(STDIN_FILENO, "the input", 1 << 26, &input, err));
-	KES_AUTO(test_recording) struct kes_test_recording recording = { .sampling_hz = SAMPLING_HZ };
-	kes_test_recording_begin(&recording);
-	for (uint32_t i = 0; i < count; i++)
-		KES_TRY(map_file(&recording, i + 1, paths[i], err));
-	uint64_t time = 1000000000;
+	const struct kes_str flag = kes_str_of(count ? paths[0] : NULL);
+	KES_AUTO(maker)
+	struct maker maker = { .time = 1000000000,
+			       .add = kes_str_is(flag, "--heap")            ? add_block
+				      : kes_str_is(flag, "--first-touches") ? add_first_touches
+									    : add_samples };
+	const uint32_t first = maker.add != add_samples;
+	maker.recording.sampling_hz = maker.add == add_samples ? SAMPLING_HZ : 0;
+	maker.heap =
+		(struct kes_test_heap){ .recording = &maker.recording, .number = 1, .since_ns = maker.time };
+	kes_test_recording_begin(&maker.recording);
+	for (uint32_t i = first; i < count; i++)
+		KES_TRY(map_file(&maker.recording, i + 1 - first, paths[i], err));
 	for (struct kes_str rest = kes_buf_str(&input); rest.size;)
-		KES_TRY(add_line(&recording, kes_str_cut(&rest, '\n'), &time, err));
-	kes_test_recording_end(&recording);
-	const struct kes_buf *bytes = &recording.capture.bytes;
+		KES_TRY(add_line(&maker, kes_str_cut(&rest, '\n'), err));
+	if (maker.sites)
+		kes_test_heap_send(&maker.heap, maker.time, KES_TEST_ENDED);
+	kes_test_recording_end(&maker.recording);
+	const struct kes_buf *bytes = &maker.recording.capture.bytes;
 	return kes_fd_write_all(STDOUT_FILENO, bytes->data, bytes->size) < 0
 		       ? kes_fail(err, -EIO, "write the capture")
 		       : 0;

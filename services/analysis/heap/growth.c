@@ -3,13 +3,18 @@
 #include "base/clock.h"
 
 enum {
-	// In the later half of the span; and in all of it, for a leak with few samples.
+	// In the later half of the span.
 	LATER_RISES_LEAST = 3,
-	ALL_RISES_LEAST = 4,
+	// A leak with few samples is judged over all of the span.
+	SLOW_RISES_LEAST = 4,
+	SLOW_LATER_RISES_LEAST = 2,
 	// A gain must be so many times the deepest fall, and so many standard deviations of the sampling's
 	// noise.
 	GAIN_PER_FALL = 3,
-	GAIN_PER_DEVIATION = 2,
+	GAIN_DEVIATIONS = 3,
+	// Or else these.
+	SMOOTH_GAIN_PER_FALL = 8,
+	SMOOTH_GAIN_DEVIATIONS = 2,
 	// A gain of so many standard deviations is measured well enough in the later half alone.
 	PRECISE_DEVIATIONS = 5,
 };
@@ -100,16 +105,18 @@ static double variance_per_byte(const struct kes_heap_figures *figures)
 	return figures->live_bytes ? figures->live_variance / (double)figures->live_bytes : 0;
 }
 
-/* When blocks are replaced by as many others, the estimate moves, because other ones are sampled. */
-static bool is_above_noise(const struct curve *curve, const struct stretch *stretch,
-			   const struct kes_heap_figures *figures)
+/*
+ * When blocks are replaced by as many others, the estimate moves, because other ones are sampled. Blocks that
+ * are freed at once move nothing, so a curve that hardly falls is believed sooner.
+ */
+static bool is_above_noise(const struct stretch *later, double fall, const struct kes_heap_figures *figures)
 {
-	const double replaced =
-		KES_MIN((double)figures->freed_bytes, stretch_from(curve, curve->end / 2).first_level);
-	const double variance = 2 * replaced * variance_per_byte(figures);
-	// Falls in the first quarter belong to the program's start.
-	return stretch->gain > GAIN_PER_FALL * stretch_from(curve, curve->end / 4).deepest_fall &&
-	       stretch->gain * stretch->gain > GAIN_PER_DEVIATION * GAIN_PER_DEVIATION * variance;
+	const double replaced = KES_MIN((double)figures->freed_bytes, later->first_level);
+	const double deviations =
+		later->gain > SMOOTH_GAIN_PER_FALL * fall ? SMOOTH_GAIN_DEVIATIONS : GAIN_DEVIATIONS;
+	return later->gain > GAIN_PER_FALL * fall &&
+	       later->gain * later->gain >
+		       deviations * deviations * 2 * replaced * variance_per_byte(figures);
 }
 
 /* A level is known only at its points, so between the first rise and the last, the time is exact. */
@@ -127,18 +134,17 @@ struct kes_growth kes_growth_of(const struct kes_heap_usage *heap, const struct 
 	struct curve curve;
 	fill_curve(heap, levels, &curve);
 	const struct stretch later = stretch_from(&curve, curve.end / 2), all = stretch_from(&curve, 0);
-	// What was freed in the end was no leak.
-	if (curve.end <= 0 || later.gain <= 0 || (double)figures->live_bytes < later.gain / 2)
+	// Falls in the first quarter belong to the program's start. What was freed in the end was no leak.
+	if (curve.end <= 0 || later.rises < SLOW_LATER_RISES_LEAST ||
+	    !is_above_noise(&later, stretch_from(&curve, curve.end / 4).deepest_fall, figures) ||
+	    (double)figures->live_bytes < later.gain / 2)
 		return (struct kes_growth){ 0 };
-	const bool later_is_steady = later.rises >= LATER_RISES_LEAST && !has_stopped(&curve, &later) &&
-				     is_above_noise(&curve, &later, figures);
+	const bool later_is_steady = later.rises >= LATER_RISES_LEAST && !has_stopped(&curve, &later);
 	const bool is_precise =
 		later.gain >= PRECISE_DEVIATIONS * PRECISE_DEVIATIONS * variance_per_byte(figures);
-	// The later half must have its part, or this is a cache and one more block.
-	const bool all_is_steady = all.rises >= ALL_RISES_LEAST && later.rises * 5 >= all.rises &&
-				   later.gain * 5 >= all.gain && !has_stopped(&curve, &all) &&
-				   is_above_noise(&curve, &all, figures) &&
-				   later.gain > stretch_from(&curve, curve.end / 4).deepest_fall;
+	// The later half must have its part, or this is a cache and a few more blocks.
+	const bool all_is_steady = all.rises >= SLOW_RISES_LEAST && later.rises * 5 >= all.rises &&
+				   later.gain * 5 >= all.gain && !has_stopped(&curve, &all);
 	if (all_is_steady && !(later_is_steady && is_precise))
 		return (struct kes_growth){ all.gain / curve.end, 0 };
 	return later_is_steady ? (struct kes_growth){ rate_of(&curve, &later), (uint64_t)(later.from * 1e9) }

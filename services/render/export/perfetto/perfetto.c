@@ -39,14 +39,6 @@ static void add_system(struct kes_perfetto *writer, const Kestrace__Device *devi
 	kes_perfetto_end(marks);
 }
 
-static void add_reading(struct kes_buf *out, uint32_t clock, uint64_t time)
-{
-	const size_t mark = kes_proto_begin(out, CLOCKS_CLOCK);
-	kes_proto_number(out, READING_CLOCK, clock);
-	kes_proto_number(out, READING_TIME, time);
-	kes_proto_end(out, mark);
-}
-
 static void add_heading(struct kes_perfetto *writer)
 {
 	const struct kes_facts *facts = kes_timeline_facts(writer->timeline);
@@ -58,10 +50,8 @@ static void add_heading(struct kes_perfetto *writer)
 	const Kestrace__SessionBegin__Clocks *clocks = facts->session ? facts->session->clocks : NULL;
 	if (!clocks)
 		return;
-	const struct kes_perfetto_marks marks = kes_perfetto_begin_message(writer, 0, PACKET_CLOCKS);
-	add_reading(writer->out, CLOCK_ID_BOOTTIME, kes_facts_record_time(facts, clocks->session_ns));
-	add_reading(writer->out, CLOCK_ID_REALTIME, clocks->realtime_ns);
-	kes_perfetto_end(marks);
+	kes_perfetto_relate_clock(writer, kes_facts_record_time(facts, clocks->session_ns), CLOCK_ID_REALTIME,
+				  clocks->realtime_ns);
 }
 
 static void add_event(struct kes_perfetto *writer)

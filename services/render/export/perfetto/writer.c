@@ -106,3 +106,19 @@ void kes_auto_perfetto(struct kes_perfetto *writer)
 	kes_buf_free(&writer->text);
 	kes_buf_free(&writer->scratch);
 }
+
+static void add_reading(struct kes_buf *out, uint32_t clock, uint64_t time)
+{
+	const size_t mark = kes_proto_begin(out, CLOCKS_CLOCK);
+	kes_proto_number(out, READING_CLOCK, clock);
+	kes_proto_number(out, READING_TIME, time);
+	kes_proto_end(out, mark);
+}
+
+void kes_perfetto_relate_clock(struct kes_perfetto *writer, uint64_t time, uint32_t clock, uint64_t reading)
+{
+	const struct kes_perfetto_marks marks = kes_perfetto_begin_message(writer, 0, PACKET_CLOCKS);
+	add_reading(writer->out, CLOCK_ID_BOOTTIME, time);
+	add_reading(writer->out, clock, reading);
+	kes_perfetto_end(marks);
+}

@@ -71,6 +71,9 @@ static inline void kes_perfetto_end(struct kes_perfetto_marks marks)
 	kes_proto_end(marks.out, marks.outer);
 }
 
+/** Says what another clock read at @time. */
+void kes_perfetto_relate_clock(struct kes_perfetto *writer, uint64_t time, uint32_t clock, uint64_t reading);
+
 /** Never null. It is valid until another is asked for. */
 struct kes_perfetto_cpu *kes_perfetto_cpu(struct kes_perfetto *writer, uint32_t cpu);
 void kes_perfetto_flush_cpu(struct kes_perfetto *writer, uint32_t cpu);
