@@ -4,6 +4,7 @@ project(kestrace VERSION 0.1.0 DESCRIPTION "A profiler for embedded Linux" LANGU
 set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "The folder for plugins and package files, under the prefix")
 include(GNUInstallDirs)
 set(KES_PLUGIN_DIR ${CMAKE_INSTALL_LIBDIR}/kestrace)
+file(RELATIVE_PATH KES_PLUGIN_DIR_FROM_BIN ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/kestrace)
 
 if(CMAKE_CROSSCOMPILING)
   set(host_by_default OFF)
@@ -60,7 +61,7 @@ add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmi
 foreach(folder base arch unwind kernel format transport config daemon)
   add_subdirectory(services/${folder})
 endforeach()
-foreach(folder common sampling ftrace cpu stats example)
+foreach(folder common sampling ftrace cpu stats heap example)
   add_subdirectory(plugins/${folder})
 endforeach()
 if(KESTRACE_HOST)

@@ -2,10 +2,10 @@ kes_library(plugin_common)
 target_include_directories(kes_plugin_common PUBLIC ${PROJECT_SOURCE_DIR}/plugins)
 target_link_libraries(kes_plugin_common PUBLIC kes_arch kes_kernel)
 
-# kes_plugin(NAME) makes the library kes_NAME of the folder's files but plugin.c. From that and plugin.c it
-# makes NAME.so, and kes_NAME_builtin for kestraced-static.
+# kes_plugin(NAME [FOLDER...]) makes the library kes_NAME of the files but plugin.c and those folders. From that and
+# plugin.c it makes NAME.so, and kes_NAME_builtin for kestraced-static.
 function(kes_plugin name)
-  kes_library(${name} EXCEPT plugin.c)
+  kes_library(${name} EXCEPT plugin.c ${ARGN})
   target_link_libraries(kes_${name} PUBLIC kes_plugin_common)
 
   if(NOT KESTRACE_STATIC STREQUAL ONLY)

@@ -57,8 +57,11 @@ static int on_ring(struct kes_tracker *tracker, uint32_t cpu, uint64_t since_ns,
 		       : kes_fail_memory(err);
 }
 
-static const struct kes_tracker_calls calls = { on_sample, on_gap, on_ring, kes_tracker_on_filling,
-						kes_tracker_on_cpu_change };
+static const struct kes_tracker_calls calls = { .on_sample = on_sample,
+						.on_gap = on_gap,
+						.on_ring = on_ring,
+						.on_filling = kes_tracker_on_filling,
+						.on_cpu_change = kes_tracker_on_cpu_change };
 
 /* Takes fewer stacks while the worker or the link cannot keep up, and more again once they can. */
 static void adjust_stack_step(struct source *source)

@@ -97,8 +97,11 @@ struct kes_event_stacks *kes_event_stacks_new(const struct kes_ftrace *ftrace,
 	if (!stacks)
 		return NULL;
 	stacks->ftrace = ftrace;
-	stacks->calls = (struct kes_tracker_calls){ on_sample, on_gap, on_ring, callbacks.on_filling,
-						    callbacks.on_cpu_change };
+	stacks->calls = (struct kes_tracker_calls){ .on_sample = on_sample,
+						    .on_gap = on_gap,
+						    .on_ring = on_ring,
+						    .on_filling = callbacks.on_filling,
+						    .on_cpu_change = callbacks.on_cpu_change };
 	return stacks;
 }
 

@@ -162,8 +162,11 @@ struct kes_perf_probes *kes_perf_probes_new(const struct kes_ftrace *ftrace,
 		return NULL;
 	probes->ftrace = ftrace;
 	probes->sink = (struct probes_sink){ { write_packet, NULL }, ftrace->host };
-	probes->calls = (struct kes_tracker_calls){ on_sample, on_gap, on_ring, callbacks.on_filling,
-						    callbacks.on_cpu_change };
+	probes->calls = (struct kes_tracker_calls){ .on_sample = on_sample,
+						    .on_gap = on_gap,
+						    .on_ring = on_ring,
+						    .on_filling = callbacks.on_filling,
+						    .on_cpu_change = callbacks.on_cpu_change };
 	return probes;
 }
 

@@ -15,6 +15,7 @@ struct kes_heap_site;
 struct kes_heap_block {
 	struct kes_heap_site *site;
 	uint64_t bytes;  // that it stands for
+	uint32_t large;  // its place among its heap's large blocks, from 1; or 0
 	float blocks;    // the same: 1 over the chance that it had of being sampled
 };
 
@@ -28,13 +29,14 @@ struct kes_heap_origin {
 /** A call that has allocated, with the thread's state at that time. */
 struct kes_heap_call {
 	uint64_t time_ns;
-	uint64_t size;
+	uint64_t address, size;
 	double chance;  // that it had of being sampled
 	bool is_mapping;
-	bool is_in_hook;  // the innermost frames are those of the hook, and are left out
-	const struct kes_registers *registers;
-	struct kes_str stack;  // a copy, from the stack pointer up
-	bool is_cut;           // the stack goes on beyond that copy
+	// Not 0 if the innermost frames are the hook's, which are left out: where the call returns to.
+	uint64_t hooks_caller;
+	const struct kes_registers *registers;  // null on an architecture that has no descriptor
+	struct kes_str stack;                   // a copy, from the stack pointer up
+	bool is_cut;                            // the stack goes on beyond that copy
 };
 
 /** @tracker unwinds for it, and must outlive it. Null when memory is out. */
@@ -78,6 +80,15 @@ struct kes_heap_totals {
 
 struct kes_heap_totals kes_heap_totals(const struct kes_heap *heap);
 
+#define KES_MEMORY_LARGE_BLOCK (128u << 10)
+
+struct kes_memory_range {
+	uint64_t start, end;  // the end is not a part of it
+};
+
+/** The live blocks of that size or more, in no order. Some of these ranges are empty, and stand for none. */
+const struct kes_memory_range *kes_heap_large_blocks(const struct kes_heap *heap, size_t *count);
+
 enum kes_heap_end {
 	KES_HEAP_EXITED,
 	KES_HEAP_REPLACED,  // by an exec, which frees every block
@@ -90,3 +101,6 @@ int kes_ledger_close_heap(struct kes_ledger *ledger, struct kes_heap *heap, enum
 
 /** Sends what has changed in every heap, as of @time_ns. */
 int kes_ledger_send(struct kes_ledger *ledger, uint64_t time_ns, struct kes_error *err);
+
+/** No later packet of the ledger has a time before @time_ns, so that can be the source's watermark. */
+void kes_ledger_pass_time(struct kes_ledger *ledger, uint64_t time_ns);

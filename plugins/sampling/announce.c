@@ -12,7 +12,6 @@ enum {
 	PACKET_MAPPINGS = 128,
 	JIT_PACKET_BYTES = 64 << 10,
 	JIT_BYTES_MAX = 256 << 20,
-	STATUS_MAX = 64 << 10,
 };
 
 static Kestrace__MappedFile describe_file(const struct kes_tracked_processes *processes,
@@ -128,29 +127,11 @@ int kes_process_announce(struct kes_tracked_processes *processes, struct kes_tra
 	return 0;
 }
 
-/* The process's pid in its own namespace: the last number of "NSpid: 4211 7". */
-static uint32_t own_pid_of(uint32_t pid)
-{
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/%u/status", pid);
-	KES_AUTO(buf) struct kes_buf text = { 0 };
-	struct kes_error ignored;
-	struct kes_str line;
-	if (kes_file_read(path, STATUS_MAX, &text, &ignored) < 0 ||
-	    !kes_str_find(kes_buf_str(&text), "\nNSpid:", &line))
-		return pid;
-	line = kes_str_cut(&line, '\n');
-	uint64_t last = pid;
-	for (uint64_t number; kes_str_to_u64(kes_str_word(&line), 10, &number);)
-		last = number;
-	return (uint32_t)last;
-}
-
 /* Anyone can write to /tmp, so a link, a pipe or a device there is not followed. */
 static int open_jit_map(struct kes_tracked_process *process)
 {
 	if (!process->own_pid)
-		process->own_pid = own_pid_of(process->pid);
+		process->own_pid = kes_process_own_pid(process->pid);
 	char path[64];
 	const int root = snprintf(path, sizeof(path), "/proc/%u/root", process->pid);
 	const bool is_gone = access(path, F_OK) < 0;

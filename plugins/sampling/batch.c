@@ -253,6 +253,11 @@ static int send_batch(struct kes_sample_batch *batch, bool shares_frame, struct 
 	batch->count = 0;
 	batch->previous_ns = 0;
 	const struct kes_host *host = batch->host;
+	if (batch->label) {
+		struct kes_state_label label = *batch->label;
+		label.size = sizeof(label);
+		return kes_emit_result(host->write_state(host, &label, packet.data, packet.size), err);
+	}
 	const bool compresses = shares_frame || is_worth_compressing(size, node_bytes);
 	return kes_emit_result((compresses ? host->write_data : host->write_plain_data)(
 				       host, batch->first_ns, batch->last_ns, packet.data, packet.size),

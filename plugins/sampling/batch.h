@@ -35,6 +35,7 @@ struct kes_thread_stack {
 struct kes_sample_batch {
 	const struct kes_host *host;
 	Kestrace__Packet__KindCase packet;
+	const struct kes_state_label *label;  // null unless the packets are STATE
 	uint32_t count;
 	uint64_t first_ns, last_ns, previous_ns;
 	KES_VEC(struct kes_batch_node) nodes;

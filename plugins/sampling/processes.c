@@ -1,17 +1,10 @@
 #include "sampling/processes.h"
 
 #include <signal.h>
-#include <stdio.h>
 
-#include "base/file.h"
 #include "base/scope.h"
 #include "common/task_scan.h"
 #include "kernel/proc_text.h"
-
-enum {
-	// A line is about 100 bytes, and the kernel's usual limit is 65,530 of them.
-	MAPS_MAX = 64 << 20,
-};
 
 static size_t index_of(const struct kes_tracked_processes *processes, uint32_t pid)
 {
@@ -120,20 +113,12 @@ bool kes_processes_fork(struct kes_tracked_processes *processes, uint32_t pid, u
 	return true;
 }
 
-static bool read_maps(uint32_t pid, struct kes_buf *text)
-{
-	char path[32];
-	struct kes_error ignored;
-	snprintf(path, sizeof(path), "/proc/%u/maps", pid);
-	return kes_file_read(path, MAPS_MAX, text, &ignored) == 0 && text->size;
-}
-
 /* Whether the pid's present owner had it at @time_ns, and still has each of these files in its place. */
 static bool confirm(const struct kes_host *host, const struct kes_tracked_process *process, uint64_t time_ns)
 {
 	KES_AUTO(buf) struct kes_buf text = { 0 };
 	struct kes_scanned_task task;
-	if (!read_maps(process->pid, &text) || !kes_task_read(host, process->pid, process->pid, &task) ||
+	if (!kes_maps_read(process->pid, &text) || !kes_task_read(host, process->pid, process->pid, &task) ||
 	    task.latest_start_ns > (int64_t)time_ns)
 		return false;
 	struct kes_str rest = kes_buf_str(&text);
@@ -167,7 +152,7 @@ struct kes_tracked_process *kes_processes_find_at(const struct kes_tracked_proce
 int kes_processes_read(struct kes_tracked_processes *processes, uint32_t pid, struct kes_error *err)
 {
 	KES_AUTO(buf) struct kes_buf text = { 0 };
-	if (!read_maps(pid, &text))
+	if (!kes_maps_read(pid, &text))
 		return 0;
 	kes_processes_exec(processes, pid);
 	for (struct kes_str rest = kes_buf_str(&text); rest.size;) {

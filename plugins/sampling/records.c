@@ -3,6 +3,7 @@
 #include "base/scope.h"
 #include "sampling/announce.h"
 #include "sampling/arguments.h"
+#include "sampling/tracker.h"
 
 enum {
 	KERNEL_FRAMES_MAX = 256,
@@ -57,6 +58,15 @@ static KES_ALWAYS_INLINE size_t take_kernel_frames(struct kes_cursor *body,
 	return depth;
 }
 
+void kes_tracker_unwind(struct kes_tracker *tracker, const struct kes_tracked_process *process,
+			const struct kes_registers *registers, struct kes_str copy, bool is_cut)
+{
+	const struct kes_unwind_space space = { &process->mappings, process->stack_top };
+	kes_unwind(&tracker->unwinder, &space, registers, copy, is_cut, &tracker->user);
+	if (tracker->user.lacking_file)
+		kes_file_want_rules(&tracker->processes, tracker->user.lacking_file);
+}
+
 /* A task that is exiting, or is in the middle of an exec, has registers but no stack to go with them. */
 static void take_user_frames(struct kes_tracker *tracker, struct record *record,
 			     const struct kes_perf_sample *sample, const struct kes_tracked_process *process,
@@ -88,10 +98,7 @@ static void take_user_frames(struct kes_tracker *tracker, struct record *record,
 		user->end = KESTRACE__STACK_END__NOT_WANTED;
 		return;
 	}
-	const struct kes_unwind_space space = { &process->mappings, process->stack_top };
-	kes_unwind(&tracker->unwinder, &space, registers, copy, copy.size == room, user);
-	if (user->lacking_file)
-		kes_file_want_rules(&tracker->processes, user->lacking_file);
+	kes_tracker_unwind(tracker, process, registers, copy, copy.size == room);
 	// A rest is kilobytes long, and would push out much else. Where stacks are thinned, they are few
 	// already.
 	if (user->has_rest && tracker->is_held_back && tracker->stack_step <= 1) {
@@ -157,7 +164,7 @@ static int on_sample(struct kes_tracker *tracker, struct record *record, struct 
 					  .mode = mode_of(&record->header),
 					  .kernel_frames = kernel_frames,
 					  .user = &tracker->user };
-	struct kes_sample_extras extras = { 0 };
+	struct kes_sample_extras extras = { .process = tgid, .address = address };
 	kes_cursor_take(body, fields & PERF_SAMPLE_PERIOD ? 16 : 8);
 	if (fields & PERF_SAMPLE_READ) {
 		extras.count = kes_cursor_u64(body);
@@ -198,12 +205,26 @@ static int on_mapping(struct kes_tracker *tracker, struct kes_cursor *body, stru
 		       : kes_fail_memory(err);
 }
 
-int kes_tracker_take_task_change(struct kes_tracker *tracker, struct kes_task_change change,
-				 struct kes_error *err)
+static int tell_of_process(struct kes_tracker *tracker, struct kes_process_event event, struct kes_error *err)
+{
+	return tracker->calls->on_process ? tracker->calls->on_process(tracker, &event, err) : 0;
+}
+
+static int take_task_change(struct kes_tracker *tracker, struct kes_task_change change,
+			    enum kes_process_event_kind kind, struct kes_error *err)
 {
 	if (!kes_sample_filter_update(&tracker->filter, &change))
 		return kes_fail_memory(err);
+	KES_TRY(tell_of_process(
+		tracker,
+		(struct kes_process_event){ kind, change.time_ns, change.thread, change.parent_tgid }, err));
 	return tracker->tasks.host ? kes_task_batch_add(&tracker->tasks, change, err) : 0;
+}
+
+int kes_tracker_take_task_change(struct kes_tracker *tracker, struct kes_task_change change,
+				 struct kes_error *err)
+{
+	return take_task_change(tracker, change, KES_PROCESS_HAS_THREAD, err);
 }
 
 static int on_task(struct kes_tracker *tracker, struct record *record, struct kes_error *err)
@@ -225,15 +246,25 @@ static int on_task(struct kes_tracker *tracker, struct record *record, struct ke
 		kes_processes_exec(&tracker->processes, tgid);
 	if (is_fork && !kes_processes_fork(&tracker->processes, tgid, change.parent_tgid))
 		return kes_fail_memory(err);
-	return kes_tracker_take_task_change(tracker, change, err);
+	return take_task_change(tracker, change,
+				is_exec   ? KES_PROCESS_EXECUTED
+				: is_fork ? KES_PROCESS_FORKED
+					  : KES_PROCESS_HAS_THREAD,
+				err);
 }
 
-static void on_exit_record(struct kes_tracker *tracker, struct kes_cursor *body)
+static int on_exit_record(struct kes_tracker *tracker, struct record *record, struct kes_error *err)
 {
-	struct kes_tracked_process *process = kes_processes_find(&tracker->processes, kes_cursor_u32(body));
-	kes_cursor_u32(body);
-	if (process && kes_cursor_u32(body) == process->pid)
+	const uint32_t pid = kes_cursor_u32(&record->body);
+	kes_cursor_u32(&record->body);
+	if (kes_cursor_u32(&record->body) != pid)
+		return 0;
+	struct kes_tracked_process *process = kes_processes_find(&tracker->processes, pid);
+	if (process)
 		process->has_exited = true;
+	return tell_of_process(
+		tracker,
+		(struct kes_process_event){ KES_PROCESS_MAY_END, record->time_ns, { pid, pid, "" }, 0 }, err);
 }
 
 static int on_record(struct kes_tracker *tracker, struct record *record, struct kes_error *err)
@@ -247,8 +278,7 @@ static int on_record(struct kes_tracker *tracker, struct record *record, struct 
 	case PERF_RECORD_FORK:
 		return on_task(tracker, record, err);
 	case PERF_RECORD_EXIT:
-		on_exit_record(tracker, &record->body);
-		return 0;
+		return on_exit_record(tracker, record, err);
 	case PERF_RECORD_LOST:
 		kes_cursor_u64(&record->body);
 		return tracker->calls->on_gap(tracker, record->ring->cpu, record->time_ns,
@@ -296,9 +326,12 @@ int kes_tracker_read_records(struct kes_tracker *tracker, uint64_t until_ns, str
 		tracker->last_record_ns = record.time_ns += (uint64_t)tracker->clock_offset_ns;
 		record.body = kes_perf_ring_body(record.ring, &record.header, tracker->spare,
 						 sizeof(tracker->spare));
+		if (tracker->calls->take_other_records)
+			KES_TRY(tracker->calls->take_other_records(tracker, record.time_ns, err));
 		KES_TRY(on_record(tracker, &record, err));
 		if (kes_perf_ring_consume(record.ring, &record.header))
 			kes_tracker_doubt(tracker, record.time_ns);
 	}
-	return 0;
+	return tracker->calls->take_other_records ? tracker->calls->take_other_records(tracker, until_ns, err)
+						  : 0;
 }

@@ -1,5 +1,7 @@
 #include "sampling/tracker.h"
 
+#include <sys/resource.h>
+
 #include "base/clock.h"
 #include "base/scope.h"
 #include "common/clock_offset.h"
@@ -17,7 +19,8 @@ enum {
 	GENERATION_SPACES = 2048,
 	// Each owner has so many ids.
 	FILE_ID_BITS = 20,
-	SPACE_ID_BITS = 30,
+	SPACE_ID_BITS = 29,
+	NICENESS = -10,
 };
 
 void kes_tracker_guard_sampler(struct kes_sampler *sampler)
@@ -66,6 +69,12 @@ void kes_tracker_free(struct kes_tracker *tracker)
 	kes_processes_free(&tracker->processes);
 	kes_sample_batch_free(&tracker->batch);
 	kes_buf_free(&tracker->arguments);
+}
+
+void kes_tracker_raise_priority(void)
+{
+	if (!getpriority(PRIO_PROCESS, 0))
+		setpriority(PRIO_PROCESS, 0, NICENESS);
 }
 
 void kes_tracker_warn_of_limits(const struct kes_tracker *tracker, const char *what)
@@ -270,13 +279,21 @@ int kes_tracker_stop(struct kes_tracker *tracker, struct kes_error *err)
 	for (size_t i = 0; i < sampler->rings.count; i++)
 		kes_sampler_set_enabled(sampler, &sampler->rings.at[i], false);
 	const uint64_t end_ns = sampler_now_ns(tracker) + (uint64_t)tracker->clock_offset_ns;
-	KES_TRY(send_until(tracker, UINT64_MAX, err));
+	// Records from elsewhere than perf have not been switched off.
+	KES_TRY(send_until(tracker, tracker->calls->take_other_records ? end_ns : UINT64_MAX, err));
 	tracker->read_until_ns = end_ns;
 	if (tracker->doubt_from_ns && tracker->tasks.host)
 		KES_TRY(scan_again(tracker, err));
 	if (tracker->tasks.host)
 		kes_wanted_names_warn(&tracker->tasks.wanted, tracker->host, "task");
 	return 0;
+}
+
+void kes_tracker_end_watches(const struct kes_tracker *tracker)
+{
+	for (size_t i = 0; i < tracker->sampler.rings.count; i++)
+		tracker->host->watch(tracker->host, tracker->sampler.rings.at[i].fd, NULL);
+	tracker->host->watch(tracker->host, tracker->uevents, NULL);
 }
 
 void kes_tracker_take_frame_rules(void *context, const uint8_t *rules, size_t size)

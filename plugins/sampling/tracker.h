@@ -12,6 +12,7 @@ enum kes_tracker_owner {
 	KES_TRACKER_OF_EVENTS,
 	KES_TRACKER_OF_FAULTS,
 	KES_TRACKER_OF_HEAP,
+	KES_TRACKER_OF_FIRST_TOUCHES,
 };
 
 struct kes_tracker_setup {
@@ -34,6 +35,10 @@ void kes_tracker_free(struct kes_tracker *tracker);
 
 /** Tells a new sampler whether a kernel WARNING would do harm. */
 void kes_tracker_guard_sampler(struct kes_sampler *sampler);
+
+/** For a source whose samples come in bursts, which fill a ring within one time slice unless it can thin
+ * them. */
+void kes_tracker_raise_priority(void);
 
 /** Warns if the open sampler gives @what, such as "samples", less than whole user stacks. */
 void kes_tracker_warn_of_limits(const struct kes_tracker *tracker, const char *what);
@@ -62,6 +67,13 @@ int kes_tracker_renew_state(struct kes_tracker *tracker, struct kes_error *err);
 
 /** Switches the events off, and sends the rest. */
 int kes_tracker_stop(struct kes_tracker *tracker, struct kes_error *err);
+
+/** For a tracker that has stopped, and is to be freed while its source goes on. */
+void kes_tracker_end_watches(const struct kes_tracker *tracker);
+
+/** Fills the tracker's @user, as kes_unwind() does. The process must have been announced. */
+void kes_tracker_unwind(struct kes_tracker *tracker, const struct kes_tracked_process *process,
+			const struct kes_registers *registers, struct kes_str copy, bool is_cut);
 
 /** For a source's take_frame_rules(), with a context that starts with the tracker. */
 void kes_tracker_take_frame_rules(void *context, const uint8_t *rules, size_t size);

@@ -9,8 +9,22 @@
 
 /** What only some sources' samples have, by their attributes. */
 struct kes_sample_extras {
+	uint32_t process;
+	uint64_t address;    // of the instruction
 	uint64_t count, id;  // of the event
 	struct kes_str raw;  // the tracepoint's record
+};
+
+struct kes_process_event {
+	enum kes_process_event_kind {
+		KES_PROCESS_HAS_THREAD,  // one that is new, has a new name, or was there at the start
+		KES_PROCESS_FORKED,
+		KES_PROCESS_EXECUTED,
+		KES_PROCESS_MAY_END,  // its first thread has exited
+	} kind;
+	uint64_t time_ns;
+	struct kes_proc_thread thread;  // a fork and an exit give no name
+	uint32_t parent;                // the process, of a fork
 };
 
 struct kes_tracker;
@@ -32,6 +46,15 @@ struct kes_tracker_calls {
 	/* The host calls these with the source's context. They must lead to the tracker's functions of those
 	 * names. */
 	kes_callback on_filling, on_cpu_change;
+
+	/* These may be null. */
+
+	/** Told of every process, after the task filter. */
+	int (*on_process)(struct kes_tracker *tracker, const struct kes_process_event *event,
+			  struct kes_error *err);
+	/** Takes the source's records from elsewhere than perf, up to @until_ns. The mappings are those of
+	 * that time. */
+	int (*take_other_records)(struct kes_tracker *tracker, uint64_t until_ns, struct kes_error *err);
 };
 
 struct kes_tracker {

@@ -31,7 +31,10 @@ int kes_loader_list(const struct kes_daemon *daemon, struct kes_strings *paths, 
 	for (size_t i = 0, folder_size = path.size; i < names.count; i++) {
 		path.size = folder_size;
 		kes_buf_printf(&path, "/%s", names.at[i]);
-		if (kes_str_ends(kes_buf_str(&path), ".so") && !kes_strings_add(paths, kes_buf_text(&path)))
+		// The heap plugin's hook lies there too, and is for the user's programs.
+		if (kes_str_ends(kes_buf_str(&path), ".so") &&
+		    strcmp(names.at[i], "libkestrace-heap.so") != 0 &&
+		    !kes_strings_add(paths, kes_buf_text(&path)))
 			return kes_fail_memory(err);
 	}
 	return kes_buf_check(&path, err);

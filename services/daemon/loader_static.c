@@ -1,7 +1,7 @@
 #include "base/scope.h"
 #include "daemon/loader.h"
 
-extern const struct kes_plugin kes_builtin_ftrace, kes_builtin_cpu, kes_builtin_stats;
+extern const struct kes_plugin kes_builtin_ftrace, kes_builtin_cpu, kes_builtin_stats, kes_builtin_heap;
 
 static const struct {
 	const char *path;
@@ -10,6 +10,7 @@ static const struct {
 	{ "ftrace (built in)", &kes_builtin_ftrace },
 	{ "cpu (built in)", &kes_builtin_cpu },
 	{ "stats (built in)", &kes_builtin_stats },
+	{ "heap (built in)", &kes_builtin_heap },
 };
 
 int kes_loader_list(const struct kes_daemon *daemon, struct kes_strings *paths, struct kes_error *err)

@@ -10,6 +10,20 @@ enum {
 	KERNEL_THREAD_FLAG = 0x200000  // PF_KTHREAD
 };
 
+enum {
+	// A line is about 100 bytes, and the kernel's usual limit is 65,530 of them.
+	MAPS_MAX = 64 << 20,
+	STATUS_MAX = 64 << 10,
+};
+
+bool kes_maps_read(uint32_t pid, struct kes_buf *text)
+{
+	char path[32];
+	struct kes_error ignored;
+	snprintf(path, sizeof(path), "/proc/%u/maps", pid);
+	return kes_file_read(path, MAPS_MAX, text, &ignored) == 0 && text->size;
+}
+
 /* "aaaab7e10000-aaaab7e12000 r-xp 00000000 fe:01 1234   /usr/bin/true" */
 bool kes_maps_line_parse(struct kes_str line, struct kes_maps_line *out)
 {
@@ -79,4 +93,42 @@ bool kes_thread_stat_read(uint32_t tgid, uint32_t pid, struct kes_process_stat *
 	char path[64];
 	snprintf(path, sizeof(path), "/proc/%u/task/%u/stat", tgid, pid);
 	return read_stat(path, out);
+}
+
+/* It is the last number of "NSpid: 4211 7". */
+uint32_t kes_process_own_pid(uint32_t pid)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%u/status", pid);
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	struct kes_error ignored;
+	struct kes_str line;
+	if (kes_file_read(path, STATUS_MAX, &text, &ignored) < 0 ||
+	    !kes_str_find(kes_buf_str(&text), "\nNSpid:", &line))
+		return pid;
+	line = kes_str_cut(&line, '\n');
+	uint64_t last = pid;
+	for (uint64_t number; kes_str_to_u64(kes_str_word(&line), 10, &number);)
+		last = number;
+	return (uint32_t)last;
+}
+
+uint32_t kes_process_living_thread(uint32_t pid)
+{
+	struct kes_process_stat stat;
+	if (!kes_thread_stat_read(pid, pid, &stat))
+		return 0;
+	if (stat.state != 'Z' && stat.state != 'X')
+		return pid;
+	char path[32];
+	struct kes_error ignored;
+	KES_AUTO(strings) struct kes_strings names = { 0 };
+	snprintf(path, sizeof(path), "/proc/%u/task", pid);
+	kes_dir_list(AT_FDCWD, path, KES_DIR_ALL, &names, &ignored);
+	for (size_t i = 0; i < names.count; i++) {
+		uint64_t thread;
+		if (kes_str_to_u64(kes_str_of(names.at[i]), 10, &thread) && thread != pid)
+			return (uint32_t)thread;
+	}
+	return 0;
 }

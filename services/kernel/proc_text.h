@@ -1,7 +1,7 @@
 /* The texts of /proc/PID that several parts read. */
 #pragma once
 
-#include "base/str.h"
+#include "base/buf.h"
 
 struct kes_maps_line {
 	uint64_t start, end, offset, inode;
@@ -10,8 +10,16 @@ struct kes_maps_line {
 	struct kes_str path;  // views the line
 };
 
+/** Replaces @text with /proc/PID/maps. False if the process is gone, or has no memory. */
+bool kes_maps_read(uint32_t pid, struct kes_buf *text);
+
 /** Reads a line of /proc/PID/maps. */
 bool kes_maps_line_parse(struct kes_str line, struct kes_maps_line *out);
+
+static inline bool kes_maps_line_is_shared_anonymous(const struct kes_maps_line *line)
+{
+	return line->is_shared && kes_str_is(line->path, "/dev/zero (deleted)");
+}
 
 struct kes_process_stat {
 	char name[16];
@@ -33,3 +41,9 @@ bool kes_process_stat_read(uint32_t pid, struct kes_process_stat *out);
 
 /** The same for one thread, whose CPU time is then its own. Its pid will do as its @tgid. */
 bool kes_thread_stat_read(uint32_t tgid, uint32_t pid, struct kes_process_stat *out);
+
+/** The process's pid in its own namespace. */
+uint32_t kes_process_own_pid(uint32_t pid);
+
+/** A thread of the process that has not exited, the first if it can be; or 0. */
+uint32_t kes_process_living_thread(uint32_t pid);

@@ -4,12 +4,6 @@
 #include "base/scope.h"
 #include "heap/ledger.h"
 
-#define KES_MEMORY_LARGE_BLOCK (128u << 10)
-
-struct kes_memory_range {
-	uint64_t start, end;  // the end is not a part of it
-};
-
 /** In order of address. */
 struct kes_memory_ranges {
 	const struct kes_memory_range *at;

@@ -74,6 +74,12 @@ static void stop(struct session *session, const char *reason)
 	kes_session_command_stop(session->command);
 }
 
+static void on_variable(void *context, const char *assignment)
+{
+	const struct session *session = context;
+	kes_session_command_set_variable(session->command, assignment);
+}
+
 static void on_trigger(void *context, uint64_t time_ns, const char *cause)
 {
 	struct session *session = context;
@@ -413,9 +419,9 @@ static bool make_parts(struct session *session, struct kes_link **link)
 	session->file_output.info = info;
 	session->file_output.backlog = session->backlog;
 	session->command = kes_session_command_new(info, session->backlog, session->host);
-	session->sources =
-		kes_sources_new(info, session->backlog, session->host,
-				(struct kes_sources_callbacks){ session, on_trigger, on_source_failure });
+	session->sources = kes_sources_new(
+		info, session->backlog, session->host,
+		(struct kes_sources_callbacks){ session, on_trigger, on_variable, on_source_failure });
 	session->clocks = kes_clock_watch_new(info, session->backlog);
 	return session->command && session->sources && session->clocks;
 }

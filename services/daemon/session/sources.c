@@ -303,7 +303,9 @@ static int take_status(struct kes_sources *sources, struct source *source, const
 		return kes_fail_memory(err);
 	if (status->stage == KESTRACE__WORKER_STATUS__STAGE__FAILED)
 		return kes_fail(err, -EIO, "%s", kes_str_of(status->failure).at);
-	if (status->has_idle_ns)
+	if (status->command_variable)
+		sources->callbacks.on_variable(sources->callbacks.context, status->command_variable);
+	else if (status->has_idle_ns)
 		kes_backlog_source_idle(sources->backlog, source->number, status->idle_ns);
 	else if (!status->has_frame_rules)
 		source->stage = status->stage;

@@ -11,6 +11,8 @@ struct kes_sources;
 struct kes_sources_callbacks {
 	void *context;
 	void (*on_trigger)(void *context, uint64_t time_ns, const char *cause);
+	/** A source sets a variable of the command, as NAME=VALUE. */
+	void (*on_variable)(void *context, const char *assignment);
 	/** A source has ended before it was told to, or has failed while stopping. */
 	void (*on_failure)(void *context, const char *name, bool was_enabled,
 			   const struct kes_error *failure);

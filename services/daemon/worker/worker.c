@@ -103,6 +103,7 @@ static int prepare(struct worker *worker, const struct kes_worker_job *job)
 	KES_TRY(kes_source_config(job, &worker->source, &worker->setup, &worker->err));
 	worker->err = (struct kes_error){ 0 };
 	const int result = worker->source.prepare(&worker->setup, &worker->host.context, &worker->err);
+	worker->host.is_prepared = true;
 	return result < 0 ? kes_plugin_failure(result, &worker->err)
 			  : call(worker, worker->source.send_state);
 }

@@ -14,6 +14,7 @@ enum {
 	// Larger frames compress a little better, but cost memory, and more is lost with each.
 	FRAME_TARGET = 128 << 10,
 	CLAIM_POLL_MS = 5,
+	VARIABLE_BYTES_MAX = 64 << 10,
 	// A quarter of what the socket to the session holds.
 	HELD_BACK_BYTES = 16 << 10,
 };
@@ -219,6 +220,21 @@ static void want_frame_rules(const struct kes_host *table, const uint8_t *reques
 	kes_link_flush(host_of(table)->session);
 }
 
+static int set_command_variable(const struct kes_host *table, const char *name, const char *value)
+{
+	struct kes_worker_host *host = host_of(table);
+	if (!name[0] || strchr(name, '=') || host->is_prepared)
+		return -EINVAL;
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	kes_buf_printf(&text, "%s=%s", name, value);
+	Kestrace__WorkerStatus status = KESTRACE__WORKER_STATUS__INIT;
+	status.command_variable = kes_message_text(kes_buf_text(&text));
+	if (text.failed || text.size > VARIABLE_BYTES_MAX)
+		return text.failed ? -ENOMEM : -EMSGSIZE;
+	kes_link_send_control(host->session, &status.base);
+	return kes_worker_host_drain(host);
+}
+
 static int counter(const struct kes_host *table, const char *track, const char *unit, uint64_t time_ns,
 		   double value)
 {
@@ -323,6 +339,7 @@ void kes_worker_host_init(struct kes_worker_host *host, const struct kes_worker_
 			   .while_waiting = while_waiting,
 			   .is_held_back = is_held_back,
 			   .want_frame_rules = want_frame_rules,
+			   .set_command_variable = set_command_variable,
 			   .counter = counter,
 			   .slice = slice,
 			   .instant = instant },

@@ -43,6 +43,7 @@ struct kes_worker_host {
 	size_t burst_bytes;    // of STATE, since memory was last given back
 	uint64_t watermark_ns;
 	uint64_t sent_watermark_ns;
+	bool is_prepared;
 	bool source_sets_watermark;
 	struct kes_track_writer tracks;
 };

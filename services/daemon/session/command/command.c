@@ -57,6 +57,12 @@ int kes_session_command_hold(struct kes_session_command *command, struct kes_err
 	return kes_launch_hold(&command->launch, config->argv, config->n_argv, err);
 }
 
+void kes_session_command_set_variable(struct kes_session_command *command, const char *assignment)
+{
+	if (command->launch.gate >= 0)
+		kes_launch_set_variable(&command->launch, assignment);
+}
+
 void kes_session_command_release(struct kes_session_command *command)
 {
 	if (command->launch.pid)

@@ -19,6 +19,9 @@ void kes_session_command_free(struct kes_session_command *command);
 int kes_session_command_hold(struct kes_session_command *command, struct kes_error *err);
 void kes_session_command_release(struct kes_session_command *command);
 
+/** Sets NAME=VALUE in its environment, if it is still held. */
+void kes_session_command_set_variable(struct kes_session_command *command, const char *assignment);
+
 /** Its pid once it is held; 0 if there is none. */
 pid_t kes_session_command_pid(const struct kes_session_command *command);
 

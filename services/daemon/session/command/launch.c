@@ -51,6 +51,20 @@ static int find_program(const char *name, struct kes_buf *path, struct kes_error
 			strpbrk(name, " |;<>&") ? "for shell text, write -- sh -c 'TEXT'" : "give its path");
 }
 
+/* Each ends with a zero byte. False if the session has gone. */
+static bool take_variables(int gate)
+{
+	for (;;) {
+		struct kes_buf assignment = { 0 };  // it becomes a part of the environment
+		char byte = 1;
+		while (byte && read(gate, &byte, 1) == 1)
+			kes_buf_add_char(&assignment, byte);
+		if (byte || assignment.failed || assignment.size == 1)
+			return !byte && !assignment.failed;
+		putenv((char *)assignment.data);
+	}
+}
+
 static void run_child(const char *path, char *const *argv, int gate, const int outputs[2])
 {
 	prctl(PR_SET_NAME, HELD_COMM);
@@ -62,8 +76,7 @@ static void run_child(const char *path, char *const *argv, int gate, const int o
 	kes_close_all_but(gate);
 	kes_signals_reset();
 
-	char byte = 0;
-	if (write(gate, &byte, 1) != 1 || read(gate, &byte, 1) != 1)
+	if (write(gate, "", 1) != 1 || !take_variables(gate))
 		_exit(STATUS_CANNOT_RUN);
 	execvp(path, argv);
 	kes_log("cannot run %s: %s", path,
@@ -110,6 +123,11 @@ int kes_launch_hold(struct kes_launch *launch, char *const *words, size_t count,
 		return kes_fail(err, -ECHILD, "the command's process died");
 	kes_guard_process_session(&launch->guard, pid);
 	return 0;
+}
+
+void kes_launch_set_variable(const struct kes_launch *launch, const char *assignment)
+{
+	kes_fd_write_all(launch->gate, assignment, strlen(assignment) + 1);
 }
 
 void kes_launch_release(struct kes_launch *launch)

@@ -14,8 +14,9 @@
 
 /** Start from KES_LAUNCH_INIT. */
 struct kes_launch {
-	pid_t pid;       // also of its POSIX session
-	int gate;        // the held child waits for a byte here; -1 once it has been released
+	pid_t pid;  // also of its POSIX session
+	int gate;   // the held child reads its variables here, and then an empty one; -1 once it has been
+		    // released
 	int outputs[2];  // its standard output and error, non-blocking; -1 once they have ended
 	struct kes_guard guard;
 };
@@ -24,6 +25,9 @@ struct kes_launch {
 
 /** Forks, and holds the child. Fails if there is no such program, or it may not be run. */
 int kes_launch_hold(struct kes_launch *launch, char *const *words, size_t count, struct kes_error *err);
+
+/** Until it is released. @assignment is NAME=VALUE. */
+void kes_launch_set_variable(const struct kes_launch *launch, const char *assignment);
 
 void kes_launch_release(struct kes_launch *launch);
 

@@ -1,0 +1,63 @@
+#include "heap/rings.h"
+
+#include "heap/control_page.h"
+#include "heap/hook_calls.h"
+
+static int take_call(struct kes_followed *followed, struct kes_ring_reader *ring,
+		     const struct kes_ring_call *call, struct kes_error *err)
+{
+	struct kes_followed_process *process;
+	struct kes_heap_block block = { 0 };
+	KES_TRY(kes_followed_find_writer(followed, ring, call, &process, err));
+	if (process)
+		KES_TRY(kes_hook_call_count((struct kes_hooked_heap){ followed->ledger, process->heap,
+								      &process->mappings,
+								      followed->files->order.interval_bytes },
+					    call, &block, err));
+	kes_ring_reader_finish(ring, block);
+	return 0;
+}
+
+int kes_rings_read(struct kes_followed *followed, uint64_t until_ns, struct kes_error *err)
+{
+	for (;;) {
+		struct kes_ring_reader *ring = NULL;
+		const struct kes_ring_call *oldest = NULL;
+		for (size_t i = 0; i < followed->rings.count; i++) {
+			const struct kes_ring_call *call = kes_ring_reader_peek(followed->rings.at[i]);
+			if (call && call->slot.time_ns < (oldest ? oldest->slot.time_ns : until_ns)) {
+				ring = followed->rings.at[i];
+				oldest = call;
+			}
+		}
+		if (!oldest)
+			return 0;
+		KES_TRY(take_call(followed, ring, oldest, err));
+	}
+}
+
+void kes_rings_pause(const struct kes_followed *followed)
+{
+	for (size_t i = 0; i < followed->rings.count; i++)
+		kes_ring_reader_pause(followed->rings.at[i]);
+}
+
+/* Which of a ring's processes has lost them is not known, so each is told of all. */
+static void charge_losses(struct kes_followed_process *process, struct kes_ring_losses losses)
+{
+	const bool lacks_unmappings = losses.unmappings && process->mappings.all.count &&
+				      !kes_mapped_ranges_check(&process->mappings, process->pid);
+	kes_heap_note_loss(process->heap, losses.calls + (lacks_unmappings ? losses.unmappings : 0),
+			   losses.bytes);
+}
+
+void kes_rings_tidy(struct kes_followed *followed)
+{
+	for (size_t i = 0; i < followed->rings.count; i++) {
+		const struct kes_ring_losses losses =
+			kes_ring_reader_tidy(followed->rings.at[i], kes_hook_writer_is_alive);
+		for (size_t j = 0; (losses.calls || losses.unmappings) && j < followed->all.count; j++)
+			if (followed->all.at[j].heap && followed->all.at[j].ring == followed->rings.at[i])
+				charge_losses(&followed->all.at[j], losses);
+	}
+}
