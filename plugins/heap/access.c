@@ -15,6 +15,8 @@ enum {
 	WARNINGS_MAX = 8,
 	// A hook that has not started after so much of its process's CPU time never will.
 	START_SECONDS = 5,
+	// For the workstation to find a static program's debug file.
+	SYMBOLS_SECONDS = 30,
 	MEMFD_CLOSE_ON_EXEC = 1,
 };
 
@@ -103,6 +105,11 @@ static void explain_absence(const struct kes_followed *followed, uint32_t pid, s
 		kes_buf_printf(out, "it would need the hook, but %s", failure.text);
 }
 
+static bool may_warn_of(const struct kes_heap_accesses *accesses, const char *name)
+{
+	return accesses->warned.count < WARNINGS_MAX && !kes_strings_has(&accesses->warned, name);
+}
+
 /* @reason is null if it has no hook mapped. Where every process is followed, one warning stands for all
  * those. */
 static int go_without(struct kes_heap_accesses *accesses, struct kes_followed_process *process,
@@ -116,7 +123,7 @@ static int go_without(struct kes_heap_accesses *accesses, struct kes_followed_pr
 	process->ring = NULL;
 	const bool is_one_of_all = !reason && !kes_sample_filter_chooses(&followed->tracker->filter);
 	const char *name = is_one_of_all ? "" : process->name;
-	if (accesses->warned.count == WARNINGS_MAX || kes_strings_has(&accesses->warned, name))
+	if (!may_warn_of(accesses, name))
 		return 0;
 	KES_AUTO(buf) struct kes_buf text = { 0 };
 	struct kes_error failure;
@@ -133,6 +140,34 @@ static int go_without(struct kes_heap_accesses *accesses, struct kes_followed_pr
 		kes_emit_warning(host, "%s (pid %u) gets %s: %s", process->name, process->pid, given,
 				 reason ? reason : kes_buf_text(&text));
 	return kes_strings_add(&accesses->warned, name) ? 0 : kes_fail_memory(err);
+}
+
+/* The same, unless uprobes can take its calls. They would slow the whole device if every process had them. */
+static int probe_or_go_without(struct kes_heap_accesses *accesses, struct kes_followed_process *process,
+			       const char *reason, struct kes_error *err)
+{
+	struct kes_followed *followed = accesses->followed;
+	const struct kes_host *host = followed->tracker->host;
+	if (!followed->uprobes || !kes_sample_filter_chooses(&followed->tracker->filter))
+		return go_without(accesses, process, reason, err);
+	struct kes_error failure;
+	const int result = kes_uprobes_attach(followed->uprobes, process->pid, &failure);
+	const uint64_t now_ns = host->now_ns(host);
+	if (result == -ESRCH || (result == -EAGAIN && !accesses->is_stopping &&
+				 now_ns < process->since_ns + SYMBOLS_SECONDS * UINT64_C(1000000000)))
+		return 0;
+	if (result < 0) {
+		if (may_warn_of(accesses, process->name))
+			kes_emit_warning(host, "%s (pid %u) cannot have uprobes on its allocator: %s",
+					 process->name, process->pid, failure.text);
+		return go_without(accesses, process, reason, err);
+	}
+	KES_TRY(kes_followed_start_probed(followed, process, now_ns, err));
+	if (!may_warn_of(accesses, process->name))
+		return 0;
+	kes_emit_warning(host, "%s (pid %u) has uprobes on its allocator, in place of the hook: %s",
+			 process->name, process->pid, kes_uprobes_cost());
+	return kes_strings_add(&accesses->warned, process->name) ? 0 : kes_fail_memory(err);
 }
 
 static struct kes_ring_reader *ring_of_token(const struct kes_followed *followed, uint32_t token)
@@ -171,6 +206,8 @@ static int switch_on(struct kes_heap_accesses *accesses, struct kes_followed_pro
 	struct kes_followed *followed = accesses->followed;
 	const struct kes_host *host = followed->tracker->host;
 	const char *reason = why_unusable(&control);
+	if (control.version == KES_HOOK_VERSION && control.trouble == KES_HOOK_BYPASSED)
+		return probe_or_go_without(accesses, process, reason, err);
 	struct kes_ring_reader *ring = reason ? NULL : ring_of_token(followed, control.token);
 	if (ring)
 		return kes_followed_start_hooked(followed, process, ring, kes_hook_writer_of(&control),
@@ -203,7 +240,7 @@ static int decide(struct kes_heap_accesses *accesses, struct kes_followed_proces
 	const bool was_loaded = process->is_loaded;
 	process->is_loaded |= stat.state == 'S';
 	if (!kes_mappings_have_hook(mappings_of(accesses->followed, process->pid)))
-		return was_loaded ? go_without(accesses, process, NULL, err) : 0;
+		return was_loaded ? probe_or_go_without(accesses, process, NULL, err) : 0;
 	struct kes_hook_control control;
 	KES_AUTO(fd) int fd = -1;
 	const enum kes_control_search found = kes_control_page_find(process->pid, &control, &fd);

@@ -10,6 +10,7 @@ struct kes_heap_accesses {
 	bool takes_first_touches;
 	int command_fd;             // of the command's ring
 	struct kes_strings warned;  // the names of processes
+	bool is_stopping;
 };
 
 /** Makes a ring for the session's command, and has that preload the hook. */

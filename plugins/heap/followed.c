@@ -20,6 +20,8 @@ int kes_followed_close_heap(struct kes_followed *followed, struct kes_followed_p
 	const int result =
 		kes_ledger_close_heap(followed->ledger, KES_TAKE(process->heap), end, time_ns, err);
 	kes_mapped_ranges_free(&process->mappings);
+	if (process->access == KES_ACCESS_UPROBES)
+		kes_uprobes_detach(followed->uprobes, process->pid);
 	return result;
 }
 
@@ -80,7 +82,28 @@ int kes_followed_take_event(struct kes_followed *followed, const struct kes_proc
 		.ring = parent ? parent->ring : NULL,
 	};
 	memcpy(process.name, parent ? parent->name : event->thread.name, sizeof(process.name));
-	return add(followed, process, err);
+	// A child that cannot share its parent's probes stays undecided, and so gets its own.
+	const bool has_probes = parent && parent->access == KES_ACCESS_UPROBES &&
+				kes_uprobes_attach_child(followed->uprobes, parent->pid, process.pid,
+							 event->time_ns, &(struct kes_error){ 0 }) == 0;
+	KES_TRY(add(followed, process, err));
+	return has_probes ? kes_followed_start_probed(followed, kes_followed_find(followed, process.pid),
+						      event->time_ns, err)
+			  : 0;
+}
+
+int kes_followed_start_probed(struct kes_followed *followed, struct kes_followed_process *process,
+			      uint64_t since_ns, struct kes_error *err)
+{
+	process->access = KES_ACCESS_UPROBES;
+	process->ring = NULL;
+	process->heap = kes_ledger_open_heap(
+		followed->ledger,
+		(struct kes_heap_origin){ process->pid, since_ns, false, KESTRACE__HEAP_METHOD__UPROBES });
+	if (!process->heap)
+		return kes_fail_memory(err);
+	kes_uprobes_count_into(followed->uprobes, process->pid, process->heap);
+	return 0;
 }
 
 int kes_followed_start_hooked(struct kes_followed *followed, struct kes_followed_process *process,
@@ -189,6 +212,8 @@ int kes_followed_close_all(struct kes_followed *followed, uint64_t time_ns, stru
 
 void kes_followed_free(struct kes_followed *followed)
 {
+	if (followed->uprobes)
+		kes_uprobes_free(followed->uprobes);
 	for (size_t i = 0; i < followed->all.count; i++)
 		kes_mapped_ranges_free(&followed->all.at[i].mappings);
 	for (size_t i = 0; i < followed->rings.count; i++)

@@ -4,10 +4,12 @@
 #include "heap/mapped_ranges.h"
 #include "heap/memory/watch.h"
 #include "heap/ring_reader.h"
+#include "heap/uprobes/uprobes.h"
 
 enum kes_heap_access {
 	KES_ACCESS_UNDECIDED,  // it has only just been forked, or its program is being loaded
 	KES_ACCESS_HOOK,
+	KES_ACCESS_UPROBES,
 	KES_ACCESS_NONE,  // it gets first touches
 };
 
@@ -39,6 +41,7 @@ struct kes_followed {
 	struct kes_ledger *ledger;
 	struct kes_ring_files *files;
 	struct kes_memory_watch *memory;
+	struct kes_uprobes *uprobes;  // null unless every call is taken
 	struct kes_map index;
 	KES_VEC(struct kes_followed_process) all;
 	KES_VEC(struct kes_ring_reader *) rings;
@@ -66,6 +69,10 @@ int kes_followed_find_writer(struct kes_followed *followed, struct kes_ring_read
 int kes_followed_start_hooked(struct kes_followed *followed, struct kes_followed_process *process,
 			      struct kes_ring_reader *ring, uint32_t writer, uint64_t since_ns,
 			      struct kes_error *err);
+
+/** The same for a process that has just been attached to the uprobes. */
+int kes_followed_start_probed(struct kes_followed *followed, struct kes_followed_process *process,
+			      uint64_t since_ns, struct kes_error *err);
 
 /** Ends its heap, if it has one. */
 int kes_followed_close_heap(struct kes_followed *followed, struct kes_followed_process *process,

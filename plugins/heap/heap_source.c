@@ -178,7 +178,9 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 	const Kestrace__HeapConfig *config = source->config = (const Kestrace__HeapConfig *)setup->config;
 	struct kes_followed *followed = &source->followed;
 	source->files.wakeups = -1;
-	source->accesses = (struct kes_heap_accesses){ followed, config->first_touches, -1, { 0 } };
+	source->accesses = (struct kes_heap_accesses){ .followed = followed,
+						       .takes_first_touches = config->first_touches,
+						       .command_fd = -1 };
 	KES_TRY(open_tracker(&source->tracker, setup, err));
 	KES_TRY(kes_ring_files_open(&source->files,
 				    (struct kes_ring_sizes){ config->interval_bytes, config->stack_size_kb,
@@ -189,6 +191,10 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 					   .files = &source->files,
 					   .memory = kes_memory_watch_new(setup->host, describe, source) };
 	if (!followed->ledger || !followed->memory)
+		return kes_fail_memory(err);
+	const struct kes_uprobes_setup probing = { setup, followed->ledger, config->stack_size_kb << 10,
+						   on_filling };
+	if (config->interval_bytes == 1 && !(followed->uprobes = kes_uprobes_new(&probing)))
 		return kes_fail_memory(err);
 	source->touches = (struct kes_first_touches){
 		.followed = followed,
@@ -220,6 +226,7 @@ static int stop(void *context, struct kes_error *err)
 {
 	struct source *source = context;
 	struct kes_tracker *tracker = &source->tracker;
+	source->accesses.is_stopping = true;
 	KES_TRY(look_at_processes(source, err));
 	KES_TRY(kes_memory_watch_stop(source->followed.memory, err));
 	KES_TRY(kes_first_touches_stop(&source->touches, err));
@@ -249,6 +256,8 @@ static void take_frame_rules(void *context, const uint8_t *rules, size_t size)
 	kes_tracker_take_frame_rules(&source->tracker, rules, size);
 	if (faults)
 		kes_tracker_take_frame_rules(faults, rules, size);
+	if (source->followed.uprobes && kes_uprobes_take_answer(source->followed.uprobes, rules, size))
+		source->tracker.host->set_timer(source->tracker.host, 0, on_timer);
 }
 
 const struct kes_source kes_heap_source = {

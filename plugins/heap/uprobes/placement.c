@@ -59,7 +59,7 @@ int kes_placement_find(struct kes_placement *placement, struct kes_probed_files 
 	if (placement->files.count)
 		return 0;
 	if (!first || has_libraries)
-		return kes_fail(err, -EAGAIN, "none of its files defines malloc");
+		return kes_fail(err, -ENOENT, "none of its files defines malloc");
 	return kes_probed_files_ask(files, first, path, err);
 }
 

@@ -18,7 +18,6 @@ enum {
 	RECORD_BYTES = 512,
 	MEMORY_SHARE = 12,  // all rings together take at most one part in so many
 	WAKE_SHARE = 16,
-	NICENESS = -10,
 	// A thread that starts meanwhile lacks events only if its creator still did, so few scans are needed.
 	THREAD_SCANS_MAX = 4,
 };
@@ -113,9 +112,6 @@ int kes_probe_rings_open(struct kes_probe_rings *rings, kes_callback on_filling,
 	struct rlimit files;
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	// A busy thread on our CPU must give way before it has filled the ring.
-	if (!getpriority(PRIO_PROCESS, 0))
-		setpriority(PRIO_PROCESS, 0, NICENESS);
 	return 0;
 }
 

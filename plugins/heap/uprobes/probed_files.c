@@ -175,7 +175,7 @@ int kes_probed_files_ask(struct kes_probed_files *files, const struct kes_probed
 			"is; give record its debug file with --debug-dir");
 }
 
-void kes_probed_files_take_answer(struct kes_probed_files *files, struct kes_str packed)
+bool kes_probed_files_take_answer(struct kes_probed_files *files, struct kes_str packed)
 {
 	KES_AUTO(message)
 	Kestrace__FrameRules *answer =
@@ -184,7 +184,7 @@ void kes_probed_files_take_answer(struct kes_probed_files *files, struct kes_str
 					       ? files->all.at[flip_id(answer->file)]
 					       : NULL;
 	if (!file || file->search != KES_FILE_ASKED_FOR)
-		return;
+		return false;
 	if (answer->n_symbols == KES_ALLOCATOR_SYMBOLS)
 		file->sent_symbols = calloc(KES_ALLOCATOR_SYMBOLS, sizeof(*file->sent_symbols));
 	for (size_t i = 0; file->sent_symbols && i < KES_ALLOCATOR_SYMBOLS; i++)
@@ -192,6 +192,7 @@ void kes_probed_files_take_answer(struct kes_probed_files *files, struct kes_str
 			(struct kes_defined_symbol){ answer->symbols[i]->address, answer->symbols[i]->size,
 						     (uint8_t)answer->symbols[i]->type };
 	file->search = file->sent_symbols ? KES_FILE_ANSWERED : KES_FILE_FINAL;
+	return true;
 }
 
 const struct kes_allocator_event *kes_probed_files_event(const struct kes_probed_files *files, uint32_t id)

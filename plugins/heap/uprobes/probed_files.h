@@ -67,8 +67,8 @@ int kes_probed_files_get(struct kes_probed_files *files, const struct kes_file_o
 int kes_probed_files_ask(struct kes_probed_files *files, const struct kes_probed_file *file, const char *path,
 			 struct kes_error *err);
 
-/** Takes an encoded kestrace.FrameRules, if it is such an answer. */
-void kes_probed_files_take_answer(struct kes_probed_files *files, struct kes_str packed);
+/** Takes an encoded kestrace.FrameRules, if it is such an answer; and says whether it was. */
+bool kes_probed_files_take_answer(struct kes_probed_files *files, struct kes_str packed);
 
 /** Null if no event has that @id. */
 const struct kes_allocator_event *kes_probed_files_event(const struct kes_probed_files *files, uint32_t id);

@@ -6,6 +6,7 @@
 #include "heap/uprobes/placement.h"
 #include "heap/uprobes/probe_rings.h"
 #include "heap/uprobes/safety.h"
+#include "kernel/proc_text.h"
 
 enum {
 	SAMPLE_TIME_OFFSET = 16
@@ -108,10 +109,14 @@ static void align_clocks(struct kes_uprobes *uprobes)
 int kes_uprobes_attach(struct kes_uprobes *uprobes, uint32_t pid, struct kes_error *err)
 {
 	KES_TRY(kes_uprobes_check_kernel(uprobes->arch, err));
-	KES_TRY(kes_uprobes_check_process(uprobes->arch, pid, err));
+	// Once its first thread has ended, /proc shows a process's memory only under the others.
+	const uint32_t thread = kes_process_living_thread(pid);
+	if (!thread)
+		return kes_fail(err, -ESRCH, "it has ended");
+	KES_TRY(kes_uprobes_check_process(uprobes->arch, thread, err));
 	KES_TRY(kes_probed_files_open(&uprobes->files, err));
 	KES_AUTO(process) struct process process = { .pid = pid };
-	KES_TRY(kes_placement_find(&process.placement, &uprobes->files, pid, err));
+	KES_TRY(kes_placement_find(&process.placement, &uprobes->files, thread, err));
 	KES_TRY(kes_probe_rings_open(&uprobes->rings, uprobes->setup.on_filling, err));
 	align_clocks(uprobes);
 	if (!(process.family = calloc(1, sizeof(*process.family))))
@@ -120,7 +125,7 @@ int kes_uprobes_attach(struct kes_uprobes *uprobes, uint32_t pid, struct kes_err
 	for (size_t i = 0; i < process.placement.files.count; i++)
 		KES_TRY(kes_probe_rings_record(&uprobes->rings, pid, process.placement.files.at[i],
 					       &process.family->events, err));
-	const struct kes_allocator_site *missing = kes_placement_missing_probe(&process.placement, pid);
+	const struct kes_allocator_site *missing = kes_placement_missing_probe(&process.placement, thread);
 	if (missing)
 		return kes_fail(
 			err, -ENOTSUP,
@@ -166,15 +171,15 @@ void kes_uprobes_detach(struct kes_uprobes *uprobes, uint32_t pid)
 	KES_MAP_REMOVE_ITEM(&uprobes->process_index, &uprobes->processes, pid, process);
 }
 
-void kes_uprobes_take_answer(struct kes_uprobes *uprobes, const uint8_t *packed, size_t size)
+bool kes_uprobes_take_answer(struct kes_uprobes *uprobes, const uint8_t *packed, size_t size)
 {
-	kes_probed_files_take_answer(&uprobes->files, kes_str_bytes(packed, size));
+	return kes_probed_files_take_answer(&uprobes->files, kes_str_bytes(packed, size));
 }
 
 const char *kes_uprobes_cost(void)
 {
-	return "each malloc and free pair now costs it three traps into the kernel and a copy of its stack, "
-	       "about 20,000 instructions";
+	return "a malloc and free pair costs it three traps and a copy of its stack, which on arm64 is about "
+	       "14,000 instructions";
 }
 
 uint64_t kes_uprobes_oldest_ns(struct kes_uprobes *uprobes)

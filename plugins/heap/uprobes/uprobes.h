@@ -18,13 +18,13 @@ struct kes_uprobes_setup {
 /** It opens nothing before the first process is attached. Null when memory is out. */
 struct kes_uprobes *kes_uprobes_new(const struct kes_uprobes_setup *setup);
 
-/** Every process must have been detached. */
+/** It releases its blocks, so the ledger must outlive it. */
 void kes_uprobes_free(struct kes_uprobes *uprobes);
 
 /**
- * Probes the allocator of the process @pid, in all its threads. A failure leaves the process as it was, and
- * @err says why, as a clause for a warning. -EAGAIN means that its loader may yet map the allocator, or the
- * workstation say where that is.
+ * Probes the allocator of the process @pid, whose loader must have finished, in all its threads. A failure
+ * leaves the process as it was, and @err says why, as a clause for a warning. -ESRCH means that it has ended;
+ * -EAGAIN that the workstation has been asked for its symbols.
  */
 int kes_uprobes_attach(struct kes_uprobes *uprobes, uint32_t pid, struct kes_error *err);
 
@@ -38,8 +38,8 @@ void kes_uprobes_count_into(struct kes_uprobes *uprobes, uint32_t pid, struct ke
 /** Lets go of a process and its blocks, once its heap is closed: at an exit, an exec or the end. */
 void kes_uprobes_detach(struct kes_uprobes *uprobes, uint32_t pid);
 
-/** Takes each encoded kestrace.FrameRules that the source gets, since one may have an allocator's symbols. */
-void kes_uprobes_take_answer(struct kes_uprobes *uprobes, const uint8_t *packed, size_t size);
+/** Takes each encoded kestrace.FrameRules that the source gets. True if an attach has been waiting for it. */
+bool kes_uprobes_take_answer(struct kes_uprobes *uprobes, const uint8_t *packed, size_t size);
 
 /** A sentence on what the probes cost a process, for a warning. */
 const char *kes_uprobes_cost(void);
