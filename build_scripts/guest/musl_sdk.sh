@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Usage: musl_sdk.sh arm64|armhf
+# Usage: musl_sdk.sh arm64|armhf [--compiler]
 #
 # Prints the folder of a toolchain like a board vendor's, which it makes unless it is in the cache already:
 # toolchain.cmake, and a sysroot with musl and the device's libraries, built from their upstream sources.
+# With --compiler it has only `cc` and musl, which takes seconds.
 set -euo pipefail
 shopt -s inherit_errexit
 # shellcheck source=build_scripts/lib/common.sh
@@ -19,8 +20,8 @@ armhf) gnu=arm-linux-gnueabihf flags= ;;
 	exit 2
 	;;
 esac
-arch=$1 musl=${gnu/gnu/musl}
-folder=$cache/musl-$arch-$(fingerprint "$(cat "$0")")
+arch=$1 only=${2-} musl=${gnu/gnu/musl}
+folder=$cache/musl-$arch-$(fingerprint "$(cat "$0")" "$only")
 usr=$folder/sysroot/usr
 export CC=$folder/cc AR=$gnu-ar CFLAGS='-O1 -fPIC'
 
@@ -71,7 +72,7 @@ make_sdk() {
 	mkdir -p "$folder/work"
 	cd "$folder/work"
 	make_toolchain
-	make_libraries
+	[ -n "$only" ] || make_libraries
 	rm -r "$folder/work"
 	touch "$folder/complete"
 }

@@ -107,6 +107,8 @@ static int on_timer(void *context, struct kes_error *err)
 	const struct kes_host *host = source->tracker.host;
 	KES_TRY(look_at_processes(source, err));
 	KES_TRY(kes_memory_watch_read(source->followed.memory, err));
+	// The counters and the heaps' figures reach the host as one stream, which must be in order.
+	kes_ledger_pass_time(source->followed.ledger, host->now_ns(host));
 	KES_TRY(kes_followed_reap(&source->followed, err));
 	if (source->config->first_touches)
 		KES_TRY(kes_first_touches_update(&source->touches, source->awaits_command, err));
@@ -130,7 +132,6 @@ static int flush(void *context, struct kes_error *err)
 		KES_TRY(kes_page_faults_flush(faults, err));
 	if (!tracker->is_held_back)
 		KES_TRY(kes_ledger_send(source->followed.ledger, tracker->read_until_ns, err));
-	kes_ledger_pass_time(source->followed.ledger, tracker->read_until_ns);
 	tracker->host->watermark(tracker->host, kes_tracker_watermark(tracker));
 	return 0;
 }
@@ -229,6 +230,7 @@ static int stop(void *context, struct kes_error *err)
 	source->accesses.is_stopping = true;
 	KES_TRY(look_at_processes(source, err));
 	KES_TRY(kes_memory_watch_stop(source->followed.memory, err));
+	kes_ledger_pass_time(source->followed.ledger, tracker->host->now_ns(tracker->host));
 	KES_TRY(kes_first_touches_stop(&source->touches, err));
 	KES_TRY(kes_tracker_stop(tracker, err));
 	return kes_followed_close_all(&source->followed, tracker->read_until_ns, err);

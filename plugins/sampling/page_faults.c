@@ -24,9 +24,10 @@ static const uint16_t periods[] = { 1, 3, 7, 17, 37, 79, 163, 331, 673, 1361, 27
 static int send_gap(struct kes_tracker *tracker, uint32_t cpu, uint64_t time_ns, uint64_t faults,
 		    struct kes_error *err)
 {
-	return faults ? kes_sample_batch_send_gap(&tracker->batch, KESTRACE__PACKET__KIND_FAULT_GAP, cpu,
-						  time_ns, faults, err)
-		      : 0;
+	return faults && !((struct kes_page_faults *)tracker)->omits_gaps
+		       ? kes_sample_batch_send_gap(&tracker->batch, KESTRACE__PACKET__KIND_FAULT_GAP, cpu,
+						   time_ns, faults, err)
+		       : 0;
 }
 
 static int on_sample(struct kes_tracker *tracker, const struct kes_sample_extras *extras,
@@ -53,6 +54,7 @@ static int on_sample(struct kes_tracker *tracker, const struct kes_sample_extras
 	sample->flags |= event->added == MAJOR ? KESTRACE__SAMPLE_FLAG__MAJOR_FAULT : 0;
 	if (faults->choose)
 		faults->choose(faults, extras, sample, is_kept);
+	faults->omits_gaps &= !*is_kept;
 	return send_gap(tracker, sample->cpu, sample->time_ns, count - sample->value, err);
 }
 
@@ -107,6 +109,7 @@ int kes_page_faults_open(struct kes_page_faults *faults, const struct kes_page_f
 						    .on_filling = setup->on_filling,
 						    .on_cpu_change = setup->on_cpu_change };
 	faults->choose = setup->choose;
+	faults->omits_gaps = setup->choose != NULL;
 	tracking.calls = &faults->calls;
 	tracking.packet = KESTRACE__PACKET__KIND_PAGE_FAULTS;
 	KES_TRY(kes_tracker_init(&faults->tracker, &tracking, err));

@@ -18,7 +18,8 @@ struct kes_page_faults {
 	struct kes_tracker tracker;  // first, so that it leads to the rest
 	struct kes_tracker_calls calls;
 	kes_fault_chooser choose;
-	size_t level;  // among the periods
+	bool omits_gaps;  // they may be any task's, so they mean nothing until the chooser has kept a fault
+	size_t level;     // among the periods
 	uint64_t window_ms, window_samples;
 	struct kes_cpu_list lossy[2];  // the CPUs that have lost records since that event's last sample
 };

@@ -18,7 +18,7 @@ enum {
 	// A flight recorder keeps a generation of STATE whole, so a new one starts after this many spaces.
 	GENERATION_SPACES = 2048,
 	// Each owner has so many ids.
-	FILE_ID_BITS = 20,
+	FILE_ID_BITS = 19,
 	SPACE_ID_BITS = 29,
 	NICENESS = -10,
 };

@@ -34,6 +34,7 @@ may_include plugins/sampling base arch unwind kernel common
 for plugin in ftrace cpu stats; do
 	may_include plugins/$plugin base arch kernel common sampling
 done
+may_include plugins/heap base arch unwind kernel common sampling
 if grep -r '#include "' "$root/include"; then fail "a public header includes a private one"; fi
 
 # sort_includes FOLDER...: fails, and names the files, if they include each other in a circle. NAME.c and NAME.h are one.

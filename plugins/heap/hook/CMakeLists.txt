@@ -4,17 +4,17 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(kes_hook_objects OBJECT ${sources})
 target_include_directories(kes_hook_objects PRIVATE ${PROJECT_SOURCE_DIR}/plugins ${PROJECT_SOURCE_DIR}/services)
 target_compile_options(kes_hook_objects PRIVATE -O2 -ffreestanding -fno-stack-protector -fno-sanitize=all -fno-lto
-                       -funwind-tables -fasynchronous-unwind-tables -U_FORTIFY_SOURCE)
+                       -funwind-tables -fasynchronous-unwind-tables -ftls-model=initial-exec -U_FORTIFY_SOURCE)
 # Otherwise arm64's atomics are calls into libgcc, which needs glibc.
 check_c_compiler_flag(-mno-outline-atomics KES_HAS_INLINE_ATOMICS)
 if(KES_HAS_INLINE_ATOMICS)
   target_compile_options(kes_hook_objects PRIVATE -mno-outline-atomics)
 endif()
 
-# The second is the copy that the plugin carries.
+# The second is the copy that the plugin carries. RELRO would pad each to the largest page size.
 foreach(name kestrace-heap kestrace-heap-stripped)
   add_library(${name} MODULE $<TARGET_OBJECTS:kes_hook_objects>)
-  target_link_options(${name} PRIVATE -nostdlib -fno-sanitize=all LINKER:-z,now,-z,nodelete,--eh-frame-hdr)
+  target_link_options(${name} PRIVATE -nostdlib -fno-sanitize=all LINKER:-z,now,-z,nodelete,-z,norelro,--eh-frame-hdr)
   target_link_libraries(${name} PRIVATE gcc)
 endforeach()
 target_link_options(kestrace-heap-stripped PRIVATE -s)
