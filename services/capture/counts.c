@@ -38,6 +38,7 @@ bool kes_counts_add_heap(struct kes_counts *counts, const struct kes_heap_total 
 	counts->totals.heaps += !last->heap;
 	counts->totals.heap_live_bytes += total->live_bytes - last->live_bytes;
 	counts->totals.heap_lost_calls += total->lost_calls - last->lost_calls;
+	counts->totals.heap_lost_bytes += total->lost_bytes - last->lost_bytes;
 	*last = *total;
 	if (total->has_ended)
 		KES_MAP_REMOVE_ITEM(&counts->heap_index, &counts->heaps, heap, last);

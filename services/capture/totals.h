@@ -21,7 +21,7 @@ struct kes_totals {
 	uint64_t samples, lost_samples, sampling_pauses, not_unwound;
 	uint64_t missed_readings;  // rounds of the stats source
 	// Of the processes' heaps, each by its last record.
-	uint64_t heaps, heap_live_bytes, heap_lost_calls;
+	uint64_t heaps, heap_live_bytes, heap_lost_calls, heap_lost_bytes;
 	uint64_t first_touches;
 	uint64_t calls, slow_calls, slowest_call_ns;  // of the latency probes
 };

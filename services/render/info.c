@@ -170,6 +170,19 @@ static void add_counts_json(const struct info *info, struct kes_json *json)
 	kes_json_end_array(json);
 }
 
+static void add_heap_json(const Kestrace__HeapConfig *config, const struct kes_totals *totals,
+			  struct kes_json *json)
+{
+	kes_json_begin_object(json, "heap");
+	kes_json_unsigned(json, "interval_bytes", config->interval_bytes);
+	kes_json_unsigned(json, "heaps", totals->heaps);
+	kes_json_unsigned(json, "live_bytes", totals->heap_live_bytes);
+	kes_json_unsigned(json, "lost_calls", totals->heap_lost_calls);
+	kes_json_unsigned(json, "lost_bytes", totals->heap_lost_bytes);
+	kes_json_unsigned(json, "first_touches", totals->first_touches);
+	kes_json_end_object(json);
+}
+
 static void add_json(struct info *info, struct kes_json *json)
 {
 	const struct kes_facts *facts = info->facts;
@@ -181,6 +194,8 @@ static void add_json(struct info *info, struct kes_json *json)
 	kes_json_bool(json, "lost_exact", totals->lost_is_exact);
 	kes_json_unsigned(json, "lost_samples", totals->lost_samples);
 	kes_json_unsigned(json, "missed_readings", totals->missed_readings);
+	if (kes_facts_heap_config(facts))
+		add_heap_json(kes_facts_heap_config(facts), totals, json);
 	kes_json_bool(json, "complete", !info->problems->damage.count);
 	add_known_text(json, "format", facts->file_kind);
 	kes_json_unsigned_if(json, "version", facts->file_version, facts->file_version);

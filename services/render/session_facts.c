@@ -40,6 +40,11 @@ void kes_add_heap_counts(struct kes_buf *out, const struct kes_totals *totals)
 	}
 	if (totals->heap_lost_calls)
 		kes_buf_printf(out, ", %" PRIu64 " calls lost", totals->heap_lost_calls);
+	if (totals->heap_lost_bytes) {
+		kes_buf_add_text(out, ", ");
+		kes_add_size(out, totals->heap_lost_bytes);
+		kes_buf_add_text(out, " without a sample");
+	}
 	if (totals->first_touches)
 		kes_buf_printf(out, ", %" PRIu64 " first touches", totals->first_touches);
 }

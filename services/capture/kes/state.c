@@ -24,7 +24,7 @@ static int declare_kinds(struct kes_kinds *kinds, const struct kes_source_state 
 		enum kes_record_type first, last;
 	} rows[] = { { "cpu", KES_RECORD_SAMPLE, KES_RECORD_SAMPLE_GAP },
 		     { "faults", KES_RECORD_FAULT, KES_RECORD_FAULT_GAP },
-		     { "heap", KES_RECORD_FAULT, KES_RECORD_HEAP_TOTAL },
+		     { "heap", KES_RECORD_COUNTER, KES_RECORD_HEAP_TOTAL },
 		     { "stats", KES_RECORD_COUNTER, KES_RECORD_READING_GAP },
 		     { NULL, KES_RECORD_COUNTER, KES_RECORD_INSTANT } };
 	if (strcmp(source->name, "ftrace") == 0 || strcmp(source->name, "kallsyms") == 0)

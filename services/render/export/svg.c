@@ -69,7 +69,7 @@ static void add_heading(const struct drawing *drawing, uint32_t height)
 	kes_add_device(&about, kes_timeline_facts(timeline));
 	kes_buf_printf(&about, "%s%.3f s", about.size ? "; " : "",
 		       (double)(totals->last_time - totals->first_time) / 1e9);
-	if (totals->gaps || totals->lost_samples || totals->heap_lost_calls ||
+	if (totals->gaps || totals->lost_samples || totals->heap_lost_calls || totals->heap_lost_bytes ||
 	    kes_coverage_is_damaged(kes_timeline_coverage(timeline)))
 		kes_buf_add_text(&about, "; some of the data was lost");
 	if (drawing->left_out)

@@ -53,6 +53,10 @@ static void add_losses(const struct kes_timeline *timeline, struct kes_buf *out)
 	if (totals->heap_lost_calls)
 		kes_buf_printf(next_part(out, start), "%" PRIu64 " calls of the allocator",
 			       totals->heap_lost_calls);
+	if (totals->heap_lost_bytes) {
+		kes_add_size(next_part(out, start), totals->heap_lost_bytes);
+		kes_buf_add_text(out, " of allocations");
+	}
 	if (out->size == start)
 		kes_buf_add_text(out, problems->damage.count ? "not known, for the file is incomplete"
 				      : problems->warnings.count
@@ -128,6 +132,7 @@ void kes_summary_end_json(const struct kes_timeline *timeline, const struct kes_
 	kes_json_unsigned(json, "samples", totals->lost_samples);
 	kes_json_unsigned(json, "readings", totals->missed_readings);
 	kes_json_unsigned(json, "heap_calls", totals->heap_lost_calls);
+	kes_json_unsigned(json, "heap_bytes", totals->heap_lost_bytes);
 	kes_json_unsigned(json, "durations_left_out", kes_timeline_findings(timeline)->left_out);
 	kes_json_end_object(json);
 	add_unknown_json(timeline, json);

@@ -188,7 +188,7 @@ TEST(the_screen_has_errors_mappings_missing_sites_and_losses)
 		"  3.0 MiB  20.0 KiB       1  3.0 MiB    3.0 MiB    7  app            [anonymous]+0x100\n"
 		"  1.0 MiB         -       1  1.0 MiB    1.0 MiB    7  app      yes   [anonymous]+0x200\n"
 		"     10 B         -       1     10 B       10 B    7  app            [stack not taken]\n");
-	assert_has(text, "Lost: 3 calls of the allocator\n");
+	assert_has(text, "Lost: 3 calls of the allocator; 2.0 KiB of allocations\n");
 	assert_has(text, "Note: the process was running already");
 	assert_has(text, "Note: 3 calls of the allocator were lost");
 	assert_has(text, "Note: 2.0 KiB of allocations have no sample");
