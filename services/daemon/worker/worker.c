@@ -96,6 +96,7 @@ static int prepare(struct worker *worker, const struct kes_worker_job *job)
 		.session_id = job->session_id,
 		.clock_name = job->session_config->clock,
 		.clock_id = job->clock,
+		.state_dir = job->daemon->state_dir,
 		.command_pid = has_only_command || (worker->source.flags & KES_SOURCE_FOLLOWS_COMMAND)
 				       ? job->command_pid
 				       : 0,
