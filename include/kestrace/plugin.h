@@ -202,7 +202,8 @@ struct kes_setup {
 	 * starts. It has one thread, and calls exec once every source is enabled.
 	 */
 	int32_t command_pid;
-	/** The daemon's private folder, as a rule in memory. What a source keeps there outlasts its session. */
+	/** The daemon's private folder, as a rule in memory. What a source keeps there outlasts its session.
+	 */
 	const char *state_dir;
 };
 

@@ -52,6 +52,7 @@ struct kes_cpu_stats kes_tracefs_text_stats(struct kes_str text)
 		     { "commit overrun", &stats.commit_overrun },
 		     { "dropped events", &stats.dropped },
 		     { "read events", &stats.read },
+		     { "oldest event ts", &stats.oldest_ns },
 		     { "now ts", &stats.now_ns } };
 	while (text.size) {
 		struct kes_str line = kes_str_cut(&text, '\n');

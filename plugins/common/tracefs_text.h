@@ -21,6 +21,7 @@ struct kes_cpu_stats {
 	uint64_t dropped;
 	uint64_t read;
 	uint64_t now_ns;
+	uint64_t oldest_ns;  // of the first page that has events
 };
 
 struct kes_cpu_stats kes_tracefs_text_stats(struct kes_str text);

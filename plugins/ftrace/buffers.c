@@ -9,6 +9,15 @@
 
 #define TOP_CLAIM "ftrace-top-level"
 
+int kes_ftrace_note_undo(const struct kes_ftrace *ftrace, const struct kes_ftrace_buffer *buffer,
+			 enum kes_undo_kind kind, const char *file, const char *text, struct kes_error *err)
+{
+	KES_AUTO(buf) struct kes_buf path = { 0 };
+	kes_buf_printf(&path, "%s/%s", buffer->folder.path, file);
+	KES_TRY(kes_buf_check(&path, err));
+	return kes_emit_undo(ftrace->host, kind, kes_buf_text(&path), text, err);
+}
+
 int kes_ftrace_set(const struct kes_ftrace *ftrace, const struct kes_ftrace_buffer *buffer, const char *file,
 		   const char *value, struct kes_error *err)
 {
@@ -16,12 +25,11 @@ int kes_ftrace_set(const struct kes_ftrace *ftrace, const struct kes_ftrace_buff
 		return kes_fail(err, -ENOTSUP,
 				"this needs the ftrace setting %s, which this kernel lacks in %s", file,
 				buffer->folder.path);
-	if (buffer == &ftrace->buffers[KES_BUFFER_TOP]) {
-		KES_AUTO(buf) struct kes_buf old = { 0 }, path = { 0 };
+	if (buffer == &ftrace->buffers[KES_BUFFER_TOP] || buffer->existed) {
+		KES_AUTO(buf) struct kes_buf old = { 0 };
 		KES_TRY(kes_tracefs_setting(&buffer->folder, file, &old, err));
-		kes_buf_printf(&path, "%s/%s", buffer->folder.path, file);
-		const int step = kes_emit_undo(ftrace->host, KES_UNDO_WRITE, kes_buf_text(&path),
-					       kes_buf_text(&old), err);
+		const int step =
+			kes_ftrace_note_undo(ftrace, buffer, KES_UNDO_WRITE, file, kes_buf_text(&old), err);
 		KES_TRY(step);
 		if (buffer->undo_steps && !KES_VEC_PUSH(buffer->undo_steps, step))
 			return kes_fail_memory(err);
@@ -239,7 +247,10 @@ int kes_ftrace_make_instance(struct kes_ftrace *ftrace, struct kes_error *err)
 	// The kernel grows the top-level buffer when tracing is first used. On 6.1, resizing any buffer
 	// before that cancels the growth, and leaves later tracers with 7 KiB. This write is a first use.
 	KES_TRY(kes_tracefs_write(&instance->folder, "events/enable", "0", err));
-	KES_TRY(kes_trace_clock_choose(&ftrace->clock, ftrace->setup, ftrace->abilities, err));
+	if (ftrace->boot.clock[0])
+		kes_trace_clock_adopt(&ftrace->clock, ftrace->setup, ftrace->boot.clock);
+	else
+		KES_TRY(kes_trace_clock_choose(&ftrace->clock, ftrace->setup, ftrace->abilities, err));
 	KES_TRY(set_up_instance(ftrace, instance, err));
 	ftrace->buffers[KES_BUFFER_PERF].layout = instance->layout;
 	instance->excludes_names = kes_ftrace_chooses_pids(ftrace) && ftrace->config->n_comms;
@@ -253,15 +264,45 @@ int kes_ftrace_make_instance(struct kes_ftrace *ftrace, struct kes_error *err)
 				       err);
 }
 
+int kes_ftrace_use_existing(struct kes_ftrace_buffer *buffer, struct kes_error *err)
+{
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	uint64_t size_kb = 0;
+	KES_TRY(read_layout(buffer, err));
+	KES_TRY(kes_tracefs_setting(&buffer->folder, "buffer_size_kb", &text, err));
+	// Where the CPUs' sizes differ, the first stands for them.
+	if (kes_str_is(kes_buf_str(&text), "X"))
+		KES_TRY(kes_tracefs_setting(&buffer->folder, "per_cpu/cpu0/buffer_size_kb", &text, err));
+	kes_str_to_u64(kes_buf_str(&text), 10, &size_kb);
+	buffer->size_kb = (uint32_t)size_kb;
+	buffer->keeps_oldest = kes_tracefs_offers(&buffer->folder, "options/overwrite", "0");
+	buffer->is_ours = buffer->existed = true;
+	return 0;
+}
+
+static int claim_among_sessions(const struct kes_host *host, struct kes_error *err)
+{
+	const int claimed = host->claim(host, TOP_CLAIM, 0);
+	return claimed < 0 ? kes_fail(err, claimed, "%s",
+				      claimed == -EBUSY ? KES_OTHER_SESSION : strerror(-claimed))
+			   : 0;
+}
+
+int kes_ftrace_claim_top_as_it_is(struct kes_ftrace *ftrace, struct kes_error *err)
+{
+	KES_TRY(claim_among_sessions(ftrace->host, err));
+	KES_TRY(kes_ftrace_top_has_no_reader(err));
+	return kes_ftrace_use_existing(&ftrace->buffers[KES_BUFFER_TOP], err);
+}
+
 int kes_ftrace_claim_top(struct kes_ftrace *ftrace, struct kes_error *err)
 {
 	struct kes_ftrace_buffer *top = &ftrace->buffers[KES_BUFFER_TOP];
+	if (top->existed)
+		return kes_fail(err, -EBUSY, "it holds the boot's events, which a new tracer would clear");
 	if (top->is_ours)
 		return 0;
-	const int claimed = ftrace->host->claim(ftrace->host, TOP_CLAIM, 0);
-	if (claimed < 0)
-		return kes_fail(err, claimed, "%s",
-				claimed == -EBUSY ? KES_OTHER_SESSION : strerror(-claimed));
+	KES_TRY(claim_among_sessions(ftrace->host, err));
 	if (kes_ftrace_top_is_free(&top->folder, err) < 0) {
 		ftrace->host->unclaim(ftrace->host, TOP_CLAIM);
 		return kes_error_code(err);

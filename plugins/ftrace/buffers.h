@@ -21,13 +21,23 @@ int kes_ftrace_make_late_instance(const struct kes_ftrace *ftrace, struct kes_ft
 /** Claims the top-level buffer, and changes nothing in it. -EBUSY, saying who has it, if it is in use. */
 int kes_ftrace_claim_top(struct kes_ftrace *ftrace, struct kes_error *err);
 
+/** Claims the top-level buffer with the events and the tracer that it has. -EBUSY if someone reads it. */
+int kes_ftrace_claim_top_as_it_is(struct kes_ftrace *ftrace, struct kes_error *err);
+
+/** Makes a buffer ours whose folder is open, and which the session did not make. It changes nothing in it. */
+int kes_ftrace_use_existing(struct kes_ftrace_buffer *buffer, struct kes_error *err);
+
+/** Notes a step of undoing for one of a buffer's files. Returns its number. */
+int kes_ftrace_note_undo(const struct kes_ftrace *ftrace, const struct kes_ftrace_buffer *buffer,
+			 enum kes_undo_kind kind, const char *file, const char *text, struct kes_error *err);
+
 /** Sets the claimed buffer up, which clears it. @steps must last as long as @ftrace. */
 int kes_ftrace_set_up_top(struct kes_ftrace *ftrace, struct kes_undo_steps *steps, struct kes_error *err);
 
 /** Gives it up to another tracer. Restoring its settings would clear that tracer's events, so they stay. */
 void kes_ftrace_leave_top(struct kes_ftrace *ftrace);
 
-/** Writes a setting, or says that the kernel lacks it. At the top level, its old value goes into the undo
- * journal first. */
+/** Writes a setting, or says that the kernel lacks it. At the top level, and in a buffer that existed,
+ * its old value goes into the undo journal first. */
 int kes_ftrace_set(const struct kes_ftrace *ftrace, const struct kes_ftrace_buffer *buffer, const char *file,
 		   const char *value, struct kes_error *err);

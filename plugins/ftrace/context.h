@@ -41,12 +41,22 @@ struct kes_undo_steps {
 
 struct kes_ftrace_buffer {
 	struct kes_tracefs folder;
-	bool is_ours;         // always for the instance; for the top level, only while it is claimed
-	bool excludes_names;  // it leaves out the tasks that have one of the config's names
-	bool stacks_all;      // it is one of the two for stacks
+	bool is_ours;       // always for the instance; for the top level, only while it is claimed
+	bool existed;       // the session did not make it and will not remove it, so each change is undone by
+			    // itself
+	bool keeps_oldest;  // when it is full it drops new events, and marks that in no page
+	bool excludes_names;                // it leaves out the tasks that have one of the config's names
+	bool stacks_all;                    // it is one of the two for stacks
 	struct kes_undo_steps *undo_steps;  // if not null, kes_ftrace_set() lists its steps here
 	struct kes_page_layout layout;
 	uint32_t size_kb;
+};
+
+/** What the kernel has traced in the top-level buffer since it started. All zeros without since_boot. */
+struct kes_boot_tracing {
+	struct kes_strings events;  // "group/name"
+	char tracer[32];            // empty for none
+	char clock[16];
 };
 
 struct kes_agent_filters;
@@ -66,6 +76,7 @@ struct kes_ftrace {
 	struct kes_ftrace_buffer buffers[KES_BUFFER_COUNT];
 	struct kes_cpu_numbers cpus;
 	struct kes_trace_clock clock;
+	struct kes_boot_tracing boot;
 };
 
 static inline const struct kes_tracefs *kes_ftrace_top(const struct kes_ftrace *ftrace)

@@ -14,7 +14,7 @@ struct kes_disturbances {
 	struct kes_ftrace *ftrace;
 	struct kes_drain *drain;
 	const struct kes_strings *events;
-	bool top_has_tracer;
+	bool top_has_events;  // and not only markers
 	int top_events_fd;
 	struct watched_buffer buffers[KES_BUFFER_COUNT];
 	bool is_missing[];  // for each of @events
@@ -31,7 +31,7 @@ int kes_disturbances_open(struct kes_ftrace *ftrace, struct kes_drain *drain,
 	made->ftrace = ftrace;
 	made->drain = drain;
 	made->events = events;
-	made->top_has_tracer = tracer == top;
+	made->top_has_events = tracer == top || top->existed;
 	made->top_events_fd = -1;
 	for (uint32_t i = 0; i < KES_BUFFER_COUNT; i++)
 		made->buffers[i] = (struct watched_buffer){ .switch_fd = -1, .clock_fd = -1 };
@@ -42,7 +42,7 @@ int kes_disturbances_open(struct kes_ftrace *ftrace, struct kes_drain *drain,
 		KES_TRY(made->buffers[i].switch_fd = kes_tracefs_open_file(folder, "tracing_on", err));
 		KES_TRY(made->buffers[i].clock_fd = kes_tracefs_open_file(folder, "trace_clock", err));
 	}
-	if (top->is_ours && !made->top_has_tracer)
+	if (top->is_ours && !made->top_has_events)
 		KES_TRY(made->top_events_fd = kes_tracefs_open_file(&top->folder, "set_event", err));
 	*out = KES_TAKE(made);
 	return 0;
@@ -86,7 +86,7 @@ static void mark_missing_events(struct kes_disturbances *disturbances, uint32_t 
 {
 	const struct watched_buffer *watched = &disturbances->buffers[buffer];
 	struct kes_buffer_audit *audit = kes_drain_audit(disturbances->drain, buffer);
-	const bool lasts = buffer != KES_BUFFER_TOP || disturbances->top_has_tracer;
+	const bool lasts = buffer != KES_BUFFER_TOP || disturbances->top_has_events;
 	audit->gaps += !lasts || !watched->is_off;
 	audit->lacks_events = lasts && (watched->is_off || watched->has_disabled_events);
 }
@@ -140,7 +140,7 @@ static void note_missing(struct kes_disturbances *disturbances, const char *firs
 	const struct kes_ftrace *ftrace = disturbances->ftrace;
 	const bool exists = kes_tracefs_has(kes_ftrace_top(ftrace), kes_event_path(first, "id").text);
 	for (uint32_t i = 0; i < KES_BUFFER_COUNT; i++) {
-		if (!kes_ftrace_has_events_in(ftrace, i))
+		if (!kes_ftrace_has_events_in(ftrace, i) && !ftrace->buffers[i].existed)
 			continue;
 		disturbances->buffers[i].has_disabled_events |= exists;
 		mark_missing_events(disturbances, i);
@@ -160,7 +160,8 @@ int kes_disturbances_check_events(struct kes_disturbances *disturbances,
 	KES_AUTO(buf) struct kes_buf text = { 0 };
 	KES_AUTO(strings) struct kes_strings enabled = { 0 };
 	for (uint32_t i = 0; i < KES_BUFFER_COUNT; i++) {
-		if (!kes_ftrace_lists_pids_in(disturbances->ftrace, i))
+		if (!kes_ftrace_lists_pids_in(disturbances->ftrace, i) &&
+		    !disturbances->ftrace->buffers[i].existed)
 			continue;
 		KES_TRY(kes_tracefs_read(&disturbances->ftrace->buffers[i].folder, "set_event", &text, err));
 		KES_TRY(kes_event_names_parse(kes_buf_str(&text), &enabled, err));

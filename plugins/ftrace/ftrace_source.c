@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "common/uevent.h"
+#include "ftrace/boot/takeover.h"
 #include "ftrace/buffers.h"
 #include "ftrace/disturbances.h"
 #include "ftrace/drain/drain.h"
@@ -215,6 +216,8 @@ static int set_up_kernel(struct source *source, struct kes_error *err)
 	struct kes_ftrace_events *events = &source->events;
 	KES_TRY(kes_task_filter_check(ftrace, err));
 	KES_TRY(kes_tracefs_open(&ftrace->buffers[KES_BUFFER_TOP].folder, err));
+	if (ftrace->config->since_boot)
+		KES_TRY(kes_takeover_claim(ftrace, err));
 	if (kes_ftrace_chooses_pids(ftrace) || ftrace->config->n_comms)
 		KES_TRY(kes_abilities_require(ftrace->abilities, KES_ABILITY_EVENT_PID_FILTER, err));
 	KES_TRY(kes_call_events_plan(&source->call_events, ftrace->config, ftrace->abilities, ftrace->host,
@@ -225,14 +228,19 @@ static int set_up_kernel(struct source *source, struct kes_error *err)
 		kes_optimization_cuts_stacks(ftrace->config) && !kes_optimization_switch_off(ftrace->host);
 	KES_TRY(kes_probes_define(ftrace, &source->probes, err));
 	KES_TRY(kes_ftrace_make_instance(ftrace, err));
+	if (ftrace->config->since_boot)
+		KES_TRY(kes_takeover_check(ftrace, events, err));
 	KES_TRY(kes_page_addresses_find(ftrace, &source->pages, err));
 	KES_TRY(kes_probes_enable(ftrace, &source->probes, events, err));
 	KES_TRY(kes_events_enable_requested(ftrace, source->call_events.requests.at,
 					    source->call_events.requests.count, events, err));
 	KES_TRY(kes_syscall_copies_limit(ftrace, &events->enabled, err));
 	KES_TRY(kes_event_stacks_check(ftrace->stacks, err));
-	KES_TRY(kes_tracer_prepare(ftrace, &source->tracer_buffer, err));
+	if (!kes_takeover_keeps_tracer(ftrace))
+		KES_TRY(kes_tracer_prepare(ftrace, &source->tracer_buffer, err));
 	KES_TRY(kes_triggers_prepare(ftrace, &events->enabled, &source->probes, &source->triggers, err));
+	if (ftrace->config->since_boot)
+		return 0;
 	if (events->wants_markers || kes_triggers_want_markers(source->triggers))
 		return record_markers(ftrace, err);
 	if (!events->enabled.count && !source->tracer_buffer)
@@ -303,7 +311,7 @@ static int switch_tracing(const struct kes_ftrace *ftrace, const char *on, struc
 /* This comes last, so that a session which fails to start leaves the old markers where they are. */
 static int take_top(struct source *source, struct kes_error *err)
 {
-	if (!source->ftrace.buffers[KES_BUFFER_TOP].is_ours)
+	if (!source->ftrace.buffers[KES_BUFFER_TOP].is_ours || source->ftrace.buffers[KES_BUFFER_TOP].existed)
 		return 0;
 	if (kes_tracefs_lists_any(kes_ftrace_top(&source->ftrace), "set_event"))
 		return kes_fail(err, -EBUSY, "another tracer has just taken the top-level buffer; try again");
@@ -332,7 +340,8 @@ static int enable(void *context, struct kes_error *err)
 	if (ftrace->config->io)
 		KES_TRY(kes_open_files_send_all(&source->open_files, err));
 	source->collected_ms = kes_now_ms();
-	return kes_drain_watch(source->drain, on_readable);
+	KES_TRY(kes_drain_watch(source->drain, on_readable));
+	return ftrace->config->since_boot ? kes_takeover_commit(ftrace, err) : 0;
 }
 
 static int stop(void *context, struct kes_error *err)
@@ -379,6 +388,7 @@ static void release(void *context)
 		kes_close(&source->ftrace.buffers[i].folder.fd);
 	kes_close(&source->uevents);
 	KES_VEC_FREE(&source->ftrace.cpus);
+	kes_strings_free(&source->ftrace.boot.events);
 	kes_placed_probes_free(&source->probes);
 	kes_strings_free(&source->events.enabled);
 	kes_buf_free(&source->strings.text);

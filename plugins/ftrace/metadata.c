@@ -62,6 +62,9 @@ static int send_format(const struct kes_ftrace *ftrace, const char *event, struc
 	}
 	if (kes_event_stacks_has(ftrace->stacks, event))
 		KES_SET(&message, has_user_stacks, true);
+	if (ftrace->config->since_boot &&
+	    (strcmp(group, "ftrace") == 0 || kes_strings_has(&ftrace->boot.events, event)))
+		KES_SET(&message, since_boot, true);
 	KES_SET(&message, text, kes_message_bytes(text));
 	return kes_emit_state(ftrace->host, layout_label, KES_PACKET(FTRACE_FORMAT, ftrace_format, &message),
 			      err);

@@ -19,7 +19,7 @@ static bool reads_top_level(int process, const char *fd_name)
 	       !kes_str_find(link, "/instances/", NULL);
 }
 
-static int check_readers(struct kes_error *err)
+int kes_ftrace_top_has_no_reader(struct kes_error *err)
 {
 	KES_AUTO(strings) struct kes_strings pids = { 0 };
 	KES_AUTO(fd) int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -88,7 +88,7 @@ int kes_ftrace_top_is_free(const struct kes_tracefs *top, struct kes_error *err)
 		return kes_fail(err, -EBUSY, "its current_tracer is %s", tracer);
 	if (kes_tracefs_lists_any(top, "set_event"))
 		return kes_fail(err, -EBUSY, "it has events enabled (see %s/set_event)", top->path);
-	KES_TRY(check_readers(err));
+	KES_TRY(kes_ftrace_top_has_no_reader(err));
 	const int entries = count_entries(top, err);
 	if (entries > 0 &&
 	    (kes_tracefs_offers(top, "tracing_on", "0") || !counts_nanoseconds(top) || holds_events(top)))

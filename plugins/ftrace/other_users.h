@@ -10,6 +10,8 @@
 	"another kestrace session has it (one that has lost its host ends with its lease, in 2 minutes by "  \
 	"default)"
 
+int kes_ftrace_top_has_no_reader(struct kes_error *err);
+
 /** Markers alone do not make it busy: programs write them whether or not anyone reads. */
 int kes_ftrace_top_is_free(const struct kes_tracefs *top, struct kes_error *err);
 

@@ -49,6 +49,13 @@ int kes_trace_clock_choose(struct kes_trace_clock *clock, const struct kes_setup
 	return 0;
 }
 
+void kes_trace_clock_adopt(struct kes_trace_clock *clock, const struct kes_setup *setup, const char *name)
+{
+	*clock = (struct kes_trace_clock){ .name = name,
+					   .session_clock_id = setup->clock_id,
+					   .is_as_asked = strcmp(name, setup->clock_name) == 0 };
+}
+
 /* Even the clock that the session named is measured: a time namespace shifts ours, but not the kernel's. */
 int kes_trace_clock_measure(struct kes_trace_clock *clock, const struct kes_setup *setup,
 			    const struct kes_tracefs *folder, uint32_t cpu, struct kes_error *err)

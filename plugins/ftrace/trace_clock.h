@@ -20,6 +20,9 @@ struct kes_trace_clock {
 int kes_trace_clock_choose(struct kes_trace_clock *clock, const struct kes_setup *setup,
 			   struct kes_abilities *abilities, struct kes_error *err);
 
+/** Takes the clock that a buffer has already. It goes on borrowing @name. */
+void kes_trace_clock_adopt(struct kes_trace_clock *clock, const struct kes_setup *setup, const char *name);
+
 /** Finds the offset, once @folder is set to the clock. It goes on borrowing @folder. */
 int kes_trace_clock_measure(struct kes_trace_clock *clock, const struct kes_setup *setup,
 			    const struct kes_tracefs *folder, uint32_t cpu, struct kes_error *err);
@@ -27,9 +30,12 @@ int kes_trace_clock_measure(struct kes_trace_clock *clock, const struct kes_setu
 /** The present time on this clock. Any thread may ask. */
 uint64_t kes_trace_clock_now(const struct kes_trace_clock *clock);
 
+/** Early in the boot the session's clock had not begun, so those times give 0. */
 static inline uint64_t kes_trace_clock_to_session(const struct kes_trace_clock *clock, uint64_t time_ns)
 {
-	return time_ns - (uint64_t)clock->offset_ns;
+	return clock->offset_ns > 0 && time_ns < (uint64_t)clock->offset_ns
+		       ? 0
+		       : time_ns - (uint64_t)clock->offset_ns;
 }
 
 /** The watermark, on the session's clock, once every buffer has been read up to @read_until_ns. */

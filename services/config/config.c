@@ -197,6 +197,15 @@ static int check(const Kestrace__SessionConfig *config, struct kes_error *err)
 	return check_command(config, err);
 }
 
+/* Early in the boot, only the scheduler's clock is finer than a tick. */
+static int choose_default_clock(Kestrace__SessionConfig *config, struct kes_error *err)
+{
+	if (!config->ftrace || !config->ftrace->since_boot ||
+	    config->clock != kestrace__session_config__clock__default_value)
+		return 0;
+	return (config->clock = strdup("local")) ? 0 : kes_fail_memory(err);
+}
+
 int kes_config_unpack(struct kes_str bytes, Kestrace__SessionConfig **out, struct kes_error *err)
 {
 	KES_AUTO(message) ProtobufCMessage *message = NULL;
@@ -204,6 +213,7 @@ int kes_config_unpack(struct kes_str bytes, Kestrace__SessionConfig **out, struc
 		return kes_fail(err, -EFBIG, "the config is larger than the limit of %u KiB",
 				KES_CONFIG_MAX >> 10);
 	KES_TRY(kes_message_from_binary(&kestrace__session_config__descriptor, bytes, &message, err));
+	KES_TRY(choose_default_clock((Kestrace__SessionConfig *)message, err));
 	KES_TRY(check((const Kestrace__SessionConfig *)message, err));
 	*out = (Kestrace__SessionConfig *)KES_TAKE(message);
 	return 0;

@@ -89,7 +89,8 @@ static int open_stream(struct kes_drain *drain, uint32_t buffer, size_t cpu_inde
 	     !(stream->held = kes_held_pages_new(&ftrace->buffers[buffer]))))
 		return kes_fail_memory(err);
 	stream->audit->buffer = &drain->audits[buffer];
-	stream->audit->carried.read = buffer == KES_BUFFER_TOP ? drain->old_markers[cpu_index] : 0;
+	stream->audit->carried.read =
+		buffer == KES_BUFFER_TOP && drain->old_markers ? drain->old_markers[cpu_index] : 0;
 	return 0;
 }
 

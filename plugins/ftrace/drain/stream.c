@@ -15,8 +15,8 @@ enum read_outcome {
 };
 
 /* Reads a page into @room. Returns a read_outcome, or fails. */
-static int read_page(const struct kes_ftrace_stream *stream, const struct kes_page_layout *layout,
-		     uint8_t *room, struct kes_page *page, struct kes_error *err)
+static int read_raw_page(const struct kes_ftrace_stream *stream, const struct kes_page_layout *layout,
+			 uint8_t *room, struct kes_page *page, struct kes_error *err)
 {
 	const ssize_t size = stream->held ? kes_held_pages_read(stream->held, stream->fd, room)
 					  : read(stream->fd, room, layout->page_size);
@@ -32,6 +32,23 @@ static int read_page(const struct kes_ftrace_stream *stream, const struct kes_pa
 				"CPU %u gave a page of %zd bytes that header_page does not describe",
 				stream->cpu, size);
 	return READ_PAGE;
+}
+
+/* The same, and it tells the audit where a buffer that keeps its oldest events has dropped some. */
+static int read_page(const struct kes_ftrace_stream *stream, const struct kes_page_layout *layout,
+		     uint8_t *room, struct kes_page *page, struct kes_error *err)
+{
+	if (!stream->audit || !kes_ftrace_stream_buffer(stream)->keeps_oldest)
+		return read_raw_page(stream, layout, room, page, err);
+	struct kes_cpu_stats before, after;
+	KES_TRY(kes_ftrace_stream_stats(stream, &before, err));
+	const int got = read_raw_page(stream, layout, room, page, err);
+	if (got != READ_PAGE && got != READ_NOTHING)
+		return got;
+	KES_TRY(kes_ftrace_stream_stats(stream, &after, err));
+	kes_stream_audit_check_drops(stream->audit, &after, before.now_ns);
+	kes_stream_audit_place_drops(stream->audit, got == READ_PAGE ? page->time : UINT64_MAX);
+	return got;
 }
 
 int kes_ftrace_stream_check(const struct kes_ftrace_stream *stream, struct kes_error *err)

@@ -37,6 +37,25 @@ void kes_stream_audit_check(struct kes_stream_audit *audit, const struct kes_cpu
 	audit->has_read = false;
 }
 
+void kes_stream_audit_check_drops(struct kes_stream_audit *audit, const struct kes_cpu_stats *stats,
+				  uint64_t before_read_ns)
+{
+	if (stats->dropped > audit->drops_noted) {
+		audit->drops_from_ns = audit->drops_from_ns ? audit->drops_from_ns : before_read_ns;
+		audit->drops_until_ns = before_read_ns;
+	}
+	audit->drops_noted = stats->dropped;
+}
+
+void kes_stream_audit_place_drops(struct kes_stream_audit *audit, uint64_t time_ns)
+{
+	if (!audit->drops_from_ns || time_ns < audit->drops_from_ns)
+		return;
+	audit->gap_is_due = true;
+	if (time_ns >= audit->drops_until_ns)
+		audit->drops_from_ns = audit->drops_until_ns = 0;
+}
+
 void kes_stream_audit_count_gap(struct kes_stream_audit *audit)
 {
 	audit->gaps++;

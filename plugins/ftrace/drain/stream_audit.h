@@ -25,10 +25,24 @@ struct kes_stream_audit {
 	bool gap_is_due;
 	uint32_t buffer_gaps;  // the buffer's count when the last gap was marked
 	uint64_t gaps;         // that were marked
+	// In a buffer that keeps its oldest events: the pages that begin from the first time on may follow
+	// dropped events, up to the first that begins after the second. Both are 0 if none can.
+	uint64_t drops_from_ns, drops_until_ns;
+	uint64_t drops_noted;
 };
 
 /** Takes the stream's present counters. */
 void kes_stream_audit_check(struct kes_stream_audit *audit, const struct kes_cpu_stats *stats);
+
+/**
+ * For a buffer that keeps its oldest events, after each page that is read. A full buffer
+ * takes events again only once a page has been read, which was after @before_read_ns, and begins a page then.
+ */
+void kes_stream_audit_check_drops(struct kes_stream_audit *audit, const struct kes_cpu_stats *stats,
+				  uint64_t before_read_ns);
+
+/** Makes a gap due if events were dropped before the page that begins at @time_ns; UINT64_MAX for no page. */
+void kes_stream_audit_place_drops(struct kes_stream_audit *audit, uint64_t time_ns);
 
 /** Whether a gap goes before the next page. */
 static inline bool kes_stream_audit_has_gap(const struct kes_stream_audit *audit)

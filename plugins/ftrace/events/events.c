@@ -1,5 +1,6 @@
 #include "ftrace/events/events.h"
 
+#include "ftrace/buffers.h"
 #include "ftrace/event_stacks.h"
 #include "ftrace/events/agent_filters.h"
 #include "ftrace/perf_probes.h"
@@ -53,6 +54,37 @@ int kes_events_filter_in(const struct kes_ftrace *ftrace, const struct kes_ftrac
 	return set_best_filter(ftrace, instance, &parts, err);
 }
 
+/* In a buffer that existed, no rmdir takes an event's settings away. */
+static int note_undo(const struct kes_ftrace *ftrace, const struct kes_ftrace_buffer *buffer,
+		     const struct event_plan *plan, bool is_enabled_already, struct kes_error *err)
+{
+	static const char *const files[] = { "filter", "enable" };
+	for (size_t i = 0; i < KES_COUNT(files) && !is_enabled_already; i++)
+		KES_TRY(kes_ftrace_note_undo(ftrace, buffer, KES_UNDO_WRITE,
+					     kes_event_path(plan->event, files[i]).text, "0", err));
+	return plan->stacked.count
+		       ? kes_ftrace_note_undo(ftrace, buffer, KES_UNDO_APPEND,
+					      kes_event_path(plan->event, "trigger").text, "!stacktrace", err)
+		       : 0;
+}
+
+/* An event of the boot's stays whole and in the boot's buffer. It can only gain stacks. */
+static int add_to_boots_event(const struct kes_ftrace *ftrace, const struct event_plan *plan,
+			      struct kes_error *err)
+{
+	const struct kes_ftrace_buffer *top = &ftrace->buffers[KES_BUFFER_TOP];
+	if (!plan->recorded.takes_all && !plan->stacked.count)
+		kes_emit_warning(ftrace->host,
+				 "%s is recorded since the boot, and goes on without its filter",
+				 plan->event);
+	if (!plan->stacked.count)
+		return 0;
+	KES_TRY(note_undo(ftrace, top, plan, true, err));
+	const struct kes_filter_parts parts = { .event = plan->event,
+						.own = kes_filter_union_text(&plan->stacked) };
+	return kes_filter_file_add_stacks(ftrace, top, &parts, err);
+}
+
 /* Sets *@shows_agent if kestraced's own occurrences should have been left out, but cannot be. */
 static int enable_in(const struct kes_ftrace *ftrace, const struct kes_ftrace_buffer *instance,
 		     const struct event_plan *plan, bool *shows_agent, struct kes_error *err)
@@ -71,6 +103,8 @@ static int enable_in(const struct kes_ftrace *ftrace, const struct kes_ftrace_bu
 		KES_TRY(kes_buf_check(&unstacked, err));
 		parts.own = kes_buf_str(&unstacked);
 	}
+	if (instance->existed)
+		KES_TRY(note_undo(ftrace, instance, plan, false, err));
 	KES_TRY(set_best_filter(ftrace, instance, &parts, err));
 	*shows_agent |= !parts.hides_agent && kes_filter_hides_agent(ftrace->config, plan->event);
 	if (plan->stacked.count && !is_shared_out) {
@@ -92,6 +126,8 @@ static int enable(const struct kes_ftrace *ftrace, struct kes_ftrace_events *eve
 		kes_event_stacks_add(ftrace->stacks, plan->event, plan->stack_event,
 				     kes_filter_union_text(&plan->user_stacked));
 	}
+	if (kes_strings_has(&ftrace->boot.events, plan->event))
+		return add_to_boots_event(ftrace, plan, err);
 	const int is_perfs =
 		kes_perf_probes_add(ftrace->perf_probes, plan->event, kes_filter_union_text(&plan->recorded),
 				    plan->stacked.count, err);

@@ -27,6 +27,7 @@ enum flag {
 	SYSCALL_BYTES,
 	OFF_CPU,
 	IO,
+	SINCE_BOOT,
 	NO_SYMBOLS,
 	LIFT_KPTR_RESTRICT,
 	PID,
@@ -68,6 +69,8 @@ const struct kes_flag kes_config_flags[] = {
 	{ OFF_CPU, 0, "off-cpu", NULL,
 	  "every wait and lock, with the sleeper's and the waker's stacks; timers; commands' arguments" },
 	{ IO, 0, "io", NULL, "system calls, with their files and stacks; block requests" },
+	{ SINCE_BOOT, 0, "since-boot", NULL,
+	  "what the kernel has traced since it started, and then more of it; see `kestrace boot-args`" },
 	{ NO_SYMBOLS, 0, "no-symbols", NULL, "leave the kernel's symbols out" },
 	{ LIFT_KPTR_RESTRICT, 0, "lift-kptr-restrict", NULL,
 	  "lower kernel.kptr_restrict while they are read" },
@@ -356,6 +359,9 @@ int kes_config_draft_take(struct kes_config_draft *draft, const struct kes_argum
 	case IO:
 		draft->is_io = true;
 		break;
+	case SINCE_BOOT:
+		kes_builder_put_number(&draft->ftrace, "since_boot", true);
+		break;
 	case NO_SYMBOLS:
 		draft->no_symbols = true;
 		break;
@@ -386,10 +392,15 @@ static void put_tracer(struct kes_config_draft *draft, const char *name, struct 
 	kes_builder_put_message(&draft->ftrace, name, tracer);
 }
 
-static bool traces_nothing(const Kestrace__FtraceConfig *ftrace)
+static bool names_no_events(const Kestrace__FtraceConfig *ftrace)
 {
 	return !ftrace || (!ftrace->n_events && !ftrace->n_event && !ftrace->n_probe && !ftrace->function &&
 			   !ftrace->function_graph && !ftrace->io && !ftrace->locks && !ftrace->processes);
+}
+
+static bool traces_nothing(const Kestrace__FtraceConfig *ftrace)
+{
+	return names_no_events(ftrace) && !(ftrace && ftrace->since_boot);
 }
 
 static bool takes_stacks(const Kestrace__FtraceConfig *ftrace)
@@ -418,7 +429,10 @@ static int put_sources(struct kes_config_draft *draft, const Kestrace__SessionCo
 	KES_AUTO(builder)
 	struct kes_message_builder ftrace = { .type = &kestrace__ftrace_config__descriptor };
 	draft->sources.cpu |= draft->samples_by_default && !takes_stacks(named->ftrace) && !has_memory_stacks;
-	if (names_nothing && !draft->samples_by_default) {
+	if (draft->is_for_boot_arguments && names_no_events(named->ftrace)) {
+		put_event(&ftrace, (struct event){ .name = "boot" });
+		kes_builder_put_message(session, "ftrace", &ftrace);
+	} else if (names_nothing && !draft->samples_by_default) {
 		put_scheduling(&ftrace);
 		kes_builder_put_message(session, "ftrace", &ftrace);
 	}
@@ -460,6 +474,8 @@ int kes_config_draft_finish(struct kes_config_draft *draft, Kestrace__SessionCon
 		put_scheduling(&draft->ftrace);
 	if (draft->is_off_cpu)
 		put_off_cpu(&draft->ftrace);
+	if (draft->is_for_boot_arguments)
+		kes_builder_put_number(&draft->ftrace, "since_boot", true);
 	if (draft->is_io)
 		kes_builder_put_number(&draft->ftrace, "io", true);
 	KES_TRY(put_probes(draft, err));

@@ -24,6 +24,7 @@ struct source {
 	const char *name;
 	uint16_t number;  // in its frames
 	bool has_data;
+	bool is_deferred;         // it has yet to be told to enable
 	struct kes_child worker;  // its link is null once it has ended
 	Kestrace__WorkerStatus__Stage stage;
 	size_t burst_bytes;         // of STATE, since memory was last given back
@@ -185,15 +186,47 @@ void kes_sources_excuse(struct kes_sources *sources)
 		sources->at[i].timeout_start_ms = kes_now_ms();
 }
 
+static void send_order(const struct source *source, Kestrace__WorkerStatus__Stage stage)
+{
+	Kestrace__WorkerStatus order = KESTRACE__WORKER_STATUS__INIT;
+	KES_SET(&order, stage, stage);
+	if (source->worker.link)
+		kes_link_send_control(source->worker.link, &order.base);
+}
+
+/* Reading the boot's events removes them, so that begins only once no other source can fail the start. */
+static bool is_enabled_last(const struct kes_sources *sources, const struct source *source)
+{
+	const Kestrace__FtraceConfig *ftrace = sources->info->config->ftrace;
+	return ftrace && ftrace->since_boot && strcmp(source->name, "ftrace") == 0;
+}
+
+static void enable_deferred(struct kes_sources *sources)
+{
+	for (size_t i = 0; i < sources->count; i++)
+		if (!sources->at[i].is_deferred &&
+		    sources->at[i].stage < KESTRACE__WORKER_STATUS__STAGE__ENABLED)
+			return;
+	for (struct source *source = sources->at; source < sources->at + sources->count; source++) {
+		if (!source->is_deferred)
+			continue;
+		source->is_deferred = false;
+		source->timeout_start_ms = kes_now_ms();
+		send_order(source, KESTRACE__WORKER_STATUS__STAGE__ENABLED);
+	}
+}
+
 void kes_sources_order(struct kes_sources *sources, Kestrace__WorkerStatus__Stage stage)
 {
 	sources->ordered = stage;
 	kes_sources_excuse(sources);
-	Kestrace__WorkerStatus order = KESTRACE__WORKER_STATUS__INIT;
-	KES_SET(&order, stage, stage);
-	for (size_t i = 0; i < sources->count; i++)
-		if (sources->at[i].worker.link)
-			kes_link_send_control(sources->at[i].worker.link, &order.base);
+	for (struct source *source = sources->at; source < sources->at + sources->count; source++) {
+		source->is_deferred =
+			stage == KESTRACE__WORKER_STATUS__STAGE__ENABLED && is_enabled_last(sources, source);
+		if (!source->is_deferred)
+			send_order(source, stage);
+	}
+	enable_deferred(sources);
 }
 
 void kes_sources_ask_for_rules(struct kes_sources *sources)
@@ -245,7 +278,7 @@ static uint64_t overdue_ms(const struct kes_sources *sources, const struct sourc
 {
 	const bool awaits_others = sources->ordered == KESTRACE__WORKER_STATUS__STAGE__PREPARED &&
 				   source->stage >= KESTRACE__WORKER_STATUS__STAGE__PREPARED;
-	if (!source->worker.link || awaits_others || is_held_back(sources, source))
+	if (!source->worker.link || awaits_others || source->is_deferred || is_held_back(sources, source))
 		return KES_NEVER;
 	const uint64_t received_ms = kes_link_last_received_ms(source->worker.link);
 	return KES_MAX(received_ms, source->timeout_start_ms) + sources->info->config->source_timeout_ms;
@@ -312,6 +345,7 @@ static int take_status(struct kes_sources *sources, struct source *source, const
 	else if (!sources->info->writes_files)
 		kes_rule_requests_add(&sources->rule_requests, source->number,
 				      kes_message_str(status->frame_rules));
+	enable_deferred(sources);
 	return 0;
 }
 
