@@ -17,4 +17,4 @@ function(kes_proto_library target)
   target_link_libraries(${target} PUBLIC dep::protobuf)
 endfunction()
 
-kes_proto_library(kes_proto config cpu ftrace heap hiprofiler kallsyms packet perfetto_config probe sample_outline session tasks tracks worker)
+kes_proto_library(kes_proto config cpu ftrace heap hiprofiler kallsyms logs packet perfetto_config probe sample_outline session tasks tracks worker)

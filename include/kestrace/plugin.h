@@ -174,6 +174,12 @@ struct kes_host {
 
 	/** Sets a variable in the environment of the session's command, if it has one. Only prepare() may. */
 	int (*set_command_variable)(const struct kes_host *host, const char *name, const char *value);
+
+	/**
+	 * For a source with KES_SOURCE_YIELDS: whether it should write now. False while the session is a ring
+	 * that has not been saved, while the spool is full, and while such sources have used up their share.
+	 */
+	bool (*has_spare_room)(const struct kes_host *host);
 };
 
 #define KES_HOST_HAS(host, service) ((host)->size > offsetof(struct kes_host, service))
@@ -224,6 +230,11 @@ struct kes_findings {
 #define KES_SOURCE_HAS_DATA 1u
 /** Its setup has a command_pid whenever the session has a command. */
 #define KES_SOURCE_FOLLOWS_COMMAND 2u
+/**
+ * Its DATA does not count against the size of the spool or the ring, and so pushes no events out. In return
+ * it writes only while has_spare_room(), and in stop().
+ */
+#define KES_SOURCE_YIELDS 4u
 
 /** Only @name and @prepare are required. */
 struct kes_source {

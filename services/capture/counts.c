@@ -4,7 +4,7 @@
 static uint64_t lost_in(const struct kes_record *record)
 {
 	if (record->type != KES_RECORD_EVENT)
-		return record->gap.lost;
+		return record->type == KES_RECORD_LOG_GAP ? record->log.dropped : record->gap.lost;
 	const struct kes_field *field = kes_format_field(record->kind->format, kes_str_of("text"));
 	struct kes_str text = kes_field_text(field, &record->event.raw);
 	uint64_t count = 0;
@@ -26,6 +26,11 @@ void kes_counts_add_other(struct kes_totals *totals, const struct kes_record *re
 		totals->sampling_pauses += !lost_in(record);
 	} else if (record->kind->counts_as == KES_COUNTS_AS_MISSED_READINGS) {
 		totals->missed_readings += lost_in(record);
+	} else if (record->kind->counts_as == KES_COUNTS_AS_LOG_LINE) {
+		totals->log_lines++;
+	} else if (record->kind->counts_as == KES_COUNTS_AS_DROPPED_LINES) {
+		totals->dropped_lines += lost_in(record);
+		totals->uncounted_log_gaps += !lost_in(record);
 	}
 }
 

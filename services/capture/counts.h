@@ -27,7 +27,8 @@ static inline bool kes_counts_add(struct kes_counts *counts, const struct kes_re
 {
 	struct kes_totals *totals = &counts->totals;
 	const struct kes_kind *kind = record->kind;
-	if (!record->is_untimed) {
+	// A log may reach back to before the events, and says nothing of when those were recorded.
+	if (!record->is_untimed && !(kind && kes_kind_is_of_log(kind))) {
 		counts->out_of_order += kind && record->time < totals->last_time;
 		totals->first_time = KES_MIN(totals->first_time, record->time);
 		totals->last_time = KES_MAX(totals->last_time, record->time);

@@ -27,6 +27,7 @@ struct kes_suspend {
 struct kes_console_line {
 	uint64_t arrival_ns;  // on the host's real-time clock
 	size_t start, size;   // in the console's text
+	uint64_t session_ns;  // the latest time that the session had reported by then
 };
 
 struct kes_loss_span {

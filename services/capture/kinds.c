@@ -49,6 +49,8 @@ static enum kes_counts_as counts_as(const struct kes_kind *kind)
 	} names[] = { [KES_COUNTS_AS_SAMPLE] = { "cpu", "sample" },
 		      [KES_COUNTS_AS_LOST_SAMPLES] = { "cpu", "sample_gap" },
 		      [KES_COUNTS_AS_MISSED_READINGS] = { "stats", "reading_gap" },
+		      [KES_COUNTS_AS_LOG_LINE] = { "logs", "log" },
+		      [KES_COUNTS_AS_DROPPED_LINES] = { "logs", "log_gap" },
 		      [KES_COUNTS_AS_NOTHING] = { "kestrace", "trigger" } };
 	for (size_t i = KES_COUNTS_AS_SAMPLE; i < KES_COUNT(names); i++)
 		if (strcmp(kind->group, names[i].group) == 0 && strcmp(kind->name, names[i].name) == 0 &&
@@ -194,19 +196,28 @@ int kes_kinds_of_source(struct kes_kinds *kinds, uint32_t source, const char *so
 			enum kes_record_type type, struct kes_kind **out, struct kes_error *err)
 {
 	static const char *const names[] = {
-		[KES_RECORD_SAMPLE] = "sample",         [KES_RECORD_SAMPLE_GAP] = "sample_gap",
-		[KES_RECORD_COUNTER] = "counter",       [KES_RECORD_SLICE] = "slice",
-		[KES_RECORD_INSTANT] = "instant",       [KES_RECORD_READING_GAP] = "reading_gap",
-		[KES_RECORD_FAULT] = "fault",           [KES_RECORD_FAULT_GAP] = "fault_gap",
-		[KES_RECORD_ALLOCATION] = "allocation", [KES_RECORD_HEAP_TOTAL] = "total"
+		[KES_RECORD_SAMPLE] = "sample",
+		[KES_RECORD_SAMPLE_GAP] = "sample_gap",
+		[KES_RECORD_COUNTER] = "counter",
+		[KES_RECORD_SLICE] = "slice",
+		[KES_RECORD_INSTANT] = "instant",
+		[KES_RECORD_READING_GAP] = "reading_gap",
+		[KES_RECORD_FAULT] = "fault",
+		[KES_RECORD_FAULT_GAP] = "fault_gap",
+		[KES_RECORD_ALLOCATION] = "allocation",
+		[KES_RECORD_HEAP_TOTAL] = "total",
+		[KES_RECORD_LOG] = "log",
+		[KES_RECORD_LOG_GAP] = "log_gap",
 	};
-	const uint64_t key = (uint64_t)source << 8 | type;
+	const bool is_of_log = type == KES_RECORD_LOG || type == KES_RECORD_LOG_GAP;
+	const uint64_t key = (uint64_t)(is_of_log ? 0 : source) << 8 | type;
 	size_t index = kinds->all.count;
 	if (!kes_map_get(&kinds->of_sources, key, &index)) {
 		struct kes_kind *kind = append_empty(kinds);
 		if (!kind)
 			return kes_fail_memory(err);
-		kind->group = kes_pool_text(&kinds->source_names, kes_str_of(source_name));
+		kind->group =
+			kes_pool_text(&kinds->source_names, kes_str_of(is_of_log ? "logs" : source_name));
 		kind->name = names[type];
 		if (kinds->source_names.failed || !kes_map_put(&kinds->of_sources, key, index))
 			return kes_fail_memory(err);

@@ -21,6 +21,8 @@ enum kes_record_type {
 	KES_RECORD_FAULT_GAP,   // page faults that no sample stands for
 	KES_RECORD_ALLOCATION,  // what one stack has allocated and freed
 	KES_RECORD_HEAP_TOTAL,
+	KES_RECORD_LOG,      // a line of a log, of the command's output or of a console
+	KES_RECORD_LOG_GAP,  // such lines were dropped
 };
 
 /** Which of the totals a record adds to. */
@@ -29,6 +31,8 @@ enum kes_counts_as {
 	KES_COUNTS_AS_SAMPLE,
 	KES_COUNTS_AS_LOST_SAMPLES,
 	KES_COUNTS_AS_MISSED_READINGS,
+	KES_COUNTS_AS_LOG_LINE,
+	KES_COUNTS_AS_DROPPED_LINES,
 	KES_COUNTS_AS_NOTHING,
 };
 
@@ -106,6 +110,12 @@ static inline bool kes_kind_is_marker(const struct kes_kind *kind)
 	return kind->role == KES_ROLE_MARKER || kind->role == KES_ROLE_BPRINT || kind->role == KES_ROLE_BPUTS;
 }
 
+/** It holds for the lines that a trace.dat from `export` has as events, too. */
+static inline bool kes_kind_is_of_log(const struct kes_kind *kind)
+{
+	return kind->counts_as == KES_COUNTS_AS_LOG_LINE || kind->counts_as == KES_COUNTS_AS_DROPPED_LINES;
+}
+
 static inline bool kes_kind_is_stack(const struct kes_kind *kind)
 {
 	return kind->role == KES_ROLE_KERNEL_STACK || kind->role == KES_ROLE_USER_STACK;
@@ -133,7 +143,8 @@ int kes_kinds_add_unlisted(struct kes_kinds *kinds, struct kes_str group, struct
 int kes_kinds_find(struct kes_kinds *kinds, const struct kes_ring_record *record, uint64_t time_ns,
 		   struct kes_kind **out, struct kes_error *err);
 
-/** Finds or makes the kind of a source's records that are not the kernel's events. */
+/** Finds or makes the kind of a source's records that are not the kernel's events. Log lines of all sources
+ * are of one kind. */
 int kes_kinds_of_source(struct kes_kinds *kinds, uint32_t source, const char *source_name,
 			enum kes_record_type type, struct kes_kind **out, struct kes_error *err);
 

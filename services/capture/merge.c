@@ -108,7 +108,7 @@ int kes_merge_add_record(struct kes_merge *merge, uint32_t source, const struct 
 			 struct kes_error *err)
 {
 	struct kes_record copy = *record;
-	struct kes_str none = { 0 }, *texts[] = { &none, &none };
+	struct kes_str none = { 0 }, *texts[] = { &none, &none, &none };
 	if (kes_record_is_sampled(&copy)) {
 		texts[0] = &copy.sample.frames;
 		texts[1] = &copy.sample.rest;
@@ -116,8 +116,13 @@ int kes_merge_add_record(struct kes_merge *merge, uint32_t source, const struct 
 	} else if (kes_record_is_track_item(&copy)) {
 		texts[0] = &copy.item.track;
 		texts[1] = &copy.item.text;
+	} else if (kes_record_is_of_log(&copy)) {
+		texts[0] = &copy.log.origin;
+		texts[1] = &copy.log.tag;
+		texts[2] = &copy.log.message;
 	}
-	struct kes_queued_page *queued = new_page(sizeof(copy) + texts[0]->size + texts[1]->size);
+	struct kes_queued_page *queued =
+		new_page(sizeof(copy) + texts[0]->size + texts[1]->size + texts[2]->size);
 	if (!queued || !KES_VEC_PUSH(&merge->unflushed, queued)) {
 		free(queued);
 		return kes_fail_memory(err);

@@ -4,6 +4,7 @@
 #include "capture/kinds.h"
 #include "cpu.pb-c.h"
 #include "heap.pb-c.h"
+#include "kernel/log_line.h"
 #include "unwind/stack.h"
 
 /** Of a record that belongs to no CPU, such as a counter's value. */
@@ -98,6 +99,17 @@ struct kes_track_item {
 	double value;
 };
 
+/** A line of text. Its record has the writer's pid, if that is known. */
+struct kes_log_line {
+	struct kes_str
+		origin;      // "kernel", "journal", "syslog", "stdout", "stderr", "console", or a file's path
+	struct kes_str tag;  // the name that its writer gave itself, or nothing
+	struct kes_str message;
+	enum kes_log_level level;
+	bool is_time_approximate;  // as a rule, it is the time of its arrival
+	uint64_t dropped;          // of a KES_RECORD_LOG_GAP: how many lines, or 0 if that is not known
+};
+
 enum kes_gap_count {
 	KES_GAP_EXACT,
 	KES_GAP_APPROXIMATE,
@@ -127,7 +139,8 @@ struct kes_record {
 		struct kes_track_item item;  // KES_RECORD_COUNTER, KES_RECORD_SLICE and KES_RECORD_INSTANT
 		struct kes_allocation allocation;
 		struct kes_heap_total heap;
-		struct kes_gap gap;  // each type of gap
+		struct kes_log_line log;  // KES_RECORD_LOG and KES_RECORD_LOG_GAP
+		struct kes_gap gap;       // each other type of gap
 	};
 };
 
@@ -141,6 +154,11 @@ static inline bool kes_record_is_gap(const struct kes_record *record)
 {
 	return record->type == KES_RECORD_GAP || record->type == KES_RECORD_SAMPLE_GAP ||
 	       record->type == KES_RECORD_READING_GAP || record->type == KES_RECORD_FAULT_GAP;
+}
+
+static inline bool kes_record_is_of_log(const struct kes_record *record)
+{
+	return record->type == KES_RECORD_LOG || record->type == KES_RECORD_LOG_GAP;
 }
 
 /** Whether it holds a kes_sample. */

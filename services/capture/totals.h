@@ -13,8 +13,8 @@ struct kes_totals {
 	uint64_t first_time, last_time;
 	uint64_t duration_ns;  // 0 if the clock counts ticks
 
-	// All records but samples and gaps. A latency probe's call is one, however quick it was. So is an
-	// event that several buffers hold.
+	// All records but samples, log lines and gaps. A latency probe's call is one, however quick it was.
+	// So is an event that several buffers hold.
 	uint64_t events;
 	uint64_t lost, gaps;  // of the kernel's events
 	bool lost_is_exact;
@@ -23,5 +23,7 @@ struct kes_totals {
 	// Of the processes' heaps, each by its last record.
 	uint64_t heaps, heap_live_bytes, heap_lost_calls, heap_lost_bytes;
 	uint64_t first_touches;
+	uint64_t log_lines, dropped_lines;
+	uint64_t uncounted_log_gaps;                  // in which more lines were dropped
 	uint64_t calls, slow_calls, slowest_call_ns;  // of the latency probes
 };

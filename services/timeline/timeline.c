@@ -404,6 +404,12 @@ static void take_breaks(struct kes_timeline *timeline)
 
 static void take(struct kes_timeline *timeline, const struct kes_record *record)
 {
+	// A log may reach back to before the events, so its lines do not begin the window.
+	if (record->kind && kes_kind_is_of_log(record->kind)) {
+		struct kes_timeline_record line = with_known_event(timeline, record);
+		KES_NOTIFY(&timeline->observers, on_record, &line);
+		return;
+	}
 	if (!timeline->findings.records++)
 		begin_window(timeline);
 	take_breaks(timeline);

@@ -7,6 +7,7 @@
 #include "base/protobuf.h"
 #include "capture/kes/frame_notes.h"
 #include "capture/kes/heap_changes.h"
+#include "capture/kes/log_lines.h"
 #include "format/frame_reader.h"
 #include "kernel/page_codec.h"
 
@@ -278,6 +279,9 @@ static int on_packet(struct kes_data_decoder *decoder, const Kestrace__Packet *p
 		return on_sample_gap(decoder, KES_RECORD_SAMPLE_GAP, packet->cpu_gap, err);
 	case KESTRACE__PACKET__KIND_TRACK_EVENT:
 		return on_track_event(decoder, packet->track_event, err);
+	case KESTRACE__PACKET__KIND_LOG_LINES:
+		return kes_log_lines_unpack(packet->log_lines, &decoder->setup.metadata->facts,
+					    (struct kes_log_taker){ add_record, decoder }, err);
 	case KESTRACE__PACKET__KIND_COMMAND_OUTPUT:
 		if (decoder->setup.on_output)
 			decoder->setup.on_output(decoder->setup.context, packet->command_output);

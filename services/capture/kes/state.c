@@ -26,6 +26,7 @@ static int declare_kinds(struct kes_kinds *kinds, const struct kes_source_state 
 		     { "faults", KES_RECORD_FAULT, KES_RECORD_FAULT_GAP },
 		     { "heap", KES_RECORD_COUNTER, KES_RECORD_HEAP_TOTAL },
 		     { "stats", KES_RECORD_COUNTER, KES_RECORD_READING_GAP },
+		     { "logs", KES_RECORD_LOG, KES_RECORD_LOG_GAP },
 		     { NULL, KES_RECORD_COUNTER, KES_RECORD_INSTANT } };
 	if (strcmp(source->name, "ftrace") == 0 || strcmp(source->name, "kallsyms") == 0)
 		return 0;
@@ -36,6 +37,11 @@ static int declare_kinds(struct kes_kinds *kinds, const struct kes_source_state 
 	for (enum kes_record_type type = rows[row].first; type <= rows[row].last; type++)
 		KES_TRY(kes_kinds_of_source(kinds, source->id, source->name, type, &kind, err));
 	return 0;
+}
+
+static int declare_log_kinds(struct kes_kinds *kinds, struct kes_error *err)
+{
+	return declare_kinds(kinds, &(struct kes_source_state){ .name = "logs" }, err);
 }
 
 static int on_begin(struct kes_metadata *metadata, Kestrace__Packet *packet, struct kes_error *err)
@@ -63,7 +69,7 @@ static int on_begin(struct kes_metadata *metadata, Kestrace__Packet *packet, str
 		metadata->has_faults_source |= strcmp(source->name, "faults") == 0;
 		KES_TRY(declare_kinds(&metadata->kinds, source, err));
 	}
-	return 0;
+	return begin->config && begin->config->command ? declare_log_kinds(&metadata->kinds, err) : 0;
 }
 
 static void on_end(struct kes_facts *facts, const Kestrace__SessionEnd *end)
@@ -214,11 +220,11 @@ static int on_moves(struct kes_moves *moves, const Kestrace__TaskNames *names, s
 	return 0;
 }
 
-static int on_console_line(struct kes_facts *facts, const Kestrace__ConsoleLine *message,
+static int on_console_line(struct kes_facts *facts, const Kestrace__ConsoleLine *message, uint64_t session_ns,
 			   struct kes_error *err)
 {
 	const struct kes_console_line line = { message->arrival_ns, facts->console.text.size,
-					       message->text.len };
+					       message->text.len, session_ns };
 	kes_buf_add_str(&facts->console.text, kes_message_str(message->text));
 	return !facts->console.text.failed && KES_VEC_PUSH(&facts->console.lines, line)
 		       ? 0
@@ -267,7 +273,8 @@ static int on_packet(struct kes_metadata *metadata, const struct kes_frame *fram
 	case KESTRACE__PACKET__KIND_DISKS:
 		return kes_open_files_add_disks(&metadata->open_files, packet->disks, err);
 	case KESTRACE__PACKET__KIND_CONSOLE_LINE:
-		return on_console_line(&metadata->facts, packet->console_line, err);
+		KES_TRY(declare_log_kinds(&metadata->kinds, err));
+		return on_console_line(&metadata->facts, packet->console_line, frame->first_ns, err);
 	case KESTRACE__PACKET__KIND_TASK_NAMES:
 		KES_TRY(on_moves(&metadata->moves, packet->task_names, err));
 		return kes_task_names_unpack(&metadata->tasks, packet->task_names, err);

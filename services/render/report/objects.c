@@ -187,6 +187,23 @@ static void add_sample(struct kes_report_objects *objects, const struct kes_reco
 	kes_stack_json(capture, &stack, json);
 }
 
+static void add_log(struct kes_report_objects *objects, const struct kes_record *record,
+		    struct kes_json *json)
+{
+	const struct kes_log_line *line = &record->log;
+	kes_json_str(json, "origin", line->origin);
+	if (record->type == KES_RECORD_LOG_GAP) {
+		kes_json_unsigned_if(json, "lost", line->dropped != 0, line->dropped);
+	} else {
+		kes_json_text(json, "level", kes_log_level_name(line->level));
+		kes_json_str(json, "message", line->message);
+		if (line->tag.size)
+			kes_json_str(json, "tag", line->tag);
+		kes_json_bool(json, "approximate_time", line->is_time_approximate);
+	}
+	add_text(objects, record, json);
+}
+
 static void add_other(struct kes_report_objects *objects, const struct kes_record *record,
 		      struct kes_json *json)
 {
@@ -227,6 +244,8 @@ static void add_named(struct kes_report_objects *objects, const struct kes_recor
 		add_sample(objects, record, json);
 	else if (record->type == KES_RECORD_HEAP_TOTAL)
 		add_heap_total(objects, record, json);
+	else if (kes_record_is_of_log(record))
+		add_log(objects, record, json);
 	else
 		add_other(objects, record, json);
 }

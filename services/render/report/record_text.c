@@ -88,6 +88,29 @@ static void add_track_item(enum kes_record_type type, const struct kes_track_ite
 		kes_buf_printf(out, " took %.3f ms", (double)item->duration_ns / 1e6);
 }
 
+/* A "~" before the origin says that the time is approximate. */
+static void add_log_line(const struct kes_log_line *line, struct kes_buf *out)
+{
+	kes_buf_add_text(out, line->is_time_approximate ? "~" : "");
+	kes_buf_add_str(out, line->origin);
+	if (line->level != KES_LEVEL_UNKNOWN)
+		kes_buf_printf(out, " <%s>", kes_log_level_name(line->level));
+	kes_buf_add_text(out, ": ");
+	kes_buf_add_str(out, line->tag);
+	kes_buf_add_text(out, line->tag.size ? ": " : "");
+	kes_buf_add_str(out, line->message);
+}
+
+static void add_log_gap(const struct kes_log_line *gap, struct kes_buf *out)
+{
+	if (gap->dropped)
+		kes_buf_printf(out, "%" PRIu64 " line%s of ", gap->dropped, gap->dropped == 1 ? "" : "s");
+	else
+		kes_buf_add_text(out, "some lines of ");
+	kes_buf_add_str(out, gap->origin);
+	kes_buf_add_text(out, " dropped");
+}
+
 const char *kes_record_buffer_name(const struct kes_facts *facts, const struct kes_record *record)
 {
 	// A session's own buffers never hold the same event, and which one has an event tells the user
@@ -108,6 +131,10 @@ void kes_record_text(struct kes_capture *capture, const struct kes_record *recor
 		add_sample(capture, record, scratch, out);
 	} else if (record->type == KES_RECORD_HEAP_TOTAL) {
 		add_heap_total(&record->heap, out);
+	} else if (record->type == KES_RECORD_LOG) {
+		add_log_line(&record->log, out);
+	} else if (record->type == KES_RECORD_LOG_GAP) {
+		add_log_gap(&record->log, out);
 	} else if (record->type == KES_RECORD_SAMPLE_GAP) {
 		add_sample_gap(record->gap.lost, out);
 	} else if (record->type == KES_RECORD_FAULT_GAP) {
