@@ -34,8 +34,8 @@ struct mapping {
 
 /* The program or library whose mappings were the last. */
 struct image {
-	uint64_t start, inode;
-	bool has_code;
+	uint64_t start, end, inode;
+	bool has_code, is_hook, has_read_end;
 };
 
 struct walk {
@@ -117,7 +117,7 @@ static uint64_t image_end(const struct walk *walk)
 }
 
 /* The .bss or the stack that an anonymous mapping starts with. It may be empty. */
-static struct piece first_piece(const struct walk *walk, const struct mapping *mapping)
+static struct piece first_piece(struct walk *walk, const struct mapping *mapping)
 {
 	const struct kes_maps_line *line = &mapping->line, *below = &walk->previous.line;
 	const bool is_adjacent = below->end == line->start;
@@ -125,15 +125,16 @@ static struct piece first_piece(const struct walk *walk, const struct mapping *m
 		return (struct piece){ KES_REGION_STACKS, line->start, line->end };
 	if (!line->is_writable)
 		return (struct piece){ KES_REGION_OTHER_ANONYMOUS, line->start, line->end };
-	if (is_adjacent && walk->previous.kind == FILE_PAGES && below->is_writable && !below->is_shared &&
-	    walk->image.has_code) {
-		uint64_t end = image_end(walk);
-		if (!end && mapping->kind == ANONYMOUS)
-			end = line->end;
-		return (struct piece){ walk->previous.is_of_hook ? KES_REGION_HOOK
-								 : KES_REGION_OTHER_ANONYMOUS,
-				       line->start, KES_MIN(end, line->end) };
+	struct image *image = &walk->image;
+	if (image->has_code && !image->has_read_end) {
+		image->has_read_end = true;
+		image->end = image_end(walk);
+		if (!image->end && is_adjacent && below->is_writable && mapping->kind == ANONYMOUS)
+			image->end = line->end;
 	}
+	if (line->start < image->end)
+		return (struct piece){ image->is_hook ? KES_REGION_HOOK : KES_REGION_OTHER_ANONYMOUS,
+				       line->start, KES_MIN(image->end, line->end) };
 	const bool has_guard = is_adjacent && walk->previous.kind == ANONYMOUS && !below->is_readable;
 	const uint64_t stack_bytes =
 		mapping->kind == ANONYMOUS
@@ -194,7 +195,7 @@ static uint64_t resident_bytes_of(const struct walk *walk, const struct mapping 
 }
 
 /* The largest piece is not counted, but gets what the others leave. So the pieces add up to the mapping. */
-static void add_anonymous(const struct walk *walk, const struct mapping *mapping)
+static void add_anonymous(struct walk *walk, const struct mapping *mapping)
 {
 	const struct piece first = first_piece(walk, mapping);
 	struct piece largest = { 0 };
@@ -235,7 +236,9 @@ static void add_mapping(struct walk *walk, const struct mapping *mapping)
 	}
 	if (mapping->kind == FILE_PAGES &&
 	    (line->inode != walk->image.inode || (!line->offset && !walk->image.has_code)))
-		walk->image = (struct image){ line->start, line->inode, false };
+		walk->image = (struct image){ .start = line->start,
+					      .inode = line->inode,
+					      .is_hook = mapping->is_of_hook };
 	walk->image.has_code |= mapping->kind == FILE_PAGES && line->is_code;
 	walk->previous = *mapping;
 }

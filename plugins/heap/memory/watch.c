@@ -11,6 +11,7 @@ enum {
 	FIRST_INTERVAL_MS = 10,
 	INTERVAL_MS = 250,
 	SLAB_INTERVAL_MS = 1000,
+	SLAB_ONE_IN = 100,  // the most of a CPU that reading them takes
 	// What has not changed is written again after this, for a ring or a file that starts late.
 	REPEAT_MS = 10000,
 	// Of CPU time. The worker has the hook's ring to drain between turns, and the user waits for the
@@ -87,7 +88,7 @@ bool kes_memory_watch_follow(struct kes_memory_watch *watch, uint32_t pid)
 static int read_slabs(struct kes_memory_watch *watch, struct kes_error *err)
 {
 	const struct kes_host *host = watch->setup.host;
-	const uint64_t time_ns = now_ns(watch);
+	const uint64_t time_ns = now_ns(watch), start_ns = cpu_ns();
 	KES_AUTO(buf) struct kes_buf text = { 0 };
 	struct kes_error why;
 	const int result = kes_file_read("/proc/slabinfo", TEXT_BYTES_MAX, &text, &why);
@@ -103,7 +104,7 @@ static int read_slabs(struct kes_memory_watch *watch, struct kes_error *err)
 	const bool writes_all = time_ns >= watch->all_slabs_due_ns;
 	if (writes_all)
 		watch->all_slabs_due_ns = time_ns + REPEAT_MS * KES_NS_PER_MS;
-	watch->slabs_due_ns = next_multiple(time_ns, SLAB_INTERVAL_MS);
+	watch->slabs_due_ns = next_multiple(time_ns + (cpu_ns() - start_ns) * SLAB_ONE_IN, SLAB_INTERVAL_MS);
 	return kes_slabs_write(&watch->slabs, kes_buf_str(&text), writes_all, host, err);
 }
 
@@ -132,28 +133,31 @@ static int read_process(struct kes_memory_watch *watch, struct kes_watched_proce
 	return 1;
 }
 
-int kes_memory_watch_read(struct kes_memory_watch *watch, struct kes_error *err)
+static int take_turn(struct kes_memory_watch *watch, uint64_t time_ns, struct kes_error *err)
 {
-	const uint64_t time_ns = now_ns(watch), repeat_ns = REPEAT_MS * KES_NS_PER_MS;
-	if (time_ns < kes_budget_ready_ns(&watch->budget) ||
-	    watch->setup.host->is_held_back(watch->setup.host))
-		return 0;
-	const uint64_t start_ns = cpu_ns();
+	const uint64_t start_ns = cpu_ns(), stale_ns = time_ns - KES_MIN(time_ns, REPEAT_MS * KES_NS_PER_MS);
 	for (size_t left = watch->processes.count; left; left--) {
 		watch->next %= watch->processes.count;
 		struct kes_watched_process *process = &watch->processes.at[watch->next];
 		const bool is_due = process->due_ns <= time_ns;
-		const int stays =
-			is_due ? read_process(watch, process, time_ns - KES_MIN(time_ns, repeat_ns), err) : 1;
+		const int stays = is_due ? read_process(watch, process, stale_ns, err) : 1;
 		KES_TRY(stays);
 		watch->next += (size_t)stays;
 		if (is_due && cpu_ns() - start_ns >= TURN_MS * KES_NS_PER_MS)
 			break;
 	}
-	if (watch->slabs_due_ns <= time_ns)
-		KES_TRY(read_slabs(watch, err));
 	kes_budget_spend(&watch->budget, time_ns, cpu_ns() - start_ns);
 	return 0;
+}
+
+int kes_memory_watch_read(struct kes_memory_watch *watch, struct kes_error *err)
+{
+	const uint64_t time_ns = now_ns(watch);
+	if (watch->setup.host->is_held_back(watch->setup.host))
+		return 0;
+	if (kes_budget_ready_ns(&watch->budget) <= time_ns)
+		KES_TRY(take_turn(watch, time_ns, err));
+	return watch->slabs_due_ns <= time_ns ? read_slabs(watch, err) : 0;
 }
 
 uint32_t kes_memory_watch_delay_ms(const struct kes_memory_watch *watch)
@@ -161,10 +165,10 @@ uint32_t kes_memory_watch_delay_ms(const struct kes_memory_watch *watch)
 	const uint64_t time_ns = now_ns(watch);
 	if (watch->setup.host->is_held_back(watch->setup.host))
 		return INTERVAL_MS;
-	uint64_t due_ns = KES_MIN(watch->slabs_due_ns, time_ns + SLAB_INTERVAL_MS * KES_NS_PER_MS);
+	uint64_t due_ns = next_multiple(time_ns, SLAB_INTERVAL_MS);
 	for (size_t i = 0; i < watch->processes.count; i++)
 		due_ns = KES_MIN(due_ns, watch->processes.at[i].due_ns);
-	due_ns = KES_MAX(due_ns, kes_budget_ready_ns(&watch->budget));
+	due_ns = KES_MIN(KES_MAX(due_ns, kes_budget_ready_ns(&watch->budget)), watch->slabs_due_ns);
 	return (uint32_t)((due_ns - KES_MIN(due_ns, time_ns)) / KES_NS_PER_MS + 1);
 }
 

@@ -70,11 +70,16 @@ static void note_caveats(struct memory *memory, const struct process *process)
 	memory->has_unknown_heap |= !detail_of(&process->last);
 }
 
-/* The process that grew most comes first, and then the largest. */
+static uint64_t own_bytes_of(const struct reading *reading)
+{
+	return reading->bytes[KES_MEMORY_RSS] - reading->bytes[KES_MEMORY_HOOK];
+}
+
+/* The process that grew most comes first, and then the largest. The hook does not count. */
 static uint64_t rank_of(const struct process *process)
 {
-	const uint64_t last = process->last.bytes[KES_MEMORY_RSS];
-	const uint64_t growth = last - KES_MIN(last, process->first.bytes[KES_MEMORY_RSS]);
+	const uint64_t last = own_bytes_of(&process->last);
+	const uint64_t growth = last - KES_MIN(last, own_bytes_of(&process->first));
 	return KES_MIN(growth / 1024, (uint64_t)UINT32_MAX) << 32 |
 	       KES_MIN(last / 1024, (uint64_t)UINT32_MAX);
 }

@@ -114,6 +114,7 @@ TEST(a_process_that_has_ended_keeps_its_last_reading_and_growth_ranks_before_siz
 {
 	KES_AUTO(scene) struct scene scene = begin("heap");
 	add_reading(&scene, 1000, "large-9", "files 900 rss 900");
+	add_reading(&scene, 1050, "large-9", "files 900 hook 50 rss 950");
 	add_reading(&scene, 1100, "first-7", "files 1 rss 1");
 	add_reading(&scene, 2000, "first-7", "files 2 rss 2");
 	add_reading(&scene, 3000, "first-7", "files 0 rss 0");
