@@ -150,6 +150,11 @@ static void note_size(struct kes_notes *notes, uint64_t bytes, const char *rest)
 void kes_caveats_of_heaps(const struct kes_timeline *timeline, struct kes_notes *notes)
 {
 	const struct kes_heap_findings *heaps = &kes_timeline_findings(timeline)->heaps;
+	const Kestrace__HeapConfig *config = kes_facts_heap_config(kes_timeline_facts(timeline));
+	if (heaps->count && !heaps->sites)
+		kes_notes_add(notes, config && config->interval_bytes == 1
+					     ? "nothing was allocated"
+					     : "no allocation was sampled; --heap=1 takes every one");
 	if (heaps->joined_late)
 		kes_notes_add(notes,
 			      "%s running already, so only the blocks that were allocated since the "

@@ -36,7 +36,7 @@ void kes_add_heap_counts(struct kes_buf *out, const struct kes_totals *totals)
 		kes_buf_printf(out, " live in %" PRIu64 " heap%s", totals->heaps,
 			       totals->heaps == 1 ? "" : "s");
 	} else {
-		kes_buf_add_text(out, "no heap");
+		kes_buf_add_text(out, "no heap profile");
 	}
 	if (totals->heap_lost_calls)
 		kes_buf_printf(out, ", %" PRIu64 " calls lost", totals->heap_lost_calls);
@@ -53,8 +53,11 @@ void kes_add_counts(struct kes_buf *out, const struct kes_facts *facts, const st
 {
 	const bool has_samples = facts->sampling.frequency_hz || totals->samples;
 	const bool has_heap = kes_facts_heap_config(facts);
-	const bool has_events =
-		(!has_heap && (!has_samples || totals->events)) || (facts->session && facts->buffers.count);
+	// Beside a heap's figures, the number of its own records says nothing.
+	const bool has_other_records =
+		has_heap ? facts->session->config->faults || facts->session->config->stats
+			 : !has_samples || totals->events;
+	const bool has_events = has_other_records || (facts->session && facts->buffers.count);
 	if (has_heap) {
 		kes_add_heap_counts(out, totals);
 		kes_buf_add_text(out, has_samples || has_events ? "; " : "");

@@ -47,7 +47,10 @@ void kes_add_allocation_line(struct kes_buf *out, const struct kes_stack_tree *t
 	if (!line.via)
 		return;
 	kes_buf_add_text(out, ", via ");
-	kes_function_name_add_plain(out, line.via->name, false);
+	if (line.via->is_unnamed)
+		kes_buf_add_text(out, line.via->name);
+	else
+		kes_function_name_add_plain(out, line.via->name, false);
 }
 
 void kes_add_allocation_caller(struct kes_buf *out, const struct kes_stack_tree *tree, uint32_t stack)

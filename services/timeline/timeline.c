@@ -94,7 +94,7 @@ static void note_heap(void *context, const struct kes_heap_usage *heap)
 		return;
 	findings->count++;
 	findings->joined_late += !heap->total.is_from_start;
-	findings->by_uprobes += heap->total.is_by_uprobes;
+	findings->sites += heap->site_count;
 	findings->lost_bytes += heap->total.lost_bytes;
 	findings->lost_calls += heap->total.lost_calls;
 	findings->excess_bytes += heap->excess_bytes;

@@ -26,7 +26,7 @@ struct kes_stack_counts {
 
 /** Of the heaps of the filter's tasks. */
 struct kes_heap_findings {
-	uint64_t count, joined_late, by_uprobes;
+	uint64_t count, joined_late, sites;
 	uint64_t lost_bytes, lost_calls, remainder_bytes, excess_bytes;
 };
 

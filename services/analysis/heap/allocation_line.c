@@ -65,7 +65,7 @@ static const struct kes_stack_function *callee_of(const struct kes_stack_tree *t
 	while (stack && tree->nodes.at[stack].parent != own.node)
 		stack = tree->nodes.at[stack].parent;
 	const struct kes_stack_function *callee = kes_stack_function_at(tree, stack);
-	return callee->origin == KES_ORIGIN_USER && !callee->is_unnamed ? callee : NULL;
+	return callee->origin == KES_ORIGIN_USER ? callee : NULL;
 }
 
 struct kes_allocation_line kes_allocation_line_of(const struct kes_stack_tree *tree, uint32_t stack)

@@ -10,7 +10,7 @@
 struct kes_allocation_line {
 	struct kes_own_line own;
 	struct kes_own_line caller;            // of @own's function; its node is 0 if the program has none
-	const struct kes_stack_function *via;  // that @own calls; null if that has no frame, or no name
+	const struct kes_stack_function *via;  // that @own calls; null if that has no frame
 };
 
 struct kes_allocation_line kes_allocation_line_of(const struct kes_stack_tree *tree, uint32_t stack);

@@ -194,6 +194,15 @@ TEST(the_screen_has_errors_mappings_missing_sites_and_losses)
 	assert_has(text, "Note: 2.0 KiB of allocations have no sample");
 }
 
+TEST(a_heap_without_a_sample_says_so)
+{
+	KES_AUTO(scene) struct scene scene = { 0 };
+	begin_scene(&scene, 0);
+	kes_test_heap_send(&scene.heap, AT(1), KES_TEST_ENDED);
+	end_scene(&scene, AT(1));
+	assert_has(summarize(&scene, NULL, false), "Note: no allocation was sampled");
+}
+
 TEST(each_program_of_a_process_has_its_own_rows_under_its_own_name)
 {
 	KES_AUTO(scene) struct scene scene = { 0 };
@@ -300,7 +309,7 @@ RUN_TESTS(T(the_peak_is_that_of_the_process_and_rows_rank_by_live_bytes),
 	  T(a_ring_has_the_live_set_though_its_allocations_are_gone),
 	  T(live_bytes_that_no_site_has_get_a_row_and_a_stack_of_their_own),
 	  T(a_release_that_is_missing_is_inferred_from_the_last_list_or_else_noted),
-	  T(the_screen_has_errors_mappings_missing_sites_and_losses),
+	  T(the_screen_has_errors_mappings_missing_sites_and_losses), T(a_heap_without_a_sample_says_so),
 	  T(each_program_of_a_process_has_its_own_rows_under_its_own_name),
 	  T(a_malformed_packet_is_damage_and_the_rest_is_read),
 	  T(first_touches_do_not_count_beside_the_source_faults),
