@@ -21,17 +21,18 @@ static void keep_last_of_each_bucket(struct kes_levels *levels, uint32_t shift)
 
 bool kes_levels_add(struct kes_levels *levels, struct kes_level level)
 {
-	struct kes_level *last =
-		levels->changes.count ? &levels->changes.at[levels->changes.count - 1] : NULL;
-	if (level.value == (last ? last->value : levels->first))
+	const size_t count = levels->changes.count;
+	const struct kes_level last =
+		count ? levels->changes.at[count - 1] : (struct kes_level){ 0, levels->first };
+	if (level.value == last.value)
 		return true;
-	level.ns = KES_MAX(level.ns, last ? last->ns : 0);
+	level.ns = KES_MAX(level.ns, last.ns);
 	const uint32_t shift = shift_for(level.ns);
-	if (last && last->ns >> shift == level.ns >> shift) {
-		*last = level;
+	if (count && last.ns >> shift == level.ns >> shift) {
+		levels->changes.at[count - 1] = level;
 		return true;
 	}
-	if (levels->changes.count == KES_LEVEL_BUCKETS)
+	if (count == KES_LEVEL_BUCKETS)
 		keep_last_of_each_bucket(levels, shift);
 	return KES_VEC_PUSH(&levels->changes, level);
 }
