@@ -154,7 +154,7 @@ TEST(the_screen_has_only_the_slab_caches_that_grew)
 TEST(counters_of_bytes_are_scaled_on_the_screen_and_exact_in_json)
 {
 	KES_AUTO(scene) struct scene scene = begin("stats");
-	kes_test_counter(&scene.recording, 1000, "slab/of another source", "B", 3 * MIB / 2);
+	kes_test_counter(&scene.recording, 1000, "slab/of another source", "B", 1.5 * MIB);
 	kes_test_counter(&scene.recording, 1000, "rate", "B/s", -2048);
 	kes_test_counter(&scene.recording, 1000, "slow", "B/s", 0.25);
 	kes_test_counter(&scene.recording, 1000, "other", "kHz", 2048);
