@@ -13,7 +13,8 @@
 enum {
 	RINGS_MAX = 64,
 	WARNINGS_MAX = 8,
-	// A hook that has not started after so much of its process's CPU time never will.
+	// A hook that has not started after so much of its process's CPU time never will. At the end, any
+	// time counts.
 	START_SECONDS = 5,
 	// For the workstation to find a static program's debug file.
 	SYMBOLS_SECONDS = 30,
@@ -123,7 +124,8 @@ static int go_without(struct kes_heap_accesses *accesses, struct kes_followed_pr
 	process->ring = NULL;
 	const bool is_one_of_all = !reason && !kes_sample_filter_chooses(&followed->tracker->filter);
 	const char *name = is_one_of_all ? "" : process->name;
-	if (!may_warn_of(accesses, name))
+	// A child that has run no other program is as its parent.
+	if (!may_warn_of(accesses, name) || (!reason && process->start == KES_BEGAN_BY_FORK))
 		return 0;
 	KES_AUTO(buf) struct kes_buf text = { 0 };
 	struct kes_error failure;
@@ -232,7 +234,7 @@ static int decide(struct kes_heap_accesses *accesses, struct kes_followed_proces
 	struct kes_process_stat stat = { 0 };
 	const bool is_there = kes_process_stat_read(process->pid, &stat);
 	process->has_ended |= stat.is_kernel_thread;
-	if (is_there)
+	if (is_there && process->start == KES_BEGAN_EARLIER)
 		memcpy(process->name, stat.name, sizeof(process->name));
 	if (stat.is_kernel_thread)
 		return 0;
@@ -246,18 +248,24 @@ static int decide(struct kes_heap_accesses *accesses, struct kes_followed_proces
 	const enum kes_control_search found = kes_control_page_find(process->pid, &control, &fd);
 	if (found == KES_CONTROL_FOUND)
 		return switch_on(accesses, process, control, fd, err);
-	if (found == KES_CONTROL_UNREADABLE && !accesses->followed->command_ring)
-		return go_without(accesses, process,
-				  "its hook cannot be reached; that needs root, and /proc/PID/map_files",
-				  err);
-	if (stat.cpu_ticks < (uint64_t)(START_SECONDS * sysconf(_SC_CLK_TCK)) ||
-	    found == KES_CONTROL_UNREADABLE)
+	// A command's hook is not looked for, since it comes by itself.
+	if (found == KES_CONTROL_UNREADABLE && accesses->followed->command_ring &&
+	    process->start != KES_BEGAN_EARLIER)
 		return 0;
-	return go_without(accesses, process,
-			  found == KES_CONTROL_OF_PARENT
-				  ? "it was made by clone() and not by fork(), which its hook cannot follow"
-				  : "its hook has not started; it needs glibc or musl",
-			  err);
+	const struct kes_host *host = accesses->followed->tracker->host;
+	const bool is_overdue = stat.cpu_ticks >= (uint64_t)(START_SECONDS * sysconf(_SC_CLK_TCK)) ||
+				(accesses->is_stopping &&
+				 host->now_ns(host) > process->since_ns + START_SECONDS * KES_NS_PER_S);
+	if (process->may_have_ended || !(is_overdue || found == KES_CONTROL_UNREADABLE))
+		return 0;
+	static const char *const reasons[] = {
+		[KES_CONTROL_ABSENT] = "its hook has not started; that needs glibc or musl",
+		[KES_CONTROL_OF_PARENT] =
+			"it was made by clone() and not by fork(), which its hook cannot follow",
+		[KES_CONTROL_UNREADABLE] =
+			"its hook cannot be reached; that needs root, and /proc/PID/map_files",
+	};
+	return go_without(accesses, process, reasons[found], err);
 }
 
 int kes_access_decide(struct kes_heap_accesses *accesses, struct kes_error *err)

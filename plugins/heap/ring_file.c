@@ -1,5 +1,6 @@
 #include "heap/ring_file.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
@@ -15,7 +16,7 @@ enum {
 	INTERVAL_BYTES_MAX = 1 << 30,
 	BUFFER_KB_MIN = 256,
 	BUFFER_KB_MAX = 256 << 10,
-	// How many samples can be live at once. A process that locks its memory pays 8 bytes for each.
+	// How many samples can be live at once. Each takes 8 bytes of the program's address space.
 	BLOCKS_MIN = 1 << 18,
 	BLOCKS_MAX = 1 << 22,
 	WAKER_STACK_BYTES = 256 << 10,
@@ -107,11 +108,25 @@ static int start_waker(struct kes_ring_file *file)
 }
 
 /* The file never shrinks: a process may still have an earlier ring in it mapped, and would get SIGBUS. */
+bool kes_ring_file_reserve_blocks(struct kes_ring_file *file, size_t count)
+{
+	if (count <= file->backed_blocks)
+		return true;
+	const size_t blocks = KES_MIN(2 * count, (size_t)file->files->block_count);
+	const size_t bytes = frees_offset(file->files) + blocks * sizeof(struct kes_hook_free);
+	struct stat status;
+	if (count > blocks || fstat(file->fd, &status) < 0 ||
+	    ((size_t)status.st_size < bytes && ftruncate(file->fd, (off_t)bytes) < 0))
+		return false;
+	file->backed_blocks = blocks;
+	return true;
+}
+
 static int map_file(struct kes_ring_file *file, int fd)
 {
 	const size_t bytes = file->files->order.file_bytes;
-	struct stat status;
-	if (fstat(fd, &status) < 0 || ((size_t)status.st_size < bytes && ftruncate(fd, (off_t)bytes) < 0))
+	if ((file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0 ||
+	    !kes_ring_file_reserve_blocks(file, KES_HOOK_SLOTS + 1))
 		return -errno;
 	char *start = mmap(NULL, page_bytes() + bytes, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -166,8 +181,10 @@ int kes_ring_file_open(struct kes_ring_files *files, int fd, uint32_t token, str
 		if ((result = start_waker(out)) < 0)
 			unmap_file(out);
 	}
-	if (result < 0)
+	if (result < 0) {
+		kes_close(&out->fd);
 		return kes_fail(err, result, "make a buffer for the hook: %s", strerror(-result));
+	}
 	out->link->next = files->held.list.next;
 	__atomic_store_n(&files->held.list.next, out->link, __ATOMIC_SEQ_CST);
 	__atomic_store_n(&out->ring->worker, (uint32_t)syscall(SYS_gettid), __ATOMIC_SEQ_CST);
@@ -193,4 +210,5 @@ void kes_ring_file_close(struct kes_ring_file *file)
 		before = before->next;
 	__atomic_store_n(&before->next, file->link->next, __ATOMIC_SEQ_CST);
 	unmap_file(file);
+	kes_close(&file->fd);
 }

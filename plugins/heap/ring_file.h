@@ -27,6 +27,8 @@ void kes_ring_files_close(struct kes_ring_files *files);
 struct kes_ring_file {
 	struct kes_ring_files *files;
 	uint32_t token;
+	int fd;
+	size_t backed_blocks;
 	struct robust_list *link;  // in a private page just before the file, out of the writers' reach
 	struct kes_hook_control *control;  // at the file's start
 	struct kes_hook_ring *ring;
@@ -40,11 +42,17 @@ struct kes_ring_file {
 uint32_t kes_ring_new_token(void);
 
 /**
- * Makes an empty ring in the file @fd, whose slots have the blocks 1, 2 and so on. @out must not move. The
- * descriptor is not needed afterwards.
+ * Makes an empty ring in the file @fd, whose slots have the blocks 1, 2 and so on. @out must not move. It
+ * does not take the descriptor.
  */
 int kes_ring_file_open(struct kes_ring_files *files, int fd, uint32_t token, struct kes_ring_file *out,
 		       struct kes_error *err);
+
+/**
+ * Makes the file long enough for the frees of so many blocks. It grows only as needed, because a process that
+ * locks its memory gets every page of it. False if there cannot be that many.
+ */
+bool kes_ring_file_reserve_blocks(struct kes_ring_file *file, size_t count);
 
 /** Wakes the writers that wait for room. */
 void kes_ring_file_wake_writers(const struct kes_ring_file *file);

@@ -105,8 +105,8 @@ static uint32_t offer_block(struct kes_ring_reader *reader)
 {
 	const size_t count = reader->blocks.count;
 	if (!reader->spare.count) {
-		if (count == reader->file.files->block_count || !KES_VEC_RESERVE(&reader->spare, count + 1) ||
-		    !KES_VEC_AT_GROWN(&reader->blocks, count))
+		if (!kes_ring_file_reserve_blocks(&reader->file, count + 1) ||
+		    !KES_VEC_RESERVE(&reader->spare, count + 1) || !KES_VEC_AT_GROWN(&reader->blocks, count))
 			return 0;
 		reader->file.frees[count].next = 0;
 		reader->spare.at[reader->spare.count++] = (uint32_t)count;

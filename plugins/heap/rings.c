@@ -20,9 +20,6 @@ static int take_call(struct kes_followed *followed, struct kes_ring_reader *ring
 
 int kes_rings_read(struct kes_followed *followed, uint64_t until_ns, struct kes_error *err)
 {
-	// The last reading has no limit, and the probes go on firing.
-	const struct kes_host *host = followed->tracker->host;
-	const uint64_t probes_until_ns = until_ns == UINT64_MAX ? host->now_ns(host) : until_ns;
 	for (;;) {
 		struct kes_ring_reader *ring = NULL;
 		const struct kes_ring_call *oldest = NULL;
@@ -33,8 +30,8 @@ int kes_rings_read(struct kes_followed *followed, uint64_t until_ns, struct kes_
 				oldest = call;
 			}
 		}
-		if (followed->uprobes && kes_uprobes_oldest_ns(followed->uprobes) <
-						 (oldest ? oldest->slot.time_ns : probes_until_ns)) {
+		if (followed->uprobes &&
+		    kes_uprobes_oldest_ns(followed->uprobes) < (oldest ? oldest->slot.time_ns : until_ns)) {
 			KES_TRY(kes_uprobes_take(followed->uprobes, err));
 			continue;
 		}

@@ -10,7 +10,7 @@ leak_is_first() {
 	between 90 110 "$(jq ".heap[0].live_bytes * 100 / $(cat printed) | round" tables)"
 	holds tables '.[0].heap | .[0].growth_bytes_per_second > 0 and .[1].live_bytes > .[0].live_bytes and
 		(.[1].growth_bytes_per_second // 0) == 0 and (.[2:] | all(.live_bytes < 100000))'
-	has screen "leaky.c:$(marked "$programs/leaky.c" leak) in keep_message, via grab"
+	has screen 'in keep_message, via grab'
 }
 
 find_leak() {

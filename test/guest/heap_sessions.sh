@@ -7,7 +7,8 @@ put_program leaky "$arch" "$programs/leaky.c"
 
 claim "a ring keeps the live set, though other events have pushed its allocations out"
 start_stopped "LD_PRELOAD=$hook /tmp/leaky wait twice"
-start_recording run "${board[@]}" --no-symbols --heap=1 --pid "$pid" --comm workload --ring 64K "${seeks[@]}" "${debug[@]}"
+echo "heap { pids: $pid }" >config
+start_recording run "${board[@]}" --no-symbols --heap=1 --ring 64K -c config "${seeks[@]}" "${debug[@]}"
 guest "kill -CONT $pid; until_true test -s /tmp/printed; until_true is_stopped $pid; workload count 200000; cat /tmp/printed" >printed
 
 claim "a second session is refused the same hook, and does not disturb the first"

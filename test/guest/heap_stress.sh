@@ -21,7 +21,7 @@ switch_on() {
 }
 
 stress() {
-	wanted=$(guest 'touch /tmp/stop; /tmp/stress /tmp/stop; rm /tmp/stop')
+	wanted=$(guest 'touch /tmp/stop; /tmp/stress /tmp/stop; rm -f /tmp/stop /tmp/printed /tmp/status')
 	pid=$(guest "(sh -c 'echo \$\$ >/tmp/pid; LD_PRELOAD=$hook exec /tmp/stress /tmp/stop' >/tmp/printed 2>&1; echo \$? >/tmp/status) &
 		until_true test -s /tmp/printed; cat /tmp/pid")
 	for flag in --heap --heap=1; do
@@ -42,7 +42,7 @@ stress() {
 		guest "serve kestraced $listening"
 		await_recording run 3
 	done
-	guest 'touch /tmp/stop; until_true test -s /tmp/status; sort -u /tmp/printed; cat /tmp/status; rm /tmp/stop /tmp/status /tmp/printed' >results
+	guest 'touch /tmp/stop; until_true test -s /tmp/status; sort -u /tmp/printed; cat /tmp/status' >results
 	same "$(xargs <results)" "$wanted 0"
 }
 

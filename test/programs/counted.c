@@ -24,7 +24,7 @@ struct count {
 	size_t calls, bytes, live;
 };
 
-static __thread void *volatile last;
+static void *volatile last;
 
 static void *note(struct count *count, void *block, size_t size)
 {

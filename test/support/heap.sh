@@ -33,7 +33,7 @@ solve_command() {
 
 # start_stopped SCRIPT: starts a program that stops itself, and sets `pid`. What it prints goes to the board's /tmp/printed.
 start_stopped() {
-	pid=$(guest "$1 >/tmp/printed & until_true is_stopped \$!; echo \$!")
+	pid=$(guest "rm -f /tmp/printed; $1 >/tmp/printed & until_true is_stopped \$!; echo \$!")
 	export pid
 }
 

@@ -24,4 +24,7 @@ target_link_libraries(test_real_stacks PRIVATE dep::unwind -Wl,-z,now -Wl,--wrap
 
 if(KESTRACE_HOST)
   kes_units(host kes_cli dep::cjson dep::zlib)
+  target_link_libraries(test_heap_hook PRIVATE kes_heap kes_fake_host)
+  target_compile_definitions(test_heap_hook PRIVATE HOOK_PATH="$<TARGET_FILE:kestrace-heap>")
+  add_dependencies(test_heap_hook kestrace-heap)
 endif()

@@ -40,7 +40,7 @@ static struct kes_hook_bucket *need_level(struct kes_hook_session *session, size
 		return NULL;
 	if (__atomic_compare_exchange_n(&session->levels[level], &known, made, false, __ATOMIC_ACQ_REL,
 					__ATOMIC_ACQUIRE)) {
-		kes_hook_note_own(2 + level, made, bytes);
+		kes_hook_note_own(3 + level, made, bytes);
 		return made;
 	}
 	kes_hook_unmap(made, bytes);

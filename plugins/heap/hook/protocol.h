@@ -29,7 +29,7 @@ enum kes_hook_trouble {
 /** What a process needs to use a ring. */
 struct kes_hook_order {
 	uint32_t interval_bytes;
-	uint32_t file_bytes;
+	uint32_t file_bytes;  // to be mapped. The file itself grows with the blocks that are offered
 	uint32_t worker_pid;
 	int32_t clock;
 };
@@ -45,10 +45,11 @@ struct kes_hook_control {
 	uint32_t pid;      // as the worker sees it
 	uint32_t image;    // 8 random bits, which tell it from another program that the process runs later
 	uint32_t trouble;
-	// The memory that the hook takes while it is on: its ring, its filter, and the levels of its table.
+	// The memory that the hook takes while it is on: its ring, its filter, this page, and the levels of
+	// its table.
 	struct {
 		uint64_t start, end;
-	} own[2 + KES_HOOK_LEVELS];
+	} own[3 + KES_HOOK_LEVELS];
 };
 
 #define KES_HOOK_PID_BITS 22u

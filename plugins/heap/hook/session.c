@@ -1,4 +1,5 @@
 /* Maps a ring when the worker asks for that, and lets go of it when the worker is gone. */
+#include <elf.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -57,6 +58,7 @@ static void note_own_memory(const struct kes_hook_session *session)
 {
 	kes_hook_note_own(0, session->file, session->file_bytes);
 	kes_hook_note_own(1, kes_hook_filter, sizeof(kes_hook_filter));
+	kes_hook_note_own(2, kes_hook.control, kes_hook.libc.getauxval(AT_PAGESZ));
 }
 
 /* The token stays if the worker has written another meanwhile. */
@@ -177,12 +179,16 @@ static bool is_own_pid_known(void)
 /* Null if the file has no ring that this hook can use. */
 static struct kes_hook_session *map_ring_of(long fd)
 {
-	const long bytes = kes_hook.libc.syscall(SYS_lseek, fd, 0L, (long)SEEK_END);
-	if (bytes < (long)(KES_HOOK_RING_OFFSET + sizeof(struct kes_hook_ring)))
+	const long place = KES_HOOK_RING_OFFSET + offsetof(struct kes_hook_ring, order);
+	struct kes_hook_order order = { 0 };
+	if (kes_hook.libc.syscall(SYS_lseek, fd, place, (long)SEEK_SET) != place ||
+	    kes_hook.libc.syscall(SYS_read, fd, &order, sizeof(order)) != sizeof(order) ||
+	    order.file_bytes < KES_HOOK_RING_OFFSET + sizeof(struct kes_hook_ring))
 		return NULL;
-	struct kes_hook_session *session = new_session(
-		kes_hook.libc.mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_SHARED, (int)fd, 0, 0, 0),
-		(size_t)bytes, 0);
+	struct kes_hook_session *session =
+		new_session(kes_hook.libc.mmap(NULL, order.file_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+					       (int)fd, 0, 0, 0),
+			    order.file_bytes, 0);
 	if (!session)
 		return NULL;
 	session->token = session->ring->token;

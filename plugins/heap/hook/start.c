@@ -107,7 +107,7 @@ static void after_fork(void)
 
 static const char *find_variable(const char *name)
 {
-	for (char *const *entry = environ; *entry; entry++) {
+	for (char *const *entry = environ; entry && *entry; entry++) {
 		size_t at = 0;
 		while (name[at] && name[at] == (*entry)[at])
 			at++;
@@ -155,7 +155,7 @@ static void start(bool is_last_chance)
 	}
 	if (!environ && !is_last_chance)
 		return;
-	if (has_libc && environ)
+	if (has_libc)
 		open_control_page();
 	else
 		kes_hook.control = &unusable;
