@@ -72,6 +72,8 @@ prepare_boards() {
 	need_packages qemu-system-arm libelf-dev
 	for board in arm64 armhf arm64-16k; do
 		build_scripts/guest/libc_files.sh "$board" >/dev/null
+		build_scripts/guest/heap_files.sh "$board" >/dev/null
+		build_scripts/guest/musl_sdk.sh "${board%%-*}" --compiler >/dev/null
 	done
 	for board in armhf-5.10 arm64-new; do
 		build_scripts/guest/image.sh "$board" >/dev/null

@@ -1,6 +1,8 @@
+#include "heap/ledger.h"
+
 #include "base/clock.h"
 #include "base/scope.h"
-#include "heap/ledger_state.h"
+#include "heap/ledger_packets.h"
 #include "sampling/announce.h"
 
 enum {

@@ -1,6 +1,6 @@
-/* Writes a heap's figures as HeapChanges, after the sites that they speak of. */
+#include "heap/ledger_packets.h"
+
 #include "base/scope.h"
-#include "heap/ledger_state.h"
 #include "sampling/announce.h"
 
 enum {

@@ -1,7 +1,6 @@
 /* All that a ledger keeps. ledger.c counts, and ledger_packets.c sends. */
 #pragma once
 
-#include "heap/ledger.h"
 #include "heap/site_stack.h"
 
 /** Each is a sum over a site's blocks since its start. */
@@ -87,7 +86,3 @@ static inline void kes_site_will_change(struct kes_heap_site *site)
 	}
 	site->has_changed = heap->has_news = true;
 }
-
-/** Sends the sites that have changed, and with @lists_all, all those that have live blocks. */
-int kes_ledger_send_heap(struct kes_ledger *ledger, struct kes_heap *heap, bool lists_all, bool has_ended,
-			 struct kes_error *err);

@@ -6,7 +6,7 @@
 #include "heap/site_stack.h"
 
 #include "base/scope.h"
-#include "sampling/announce.h"
+#include "sampling/records.h"
 
 enum heading {
 	SPACE,

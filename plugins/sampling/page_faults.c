@@ -54,7 +54,10 @@ static int on_sample(struct kes_tracker *tracker, const struct kes_sample_extras
 	sample->flags |= event->added == MAJOR ? KESTRACE__SAMPLE_FLAG__MAJOR_FAULT : 0;
 	if (faults->choose)
 		faults->choose(faults, extras, sample, is_kept);
-	faults->omits_gaps &= !*is_kept;
+	const bool follows_others = faults->omits_gaps;
+	faults->omits_gaps = faults->choose && !*is_kept;
+	if (follows_others || faults->omits_gaps)
+		return 0;
 	return send_gap(tracker, sample->cpu, sample->time_ns, count - sample->value, err);
 }
 

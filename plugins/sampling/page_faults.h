@@ -18,7 +18,7 @@ struct kes_page_faults {
 	struct kes_tracker tracker;  // first, so that it leads to the rest
 	struct kes_tracker_calls calls;
 	kes_fault_chooser choose;
-	bool omits_gaps;  // they may be any task's, so they mean nothing until the chooser has kept a fault
+	bool omits_gaps;  // they may be any task's, so they count only between faults that the chooser keeps
 	size_t level;     // among the periods
 	uint64_t window_ms, window_samples;
 	struct kes_cpu_list lossy[2];  // the CPUs that have lost records since that event's last sample

@@ -3,7 +3,6 @@
 #include "base/scope.h"
 #include "sampling/announce.h"
 #include "sampling/arguments.h"
-#include "sampling/tracker.h"
 
 enum {
 	KERNEL_FRAMES_MAX = 256,

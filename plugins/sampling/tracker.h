@@ -71,9 +71,5 @@ int kes_tracker_stop(struct kes_tracker *tracker, struct kes_error *err);
 /** For a tracker that has stopped, and is to be freed while its source goes on. */
 void kes_tracker_end_watches(const struct kes_tracker *tracker);
 
-/** Fills the tracker's @user, as kes_unwind() does. The process must have been announced. */
-void kes_tracker_unwind(struct kes_tracker *tracker, const struct kes_tracked_process *process,
-			const struct kes_registers *registers, struct kes_str copy, bool is_cut);
-
 /** For a source's take_frame_rules(), with a context that starts with the tracker. */
 void kes_tracker_take_frame_rules(void *context, const uint8_t *rules, size_t size);

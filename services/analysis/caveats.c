@@ -157,8 +157,8 @@ void kes_caveats_of_heaps(const struct kes_timeline *timeline, struct kes_notes 
 					     : "no allocation was sampled; --heap=1 takes every one");
 	if (heaps->joined_late)
 		kes_notes_add(notes,
-			      "%s running already, so only the blocks that were allocated since the "
-			      "recording began are counted",
+			      "%s running already, or forked, so only the blocks that were allocated since "
+			      "the recording or the fork are counted",
 			      heaps->count == 1                    ? "the process was"
 			      : heaps->joined_late == heaps->count ? "the processes were"
 								   : "some processes were");

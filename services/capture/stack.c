@@ -41,7 +41,9 @@ static void finish(struct kes_capture *capture, struct kes_str packed, struct ke
 		return;
 	struct kes_unwound unwound;
 	kes_unwind_rest(
-		&(struct kes_unwind_job){ rest, last, locate, &(struct locator){ capture, stack->space } },
+		&(struct kes_unwind_job){
+			rest, last, locate, &(struct locator){ capture, stack->space },
+			stack->depth - stack->kernel_depth > 1 ? stack->frames[stack->depth - 2] : 0 },
 		&unwound);
 	struct kes_finished_stack best = { 0, unwound.addresses, unwound.count, unwound.end, unwound.method };
 	if (finished->keeps_new || finished->all.count)

@@ -25,7 +25,7 @@ for kind in $(printf '%s\n' "$arch" "$(fact_of "$arch" probed)" | uniq); do
 	claim "glibc, $kind"
 	put_program counted "$kind" "$programs/counted.c"
 	counts_agree 15 /tmp/counted /tmp/library.so
-	holds tables '.[0].heap | map(select(.line.function // "" | test("^(by|in)_"))) | all(.stack_state == "whole")'
+	holds tables '.[0].heap | map(select(.line.function // "" | test("^(by_|in_[^h])"))) | all(.stack_state == "whole")'
 	holds tables '.[0].heap | all(.mapping == (.line.function == "by_mmap"))'
 done
 

@@ -48,7 +48,7 @@ stress() {
 
 put_program stress "$arch" "$programs/heap_stress.c"
 stress glibc
-if has_musl && [ "$BOARD" != armhf ]; then
+if has_musl; then
 	put_musl_program stress "$programs/heap_stress.c"
 	stress musl
 fi

@@ -1,4 +1,4 @@
-/* Prints the nanoseconds of a malloc and free pair, some calls deep, with sizes from 16 to 512 bytes. 
+/* Prints the nanoseconds of a malloc and free pair, some calls deep, with sizes from 16 to 512 bytes.
  * Usage: pairs COUNT [LIVE_MIB [stop]]. With the last, it stops itself at its start and at its end. */
 #include <signal.h>
 #include <stdio.h>

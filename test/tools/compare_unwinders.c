@@ -108,7 +108,7 @@ static size_t compare(struct subject *subject, struct kes_unwinder *unwinder, ui
 	rest.stack = kes_message_bytes(bytes);
 	rest.is_interrupted = true;
 	struct kes_unwound host;
-	kes_unwind_rest(&(struct kes_unwind_job){ &rest, pc, locate, subject }, &host);
+	kes_unwind_rest(&(struct kes_unwind_job){ &rest, pc, locate, subject, 0 }, &host);
 
 	// Where the rules end, the device leaves the rest to the host. Either may also guess, or use other
 	// tables.

@@ -158,12 +158,21 @@ static bool read_call(const struct walk *walk, uint64_t pc, uint64_t *target)
 	return true;
 }
 
+/* musl's start-up code calls its C library from above all of the program's frames, and so would always win.
+ */
+static bool is_above_main(const struct walk *walk)
+{
+	const struct kes_ksym *function = function_of(walk);
+	return function && strcmp(kes_ksym_name(kes_binary_symbols(walk->binary), function), "_start_c") == 0;
+}
+
 /* Enters the frame at @pc, if that has a table, and has called code that has none. */
 static bool enter_caller_of_tableless(struct walk *walk, uint64_t pc)
 {
 	uint64_t target;
 	if (!pc || !enter(walk, code_address(walk, pc) - 1, false) || !walk->row ||
-	    walk->row->kind != KES_ROW_FRAME || !read_call(walk, pc, &target) || !target)
+	    walk->row->kind != KES_ROW_FRAME || !read_call(walk, pc, &target) || !target ||
+	    is_above_main(walk))
 		return false;
 	const bool has_no_table = kes_binary_is_in_plt(walk->binary, target) ||
 				  kes_frame_row_at(walk->binary, target, false)->kind == KES_ROW_NONE;
@@ -240,14 +249,16 @@ void kes_unwind_rest(const struct kes_unwind_job *job, struct kes_unwound *out)
 	out->count = 0;
 	out->end = KESTRACE__STACK_END__NO_TABLE;
 	out->method = KESTRACE__STACK_METHOD__TABLES;
-	if (!walk.arch || rest->n_registers < walk.arch->frames.register_count ||
-	    !enter(&walk, job->address, rest->is_interrupted))
+	if (!walk.arch || rest->n_registers < walk.arch->frames.register_count)
+		return;
+	bool reached_start_up =
+		job->callee && enter(&walk, job->callee, false) && walk.row && walk.row->starts_up;
+	if (!enter(&walk, job->address, rest->is_interrupted))
 		return;
 	memcpy(walk.registers, rest->registers, walk.arch->frames.register_count * sizeof(*walk.registers));
 	walk.stack = (struct kes_stack_copy){ walk.registers[walk.arch->frames.stack_pointer],
 					      kes_message_str(rest->stack), rest->big_endian };
 
-	bool reached_start_up = false;
 	enum kes_unwind_step result;
 	do {
 		uint64_t caller;

@@ -11,6 +11,7 @@ struct kes_unwind_job {
 	/** False if no code is mapped at @address. *@binary is null if its file is not at hand. */
 	bool (*locate)(void *context, uint64_t address, struct kes_binary **binary, uint64_t *linked);
 	void *context;
+	uint64_t callee;  // the frame before that last one; or 0
 };
 
 /** The callers of the job's frame, the innermost first. Each address is the last byte of a call. */
