@@ -1,6 +1,7 @@
 #include "ftrace/buffers.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/cpu_list.h"
@@ -207,7 +208,7 @@ int kes_ftrace_make_late_instance(const struct kes_ftrace *ftrace, struct kes_ft
 	return read_layout(out, err);
 }
 
-static bool wants_kernel_stacks(const Kestrace__FtraceConfig *config)
+bool kes_ftrace_wants_kernel_stacks(const Kestrace__FtraceConfig *config)
 {
 	bool wants = false;
 	for (size_t i = 0; i < config->n_event; i++)
@@ -239,9 +240,45 @@ static int prepare_for_stacks(struct kes_ftrace *ftrace, struct kes_error *err)
 		       : 0;
 }
 
+int kes_ftrace_resize(const struct kes_ftrace *ftrace, struct kes_ftrace_buffer *buffer, uint32_t size_kb,
+		      struct kes_error *err)
+{
+	char text[16];
+	snprintf(text, sizeof(text), "%u", size_kb);
+	if (kes_tracefs_offers(&buffer->folder, "buffer_size_kb", "X"))
+		return kes_fail(err, -EBUSY,
+				"the CPUs of %s have sizes of their own; write one to its buffer_size_kb",
+				buffer->folder.path);
+	KES_TRY(kes_ftrace_set(ftrace, buffer, "buffer_size_kb", text, err));
+	buffer->size_kb = size_kb;
+	return 0;
+}
+
+/* When a kernel starts, it clears CPU 0's part of a persistent buffer that has any clock but "local". */
+static int set_up_persisting(struct kes_ftrace *ftrace, struct kes_ftrace_buffer *buffer,
+			     struct kes_error *err)
+{
+	KES_TRY(kes_tracefs_cpus(&buffer->folder, &ftrace->cpus, err));
+	// This is a first use, as below; and it makes the kernel forget the last boot.
+	KES_TRY(kes_tracefs_write(&buffer->folder, "current_tracer", "nop", err));
+	KES_TRY(kes_ftrace_use_existing(buffer, err));
+	buffer->keeps_oldest = false;
+	kes_trace_clock_adopt(&ftrace->clock, ftrace->setup, "local");
+	KES_TRY(kes_ftrace_set(ftrace, buffer, "tracing_on", "0", err));
+	KES_TRY(kes_ftrace_set(ftrace, buffer, "trace_clock", ftrace->clock.name, err));
+	KES_TRY(set_cpus(ftrace, buffer, err));
+	KES_TRY(set_options(ftrace, buffer, err));
+	if (kes_ftrace_wants_kernel_stacks(ftrace->config))
+		KES_TRY(prepare_for_stacks(ftrace, err));
+	return kes_trace_clock_measure(&ftrace->clock, ftrace->setup, &buffer->folder, ftrace->cpus.at[0],
+				       err);
+}
+
 int kes_ftrace_make_instance(struct kes_ftrace *ftrace, struct kes_error *err)
 {
 	struct kes_ftrace_buffer *instance = &ftrace->buffers[KES_BUFFER_INSTANCE];
+	if (ftrace->config->persist)
+		return set_up_persisting(ftrace, instance, err);
 	KES_TRY(make_folder(ftrace, "", &instance->folder, err));
 	KES_TRY(kes_tracefs_cpus(&instance->folder, &ftrace->cpus, err));
 	// The kernel grows the top-level buffer when tracing is first used. On 6.1, resizing any buffer
@@ -258,7 +295,7 @@ int kes_ftrace_make_instance(struct kes_ftrace *ftrace, struct kes_error *err)
 		KES_TRY(make_folder(ftrace, "-named", &ftrace->buffers[KES_BUFFER_NAMED].folder, err));
 		KES_TRY(set_up_instance(ftrace, &ftrace->buffers[KES_BUFFER_NAMED], err));
 	}
-	if (wants_kernel_stacks(ftrace->config))
+	if (kes_ftrace_wants_kernel_stacks(ftrace->config))
 		KES_TRY(prepare_for_stacks(ftrace, err));
 	return kes_trace_clock_measure(&ftrace->clock, ftrace->setup, &instance->folder, ftrace->cpus.at[0],
 				       err);
@@ -300,7 +337,7 @@ int kes_ftrace_claim_top(struct kes_ftrace *ftrace, struct kes_error *err)
 	struct kes_ftrace_buffer *top = &ftrace->buffers[KES_BUFFER_TOP];
 	if (top->existed)
 		return kes_fail(err, -EBUSY, "it holds the boot's events, which a new tracer would clear");
-	if (top->is_ours)
+	if (top->is_ours || ftrace->instance_is_top)
 		return 0;
 	KES_TRY(claim_among_sessions(ftrace->host, err));
 	if (kes_ftrace_top_is_free(&top->folder, err) < 0) {

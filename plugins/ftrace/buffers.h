@@ -3,7 +3,10 @@
 
 #include "ftrace/context.h"
 
-/** Makes the session's own instances, with tracing off, and finds the CPUs and the clock. */
+/**
+ * Makes the session's own instances, with tracing off, and finds the CPUs and the clock. With persist, the
+ * first buffer's folder is open already, and it is set up in place of an instance.
+ */
 int kes_ftrace_make_instance(struct kes_ftrace *ftrace, struct kes_error *err);
 
 /**
@@ -41,3 +44,9 @@ void kes_ftrace_leave_top(struct kes_ftrace *ftrace);
  * its old value goes into the undo journal first. */
 int kes_ftrace_set(const struct kes_ftrace *ftrace, const struct kes_ftrace_buffer *buffer, const char *file,
 		   const char *value, struct kes_error *err);
+
+/** Gives each CPU's buffer another size. */
+int kes_ftrace_resize(const struct kes_ftrace *ftrace, struct kes_ftrace_buffer *buffer, uint32_t size_kb,
+		      struct kes_error *err);
+
+bool kes_ftrace_wants_kernel_stacks(const Kestrace__FtraceConfig *config);

@@ -77,6 +77,7 @@ struct kes_ftrace {
 	struct kes_cpu_numbers cpus;
 	struct kes_trace_clock clock;
 	struct kes_boot_tracing boot;
+	bool instance_is_top;  // for a dump into pstore, the first buffer's folder is the top level
 };
 
 static inline const struct kes_tracefs *kes_ftrace_top(const struct kes_ftrace *ftrace)

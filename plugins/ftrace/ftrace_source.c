@@ -19,6 +19,7 @@
 #include "ftrace/probes/probes.h"
 #include "ftrace/probes/sites.h"
 #include "ftrace/prototypes.h"
+#include "ftrace/resets/persist.h"
 #include "ftrace/syscall_copies.h"
 #include "ftrace/task_filter.h"
 #include "ftrace/task_names.h"
@@ -37,7 +38,8 @@ struct source {
 	struct kes_placed_probes probes;
 	const struct kes_ftrace_buffer *tracer_buffer;  // null without a function tracer
 	struct kes_triggers *triggers;                  // null without any
-	struct kes_task_names *tasks;
+	struct kes_persist *persist;   // null unless the buffer is left unread, to survive a reset
+	struct kes_task_names *tasks;  // null with that: they would fill the spool, and not survive
 	struct kes_drain *drain;
 	struct kes_disturbances *disturbances;
 	uint64_t events_check_due_ms, collected_ms;
@@ -85,6 +87,11 @@ static int collect(struct source *source, struct kes_drain_result *result, struc
 	kes_triggers_check_events(source->triggers);
 	KES_TRY(kes_event_stacks_on_filling(source->ftrace.stacks, err));
 	KES_TRY(kes_disturbances_check(source->disturbances, err));
+	if (source->persist) {
+		*result = (struct kes_drain_result){ 0 };
+		host->watermark(host, 0);
+		return 0;
+	}
 	KES_TRY(kes_drain_read(source->drain, result, err));
 	kes_triggers_check_pages(source->triggers, result->complete_until_ns);
 	kes_disturbances_warn(source->disturbances);
@@ -164,6 +171,7 @@ static int update_filters(void *context, struct kes_error *err __attribute__((un
 static int check_events(struct source *source, struct kes_error *err)
 {
 	source->events_check_due_ms = kes_now_ms() + EVENTS_CHECK_MS;
+	KES_TRY(kes_persist_follow_modules(source->persist, err));
 	return kes_disturbances_check_events(source->disturbances, &source->probes, err);
 }
 
@@ -180,14 +188,16 @@ static int flush(void *context, struct kes_error *err)
 	if (source->awaits_optimization)
 		source->awaits_optimization = !kes_optimization_switch_off(source->ftrace.host);
 	KES_TRY(update_filters(source, err));
-	return kes_drain_is_watched(source->drain) ? 0 : kes_drain_watch(source->drain, on_readable);
+	return source->persist || kes_drain_is_watched(source->drain)
+		       ? 0
+		       : kes_drain_watch(source->drain, on_readable);
 }
 
 static int on_uevent(void *context, struct kes_error *err)
 {
 	struct source *source = context;
 	const uint32_t about = kes_uevent_drain(source->uevents);
-	if (about & KES_UEVENT_CPU) {
+	if ((about & KES_UEVENT_CPU) && source->tasks) {
 		kes_drain_cpus_changed(source->drain);
 		KES_TRY(kes_task_names_cpus_changed(source->tasks, err));
 	}
@@ -227,6 +237,8 @@ static int set_up_kernel(struct source *source, struct kes_error *err)
 	source->awaits_optimization =
 		kes_optimization_cuts_stacks(ftrace->config) && !kes_optimization_switch_off(ftrace->host);
 	KES_TRY(kes_probes_define(ftrace, &source->probes, err));
+	if (ftrace->config->persist)
+		KES_TRY(kes_persist_open(ftrace, &source->persist, err));
 	KES_TRY(kes_ftrace_make_instance(ftrace, err));
 	if (ftrace->config->since_boot)
 		KES_TRY(kes_takeover_check(ftrace, events, err));
@@ -239,6 +251,8 @@ static int set_up_kernel(struct source *source, struct kes_error *err)
 	if (!kes_takeover_keeps_tracer(ftrace))
 		KES_TRY(kes_tracer_prepare(ftrace, &source->tracer_buffer, err));
 	KES_TRY(kes_triggers_prepare(ftrace, &events->enabled, &source->probes, &source->triggers, err));
+	if (source->persist)
+		return kes_persist_arm(source->persist, events, err);
 	if (ftrace->config->since_boot)
 		return 0;
 	if (events->wants_markers || kes_triggers_want_markers(source->triggers))
@@ -279,7 +293,7 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 		return kes_fail_memory(err);
 	if (source->uevents >= 0)
 		KES_TRY(setup->host->watch(setup->host, source->uevents, on_uevent));
-	return kes_task_names_open(ftrace, on_pressure, &source->tasks, err);
+	return source->persist ? 0 : kes_task_names_open(ftrace, on_pressure, &source->tasks, err);
 }
 
 static int send_state(void *context, struct kes_error *err)
@@ -296,8 +310,11 @@ static int send_state(void *context, struct kes_error *err)
 		KES_TRY(kes_prototypes_send(&source->ftrace, err));
 		KES_TRY(kes_kernel_image_send(source->ftrace.host, err));
 		KES_TRY(kes_metadata_send_strings(&source->ftrace, &source->strings, err));
+		if (source->persist)
+			KES_TRY(kes_persist_write_notes(source->persist, &source->events.enabled,
+							&source->probes, &source->pages, err));
 	}
-	return kes_task_names_send_all(source->tasks, err);
+	return source->tasks ? kes_task_names_send_all(source->tasks, err) : 0;
 }
 
 static int switch_tracing(const struct kes_ftrace *ftrace, const char *on, struct kes_error *err)
@@ -340,7 +357,7 @@ static int enable(void *context, struct kes_error *err)
 	if (ftrace->config->io)
 		KES_TRY(kes_open_files_send_all(&source->open_files, err));
 	source->collected_ms = kes_now_ms();
-	KES_TRY(kes_drain_watch(source->drain, on_readable));
+	KES_TRY(kes_drain_watch(source->drain, source->persist ? NULL : on_readable));
 	return ftrace->config->since_boot ? kes_takeover_commit(ftrace, err) : 0;
 }
 
@@ -362,8 +379,10 @@ static int stop(void *context, struct kes_error *err)
 	kes_triggers_check_events(source->triggers);
 	KES_TRY(kes_event_stacks_stop(ftrace->stacks, err));
 	kes_probes_warn_of_misses(ftrace, &source->probes);
-	KES_TRY(kes_task_names_send_changes(source->tasks, err));
-	kes_task_names_warn_unmatched(source->tasks);
+	if (source->tasks) {
+		KES_TRY(kes_task_names_send_changes(source->tasks, err));
+		kes_task_names_warn_unmatched(source->tasks);
+	}
 	KES_TRY(kes_metadata_send_strings(ftrace, &source->strings, err));
 	KES_TRY(kes_drain_finish(source->drain, err));
 	kes_triggers_finish(source->triggers, stopped_ns);
@@ -381,6 +400,7 @@ static void release(void *context)
 	kes_auto_drain(&source->drain);
 	kes_auto_agent_filters(&source->ftrace.agent_filters);
 	KES_VEC_FREE(&source->top_undo_steps);
+	kes_auto_persist(&source->persist);
 	kes_auto_triggers(&source->triggers);
 	kes_auto_task_names(&source->tasks);
 	kes_auto_abilities(&source->ftrace.abilities);

@@ -5,6 +5,7 @@
 
 #include "ftrace/abilities.h"
 #include "ftrace/other_users.h"
+#include "ftrace/resets/persist.h"
 #include "kernel/event_names.h"
 
 #define TRIAL_INSTANCE "instances/kestrace-check"
@@ -91,6 +92,7 @@ int kes_ftrace_check(const struct kes_findings *findings, struct kes_error *err)
 	else
 		KES_TRY(check_with_instance(&top, findings, err));
 
+	kes_persist_check(&top, findings);
 	if (kes_ftrace_top_is_free(&top, err) >= 0)
 		findings->add(findings, "ok", "the top-level buffer is free, for markers", NULL);
 	else if (kes_wrap(err, "the top-level buffer is in use, so markers cannot be recorded") < 0)

@@ -131,12 +131,13 @@ static int prepare_function(struct kes_ftrace *ftrace, const Kestrace__FtraceCon
 	KES_TRY(check_kernel(ftrace->abilities, KES_ABILITY_FUNCTION_TRACER, "function", err));
 	if (tracer->depth)
 		return kes_fail(err, -EINVAL, "depth is for function_graph alone");
-	const bool needs_top = function_needs_top(ftrace);
+	const bool needs_top = ftrace->instance_is_top || function_needs_top(ftrace);
 	if (needs_top && (kes_ftrace_top_lists_are_free(kes_ftrace_top(ftrace), err) < 0 ||
 			  kes_ftrace_claim_top(ftrace, err) < 0))
 		return kes_wrap(err, "the function tracer needs the top-level buffer on this kernel");
 	const struct kes_ftrace_buffer *buffer = *out =
-		&ftrace->buffers[needs_top ? KES_BUFFER_TOP : KES_BUFFER_INSTANCE];
+		&ftrace->buffers[needs_top && !ftrace->instance_is_top ? KES_BUFFER_TOP
+								       : KES_BUFFER_INSTANCE];
 	KES_TRY(add_functions(ftrace, buffer, "set_ftrace_filter", tracer->functions, tracer->n_functions,
 			      err));
 	return add_functions(ftrace, buffer, "set_ftrace_notrace", tracer->exclude, tracer->n_exclude, err);
@@ -149,7 +150,8 @@ static int prepare_graph(struct kes_ftrace *ftrace, const Kestrace__FtraceConfig
 	KES_TRY(check_kernel(ftrace->abilities, KES_ABILITY_GRAPH_TRACER, "function_graph", err));
 	const struct kes_ftrace_buffer *top = &ftrace->buffers[KES_BUFFER_TOP],
 				       *instance = &ftrace->buffers[KES_BUFFER_INSTANCE];
-	const bool needs_top = !kes_abilities_have(ftrace->abilities, KES_ABILITY_GRAPH_IN_INSTANCE);
+	const bool needs_top = ftrace->instance_is_top ||
+			       !kes_abilities_have(ftrace->abilities, KES_ABILITY_GRAPH_IN_INSTANCE);
 
 	// Its functions and depth are global, even where it can run in an instance.
 	if (ftrace->host->claim(ftrace->host, GRAPH_CLAIM, 0) < 0)
@@ -158,7 +160,7 @@ static int prepare_graph(struct kes_ftrace *ftrace, const Kestrace__FtraceConfig
 		return kes_wrap(err, "function_graph cannot be shared");
 	if (needs_top && kes_ftrace_claim_top(ftrace, err) < 0)
 		return kes_wrap(err, "function_graph needs the top-level buffer on this kernel");
-	*out = needs_top ? top : instance;
+	*out = needs_top && !ftrace->instance_is_top ? top : instance;
 
 	char depth[16];
 	snprintf(depth, sizeof(depth), "%u", tracer->depth);
@@ -272,7 +274,7 @@ int kes_tracer_start(const struct kes_ftrace *ftrace, const struct kes_ftrace_bu
 	// This step is noted last, so it is undone first. Otherwise a tracer in an instance would run on
 	// after the global filters are gone. At the top level, someone's open reader can keep the tracer from
 	// being changed, so tracing is switched off instead.
-	const bool at_top = buffer == &ftrace->buffers[KES_BUFFER_TOP];
+	const bool at_top = buffer == &ftrace->buffers[KES_BUFFER_TOP] || ftrace->instance_is_top;
 	KES_AUTO(buf) struct kes_buf path = { 0 };
 	kes_buf_printf(&path, "%s/%s", buffer->folder.path, at_top ? "tracing_on" : "current_tracer");
 	KES_TRY(kes_emit_undo(ftrace->host, KES_UNDO_WRITE, kes_buf_text(&path), at_top ? "0" : "nop", err));

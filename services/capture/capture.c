@@ -6,6 +6,7 @@
 #include "base/text_file.h"
 #include "capture/dat/header.h"
 #include "capture/kes/frame_file.h"
+#include "capture/kes/last_boot.h"
 #include "capture/kes/state.h"
 #include "capture/text/load.h"
 #include "input/foreign.h"
@@ -21,6 +22,7 @@ struct kes_capture {
 	int fd;
 	bool is_dat;  // or text, which is laid into pages like a trace.dat's
 	struct kes_dat_layout dat;
+	int frames_fd;  // of a .kes whose events are a dump's text; @fd then has that text's pages
 };
 
 int kes_capture_new(struct kes_capture **out, struct kes_error *err)
@@ -28,7 +30,7 @@ int kes_capture_new(struct kes_capture **out, struct kes_error *err)
 	struct kes_capture *capture = calloc(1, sizeof(*capture));
 	if (!capture)
 		return kes_fail_memory(err);
-	capture->fd = -1;
+	capture->fd = capture->frames_fd = -1;
 	*out = capture;
 	return 0;
 }
@@ -39,6 +41,7 @@ void kes_capture_free(struct kes_capture *capture)
 	KES_VEC_FREE(&capture->dat.extents);
 	KES_VEC_FREE(&capture->dat.later_extents);
 	kes_close(&capture->fd);
+	kes_close(&capture->frames_fd);
 	free(capture);
 }
 
@@ -85,6 +88,17 @@ static int read_symbol_text(struct kes_metadata *metadata, int fd, struct kes_er
 	return kes_kernel_symbols_adopt(&metadata->resolver.symbols, &table, err);
 }
 
+static int read_frames(struct kes_capture *capture, struct kes_error *err)
+{
+	KES_TRY(kes_state_load(&capture->metadata, capture->fd, err));
+	if (!capture->metadata.dump.size)
+		return 0;
+	capture->frames_fd = kes_take_fd(&capture->fd);
+	capture->is_dat = true;
+	KES_TRY(capture->fd = kes_last_boot_load_dump(&capture->metadata, &capture->dat, err));
+	return 0;
+}
+
 static int load(struct kes_capture *capture, enum kes_open_purpose purpose, struct kes_error *err)
 {
 	struct kes_metadata *metadata = &capture->metadata;
@@ -98,7 +112,7 @@ static int load(struct kes_capture *capture, enum kes_open_purpose purpose, stru
 	const struct kes_str start = kes_str_bytes(bytes, (size_t)got);
 	if (kes_frame_file_recognise(start)) {
 		metadata->facts.file_kind = "capture";
-		return kes_state_load(metadata, capture->fd, err);
+		return read_frames(capture, err);
 	}
 	if (kes_dat_recognise(start)) {
 		metadata->facts.file_kind = "trace.dat";
@@ -211,5 +225,6 @@ struct kes_print_context kes_capture_print_context(struct kes_capture *capture,
 
 struct kes_capture_storage kes_capture_storage(const struct kes_capture *capture)
 {
-	return (struct kes_capture_storage){ capture->fd, capture->is_dat ? &capture->dat : NULL };
+	return (struct kes_capture_storage){ capture->fd, capture->is_dat ? &capture->dat : NULL,
+					     capture->frames_fd };
 }

@@ -67,6 +67,7 @@ struct kes_print_context kes_capture_print_context(struct kes_capture *capture,
 struct kes_capture_storage {
 	int fd;                            // stays the capture's; -1 if there is no file of records
 	const struct kes_dat_layout *dat;  // null unless it is a trace.dat
+	int frames_fd;                     // beside @dat, a .kes that has the other records; or -1
 };
 
 struct kes_capture_storage kes_capture_storage(const struct kes_capture *capture);

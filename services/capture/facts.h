@@ -94,6 +94,12 @@ struct kes_facts {
 		KES_VEC(struct kes_console_line) lines;
 		struct kes_buf text;
 	} console;
+	// `recover` made it, of what survived a reset.
+	struct {
+		bool is_recovered, is_from_pstore;
+		uint64_t whole_since_ns, end_ns;  // before the first, some CPUs' events were overwritten
+		char panic[256];                  // the kernel's line; empty if none was kept
+	} last_boot;
 	// A ring's snapshot, a rotated file or a second host's capture starts in the middle of its session.
 	struct {
 		uint64_t earlier_bytes;   // of DATA that is not here; 0 if nothing is missing

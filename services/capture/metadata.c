@@ -52,6 +52,7 @@ void kes_metadata_free(struct kes_metadata *metadata)
 	KES_VEC_FREE(&metadata->facts.dat_coverage.chosen_from);
 	KES_VEC_FREE(&metadata->facts.console.lines);
 	kes_buf_free(&metadata->facts.console.text);
+	kes_buf_free(&metadata->dump);
 	kes_problems_free(&metadata->problems);
 	kes_finished_stacks_free(&metadata->finished_stacks);
 	if (metadata->tail_calls)

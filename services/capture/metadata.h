@@ -52,6 +52,7 @@ struct kes_metadata {
 	struct kes_map seen_frame_pairs;    // see tail_frames.c
 	struct kes_open_files open_files;
 	struct kes_heap_sites heap_sites;
+	struct kes_buf dump;  // the last boot's events as text, until they are loaded
 	bool has_faults_source;
 	bool has_probes;
 	bool lacks_frames;  // their numbers have a gap

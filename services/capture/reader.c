@@ -135,8 +135,12 @@ static int start(struct kes_reader *reader, struct kes_error *err)
 	KES_TRY(kes_syscalls_new(metadata, &reader->syscalls, err));
 	if (!storage.dat)
 		return open_frames(reader, storage.fd, err);
-	reader->has_all = true;
-	reader->limit = UINT64_MAX;
+	if (storage.frames_fd >= 0) {
+		KES_TRY(open_frames(reader, storage.frames_fd, err));
+	} else {
+		reader->has_all = true;
+		reader->limit = UINT64_MAX;
+	}
 	return kes_dat_pages_open(storage.dat, storage.fd, &reader->merge, &reader->problems->damage,
 				  &reader->dat, err);
 }

@@ -5,10 +5,14 @@
 #include "cli/command.h"
 #include "cli/flags/config_flags.h"
 #include "cli/flags/session_flags.h"
+#include "config/config.h"
+#include "kernel/persistent_names.h"
 
 enum {
 	// What a board's own arguments commonly take.
-	BOARDS_OWN_BYTES = 256
+	BOARDS_OWN_BYTES = 256,
+	RING_MB = 12,
+	NOTES_MB = 1,
 };
 
 static int read_config(struct kes_arguments *arguments, Kestrace__SessionConfig **config,
@@ -33,11 +37,31 @@ static int read_config(struct kes_arguments *arguments, Kestrace__SessionConfig 
 	return kes_session_flags_apply(&options, config, err);
 }
 
+/* The events are chosen when the session starts, so only the ring's size matters here. */
+static int print_for_persist(const Kestrace__SessionConfig *config, struct kes_error *err)
+{
+	static const char *const names[] = { KES_PERSISTENT_RING, KES_PERSISTENT_NOTES };
+	const uint32_t sizes_mb[] = { config->ring_size_kb ? (config->ring_size_kb + 1023) / 1024 : RING_MB,
+				      NOTES_MB };
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	// A large alignment keeps the place the same when the kernel itself is loaded elsewhere.
+	for (size_t i = 0; i < KES_COUNT(names); i++)
+		kes_buf_printf(&text, "reserve_mem=%uM:0x2000000:%s trace_instance=%s^traceoff@%s%c",
+			       sizes_mb[i], names[i], names[i], names[i], i ? '\n' : ' ');
+	kes_tell("these need Linux 6.12. An older kernel needs CONFIG_PSTORE_RAM, and 1 MiB of RAM that "
+		 "neither it nor the boot loader uses: a ramoops node in the device tree, or mem=SIZE with "
+		 "ramoops.mem_address=ADDRESS ramoops.mem_size=0x100000 ramoops.record_size=0x40000. Add "
+		 "log_buf_len=1M there. With either, panic=1 makes a panic reset the device");
+	return kes_print_text(&text, err);
+}
+
 static int run(struct kes_arguments *arguments, struct kes_error *err)
 {
 	KES_AUTO(message) Kestrace__SessionConfig *config = NULL;
 	KES_AUTO(buf) struct kes_buf text = { 0 };
 	KES_TRY(read_config(arguments, &config, err));
+	if (kes_config_persists(config))
+		return print_for_persist(config, err);
 	KES_TRY(kes_boot_arguments_of(config, &text, err));
 	if (text.size + BOARDS_OWN_BYTES >= KES_COMMAND_LINE_LEAST)
 		kes_tell("warning: these take %zu bytes. With the board's own arguments they must fit in %u "
@@ -52,11 +76,12 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 
 const struct kes_command kes_command_boot_args = {
 	"boot-args",
-	"print the kernel arguments that trace a boot",
+	"print the kernel arguments that trace a boot, or keep a ring",
 	{ "kestrace boot-args [OPTION...]",
 	  "Prints the arguments that make a kernel trace from its start, for `record --since-boot`.\n"
 	  "It takes record's options, and refuses those that no kernel argument stands for. Here the\n"
-	  "defaults are -e boot, --clock local and --buffer-size 8M.\n",
+	  "defaults are -e boot, --clock local and --buffer-size 8M.\n"
+	  "With --persist it prints instead those that `record --persist` needs, for a --ring of 12M.\n",
 	  { kes_config_flags, kes_session_flags },
 	  "  kestrace boot-args\n"
 	  "  kestrace boot-args -e boot -e i2c --buffer-size 16M\n" },

@@ -33,7 +33,12 @@ void kes_tell_calls(const struct kes_reader *reader)
 void kes_tell_losses(const struct kes_reader *reader)
 {
 	const struct kes_totals totals = kes_reader_totals(reader);
-	if (!totals.lost && !totals.lost_is_exact)
+	const struct kes_facts *facts = kes_capture_facts(kes_reader_capture(reader));
+	const Kestrace__FtraceConfig *config = kes_facts_ftrace_config(facts);
+	const bool is_ring = facts->last_boot.is_recovered || (config && config->persist);
+	if (is_ring && (totals.lost || !totals.lost_is_exact))
+		kes_tell("the ring has overwritten its older events, which count as lost");
+	else if (!totals.lost && !totals.lost_is_exact)
 		kes_tell("warning: events were lost that the kernel did not count: its buffer overflowed, or "
 			 "was "
 			 "cleared or read by something else");

@@ -8,6 +8,7 @@
 #include "client/earlier_frames.h"
 #include "client/requests.h"
 #include "client/rule_relay.h"
+#include "config/config.h"
 #include "format/capture_file.h"
 #include "format/frame_reader.h"
 
@@ -315,7 +316,27 @@ static int attach_again(struct kes_client *client, struct kes_error *err)
 
 static bool outlasts_lease(const struct kes_client *client)
 {
-	return client->status.config->detached || client->status.config->ring_size_kb;
+	return client->status.config->detached || kes_config_is_ring(client->status.config);
+}
+
+static const char *boot_id_of(const Kestrace__Response *response)
+{
+	const Kestrace__Device *device = response->capabilities->device;
+	return kes_str_of(device ? device->boot_id : NULL).at;
+}
+
+/* The device has refused to go on with the session, and @err has its reason. */
+static int explain_refusal(struct kes_client *client, struct kes_error *err)
+{
+	KES_AUTO(link) struct kes_link *link = NULL;
+	KES_AUTO(message) Kestrace__Response *now = NULL;
+	const char *then = boot_id_of(client->capabilities);
+	client->status.device_was_reset =
+		kes_request_capabilities(client->target, &link, &now, &(struct kes_error){ 0 }) == 0 &&
+		then[0] && boot_id_of(now)[0] && strcmp(then, boot_id_of(now)) != 0;
+	return client->status.device_was_reset
+		       ? kes_fail(err, -EREMOTE, "the device has been reset, which ended the session")
+		       : -EREMOTE;
 }
 
 /* On entry, @err says why the link was lost. */
@@ -337,7 +358,7 @@ static int reconnect(struct kes_client *client, uint64_t deadline_ms, struct kes
 		if (result < 0 && result != -EINTR)
 			*err = attempt;
 		if (result == -EREMOTE)
-			return result;
+			return explain_refusal(client, err);
 	} while (!client->link);
 	client->status.lease_end_ms = 0;
 	callbacks->on_reconnected(callbacks->context);

@@ -56,6 +56,7 @@ struct kes_client_status {
 	uint64_t lease_end_ms;  // when it stops waiting for a host, or KES_NEVER; 0 while the link is up
 	bool is_trigger_asked, is_stop_asked, is_abandoned;
 	bool has_triggered, has_ended;  // as the frames say
+	bool device_was_reset;          // it came back with another boot id, and without the session
 	char trigger_cause[256];
 	enum kes_client_leftover leftover;
 };

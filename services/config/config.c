@@ -135,9 +135,55 @@ int kes_config_clock(const Kestrace__SessionConfig *config, clockid_t *out, stru
 	return kes_error_code(err);
 }
 
+bool kes_config_persists(const Kestrace__SessionConfig *config)
+{
+	return config->ftrace && config->ftrace->persist;
+}
+
+bool kes_config_is_ring(const Kestrace__SessionConfig *config)
+{
+	return config->ring_size_kb || kes_config_persists(config);
+}
+
+/* No process runs after a panic. For a ring that persists, the panic itself does what the trigger would. */
+static int take_panic_trigger(Kestrace__FtraceConfig *ftrace, struct kes_error *err)
+{
+	for (size_t i = ftrace ? ftrace->n_trigger : 0; i-- > 0;) {
+		if (!kes_str_is(kes_str_of(ftrace->trigger[i]->event), "panic"))
+			continue;
+		if (!ftrace->persist)
+			return kes_fail(err, -EINVAL,
+					"a trigger on panic cannot fire, because the panic ends the session "
+					"and its ring too; record with --persist, and fetch the ring "
+					"afterwards with `kestrace recover`");
+		kes_auto_message(&ftrace->trigger[i]);
+		for (size_t j = i + 1; j < ftrace->n_trigger; j++)
+			ftrace->trigger[j - 1] = ftrace->trigger[j];
+		ftrace->n_trigger--;
+	}
+	return 0;
+}
+
+/* The times of any other source would be those of another boot. */
+static int check_recover(const Kestrace__SessionConfig *config, struct kes_error *err)
+{
+	bool has_others = config->n_plugin || config->command || config->ring_size_kb;
+	const ProtobufCMessageDescriptor *type = config->base.descriptor;
+	for (uint32_t i = 0; i < type->n_fields; i++) {
+		const void *source = NULL;
+		if (type->fields[i].id >= KES_FIRST_SOURCE_FIELD)
+			memcpy(&source, (const char *)config + type->fields[i].offset, sizeof(source));
+		has_others |= source && source != config->recover;
+	}
+	return has_others ? kes_fail(err, -EINVAL,
+				     "the source recover goes with no other source, ring or command; use "
+				     "`kestrace recover`")
+			  : 0;
+}
+
 bool kes_config_awaits_trigger(const Kestrace__SessionConfig *config)
 {
-	return config->ring_size_kb || config->has_after_trigger_ms ||
+	return kes_config_is_ring(config) || config->has_after_trigger_ms ||
 	       (config->ftrace && config->ftrace->n_trigger);
 }
 
@@ -194,6 +240,8 @@ static int check(const Kestrace__SessionConfig *config, struct kes_error *err)
 	for (size_t i = 0; i < config->n_plugin; i++)
 		if (!config->plugin[i]->name || !config->plugin[i]->name[0])
 			return kes_fail(err, -EINVAL, "a plugin block needs the name of a source");
+	if (config->recover)
+		KES_TRY(check_recover(config, err));
 	return check_command(config, err);
 }
 
@@ -215,6 +263,7 @@ int kes_config_unpack(struct kes_str bytes, Kestrace__SessionConfig **out, struc
 	KES_TRY(kes_message_from_binary(&kestrace__session_config__descriptor, bytes, &message, err));
 	KES_TRY(choose_default_clock((Kestrace__SessionConfig *)message, err));
 	KES_TRY(check((const Kestrace__SessionConfig *)message, err));
+	KES_TRY(take_panic_trigger(((Kestrace__SessionConfig *)message)->ftrace, err));
 	*out = (Kestrace__SessionConfig *)KES_TAKE(message);
 	return 0;
 }

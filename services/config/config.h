@@ -33,3 +33,9 @@ bool kes_config_awaits_trigger(const Kestrace__SessionConfig *config);
 
 /** The POSIX clock that is, or is nearest to, the ftrace clock that @config names. */
 int kes_config_clock(const Kestrace__SessionConfig *config, clockid_t *out, struct kes_error *err);
+
+/** Whether its events stay in a kernel buffer that survives a reset. */
+bool kes_config_persists(const Kestrace__SessionConfig *config);
+
+/** Whether it keeps only its newest events, in either way. Such a session outlasts its lease. */
+bool kes_config_is_ring(const Kestrace__SessionConfig *config);

@@ -94,6 +94,33 @@ static void signal_children(const struct listener *listener, int number)
 		kill(listener->children[i].pid, number);
 }
 
+/* Returns what fork() does. */
+static pid_t start_child(struct listener *listener, enum kes_connection_stage stage)
+{
+	const pid_t pid = fork();
+	if (pid > 0)
+		listener->children[listener->child_count++] = (struct child){ pid, stage };
+	if (pid)
+		return pid;
+	close(listener->socket);
+	close(listener->signals);
+	close(listener->progress[0]);
+	// Until it runs a session, there is nothing to finish, and a signal may just end it.
+	kes_signals_release(-1);
+	return 0;
+}
+
+static void start_crash_watch(struct listener *listener, const struct kes_crash_watch *watch)
+{
+	const pid_t pid = start_child(listener, KES_CONNECTION_BUSY);
+	if (pid < 0) {
+		kes_log("--persist: fork: %s", strerror(errno));
+	} else if (pid == 0) {
+		kes_crash_watch_run(listener->daemon, watch);
+		_exit(0);
+	}
+}
+
 static void accept_one(struct listener *listener)
 {
 	KES_AUTO(fd) int fd = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC);
@@ -105,18 +132,10 @@ static void accept_one(struct listener *listener)
 		kes_log("refused a client: the limit is %d connections", CHILDREN_MAX);
 		return;
 	}
-	const pid_t pid = fork();
+	const pid_t pid = start_child(listener, KES_CONNECTION_HANDSHAKING);
 	if (pid < 0) {
 		kes_log("refused a client: fork: %s", strerror(errno));
-	} else if (pid > 0) {
-		listener->children[listener->child_count++] =
-			(struct child){ pid, KES_CONNECTION_HANDSHAKING };
-	} else {
-		close(listener->socket);
-		close(listener->signals);
-		close(listener->progress[0]);
-		// Until it runs a session, there is nothing to finish, and a signal may just end it.
-		kes_signals_release(-1);
+	} else if (pid == 0) {
 		struct kes_error err;
 		if (kes_connection_serve(listener->daemon, fd, listener->progress[1], &err) < 0)
 			kes_log("%s", err.text);
@@ -161,7 +180,7 @@ static void serve(struct listener *listener)
 }
 
 int kes_listener_run(const struct kes_daemon *daemon, struct kes_address *address, const char *group,
-		     struct kes_error *err)
+		     const struct kes_crash_watch *watch, struct kes_error *err)
 {
 	KES_AUTO(fd) int signals = kes_signals_open(err);
 	KES_TRY(signals);
@@ -187,6 +206,8 @@ int kes_listener_run(const struct kes_daemon *daemon, struct kes_address *addres
 				address->host, address->port);
 		else
 			kes_log("listening on unix:%s", path);
+		if (watch)
+			start_crash_watch(&listener, watch);
 		serve(&listener);
 	}
 

@@ -1,7 +1,7 @@
 /* The daemon's first process: it accepts connections, and forks for each. It sleeps otherwise. */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "daemon/crash_watch.h"
 #include "transport/address.h"
 
 /**
@@ -9,4 +9,4 @@
  * them. @group, if not null, may use a Unix socket too.
  */
 int kes_listener_run(const struct kes_daemon *daemon, struct kes_address *address, const char *group,
-		     struct kes_error *err);
+		     const struct kes_crash_watch *watch, struct kes_error *err);

@@ -17,6 +17,10 @@
 #include "transport/protocol.h"
 #include "transport/tls.h"
 
+enum {
+	CRASHES_KEPT = 5
+};
+
 enum option {
 	LISTEN,
 	STDIO,
@@ -27,6 +31,9 @@ enum option {
 	OUTPUT,
 	ROTATE_SIZE,
 	ROTATE_COUNT,
+	PERSIST,
+	CRASH_DIR,
+	CRASH_COUNT,
 	PLUGIN_DIR,
 	STATE_DIR,
 	VERSION,
@@ -46,6 +53,11 @@ static const struct kes_flag flags[] = {
 	{ ROTATE_SIZE, 0, "rotate-size", "SIZE",
 	  "write FILE.000001.kes and so on, each whole and of this size" },
 	{ ROTATE_COUNT, 0, "rotate-count", "N", "keep only the newest N of those" },
+	{ PERSIST, 0, "persist", "FILE",
+	  "while listening, record as this config says, into a ring that survives a reset" },
+	{ CRASH_DIR, 0, "crash-dir", "DIR",
+	  "first keep the last boot's ring there, as crash.000001.kes and so on" },
+	{ CRASH_COUNT, 0, "crash-count", "N", "keep only the newest N of those (default 5)" },
 	{ PLUGIN_DIR, 0, "plugin-dir", "DIR", "default: lib/kestrace beside this program's folder" },
 	{ STATE_DIR, 0, "state-dir", "DIR",
 	  "for undo journals (default /run/kestrace, else /tmp/kestrace-UID)" },
@@ -56,7 +68,8 @@ static const struct kes_flag flags[] = {
 
 static const struct kes_usage usage = {
 	.synopsis =
-		"kestraced [--listen ADDRESS [--key-file FILE] | --stdio]\n"
+		"kestraced [--listen ADDRESS [--key-file FILE]] [--persist FILE [--crash-dir DIR]]\n"
+		"       kestraced --stdio\n"
 		"       kestraced --config FILE --output FILE.kes [--rotate-size SIZE [--rotate-count N]]",
 	.summary = "Records this device for a kestrace host, or into a file.",
 	.flags = { flags },
@@ -116,6 +129,23 @@ static int plan_files(const char *const given[OPTION_COUNT], struct kes_capture_
 	return 0;
 }
 
+static int plan_crashes(const char *const given[OPTION_COUNT], struct kes_crash_watch *watch,
+			struct kes_error *err)
+{
+	*watch = (struct kes_crash_watch){ .folder = given[CRASH_DIR], .keep = CRASHES_KEPT };
+	if (given[PERSIST] && (given[CONFIG] || given[STDIO]))
+		return kes_fail(err, -EINVAL,
+				"--persist is for a daemon that listens, so it takes no --config or --stdio");
+	if ((given[CRASH_DIR] && !given[PERSIST]) || (given[CRASH_COUNT] && !given[CRASH_DIR]))
+		return kes_fail(err, -EINVAL,
+				"--crash-dir goes with --persist, and --crash-count with --crash-dir");
+	if (given[CRASH_COUNT] &&
+	    (!kes_str_to_u64(kes_str_of(given[CRASH_COUNT]), 10, &watch->keep) || !watch->keep))
+		return kes_fail(err, -EINVAL, "--crash-count takes a number from 1 on, not \"%s\"",
+				given[CRASH_COUNT]);
+	return 0;
+}
+
 static int record(const struct kes_daemon *daemon, const char *config_path, struct kes_capture_series *files,
 		  struct kes_error *err)
 {
@@ -150,7 +180,7 @@ static int report_plugins(const struct kes_daemon *daemon, struct kes_error *err
 }
 
 static int run(const char *const given[OPTION_COUNT], struct kes_address *address,
-	       struct kes_capture_series *files, struct kes_error *err)
+	       struct kes_capture_series *files, struct kes_crash_watch watch, struct kes_error *err)
 {
 	KES_AUTO(buf) struct kes_buf state_dir = { 0 };
 	KES_TRY(kes_state_dir_open(given[STATE_DIR], &state_dir, err));
@@ -173,7 +203,11 @@ static int run(const char *const given[OPTION_COUNT], struct kes_address *addres
 				"ends the wait");
 	}
 	KES_TRY(report_plugins(&daemon, err));
-	return kes_listener_run(&daemon, address, given[GROUP], err);
+	KES_AUTO(message) Kestrace__SessionConfig *config = NULL;
+	if (given[PERSIST])
+		KES_TRY(kes_crash_watch_read_config(given[PERSIST], &config, err));
+	watch.config = config;
+	return kes_listener_run(&daemon, address, given[GROUP], config ? &watch : NULL, err);
 }
 
 int main(int argc, char **argv)
@@ -190,6 +224,7 @@ int main(int argc, char **argv)
 	struct kes_argument argument;
 	struct kes_address address;
 	struct kes_capture_series files;
+	struct kes_crash_watch watch;
 	struct kes_error err;
 	int result;
 	while ((result = kes_arguments_next(&arguments, &argument, &err)) > 0) {
@@ -209,11 +244,12 @@ int main(int argc, char **argv)
 		}
 		given[argument.id] = argument.value;
 	}
-	if (result < 0 || check_usage(given, &address, &err) < 0 || plan_files(given, &files, &err) < 0) {
+	if (result < 0 || check_usage(given, &address, &err) < 0 || plan_files(given, &files, &err) < 0 ||
+	    plan_crashes(given, &watch, &err) < 0) {
 		kes_log("%s (see kestraced --help)", err.text);
 		return KES_EXIT_USAGE;
 	}
-	result = run(given, &address, &files, &err);
+	result = run(given, &address, &files, watch, &err);
 	if (result < 0)
 		kes_log("%s", err.text);
 	return result < 0 ? KES_EXIT_FAILED : result;

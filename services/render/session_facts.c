@@ -164,6 +164,30 @@ void kes_trigger_add_json(const struct kes_facts *facts, struct kes_buf *out)
 	kes_json_end_line(&json);
 }
 
+static void add_last_boot(const struct kes_facts *facts, struct kes_buf *out)
+{
+	kes_buf_printf(out, "Last boot from %s; every event from ",
+		       facts->last_boot.is_from_pstore ? "a dump in pstore" : "the persistent buffer");
+	kes_add_moment(out, facts->last_boot.whole_since_ns);
+	kes_buf_add_text(out, " to ");
+	kes_add_moment(out, facts->last_boot.end_ns);
+	kes_buf_add_text(out, "\nEnded by  ");
+	kes_escape_terminal(out,
+			    kes_str_of(facts->last_boot.panic[0] ? facts->last_boot.panic
+								 : "a reset; no panic's message was kept"));
+	kes_buf_add_char(out, '\n');
+}
+
+static void add_last_boot_json(const struct kes_facts *facts, struct kes_json *json)
+{
+	kes_json_begin_object(json, "last_boot");
+	kes_json_text(json, "kept_in", facts->last_boot.is_from_pstore ? "pstore" : "buffer");
+	kes_json_unsigned(json, "whole_since", facts->last_boot.whole_since_ns);
+	kes_json_unsigned(json, "last_event", facts->last_boot.end_ns);
+	kes_json_text(json, "panic", facts->last_boot.panic[0] ? facts->last_boot.panic : NULL);
+	kes_json_end_object(json);
+}
+
 void kes_session_facts_add_lines(const struct kes_facts *facts, struct kes_buf *out)
 {
 	if (facts->command.has_ended) {
@@ -173,6 +197,8 @@ void kes_session_facts_add_lines(const struct kes_facts *facts, struct kes_buf *
 	}
 	if (facts->trigger.has_fired)
 		add_trigger(facts, "Trigger   ", out);
+	if (facts->last_boot.is_recovered)
+		add_last_boot(facts, out);
 	if (facts->suspends.count)
 		add_suspends(facts, out);
 	if (facts->excerpt.earlier_bytes) {
@@ -201,6 +227,8 @@ void kes_session_facts_members(const struct kes_facts *facts, struct kes_json *j
 		kes_json_text(json, "cause", facts->trigger.cause);
 		kes_json_end_object(json);
 	}
+	if (facts->last_boot.is_recovered)
+		add_last_boot_json(facts, json);
 	if (facts->suspends.count)
 		add_suspends_json(facts, json);
 	if (facts->excerpt.earlier_bytes) {

@@ -121,6 +121,27 @@ static int send_table(struct kallsyms_source *source, struct kes_kallsyms *table
 	return 0;
 }
 
+static int read_visible(struct kallsyms_source *source, struct kes_kallsyms *table, struct kes_error *err)
+{
+	int result = source->may_lift ? read_unrestricted(source, table, err)
+				      : read_consistent(source, table, err);
+	if (result == -ENOENT)
+		kes_error_append(err, "; the kernel needs CONFIG_KALLSYMS");
+	if (result == 0 && kes_kallsyms_hidden(table))
+		result = kes_fail(err, -EPERM, KALLSYMS " hides its addresses. %s", cure_for_hidden());
+	return result;
+}
+
+int kes_kallsyms_source_read(const struct kes_host *host, bool may_lift, struct kes_kallsyms *table,
+			     struct kes_error *err)
+{
+	KES_AUTO(module_tracker) struct kes_module_tracker *modules = kes_module_tracker_new(host);
+	struct kallsyms_source source = {
+		.host = host, .may_lift = may_lift, .uevents = -1, .modules = modules
+	};
+	return modules ? read_visible(&source, table, err) : kes_fail_memory(err);
+}
+
 /* Events are worth having without names, so a table that cannot be read is only a warning. */
 static int refresh(struct kallsyms_source *source, struct kes_error *err)
 {
@@ -131,13 +152,7 @@ static int refresh(struct kallsyms_source *source, struct kes_error *err)
 		return 0;
 
 	KES_AUTO(kallsyms) struct kes_kallsyms table = { 0 };
-	int result = source->may_lift ? read_unrestricted(source, &table, err)
-				      : read_consistent(source, &table, err);
-	if (result == -ENOENT)
-		kes_error_append(err, "; the kernel needs CONFIG_KALLSYMS");
-	if (result == 0 && kes_kallsyms_hidden(&table))
-		result = kes_fail(err, -EPERM, KALLSYMS " hides its addresses. %s", cure_for_hidden());
-	if (result == 0)
+	if (read_visible(source, &table, err) == 0)
 		return send_table(source, &table, err);
 	kes_emit_warning(source->host, "kernel addresses will have no names: %s", err->text);
 	source->gave_up = true;

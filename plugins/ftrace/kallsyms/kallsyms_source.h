@@ -4,3 +4,9 @@
 #include <kestrace/plugin.h>
 
 extern const struct kes_source kes_kallsyms_source;
+
+struct kes_kallsyms;
+
+/** For another source: reads the running kernel's symbols as this one does, and sends nothing. */
+int kes_kallsyms_source_read(const struct kes_host *host, bool may_lift, struct kes_kallsyms *table,
+			     struct kes_error *err);

@@ -1,33 +1,6 @@
 #include "capture/dat/earlier_boot.h"
 
-#include <inttypes.h>
-
-/*
- * How much further on the kernel lay then. The text gives its _text as "ADDRESS\t[kernel]"; up to Linux 6.14,
- * the opposite of the slide as "text delta:\tNUMBER".
- */
-static bool find_slide(struct kes_str info, const struct kes_kallsyms *today, uint64_t *slide)
-{
-	const struct kes_ksym *text = kes_kallsyms_core_symbol(today, "_text");
-	while (info.size) {
-		struct kes_str line = kes_str_cut(&info, '\n');
-		uint64_t number;
-		if (kes_str_eat(&line, "text delta:")) {
-			line = kes_str_trim(line);
-			const bool is_negative = kes_str_eat(&line, "-");
-			if (!kes_str_to_u64(line, 10, &number))
-				return false;
-			*slide = is_negative ? number : 0 - number;
-			return true;
-		}
-		if (text && kes_str_to_u64(kes_str_word(&line), 16, &number) && number &&
-		    kes_str_is(kes_str_word(&line), "[kernel]")) {
-			*slide = number - text->address;
-			return true;
-		}
-	}
-	return false;
-}
+#include "kernel/last_boot_info.h"
 
 static bool overlaps_itself(const struct kes_kallsyms *table, uint64_t slide)
 {
@@ -44,12 +17,7 @@ static int add_moved_strings(struct kes_string_table *strings, struct kes_str li
 			     struct kes_error *err)
 {
 	KES_AUTO(buf) struct kes_buf moved = { 0 };
-	while (lines.size) {
-		struct kes_str line = kes_str_cut(&lines, '\n');
-		uint64_t address;
-		if (kes_str_to_u64(kes_str_trim(kes_str_cut(&line, ':')), 0, &address))
-			kes_buf_printf(&moved, "0x%" PRIx64 " :%.*s\n", address + slide, KES_STR_ARG(line));
-	}
+	kes_last_boot_move_strings(lines, slide, &moved);
 	KES_TRY(kes_buf_check(&moved, err));
 	return kes_string_table_add(strings, kes_buf_str(&moved), err);
 }
@@ -91,7 +59,7 @@ int kes_dat_apply_earlier_boot(struct kes_metadata *metadata, const struct kes_d
 	// One table names all buffers. If another is of this boot, it stays where no earlier address can lie
 	// in it.
 	const bool keeps_core =
-		find_slide(option, &today, &slide) && !(has_later && overlaps_itself(&today, slide));
+		kes_last_boot_slide(option, &today, &slide) && !(has_later && overlaps_itself(&today, slide));
 	const bool names_earlier = keeps_core && (!has_later || !slide);
 	kes_notes_add(
 		&metadata->problems.warnings, "the buffer %.*s is from an earlier boot, so %s no names%s",

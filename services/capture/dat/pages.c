@@ -89,6 +89,8 @@ static int read_chunk(struct kes_dat_pages *dat, struct cpu_position *cpu, uint3
 static int pull(void *decoder, struct kes_stream *stream, struct kes_error *err)
 {
 	struct kes_dat_pages *dat = decoder;
+	if (stream->index >= dat->cpus.count)
+		return 0;
 	struct cpu_position *cpu = &dat->cpus.at[stream->index];
 	while (!stream->first) {
 		if (cpu->chunk_used < cpu->chunk.size) {

@@ -6,6 +6,7 @@
 #include "base/protobuf.h"
 #include "capture/kes/frame_file.h"
 #include "capture/kes/frame_notes.h"
+#include "capture/kes/last_boot.h"
 #include "capture/kes/samples.h"
 #include "capture/kes/task_names.h"
 #include "capture/merge.h"
@@ -27,6 +28,7 @@ static int declare_kinds(struct kes_kinds *kinds, const struct kes_source_state 
 		     { "heap", KES_RECORD_COUNTER, KES_RECORD_HEAP_TOTAL },
 		     { "stats", KES_RECORD_COUNTER, KES_RECORD_READING_GAP },
 		     { "logs", KES_RECORD_LOG, KES_RECORD_LOG_GAP },
+		     { "recover", KES_RECORD_LOG, KES_RECORD_LOG },
 		     { NULL, KES_RECORD_COUNTER, KES_RECORD_INSTANT } };
 	if (strcmp(source->name, "ftrace") == 0 || strcmp(source->name, "kallsyms") == 0)
 		return 0;
@@ -85,6 +87,7 @@ static void on_end(struct kes_facts *facts, const Kestrace__SessionEnd *end)
 	       facts->suspends.at[facts->suspends.count - 1].from_ns > facts->end_ns)
 		facts->suspends.count--;
 	kes_str_copy(facts->end_reason, sizeof(facts->end_reason), kes_str_of(end->reason));
+	kes_last_boot_apply_end(facts);
 }
 
 static void on_command_end(struct kes_facts *facts, const Kestrace__CommandEnd *end)
@@ -254,6 +257,8 @@ static int on_packet(struct kes_metadata *metadata, const struct kes_frame *fram
 		return on_begin(metadata, packet, err);
 	case KESTRACE__PACKET__KIND_SOURCE_END:
 		return on_source_end(metadata, frame, packet->source_end, err);
+	case KESTRACE__PACKET__KIND_LAST_BOOT:
+		return kes_last_boot_apply(metadata, packet->last_boot, err);
 	case KESTRACE__PACKET__KIND_SUSPEND:
 		return on_suspend(&metadata->facts, packet->suspend, err);
 	case KESTRACE__PACKET__KIND_FTRACE_BUFFER:

@@ -11,6 +11,7 @@
 enum flag {
 	ONLY_COMMAND = KES_SESSION_FLAGS_FROM,
 	RING,
+	PERSIST,
 	TRIGGER,
 	AFTER,
 	DETACH,
@@ -20,6 +21,7 @@ const struct kes_flag kes_session_flags[] = {
 	{ 0, 0, NULL, NULL, "When (after --, a COMMAND runs on the device, and the recording ends with it)" },
 	{ ONLY_COMMAND, 0, "only-command", NULL, "record only that command, and what it starts" },
 	{ RING, 0, "ring", "SIZE", "keep only the newest SIZE, on the device, until a trigger" },
+	{ PERSIST, 0, "persist", NULL, "keep the ring where it survives a reset; see `kestrace recover`" },
 	{ TRIGGER, 0, "trigger", "WHAT",
 	  "'late:TASK>500us' (its start), 'overrun:TASK>2ms' (its whole cycle), 'slow:NAME>10ms' (a "
 	  "--latency or a slice), 'marker:GLOB', or 'EVENT[ if "
@@ -41,6 +43,7 @@ int kes_session_flags_take(struct kes_session_options *options, const struct kes
 	if (argument->after_dashes)
 		return KES_VEC_PUSH(&options->command, argument->value) ? 0 : kes_fail_memory(err);
 	options->only_command |= argument->id == ONLY_COMMAND;
+	options->persists |= argument->id == PERSIST;
 	options->detaches |= argument->id == DETACH;
 	options->has_after |= argument->id == AFTER;
 	if (argument->id == TRIGGER)
@@ -121,7 +124,9 @@ static int put_ring(const struct kes_session_options *options, struct kes_messag
 	struct kes_message_builder ftrace = { .type = &kestrace__ftrace_config__descriptor };
 	for (size_t i = 0; i < options->triggers.count; i++)
 		KES_TRY(put_trigger(options->triggers.at[i], &ftrace, err));
-	if (options->triggers.count)
+	if (options->persists)
+		kes_builder_put_number(&ftrace, "persist", true);
+	if (options->triggers.count || options->persists)
 		kes_builder_put_message(session, "ftrace", &ftrace);
 	if (options->ring_kb)
 		kes_builder_put_number(session, "ring_size_kb", options->ring_kb);
@@ -154,6 +159,10 @@ int kes_session_flags_apply(const struct kes_session_options *options, Kestrace_
 				"the config has a command already; keep that or this one");
 	if (options->only_command && !options->command.count && !(*config)->command)
 		return kes_fail(err, KES_WRONG_USAGE, "--only-command goes with -- COMMAND");
+
+	if (options->persists && !(*config)->ftrace)
+		return kes_fail(err, KES_WRONG_USAGE,
+				"only ftrace's events survive a reset, so --persist needs some; add -e");
 
 	KES_AUTO(builder)
 	struct kes_message_builder whole = { .type = &kestrace__session_config__descriptor };

@@ -16,7 +16,7 @@ struct kes_session_options {
 	bool only_command;
 	KES_VEC(const char *) triggers;
 	uint32_t ring_kb;
-	bool has_after, detaches;
+	bool has_after, detaches, persists;
 	uint64_t after_ns;
 };
 

@@ -12,6 +12,7 @@
 #include "cli/record/interrupts.h"
 #include "cli/record/rule_server.h"
 #include "cli/record/status_text.h"
+#include "config/config.h"
 
 struct recorder {
 	const struct kes_recording_plan *plan;
@@ -45,7 +46,8 @@ static void clear_progress(void *context)
 static void show_news(struct recorder *recorder)
 {
 	kes_live_show_warnings(recorder->live);
-	if (recorder->status->has_triggered && !recorder->has_told_trigger) {
+	if (recorder->status->has_triggered && !recorder->has_told_trigger &&
+	    !recorder->status->config->recover) {
 		recorder->has_told_trigger = true;
 		clear_progress(recorder);
 		kes_tell("triggered by %s", recorder->status->trigger_cause);
@@ -140,11 +142,12 @@ static int detach(struct recorder *recorder, struct kes_error *err)
 	const int result = kes_client_start_detached(recorder->client, config, err);
 	show_news(recorder);
 	KES_TRY(result);
-	if (!config->ring_size_kb)
+	if (!kes_config_is_ring(config))
 		kes_tell("the device keeps the first %u KiB (spool_size_kb), and then loses events; --ring "
 			 "keeps the newest",
 			 config->spool_size_kb);
 	kes_tell_how_to_attach("stop and fetch it", recorder->plan->target, recorder->status->session, NULL);
+	kes_tell_how_to_recover(recorder->status, recorder->plan->target);
 	KES_AUTO(buf) struct kes_buf line = { 0 };
 	kes_buf_printf(&line, "%s\n", recorder->status->session);
 	return kes_print_text(&line, err);
@@ -167,7 +170,7 @@ static const char *purpose_of_attach(const struct kes_client_status *status)
 	// The user may have given up because the device has died.
 	if (status->leftover != KES_LEFTOVER_LINK_LOST && !status->is_abandoned)
 		return "the device still has the rest; keep this file, and continue it";
-	return status->config->ring_size_kb
+	return kes_config_is_ring(status->config)
 		       ? "unless the device has restarted, it keeps the ring, as a detached session; go on"
 		       : "while the session lasts, go on";
 }
@@ -185,6 +188,8 @@ static int follow(struct recorder *recorder, const struct kes_client_callbacks *
 	if (recorder->status->leftover != KES_LEFTOVER_NONE)
 		kes_tell_how_to_attach(purpose_of_attach(recorder->status), plan->target,
 				       recorder->status->session, recorder->path);
+	if (recorder->status->lease_end_ms)
+		kes_tell_how_to_recover(recorder->status, plan->target);
 	return result;
 }
 
@@ -229,9 +234,14 @@ static int finish(struct recorder *recorder, int result, struct kes_error *err)
 	if (kes_live_is_printing(recorder->live))
 		kes_signals_release(recorder->interrupts.fd);
 	KES_TRY(consume_events(recorder, err));
-	kes_live_show_outcome(recorder->live, recorder->plan->told);
 	const char *path = recorder->path;
-	kes_tell_recording_ended(recorder->status, recorder->live, path);
+	const Kestrace__RecoverConfig *recover = recorder->status->config->recover;
+	if (!recover) {
+		kes_live_show_outcome(recorder->live, recorder->plan->told);
+		kes_tell_recording_ended(recorder->status, recorder->live, path);
+	} else if (!recover->discard) {
+		kes_tell_recovered(recorder->status, path);
+	}
 	if (strcmp(path, "-") != 0 && strcmp(path, "/dev/null") != 0 && !recorder->plan->format)
 		tell_next_command(path, kes_live_facts(recorder->live));
 	if (result < 0 || !closed || kes_live_is_damaged(recorder->live))

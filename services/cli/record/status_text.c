@@ -1,12 +1,16 @@
 #include "cli/record/status_text.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
+#include "capture/capture.h"
+#include "capture/reader.h"
 #include "cli/command.h"
 #include "cli/flags/target_flags.h"
+#include "config/config.h"
 #include "render/session_facts.h"
 
 enum {
@@ -71,7 +75,7 @@ static void redraw(struct kes_progress_line *line, const struct kes_client_statu
 		kes_buf_add_text(&text, ", ");
 		kes_add_size(&text, status->file_bytes);
 		kes_buf_add_text(&text, status->is_stop_asked ? "  (fetching the rest; Ctrl-C again gives up)"
-					: status->config->ring_size_kb && !status->has_triggered
+					: kes_config_is_ring(status->config) && !status->has_triggered
 						? "  (Ctrl-C saves the ring)"
 						: "  (Ctrl-C stops)");
 	}
@@ -99,7 +103,13 @@ void kes_progress_line_clear(struct kes_progress_line *line)
 void kes_tell_recording_started(const Kestrace__SessionConfig *config)
 {
 	KES_AUTO(buf) struct kes_buf line = { 0 };
-	if (config->ring_size_kb) {
+	if (config->recover)
+		return;
+	if (kes_config_persists(config)) {
+		kes_tell("only ftrace's events and their kernel stacks survive a reset; user stacks and "
+			 "other sources do not");
+		kes_buf_add_text(&line, " into a ring that stays in the kernel,");
+	} else if (config->ring_size_kb) {
 		kes_buf_add_text(&line, " into a ring of ");
 		kes_add_size(&line, (uint64_t)config->ring_size_kb << 10);
 	}
@@ -121,7 +131,7 @@ void kes_tell_recording_ended(const struct kes_client_status *status, const stru
 	const struct kes_totals totals = kes_live_totals(live);
 	if (ftrace && ftrace->n_trigger && status->has_ended && !status->has_triggered)
 		kes_tell("no trigger fired");
-	if (ftrace && !totals.events)
+	if (ftrace && !totals.events && (status->has_ended || !ftrace->persist))
 		kes_tell("warning: no event was recorded: none of those chosen happened, or none passed the "
 			 "filters");
 	KES_AUTO(buf) struct kes_buf counts = { 0 };
@@ -140,7 +150,7 @@ void kes_tell_what_is_missing(const struct kes_client_status *status)
 		kes_add_size(&text, status->left_bytes);
 		kes_buf_add_text(&text, " that had yet to arrive, and ");
 	}
-	if (status->config->ring_size_kb && !status->frames)
+	if (kes_config_persists(status->config) || (status->config->ring_size_kb && !status->frames))
 		kes_buf_add_text(&text, "the whole ring");
 	else if (status->lease_end_ms)
 		kes_buf_printf(&text, "all that the device has recorded since it last answered, %.1f s ago",
@@ -162,4 +172,41 @@ void kes_tell_how_to_attach(const char *purpose, const struct kes_target *target
 	kes_buf_printf(&words, " %s", session);
 	kes_add_shell_word(&words, " -o", path);
 	kes_tell("%s with: kestrace attach%s%s", purpose, kes_buf_text(&words), path ? "" : " --stop");
+}
+
+void kes_tell_how_to_recover(const struct kes_client_status *status, const struct kes_target *target)
+{
+	KES_AUTO(buf) struct kes_buf words = { 0 };
+	kes_target_flags_print(kes_target_get_options(target), &words);
+	if (kes_config_persists(status->config))
+		kes_tell("%s with: kestrace recover%s -o crash.kes",
+			 status->device_was_reset ? "fetch what led up to the reset"
+						  : "after a reset, fetch what led up to it",
+			 kes_buf_text(&words));
+	else if (status->device_was_reset)
+		kes_tell("to keep what leads up to a reset, record with --persist, and then use `kestrace "
+			 "recover`");
+}
+
+void kes_tell_recovered(const struct kes_client_status *status, const char *path)
+{
+	KES_AUTO(capture) struct kes_capture *capture = NULL;
+	KES_AUTO(buf) struct kes_buf text = { 0 }, facts = { 0 };
+	struct kes_totals totals;
+	struct kes_error err;
+	struct stat file;
+	// The events of a dump are not decoded as they arrive.
+	if (strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
+	    kes_capture_open(path, KES_OPEN_EVENTS, &capture, &err) == 0 &&
+	    kes_capture_totals(capture, &totals, &err) == 0) {
+		kes_session_facts_add_lines(kes_capture_facts(capture), &facts);
+		kes_buf_printf(&text, "%.3f s, %" PRIu64 " events, ", (double)totals.duration_ns / 1e9,
+			       totals.events);
+	}
+	for (struct kes_str rest = kes_buf_str(&facts); rest.size;) {
+		const struct kes_str line = kes_str_cut(&rest, '\n');
+		kes_tell("%.*s", KES_STR_ARG(line));
+	}
+	kes_add_size(&text, status->file_bytes);
+	kes_tell("wrote %s: %s", path, kes_buf_text(&text));
 }

@@ -28,3 +28,10 @@ void kes_tell_what_is_missing(const struct kes_client_status *status);
 /** Prints the `kestrace attach` for @purpose. With no @path, that command also stops the session. */
 void kes_tell_how_to_attach(const char *purpose, const struct kes_target *target, const char *session,
 			    const char *path);
+
+/** For a session that was detached, has lost its link, or whose device was reset. It may have nothing to say.
+ */
+void kes_tell_how_to_recover(const struct kes_client_status *status, const struct kes_target *target);
+
+/** In place of kes_tell_recording_ended(), for `recover`. */
+void kes_tell_recovered(const struct kes_client_status *status, const char *path);

@@ -14,6 +14,7 @@ struct kes_session_info {
 	Kestrace__SessionConfig *config;
 	char id[KES_SESSION_ID_DIGITS + 1];
 	clockid_t clock;
-	bool writes_files;  // it has no host
+	bool writes_files;    // it has no host
+	bool is_daemons_own;  // kestraced --persist started it, and no host
 	bool rotates_files;
 };

@@ -13,7 +13,7 @@ void kes_notice_warnings(const struct kes_session_info *info, struct kes_host_li
 			continue;
 		Kestrace__Response__Notice notice = KESTRACE__RESPONSE__NOTICE__INIT;
 		notice.warning = kes_message_text(kes_str_of(body->packets[i]->warning->text).at);
-		if (info->writes_files)
+		if (info->writes_files || info->is_daemons_own)
 			kes_log("warning: %s", notice.warning);
 		else
 			kes_host_link_send_notice(host, &notice);

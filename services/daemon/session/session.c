@@ -96,7 +96,7 @@ static void on_trigger(void *context, uint64_t time_ns, const char *cause)
 	// Even if the spool is full, what the kernel holds from around the trigger must get in.
 	kes_backlog_make_room(session->backlog);
 	session->after_trigger_end_ms = kes_now_ms() + session->info.config->after_trigger_ms;
-	if (session->info.writes_files)
+	if (session->info.writes_files && !session->info.config->recover)
 		kes_log("triggered by %s", session->trigger);
 }
 
@@ -186,6 +186,9 @@ static void take_signals(struct session *session, int signals)
 		} else if (number == SIGTERM || number == SIGINT ||
 			   (number == SIGHUP && session->info.writes_files)) {
 			session->is_exiting = true;
+			// It waited for a crash, and none came.
+			session->is_discarded |= session->info.is_daemons_own && !session->trigger[0] &&
+						 !kes_host_link_is_connected(session->host);
 			stop(session, "the daemon got a signal");
 		}
 	}
@@ -204,6 +207,8 @@ static void start_running(struct session *session)
 				? "recording into a ring, which a trigger or SIGUSR1 saves to %s"
 				: "recording to %s",
 			session->file_output.files->current.file.path);
+	if (session->info.is_daemons_own)
+		kes_log("session %s records into a ring that survives a reset", session->info.id);
 	kes_session_command_release(session->command);
 }
 
@@ -240,7 +245,7 @@ static void advance(struct session *session)
 		stop(session, "its metadata outgrew 32 MiB");
 	// A ring is there to wait for something rare, so it waits for its host too.
 	if (now_ms >= kes_host_link_lease_end_ms(session->host) && session->has_run &&
-	    session->info.config->ring_size_kb)
+	    kes_config_is_ring(session->info.config))
 		kes_host_link_detach(session->host);
 	if (now_ms >= kes_host_link_lease_end_ms(session->host))
 		stop(session, "the host did not come back");
@@ -442,7 +447,7 @@ static void kes_auto_session(struct session *session)
 		kes_backlog_free(session->backlog);
 }
 
-/* One of @host and @files is null. */
+/* At most one of @host and @files is given. */
 static int run(const struct kes_daemon *daemon, Kestrace__SessionConfig *config, struct kes_link *host,
 	       struct kes_capture_series *files, struct kes_error *err)
 {
@@ -451,6 +456,7 @@ static int run(const struct kes_daemon *daemon, Kestrace__SessionConfig *config,
 	struct session session = { .info = { .daemon = daemon,
 					     .config = config,
 					     .writes_files = files != NULL,
+					     .is_daemons_own = !host && !files,
 					     .rotates_files = files && files->rotate_bytes },
 				   .file_output.files = files,
 				   .begun_ms = kes_clock_ns(CLOCK_BOOTTIME) / KES_NS_PER_MS,
@@ -488,4 +494,9 @@ int kes_session_record(const struct kes_daemon *daemon, Kestrace__SessionConfig 
 		       struct kes_capture_series *files, struct kes_error *err)
 {
 	return run(daemon, config, NULL, files, err);
+}
+
+int kes_session_watch(const struct kes_daemon *daemon, Kestrace__SessionConfig *config, struct kes_error *err)
+{
+	return run(daemon, config, NULL, NULL, err);
 }

@@ -17,3 +17,8 @@ int kes_session_serve(const struct kes_daemon *daemon, Kestrace__SessionConfig *
 /** Returns an exit status, or an error if nothing was recorded. */
 int kes_session_record(const struct kes_daemon *daemon, Kestrace__SessionConfig *config,
 		       struct kes_capture_series *files, struct kes_error *err);
+
+/** Runs a detached session that no host has started. If the daemon exits before its trigger, it is not saved.
+ */
+int kes_session_watch(const struct kes_daemon *daemon, Kestrace__SessionConfig *config,
+		      struct kes_error *err);
