@@ -14,7 +14,7 @@ _kestrace() {
 
 	if [[ $1 = *kestrace ]]; then
 		if [ "$COMP_CWORD" = 1 ] || [ "$COMP_CWORD:$before" = 2:help ]; then
-			help=$("${asked[@]}" --help 2>/dev/null | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p')
+			help=$("${asked[@]}" --help 2>/dev/null | sed -n '/^Commands:/,/^$/s/^  \([a-z-]*\) .*/\1/p')
 			mapfile -t COMPREPLY < <(compgen -W "$help help --help --version" -- "$word")
 			return
 		fi

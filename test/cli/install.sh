@@ -61,7 +61,7 @@ words() {
 	tr -cs 'a-z0-9_-' '\n' | sort -u
 }
 for page in "$prefix"/share/man/man*/*; do
-	read -ra command < <(basename "${page%.?}" | tr - ' ')
+	read -ra command < <(basename "${page%.?}" | sed 's/-/ /')
 	groff -man -Tascii -P-cbou -ww -rLL=300n "$page" >text 2>warnings
 	empty "$(cat warnings)"
 	"${command[@]}" --help | sed -E 's/^(Usage|Options|Commands|Examples)://' >help

@@ -4,8 +4,8 @@
 . "$(dirname "$0")/../support/lib.sh"
 
 claim "every command has help with examples"
-commands=$(kestrace --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p')
-same "$(wc -w <<<"$commands")" 15
+commands=$(kestrace --help | sed -n '/^Commands:/,/^$/s/^  \([a-z-]*\) .*/\1/p')
+same "$(wc -w <<<"$commands")" 17
 for command in $commands; do
 	kestrace "$command" --help | sed -n '/^Examples:/,$p' >help
 	has help "kestrace $command"
