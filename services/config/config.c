@@ -145,17 +145,25 @@ bool kes_config_is_ring(const Kestrace__SessionConfig *config)
 	return config->ring_size_kb || kes_config_persists(config);
 }
 
-/* No process runs after a panic. For a ring that persists, the panic itself does what the trigger would. */
-static int take_panic_trigger(Kestrace__FtraceConfig *ftrace, struct kes_error *err)
+static int refuse_panic_trigger(struct kes_error *err)
 {
+	return kes_fail(err, -EINVAL,
+			"a trigger on a panic cannot fire, because the panic ends the session and its ring "
+			"too; record with --persist, and fetch the ring afterwards with `kestrace recover`");
+}
+
+/* No process runs after a panic. For a ring that persists, the panic itself does what the trigger would. */
+static int take_panic_trigger(Kestrace__SessionConfig *config, struct kes_error *err)
+{
+	Kestrace__FtraceConfig *ftrace = config->ftrace;
+	for (size_t i = 0; config->logs && !kes_config_persists(config) && i < config->logs->n_triggers; i++)
+		if (strstr(config->logs->triggers[i], "Kernel panic"))
+			return refuse_panic_trigger(err);
 	for (size_t i = ftrace ? ftrace->n_trigger : 0; i-- > 0;) {
 		if (!kes_str_is(kes_str_of(ftrace->trigger[i]->event), "panic"))
 			continue;
 		if (!ftrace->persist)
-			return kes_fail(err, -EINVAL,
-					"a trigger on panic cannot fire, because the panic ends the session "
-					"and its ring too; record with --persist, and fetch the ring "
-					"afterwards with `kestrace recover`");
+			return refuse_panic_trigger(err);
 		kes_auto_message(&ftrace->trigger[i]);
 		for (size_t j = i + 1; j < ftrace->n_trigger; j++)
 			ftrace->trigger[j - 1] = ftrace->trigger[j];
@@ -263,7 +271,7 @@ int kes_config_unpack(struct kes_str bytes, Kestrace__SessionConfig **out, struc
 	KES_TRY(kes_message_from_binary(&kestrace__session_config__descriptor, bytes, &message, err));
 	KES_TRY(choose_default_clock((Kestrace__SessionConfig *)message, err));
 	KES_TRY(check((const Kestrace__SessionConfig *)message, err));
-	KES_TRY(take_panic_trigger(((Kestrace__SessionConfig *)message)->ftrace, err));
+	KES_TRY(take_panic_trigger((Kestrace__SessionConfig *)message, err));
 	*out = (Kestrace__SessionConfig *)KES_TAKE(message);
 	return 0;
 }

@@ -10,6 +10,7 @@ reserve_mem=1M:0x2000000:kestrace_notes trace_instance=kestrace_notes^traceoff@k
 
 claim "only a ring that survives takes a trigger on panic"
 exits 2 'record with --persist' kestrace record --ring 1M --trigger panic --print-config
+exits 1 'record with --persist' kestrace record -c - --print-config <<<'logs { triggers: "Kernel panic*" }'
 exits 0 '' kestrace record --persist --trigger panic --trigger sched_process_exit --print-config
 has out 'persist: true'
 has out sched_process_exit
