@@ -193,8 +193,7 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 					   .memory = kes_memory_watch_new(setup->host, describe, source) };
 	if (!followed->ledger || !followed->memory)
 		return kes_fail_memory(err);
-	const struct kes_uprobes_setup probing = { setup, followed->ledger, config->stack_size_kb << 10,
-						   on_filling };
+	const struct kes_uprobes_setup probing = { setup, followed->ledger, config, on_filling };
 	if (config->interval_bytes == 1 && !(followed->uprobes = kes_uprobes_new(&probing)))
 		return kes_fail_memory(err);
 	source->touches = (struct kes_first_touches){

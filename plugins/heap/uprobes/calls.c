@@ -177,6 +177,7 @@ int kes_allocator_calls_return(struct kes_allocator_calls *calls, const struct k
 	if ((open = find_open(calls, hit->thread, true)) && hit->stack_pointer <= open->stack_pointer)
 		open->inner_result = address;
 	struct kes_live_block live = { .address = address };
+	state.address = address;
 	state.size = call.size;
 	state.chance = 1;
 	KES_TRY(kes_ledger_allocate(calls->ledger, calls->heap, &state, &live.block, err));

@@ -12,7 +12,7 @@
 
 enum {
 	// perf cannot wait for us, so a ring should hold all that a thread can allocate in one time slice.
-	BUFFERED_STACKS = 1000,
+	BUFFERED_STACKS = 1900,
 	RING_BYTES_MIN = 512 << 10,
 	// A record's room in the ring, besides its stack.
 	RECORD_BYTES = 512,
@@ -87,6 +87,8 @@ static size_t usual_size(const struct kes_probe_rings *rings, const struct kes_c
 	size_t size = RING_BYTES_MIN;
 	while (size < (uint64_t)BUFFERED_STACKS * (rings->stack_bytes + RECORD_BYTES) &&
 	       2 * (uint64_t)size <= room)
+		size *= 2;
+	while (size < rings->least_bytes)
 		size *= 2;
 	return size;
 }

@@ -4,11 +4,12 @@
 #include "common/perf_ring.h"
 #include "heap/uprobes/probed_files.h"
 
-/** Start from { .source, .arch, .stack_bytes }. */
+/** Start from { .source, .arch, .stack_bytes, .least_bytes }. */
 struct kes_probe_rings {
 	const struct kes_setup *source;
 	const struct kes_arch *arch;
 	uint32_t stack_bytes;
+	uint64_t least_bytes;  // of each ring, if the kernel allows that
 	int32_t clock_id;
 	bool stays_on_exec;  // the kernel cannot remove an event when its task runs another program
 	KES_VEC(struct kes_perf_ring) all;

@@ -9,7 +9,10 @@
 #include "kernel/proc_text.h"
 
 enum {
-	SAMPLE_TIME_OFFSET = 16
+	SAMPLE_TIME_OFFSET = 16,
+	// Less than the hook's, since perf takes this much of a ring for each call, however short its stack
+	// is.
+	USUAL_STACK_KB = 16,
 };
 
 /* The events of an attached process, from which its children have inherited theirs. */
@@ -54,9 +57,13 @@ struct kes_uprobes *kes_uprobes_new(const struct kes_uprobes_setup *setup)
 	uprobes->setup = *setup;
 	const struct kes_arch *arch = uprobes->arch = kes_arch_of_running_kernel();
 	uprobes->files = (struct kes_probed_files){ .source = setup->source, .arch = arch, .tracefs.fd = -1 };
-	uprobes->rings = (struct kes_probe_rings){ .source = setup->source,
-						   .arch = arch,
-						   .stack_bytes = setup->stack_bytes };
+	const Kestrace__HeapConfig *config = setup->config;
+	uprobes->rings = (struct kes_probe_rings){
+		.source = setup->source,
+		.arch = arch,
+		.stack_bytes = (config->has_stack_size_kb ? config->stack_size_kb : USUAL_STACK_KB) << 10,
+		.least_bytes = (uint64_t)config->buffer_size_kb << 10
+	};
 	return uprobes;
 }
 

@@ -11,7 +11,7 @@ struct kes_uprobes;
 struct kes_uprobes_setup {
 	const struct kes_setup *source;
 	struct kes_ledger *ledger;
-	uint32_t stack_bytes;
+	const Kestrace__HeapConfig *config;  // whose sizes have been checked
 	kes_callback on_filling;  // the host calls it with the source's context when records should be taken
 };
 
