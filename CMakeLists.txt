@@ -61,7 +61,7 @@ add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmi
 foreach(folder base arch unwind kernel format transport config daemon)
   add_subdirectory(services/${folder})
 endforeach()
-foreach(folder common sampling ftrace cpu stats heap example)
+foreach(folder common sampling ftrace cpu stats heap logs example)
   add_subdirectory(plugins/${folder})
 endforeach()
 if(KESTRACE_HOST)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/caveats.h"
+#include "analysis/path/log_lines.h"
 #include "analysis/path/subject_thread.h"
 
 static int refuse_missing_thread(const struct kes_filter *filter, struct kes_error *err)
@@ -53,6 +54,8 @@ int kes_summarize_path(struct kes_capture *capture, struct kes_reader_options re
 			      "this is the longest-lived of %" PRIu64
 			      " such threads; for another, name its pid",
 			      subject.others + 1);
+	KES_TRY(kes_log_lines_between(capture, query.from, query.to, options.keeps_steps ? 0 : options.top,
+				      &out->log_lines, err));
 	kes_critical_path_add_notes(&out->path, &out->notes);
 	kes_caveats_of_schedule(out->timeline, &out->notes);
 	kes_caveats_of_user_stacks(out->timeline, &out->notes);
@@ -62,6 +65,7 @@ int kes_summarize_path(struct kes_capture *capture, struct kes_reader_options re
 void kes_auto_path_summary(struct kes_path_summary *summary)
 {
 	kes_auto_critical_path(&summary->path);
+	kes_auto_table(&summary->log_lines);
 	kes_auto_history(&summary->history);
 	kes_auto_timeline(&summary->timeline);
 	kes_auto_reader(&summary->reader);

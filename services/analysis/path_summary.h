@@ -10,6 +10,7 @@ struct kes_path_summary {
 	struct kes_timeline *timeline;  // read to its end
 	struct kes_history *history;
 	struct kes_critical_path path;
+	struct kes_table *log_lines;  // of the path's time
 	struct kes_notes notes;
 };
 

@@ -57,6 +57,13 @@ void kes_audit_counts(const struct kes_counts *counts, struct kes_notes *warning
 			      " readings of the counters were missed, because the recorder fell behind, the "
 			      "link was slow or the device was suspended. " KES_STARVED_ADVICE,
 			      totals->missed_readings);
+	if (totals->dropped_lines)
+		kes_notes_add(
+			warnings,
+			"%s%" PRIu64
+			" log lines were dropped, because they came faster than they could be read, sent "
+			"or kept; a larger logs { buffer_size_kb } keeps more",
+			totals->uncounted_log_gaps ? "at least " : "", totals->dropped_lines);
 	if (totals->sampling_pauses)
 		kes_notes_add(
 			warnings,

@@ -26,7 +26,8 @@ struct kes_source_state {
 	bool has_data;
 	bool has_pages;  // its DATA is the kernel's ring pages
 	bool has_warned;
-	uint64_t end_sequence;  // of the frame that says that it ended; 0 if none does
+	uint64_t end_sequence;                    // of the frame that says that it ended; 0 if none does
+	uint64_t late_frames, first_late_offset;  // in a file: see kes/late_frames.h
 };
 
 /** One CPU of one buffer, and the kernel's counters for it at the session's end. */

@@ -9,6 +9,7 @@
 #include "capture/io/syscalls.h"
 #include "capture/kes/data.h"
 #include "capture/kes/frame_file.h"
+#include "capture/kes/late_frames.h"
 #include "capture/kes/state.h"
 
 enum {
@@ -30,6 +31,7 @@ struct kes_reader {
 	struct kes_dat_pages *dat;
 	struct kes_data_decoder *data;
 	struct kes_frame_file file;  // its fd is negative unless the frames come from a file
+	struct kes_late_frames late;
 	uint64_t sequence;
 	struct kes_frame_reader live_unpacker;
 
@@ -107,6 +109,7 @@ static int open_frames(struct kes_reader *reader, int fd, struct kes_error *err)
 					.user_stacks = &reader->user_stacks,
 					.problems = reader->problems,
 					.slack_ns = fd >= 0 ? KES_NS_PER_S : 0,
+					.is_of_file = fd >= 0,
 					.marks_damage = options->marks_damage,
 					.waits_for_symbols = options->waits_for_symbols,
 					.on_output = options->on_output,
@@ -116,7 +119,16 @@ static int open_frames(struct kes_reader *reader, int fd, struct kes_error *err)
 						.size = reader->metadata->facts.whole_bytes,
 						.offset = KES_CAPTURE_HEADER_SIZE };
 	reader->data = kes_data_decoder_new(&setup);
-	return reader->data ? 0 : kes_fail_memory(err);
+	if (!reader->data)
+		return kes_fail_memory(err);
+	if (fd < 0)
+		return 0;
+	if (options->wants_only_logs) {
+		reader->has_all = reader->is_audited = true;
+		reader->limit = UINT64_MAX;
+	}
+	KES_TRY(kes_late_frames_open(&reader->late, reader->metadata, &reader->file, err));
+	return kes_data_decoder_add_console(reader->data, err);
 }
 
 static int start(struct kes_reader *reader, struct kes_error *err)
@@ -172,6 +184,7 @@ void kes_reader_free(struct kes_reader *reader)
 	if (reader->data)
 		kes_data_decoder_free(reader->data);
 	kes_auto_frame_file(&reader->file);
+	kes_late_frames_free(&reader->late);
 	kes_frame_reader_free(&reader->live_unpacker);
 	kes_merge_free(&reader->merge);
 	kes_calls_free(&reader->calls);
@@ -332,7 +345,13 @@ static int next_stored(struct kes_reader *reader, struct kes_error *err)
 	struct kes_merge_item item;
 	struct kes_stream *stream;
 	int result;
-	while ((result = kes_merge_next(&reader->merge, reader->limit, &item, &stream, err)) == 0) {
+	while ((result = kes_merge_next(&reader->merge,
+					KES_MIN(reader->limit, kes_late_frames_limit(&reader->late)), &item,
+					&stream, err)) == 0) {
+		if (kes_late_frames_limit(&reader->late) < reader->limit) {
+			KES_TRY(kes_late_frames_read(&reader->late, reader->data, err));
+			continue;
+		}
 		if (reader->has_all && !reader->is_audited)
 			audit(reader);
 		if (reader->has_all || reader->file.fd < 0)

@@ -23,6 +23,7 @@ struct kes_reader_options {
 	 */
 	uint64_t from, to;
 	bool wants_all_events;  // of the kernel's, whatever their time
+	bool wants_only_logs;   // it may leave out all but log lines, and then counts and checks nothing else
 	bool never_seeks;       // the times only say what is counted as wanted
 
 	bool overrides_threshold;  // of the latency probes, with this:

@@ -55,10 +55,6 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 			       &(struct kes_report_options){ &view.output, &view.filter, view.json }, &report,
 			       err));
 	int result = kes_report_print(report, err);
-	if (result == 0 && !view.json && !kes_filter_is_set(&view.filter)) {
-		kes_console_add_lines(kes_capture_facts(view.capture), "# console: ", &view.output.text);
-		result = kes_output_flush(&view.output, err);
-	}
 	kes_progress_end(&view.progress);
 	kes_tell_calls(view.reader);
 	if (result == 0 && !kes_report_has_shown(report))

@@ -189,10 +189,14 @@ static int check_recover(const Kestrace__SessionConfig *config, struct kes_error
 			  : 0;
 }
 
+bool kes_config_has_triggers(const Kestrace__SessionConfig *config)
+{
+	return (config->ftrace && config->ftrace->n_trigger) || (config->logs && config->logs->n_triggers);
+}
+
 bool kes_config_awaits_trigger(const Kestrace__SessionConfig *config)
 {
-	return kes_config_is_ring(config) || config->has_after_trigger_ms ||
-	       (config->ftrace && config->ftrace->n_trigger);
+	return kes_config_is_ring(config) || config->has_after_trigger_ms || kes_config_has_triggers(config);
 }
 
 static int check_command(const Kestrace__SessionConfig *config, struct kes_error *err)
@@ -262,6 +266,12 @@ static int choose_default_clock(Kestrace__SessionConfig *config, struct kes_erro
 	return (config->clock = strdup("local")) ? 0 : kes_fail_memory(err);
 }
 
+static void extend_logs_to_boot(Kestrace__SessionConfig *config)
+{
+	if (config->logs && !config->logs->has_since_boot && config->ftrace && config->ftrace->since_boot)
+		config->logs->has_since_boot = config->logs->since_boot = true;
+}
+
 int kes_config_unpack(struct kes_str bytes, Kestrace__SessionConfig **out, struct kes_error *err)
 {
 	KES_AUTO(message) ProtobufCMessage *message = NULL;
@@ -269,6 +279,7 @@ int kes_config_unpack(struct kes_str bytes, Kestrace__SessionConfig **out, struc
 		return kes_fail(err, -EFBIG, "the config is larger than the limit of %u KiB",
 				KES_CONFIG_MAX >> 10);
 	KES_TRY(kes_message_from_binary(&kestrace__session_config__descriptor, bytes, &message, err));
+	extend_logs_to_boot((Kestrace__SessionConfig *)message);
 	KES_TRY(choose_default_clock((Kestrace__SessionConfig *)message, err));
 	KES_TRY(check((const Kestrace__SessionConfig *)message, err));
 	KES_TRY(take_panic_trigger((Kestrace__SessionConfig *)message, err));

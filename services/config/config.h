@@ -28,6 +28,9 @@ int kes_config_read(const char *path, kes_json_parser parse_json, struct kes_buf
 /** Unpacks a binary config, and checks the session's own fields. The caller owns *@out. */
 int kes_config_unpack(struct kes_str bytes, Kestrace__SessionConfig **out, struct kes_error *err);
 
+/** Whether a source is to raise a trigger. */
+bool kes_config_has_triggers(const Kestrace__SessionConfig *config);
+
 /** Whether Ctrl-C and SIGUSR1 are triggers for such a session. */
 bool kes_config_awaits_trigger(const Kestrace__SessionConfig *config);
 

@@ -12,7 +12,7 @@ if(KESTRACE_STATIC)
   add_executable(kestraced-static main.c loader_static.c)
   set_target_properties(kestraced-static PROPERTIES KES_STATIC ON)
   target_link_libraries(kestraced-static PRIVATE kes_daemon kes_ftrace_builtin kes_cpu_builtin kes_stats_builtin
-                        kes_heap_builtin -static)
+                        kes_heap_builtin kes_logs_builtin -static)
   include(static_omissions.cmake)
   install(TARGETS kestraced-static COMPONENT device)
 endif()

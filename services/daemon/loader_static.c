@@ -1,16 +1,16 @@
 #include "base/scope.h"
 #include "daemon/loader.h"
 
-extern const struct kes_plugin kes_builtin_ftrace, kes_builtin_cpu, kes_builtin_stats, kes_builtin_heap;
+extern const struct kes_plugin kes_builtin_ftrace, kes_builtin_cpu, kes_builtin_stats, kes_builtin_heap,
+	kes_builtin_logs;
 
 static const struct {
 	const char *path;
 	const struct kes_plugin *table;
 } builtins[] = {
-	{ "ftrace (built in)", &kes_builtin_ftrace },
-	{ "cpu (built in)", &kes_builtin_cpu },
-	{ "stats (built in)", &kes_builtin_stats },
-	{ "heap (built in)", &kes_builtin_heap },
+	{ "ftrace (built in)", &kes_builtin_ftrace }, { "cpu (built in)", &kes_builtin_cpu },
+	{ "stats (built in)", &kes_builtin_stats },   { "heap (built in)", &kes_builtin_heap },
+	{ "logs (built in)", &kes_builtin_logs },
 };
 
 int kes_loader_list(const struct kes_daemon *daemon, struct kes_strings *paths, struct kes_error *err)

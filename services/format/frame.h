@@ -46,6 +46,16 @@ struct kes_frame {
 	const uint8_t *body;  // set by whoever has the bytes
 };
 
+/** The key of the DATA of a source with KES_SOURCE_YIELDS. Other DATA has 0. */
+#define KES_DATA_KEY_YIELDS 1u
+
+/** Whether it is DATA that gives way to events, and so may come after a later watermark. */
+static inline bool kes_frame_may_be_late(const struct kes_frame *frame)
+{
+	return frame->frame_class == KES_FRAME_DATA && frame->body_size &&
+	       (!frame->source || frame->key == KES_DATA_KEY_YIELDS);
+}
+
 void kes_capture_header_store(uint8_t header[KES_CAPTURE_HEADER_SIZE]);
 
 /** False if the magic or the CRC is wrong. */

@@ -9,7 +9,7 @@ enum {
 	// A level follows at most a date, a time, a thread and a name.
 	LEVEL_WITHIN_BYTES = 64,
 	// Some reports have no last line. A slow console takes seconds to print one.
-	REPORT_LINES_MOST = 200,
+	REPORT_LINES_MOST = 500,
 	REPORT_SECONDS_MOST = 5,
 };
 
@@ -127,6 +127,11 @@ static enum kes_report_kind kind_begun_by(struct kes_str message)
 	if (kes_str_starts(message, "CPU ") && kes_str_find(message, " Unable to handle kernel ", NULL))
 		return KES_REPORT_OOPS;
 	return kes_str_find(message, " invoked oom-killer: ", NULL) ? KES_REPORT_WARNING : KES_REPORT_NONE;
+}
+
+bool kes_log_is_beside_reports(enum kes_log_level level, struct kes_str message)
+{
+	return (level == KES_LEVEL_INFO || level == KES_LEVEL_DEBUG) && !kes_str_find(message, "+0x", NULL);
 }
 
 enum kes_report_kind kes_report_tracker_take(struct kes_report_tracker *tracker, struct kes_str message,

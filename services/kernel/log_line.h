@@ -45,6 +45,9 @@ struct kes_report_tracker {
 	uint64_t from_ns;
 };
 
+/** Whether a tracker need not be given the line. A flood of such lines then does not cut a report short. */
+bool kes_log_is_beside_reports(enum kes_log_level level, struct kes_str message);
+
 /** Takes the next line, and returns the kind of report that it is part of. */
 enum kes_report_kind kes_report_tracker_take(struct kes_report_tracker *tracker, struct kes_str message,
 					     uint64_t time_ns);

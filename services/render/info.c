@@ -84,6 +84,9 @@ static void add_overview(const struct info *info, struct kes_buf *out)
 			       totals->lost_samples);
 	if (kes_facts_heap_config(facts))
 		add_heap(kes_facts_heap_config(facts), totals, out);
+	if (totals->log_lines || totals->dropped_lines)
+		kes_buf_printf(out, "Log lines %" PRIu64 "; %s%" PRIu64 " dropped\n", totals->log_lines,
+			       totals->uncounted_log_gaps ? "more than " : "", totals->dropped_lines);
 	if (totals->missed_readings)
 		kes_buf_printf(out, "Missed    %" PRIu64 " readings of the counters\n",
 			       totals->missed_readings);
@@ -194,6 +197,8 @@ static void add_json(struct info *info, struct kes_json *json)
 	kes_json_bool(json, "lost_exact", totals->lost_is_exact);
 	kes_json_unsigned(json, "lost_samples", totals->lost_samples);
 	kes_json_unsigned(json, "missed_readings", totals->missed_readings);
+	kes_json_unsigned(json, "log_lines", totals->log_lines);
+	kes_json_unsigned(json, "dropped_log_lines", totals->dropped_lines);
 	if (kes_facts_heap_config(facts))
 		add_heap_json(kes_facts_heap_config(facts), totals, json);
 	kes_json_bool(json, "complete", !info->problems->damage.count);

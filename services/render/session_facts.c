@@ -70,6 +70,10 @@ void kes_add_counts(struct kes_buf *out, const struct kes_facts *facts, const st
 			       totals->lost_is_exact ? "" : "at least ", totals->lost);
 	if (totals->missed_readings)
 		kes_buf_printf(out, "; %" PRIu64 " readings missed", totals->missed_readings);
+	if (facts->session && facts->session->config && facts->session->config->logs)
+		kes_buf_printf(out, "; %" PRIu64 " log lines", totals->log_lines);
+	if (totals->dropped_lines)
+		kes_buf_printf(out, ", %" PRIu64 " of the logs dropped", totals->dropped_lines);
 }
 
 void kes_add_totals(struct kes_buf *out, const struct kes_facts *facts, const struct kes_totals *totals)

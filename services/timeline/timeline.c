@@ -407,7 +407,10 @@ static void take(struct kes_timeline *timeline, const struct kes_record *record)
 	// A log may reach back to before the events, so its lines do not begin the window.
 	if (record->kind && kes_kind_is_of_log(record->kind)) {
 		struct kes_timeline_record line = with_known_event(timeline, record);
+		const size_t active = timeline->observers.active;
+		timeline->observers.active = timeline->observers.all.count;
 		KES_NOTIFY(&timeline->observers, on_record, &line);
+		timeline->observers.active = active;
 		return;
 	}
 	if (!timeline->findings.records++)

@@ -13,7 +13,7 @@ cmake --install "$OBJECTS" --prefix "$PWD/whole" >/dev/null
 sort ./*.list >got
 same_files got expected
 same "$(cd device && echo bin/* lib/kestrace/*)" \
-	'bin/kestraced bin/kestraced-static lib/kestrace/cpu.so lib/kestrace/ftrace.so lib/kestrace/heap.so lib/kestrace/libkestrace-heap.so lib/kestrace/stats.so'
+	'bin/kestraced bin/kestraced-static lib/kestrace/cpu.so lib/kestrace/ftrace.so lib/kestrace/heap.so lib/kestrace/libkestrace-heap.so lib/kestrace/logs.so lib/kestrace/stats.so'
 same "$(cd host && echo bin/*)" bin/kestrace
 mv whole moved
 prefix=$PWD/moved

@@ -31,7 +31,7 @@ may_include services/render base kernel format config symbols capture timeline a
 may_include services/cli base kernel format transport config client input symbols probes capture timeline analysis render
 may_include plugins/common base kernel
 may_include plugins/sampling base arch unwind kernel common
-for plugin in ftrace cpu stats; do
+for plugin in ftrace cpu stats logs; do
 	may_include plugins/$plugin base arch kernel common sampling
 done
 may_include plugins/heap base arch unwind kernel common sampling

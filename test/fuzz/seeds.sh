@@ -6,7 +6,7 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 capture=$root/test/data/v1-armhf.kes
 
-mkdir -p frames line config kallsyms formats pages packs trace_dat text probe_specs line_table expressions log unwind btf
+mkdir -p frames line config kallsyms formats pages packs trace_dat text probe_specs line_table expressions log log_lines unwind btf
 "$1" "$capture"
 
 # Open, data, a probe after a gap, a request to send again, and close.
@@ -78,6 +78,10 @@ row_steps: [0, 8, 40, 4] row_rules: [0, 1, 2, 0]
 END
 
 split -l 12 "$root/test/data/oops.txt" log/
+split -l 40 "$root/test/data/oops.txt" log_lines/
+printf '%s\n' '3,9,5140900,-,caller=T4;a\x0ab' ' SUBSYSTEM=pci' >log_lines/kmsg
+printf '%s\n' 'Jan  1 00:00:07 board user.err app[1]: x' '2026-03-01T10:00:00Z board a: [warn] y' >log_lines/syslog
+printf '__MONOTONIC_TIMESTAMP=5\nPRIORITY=3\n_PID=1\nMESSAGE\n\1\0\0\0\0\0\0\0a\n\n' >log_lines/journal
 
 cp "$root"/test/data/text/* text
 { printf 'TRACE:\n\x78\x9c'; gzip -n <text/android.txt | tail -c +11; } >text/compressed

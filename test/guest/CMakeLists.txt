@@ -148,6 +148,11 @@ foreach(board ${default_boards} ${full_boards})
   kes_on_boards(full/installed      FULL armhf arm64 amd64)
   kes_on_boards(full/distribution   FULL amd64)
 
+  # The first of these leaves the kernel tainted by an oops.
+  kes_on_boards(guest/logs          arm64 NOT ${without_descriptor})
+  kes_on_boards(guest/log_suspend   arm64 FULL amd64)
+  kes_on_boards(full/journald       FULL amd64)
+
   kes_on_boards(guest/halt          ${default_boards} FULL ${full_boards})
 endforeach()
 set_tests_properties(arm64/long_ring arm64/many_sessions armhf/real_stacks arm64/real_stacks PROPERTIES TIMEOUT 900)

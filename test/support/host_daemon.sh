@@ -21,7 +21,7 @@ plugin() {
 
 # numbered FILE COUNT: its events are those numbered from 0 up to COUNT, each once and in order.
 numbered() {
-	jq -r .fields.number "$1" >numbers
+	jq -r 'select(.system != "logs").fields.number' "$1" >numbers
 	seq 0 $(($2 - 1)) >all-numbers
 	same_files numbers all-numbers
 }

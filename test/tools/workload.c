@@ -5,6 +5,8 @@
  *   workload count COUNT  the same, at once
  *   workload hop COUNT    the same, on CPU N / 1000 % 2
  *   workload pair COUNT   stops itself; then CPUs 0 and 1 each write the long markers "CPU N ..."
+ *   workload log COUNT    writes a marker, a line of the kernel's log and a marker, back to back
+ *   workload flood COUNT  writes lines of noise to the kernel's log
  *   workload names        forks, renames, execs, starts a thread, and uses one pid twice
  *   workload threads      stops itself; then a thread from before, a new one and a child each seek
  *   workload starve       fills CPUs 0 and 1 under SCHED_FIFO 99, both at once for 1.5 s
@@ -185,14 +187,34 @@ static bool talk(int type)
 	return write(client, "x", 1) == 1 && read(peer, &byte, 1) == 1;
 }
 
+static void run_log(uint64_t count, bool floods)
+{
+	KES_AUTO(fd) int log = open("/dev/kmsg", O_WRONLY | O_CLOEXEC);
+	KES_AUTO(fd) int marker = open("/sys/kernel/tracing/trace_marker", O_WRONLY | O_CLOEXEC);
+	for (uint64_t i = 0, noise = 1; i < count; i++) {
+		noise = noise * 6364136223846793005U + 1;
+		const bool is_written =
+			floods ? dprintf(log, "<7>noise %016llx %016llx\n", (unsigned long long)noise,
+					 (unsigned long long)(noise * noise)) > 0
+			       : write(marker, "kes before\n", 11) > 0 &&
+					 write(log, "<7>kes line\n", 12) > 0 &&
+					 write(marker, "kes after\n", 10) > 0;
+		if (!is_written)
+			_exit(1);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	const struct kes_str mode = kes_str_of(argc > 1 ? argv[1] : NULL);
 	uint64_t count = 0;
 	const bool has_count = argc == 3 && kes_str_to_u64(kes_str_of(argv[2]), 10, &count);
-	if (has_count && !kes_str_is(mode, "count"))
+	const bool logs = has_count && (kes_str_is(mode, "log") || kes_str_is(mode, "flood"));
+	if (has_count && !logs && !kes_str_is(mode, "count"))
 		wait_to_be_continued();
-	if (has_count && kes_str_is(mode, "pair"))
+	if (logs)
+		run_log(count, kes_str_is(mode, "flood"));
+	else if (has_count && kes_str_is(mode, "pair"))
 		run_pair(count);
 	else if (has_count)
 		run_seeks(count, kes_str_is(mode, "hop"));

@@ -16,7 +16,7 @@ kes_units(device kes_daemon)
 add_library(kes_fake_host STATIC plugins/fake_host.c)
 target_link_libraries(kes_fake_host PUBLIC kes_plugin_common)
 # libunwind needs liblzma, which a cross linker does not find by itself.
-kes_units(plugins kes_fake_host kes_ftrace kes_cpu kes_stats kes_heap -Wl,--allow-shlib-undefined)
+kes_units(plugins kes_fake_host kes_ftrace kes_cpu kes_stats kes_logs kes_heap -Wl,--allow-shlib-undefined)
 target_sources(test_real_stacks PRIVATE plugins/varied_stacks.c)
 target_compile_options(test_real_stacks PRIVATE -O2 -fomit-frame-pointer -funwind-tables)
 # Neither unwinder can follow the stub that arm64 binds lazily through.

@@ -17,6 +17,9 @@ enum {
 	QUEUE_HARD_LIMIT = 1 << 30,
 	// A packet names each stack once, so its samples may take far more room than it does.
 	FRAME_RECORD_BYTES_MAX = 256 << 20,
+	// These stand in for a source's id, which has 16 bits.
+	OUTPUT_STREAM = 1 << 16,
+	CONSOLE_STREAM,
 };
 
 struct source_watermark {
@@ -36,9 +39,11 @@ struct kes_data_decoder {
 	size_t suspends_added;
 	struct kes_source_state stats;  // that source, once it has given a reading
 	uint64_t last_reading_ns;
+	struct kes_output_lines output;
 
 	// Of the frame at hand.
 	struct kes_source_state source;
+	uint64_t frame_ns;
 	bool wants_events;
 	size_t unpacked_bytes, stack_bytes;
 };
@@ -72,6 +77,7 @@ void kes_data_decoder_free(struct kes_data_decoder *decoder)
 {
 	kes_frame_reader_free(&decoder->unpacker);
 	kes_auto_page_decoder(&decoder->pages);
+	kes_output_lines_free(&decoder->output);
 	KES_VEC_FREE(&decoder->sources);
 	free(decoder);
 }
@@ -168,7 +174,8 @@ static int add_record(void *context, struct kes_record *record, struct kes_error
 	KES_TRY(kes_kinds_of_source(&metadata->kinds, decoder->source.id, decoder->source.name, record->type,
 				    &kind, err));
 	record->kind = kind;
-	record->time = kes_facts_record_time(&metadata->facts, record->session_ns);
+	if (!kes_record_is_of_log(record) || !record->time)
+		record->time = kes_facts_record_time(&metadata->facts, record->session_ns);
 	decoder->setup.merge->shift = (uint64_t)metadata->facts.time_scale.offset;
 	return kes_merge_add_record(decoder->setup.merge, decoder->source.id, record, err);
 }
@@ -285,7 +292,11 @@ static int on_packet(struct kes_data_decoder *decoder, const Kestrace__Packet *p
 	case KESTRACE__PACKET__KIND_COMMAND_OUTPUT:
 		if (decoder->setup.on_output)
 			decoder->setup.on_output(decoder->setup.context, packet->command_output);
-		return 0;
+		return decoder->setup.is_of_file
+			       ? kes_output_lines_unpack(&decoder->output, packet->command_output,
+							 decoder->frame_ns,
+							 (struct kes_log_taker){ add_record, decoder }, err)
+			       : 0;
 	default:
 		kes_note_other_packet(decoder->setup.problems, packet);
 		return 0;
@@ -296,10 +307,11 @@ static int decode(struct kes_data_decoder *decoder, const struct kes_frame *fram
 {
 	struct kes_problems *problems = decoder->setup.problems;
 	decoder->unpacked_bytes = decoder->stack_bytes = 0;
+	decoder->frame_ns = frame->last_ns;
 	KES_AUTO(message) Kestrace__FrameBody *body = NULL;
 	KES_TRY(kes_note_frame_failure(problems, frame,
 				       kes_frame_reader_unpack(&decoder->unpacker, frame, &body, err), err));
-	if (!body)
+	if (!body && !kes_frame_may_be_late(frame))
 		kes_data_decoder_note_hole(decoder);
 	for (size_t i = 0; body && i < body->n_packets; i++)
 		KES_TRY(kes_note_frame_failure(problems, frame, on_packet(decoder, body->packets[i], err),
@@ -438,10 +450,44 @@ int kes_data_decoder_take(struct kes_data_decoder *decoder, const struct kes_fra
 		*progress = (struct source_watermark){ true,
 						       KES_MAX(progress->watermark_ns, frame->watermark_ns) };
 		decoder->source = *source;
-		KES_TRY(take_data(decoder, frame, err));
+		if (!decoder->setup.is_of_file || !kes_frame_may_be_late(frame))
+			KES_TRY(take_data(decoder, frame, err));
 	}
 	raise_limit(decoder, frame->sequence);
 	return add_suspends(decoder, err);
+}
+
+int kes_data_decoder_take_late(struct kes_data_decoder *decoder, const struct kes_frame *frame, bool is_last,
+			       uint64_t *limit, struct kes_error *err)
+{
+	const struct kes_source_state *source = kes_metadata_source(decoder->setup.metadata, frame->source);
+	if (!source)
+		return kes_fail_memory(err);
+	decoder->source = *source;
+	// Source 0's own stream has the suspends.
+	decoder->source.id = frame->source ? frame->source : OUTPUT_STREAM;
+	KES_TRY(decode(decoder, frame, err));
+	if (is_last && !frame->source)
+		KES_TRY(kes_output_lines_end(&decoder->output, (struct kes_log_taker){ add_record, decoder },
+					     err));
+	// The first lines of a boot are older than the session's clock, and have the time 0 on it.
+	const uint64_t last_ns = frame->source ? frame->last_ns : decoder->output.time_ns;
+	*limit = last_ns ? last_ns + (uint64_t)stamp_offset_ns(&decoder->setup.metadata->facts) : 0;
+	return kes_merge_flush_records(decoder->setup.merge, err);
+}
+
+static int add_console_line(void *context, struct kes_record *record, struct kes_error *err)
+{
+	const struct kes_data_decoder *decoder = context;
+	KES_TRY(add_record(context, record, err));
+	return kes_merge_flush_records(decoder->setup.merge, err);
+}
+
+int kes_data_decoder_add_console(struct kes_data_decoder *decoder, struct kes_error *err)
+{
+	decoder->source = (struct kes_source_state){ .id = CONSOLE_STREAM };
+	return kes_console_lines_unpack(&decoder->setup.metadata->facts,
+					(struct kes_log_taker){ add_console_line, decoder }, err);
 }
 
 void kes_data_decoder_note_hole(struct kes_data_decoder *decoder)

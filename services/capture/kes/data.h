@@ -21,8 +21,10 @@ struct kes_data_setup {
 	struct kes_merge *merge;
 	struct kes_user_stacks *user_stacks;
 	struct kes_problems *problems;
-	uint64_t slack_ns;       // how far to stay behind the watermarks, in case an event was committed late
-	bool marks_damage;       // a damaged frame comes out as a gap on every CPU
+	uint64_t slack_ns;  // how far to stay behind the watermarks, in case an event was committed late
+	bool is_of_file;    // late frames come through kes_data_decoder_take_late(), and the command's output
+			    // gives records
+	bool marks_damage;  // a damaged frame comes out as a gap on every CPU
 	bool waits_for_symbols;  // nothing is let through until the kernel's symbols have come
 	// Frames of events or of samples that lie wholly outside these are not decoded.
 	struct kes_session_span events, samples;
@@ -48,6 +50,16 @@ void kes_data_decoder_free(struct kes_data_decoder *decoder);
  */
 int kes_data_decoder_take(struct kes_data_decoder *decoder, const struct kes_frame *frame,
 			  struct kes_error *err);
+
+/**
+ * Takes a file's frame that may be late; @is_last, if its source has no more. No later record of that source
+ * is earlier than *@limit, which is as kes_data_decoder_limit() gives it.
+ */
+int kes_data_decoder_take_late(struct kes_data_decoder *decoder, const struct kes_frame *frame, bool is_last,
+			       uint64_t *limit, struct kes_error *err);
+
+/** Adds the lines of a file's console. */
+int kes_data_decoder_add_console(struct kes_data_decoder *decoder, struct kes_error *err);
 
 /** Says that a frame is missing before the next, which may have held events. */
 void kes_data_decoder_note_hole(struct kes_data_decoder *decoder);

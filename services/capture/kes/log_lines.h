@@ -1,4 +1,5 @@
-/* Turns the packets that hold text into records of log lines. Each lacks its kind and its @time. */
+/* Turns the packets that hold text into records of log lines. Each lacks its kind; and its @time, unless that
+ * is the kernel's own stamp. */
 #pragma once
 
 #include "capture/facts.h"

@@ -356,6 +356,17 @@ static int read_file_header(struct kes_metadata *metadata, int fd, struct kes_er
 	return 0;
 }
 
+static int note_late_frame(struct kes_metadata *metadata, const struct kes_frame *frame, uint64_t end_offset,
+			   struct kes_error *err)
+{
+	struct kes_source_state *source = kes_metadata_source(metadata, frame->source);
+	if (!source)
+		return kes_fail_memory(err);
+	if (!source->late_frames++)
+		source->first_late_offset = end_offset - frame->body_size - KES_FRAME_HEADER_SIZE;
+	return 0;
+}
+
 static int apply_frames(struct kes_metadata *metadata, int fd, struct kes_frame_reader *unpacker,
 			struct kes_error *err)
 {
@@ -391,6 +402,8 @@ static int apply_frames(struct kes_metadata *metadata, int fd, struct kes_frame_
 		facts->whole_bytes = file.offset;
 		if (frame.frame_class == KES_FRAME_STATE)
 			KES_TRY(kes_state_apply(metadata, unpacker, &frame, err));
+		if (kes_frame_may_be_late(&frame))
+			KES_TRY(note_late_frame(metadata, &frame, file.offset, err));
 	}
 }
 

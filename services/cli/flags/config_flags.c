@@ -308,6 +308,25 @@ static int take_pids(struct kes_config_draft *draft, const struct kes_argument *
 	return result;
 }
 
+static int take_log_flag(struct kes_config_draft *draft, const struct kes_argument *argument,
+			 struct kes_error *err)
+{
+	KES_AUTO(builder) struct kes_message_builder logs = { .type = &kestrace__logs_config__descriptor };
+	if (argument->id == KES_FLAG_LOGS) {
+		kes_builder_put_number(&logs, "kernel", true);
+		kes_builder_put_number(&logs, "system", true);
+	} else if (argument->value[0] == '/') {
+		kes_builder_put_text(&logs, "files", kes_str_of(argument->value));
+	} else {
+		return kes_fail(err, KES_WRONG_USAGE,
+				"--log takes the path of a file on the device, from /, not \"%s\"; for the "
+				"kernel's and the system's logs, use --logs",
+				argument->value);
+	}
+	kes_builder_put_message(&draft->session, "logs", &logs);
+	return 0;
+}
+
 int kes_config_draft_take(struct kes_config_draft *draft, const struct kes_argument *argument,
 			  struct kes_error *err)
 {
@@ -315,6 +334,8 @@ int kes_config_draft_take(struct kes_config_draft *draft, const struct kes_argum
 	struct kes_cpu_list cpus;
 	if (argument->id == KES_FLAG_MODULE || argument->id == KES_FLAG_EXEC)
 		return kes_probe_requests_place(&draft->probes, argument, err);
+	if (argument->id == KES_FLAG_LOGS || argument->id == KES_FLAG_LOG)
+		return take_log_flag(draft, argument, err);
 	if (kes_is_source_flag(argument->id))
 		return kes_source_flags_take(&draft->sources, argument, err);
 	switch ((enum flag)argument->id) {

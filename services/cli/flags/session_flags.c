@@ -24,7 +24,7 @@ const struct kes_flag kes_session_flags[] = {
 	{ PERSIST, 0, "persist", NULL, "keep the ring where it survives a reset; see `kestrace recover`" },
 	{ TRIGGER, 0, "trigger", "WHAT",
 	  "'late:TASK>500us' (its start), 'overrun:TASK>2ms' (its whole cycle), 'slow:NAME>10ms' (a "
-	  "--latency or a slice), 'marker:GLOB', or 'EVENT[ if "
+	  "--latency or a slice), 'marker:GLOB', 'log:GLOB', or 'EVENT[ if "
 	  "FILTER]' (or a --probe's name). Ctrl-C and SIGUSR1 are triggers too" },
 	{ AFTER, 0, "after", "TIME", "go on for so long after the trigger (default 0)" },
 	{ DETACH, 0, "detach", NULL, "print the session's id and leave it running; see `kestrace attach`" },
@@ -106,7 +106,7 @@ static int put_trigger(const char *text, struct kes_message_builder *ftrace, str
 	if (!what.size || (!is_marker && kes_str_find(what, ">", NULL)) ||
 	    (has_filter && (!kes_str_is(kes_str_word(&rest), "if") || !kes_str_trim(rest).size)))
 		return kes_fail(err, KES_WRONG_USAGE,
-				"--trigger takes 'EVENT', 'EVENT if FILTER', 'marker:GLOB', "
+				"--trigger takes 'EVENT', 'EVENT if FILTER', 'marker:GLOB', 'log:GLOB', "
 				"'late:TASK>TIME', 'overrun:TASK>TIME' "
 				"or 'slow:NAME>TIME', not \"%s\"",
 				text);
@@ -122,12 +122,23 @@ static int put_ring(const struct kes_session_options *options, struct kes_messag
 {
 	KES_AUTO(builder)
 	struct kes_message_builder ftrace = { .type = &kestrace__ftrace_config__descriptor };
-	for (size_t i = 0; i < options->triggers.count; i++)
-		KES_TRY(put_trigger(options->triggers.at[i], &ftrace, err));
+	KES_AUTO(builder) struct kes_message_builder logs = { .type = &kestrace__logs_config__descriptor };
+	for (size_t i = 0; i < options->triggers.count; i++) {
+		struct kes_str glob = kes_str_of(options->triggers.at[i]);
+		if (!kes_str_eat(&glob, "log:"))
+			KES_TRY(put_trigger(options->triggers.at[i], &ftrace, err));
+		else if (glob.size)
+			kes_builder_put_text(&logs, "triggers", glob);
+		else
+			return kes_fail(err, KES_WRONG_USAGE,
+					"--trigger 'log:GLOB' needs a glob, such as 'log:*timed out*'");
+	}
 	if (options->persists)
 		kes_builder_put_number(&ftrace, "persist", true);
-	if (options->triggers.count || options->persists)
+	if (ftrace.bytes.size)
 		kes_builder_put_message(session, "ftrace", &ftrace);
+	if (logs.bytes.size)
+		kes_builder_put_message(session, "logs", &logs);
 	if (options->ring_kb)
 		kes_builder_put_number(session, "ring_size_kb", options->ring_kb);
 	if (options->has_after)

@@ -1,4 +1,4 @@
-/* The flags of `record` for the cpu, faults, heap and stats sources. */
+/* The flags of `record` for the cpu, faults, heap, logs and stats sources. */
 #pragma once
 
 #include "base/options.h"
@@ -9,6 +9,8 @@ enum kes_source_flag {
 	KES_FLAG_CPU = 180,
 	KES_FLAG_STATS,
 	KES_FLAG_FAULTS,
+	KES_FLAG_LOGS,
+	KES_FLAG_LOG,
 	KES_FLAG_HEAP,
 };
 
@@ -20,6 +22,9 @@ enum kes_source_flag {
 		{ KES_FLAG_HEAP, 0, "heap", "[=BYTES]",                                                      \
 		  "allocations and leaks, with one sample in so many bytes (default 32K); =1 takes every "   \
 		  "call" },                                                                                  \
+		{ KES_FLAG_LOGS, 0, "logs", NULL, "the kernel's log and the system's, beside the events" },  \
+		{ KES_FLAG_LOG, 0, "log", "FILE",                                                            \
+		  "the lines of a file on the device, across rotation; may be repeated" },                   \
 	{                                                                                                    \
 		KES_FLAG_STATS, 0, "stats", "[=TIME]",                                                       \
 			"load, memory, temperatures, disk and network rates (default every 250ms)"           \

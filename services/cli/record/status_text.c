@@ -119,7 +119,7 @@ void kes_tell_recording_started(const Kestrace__SessionConfig *config)
 		kes_buf_add_text(&line, " until the command ends");
 	else
 		kes_buf_add_text(&line, config->detached ? " until it is stopped" : " until Ctrl-C");
-	if (config->ftrace && config->ftrace->n_trigger)
+	if (kes_config_has_triggers(config))
 		kes_buf_add_text(&line, ", or a trigger");
 	kes_tell("recording%s", kes_buf_text(&line));
 }
@@ -129,7 +129,7 @@ void kes_tell_recording_ended(const struct kes_client_status *status, const stru
 {
 	const Kestrace__FtraceConfig *ftrace = status->config->ftrace;
 	const struct kes_totals totals = kes_live_totals(live);
-	if (ftrace && ftrace->n_trigger && status->has_ended && !status->has_triggered)
+	if (kes_config_has_triggers(status->config) && status->has_ended && !status->has_triggered)
 		kes_tell("no trigger fired");
 	if (ftrace && !totals.events && (status->has_ended || !ftrace->persist))
 		kes_tell("warning: no event was recorded: none of those chosen happened, or none passed the "

@@ -14,6 +14,9 @@ enum {
 	// An idle source sends empty frames for their watermarks. A ring keeps about this many of them, so
 	// that they push no events out.
 	WATERMARKS_PER_RING = 16,
+	// The sources that yield may have this share of a spool's size on top of it, and so as much of a slow
+	// link.
+	YIELDING_ONE_IN = 16,
 };
 
 struct source_progress {
@@ -171,10 +174,10 @@ bool kes_backlog_is_incomplete(const struct kes_backlog *backlog)
 	return backlog->is_incomplete;
 }
 
-/* The command's output has a limit of its own. */
+/* The command's output and the sources that yield have limits of their own. */
 static size_t spooled_bytes(const struct kes_backlog *backlog)
 {
-	return backlog->spool.frames.bytes - backlog->spool.output_bytes;
+	return backlog->spool.frames.bytes - backlog->spool.output_bytes - backlog->spool.yielding_bytes;
 }
 
 bool kes_backlog_is_full(const struct kes_backlog *backlog)
@@ -182,6 +185,13 @@ bool kes_backlog_is_full(const struct kes_backlog *backlog)
 	return !backlog->is_ring &&
 	       spooled_bytes(backlog) >=
 		       ((size_t)backlog->info->config->spool_size_kb << 10) + backlog->extra_bytes;
+}
+
+bool kes_backlog_has_spare_room(const struct kes_backlog *backlog)
+{
+	return !backlog->is_ring && !kes_backlog_is_full(backlog) &&
+	       backlog->spool.yielding_bytes <
+		       ((size_t)backlog->info->config->spool_size_kb << 10) / YIELDING_ONE_IN;
 }
 
 void kes_backlog_make_room(struct kes_backlog *backlog)

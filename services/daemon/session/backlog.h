@@ -41,6 +41,9 @@ bool kes_backlog_is_incomplete(const struct kes_backlog *backlog);
 /** Whether those who add frames should wait. */
 bool kes_backlog_is_full(const struct kes_backlog *backlog);
 
+/** Whether the sources with KES_SOURCE_YIELDS may add frames. */
+bool kes_backlog_has_spare_room(const struct kes_backlog *backlog);
+
 /** What it holds now no longer counts against the spool's size. */
 void kes_backlog_make_room(struct kes_backlog *backlog);
 

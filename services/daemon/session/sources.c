@@ -38,7 +38,7 @@ struct kes_sources {
 	struct kes_sources_callbacks callbacks;
 	Kestrace__WorkerStatus__Stage ordered;  // the stage that they are to reach
 	int triggers;                           // the pipe from which they are read
-	atomic_int *is_spool_full;              // shared with the workers; null until they are started
+	struct kes_spool_state *spool;          // shared with the workers; null until they are started
 	struct kes_rule_requests rule_requests;
 	size_t count;
 	struct source at[KES_SESSION_SOURCES_MAX];
@@ -61,8 +61,8 @@ struct kes_sources *kes_sources_new(const struct kes_session_info *info, struct 
 void kes_sources_free(struct kes_sources *sources)
 {
 	kes_close(&sources->triggers);
-	if (sources->is_spool_full)
-		munmap(sources->is_spool_full, sizeof(*sources->is_spool_full));
+	if (sources->spool)
+		munmap(sources->spool, sizeof(*sources->spool));
 	kes_rule_requests_free(&sources->rule_requests);
 	free(sources);
 }
@@ -103,14 +103,14 @@ int kes_sources_start(struct kes_sources *sources, pid_t command_pid, struct kes
 	KES_TRY(kes_pipe_open(&sources->triggers, &trigger_fd, err));
 	fcntl(sources->triggers, F_SETFL, O_NONBLOCK);
 	fcntl(trigger_fd, F_SETFL, O_NONBLOCK);
-	void *shared = mmap(NULL, sizeof(*sources->is_spool_full), PROT_READ | PROT_WRITE,
-			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	void *shared = mmap(NULL, sizeof(*sources->spool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+			    -1, 0);
 	if (shared == MAP_FAILED)
 		return kes_fail_memory(err);
-	sources->is_spool_full = shared;
+	sources->spool = shared;
 	struct kes_worker_job job = { .daemon = info->daemon,
 				      .trigger_fd = trigger_fd,
-				      .is_spool_full = sources->is_spool_full,
+				      .spool = sources->spool,
 				      .session_config = config,
 				      .session_id = info->id,
 				      .clock = info->clock,
@@ -295,11 +295,14 @@ static bool hangs(const struct kes_sources *sources, struct source *source)
 
 uint64_t kes_sources_poll(const struct kes_sources *sources, struct pollfd *fds)
 {
-	if (sources->is_spool_full)
-		atomic_store_explicit(sources->is_spool_full,
+	if (sources->spool) {
+		atomic_store_explicit(&sources->spool->has_spare_room,
+				      kes_backlog_has_spare_room(sources->backlog), memory_order_relaxed);
+		atomic_store_explicit(&sources->spool->is_full,
 				      sources->ordered != KESTRACE__WORKER_STATUS__STAGE__FINISHED &&
 					      kes_backlog_is_full(sources->backlog),
 				      memory_order_relaxed);
+	}
 	uint64_t deadline_ms = KES_NEVER;
 	for (size_t i = 0; i < sources->count; i++) {
 		const struct source *source = &sources->at[i];

@@ -9,11 +9,19 @@ static size_t output_size(const struct kes_held_frame *held)
 		       : 0;
 }
 
+static size_t yielding_size(const struct kes_held_frame *held)
+{
+	return held->frame.source && kes_frame_may_be_late(&held->frame)
+		       ? sizeof(*held) + held->frame.body_size
+		       : 0;
+}
+
 static void append(struct kes_spool *spool, struct kes_held_frame *held)
 {
 	held->frame.sequence = ++spool->numbered;
 	kes_frame_queue_push(&spool->frames, held);
 	spool->output_bytes += output_size(held);
+	spool->yielding_bytes += yielding_size(held);
 	if (!spool->unsent)
 		spool->unsent = held;
 }
@@ -58,6 +66,7 @@ static void drop_oldest(struct kes_spool *spool)
 		spool->unsent = held->next;
 	spool->acknowledged = held->frame.sequence;
 	spool->output_bytes -= output_size(held);
+	spool->yielding_bytes -= yielding_size(held);
 	if (held->frame.frame_class == KES_FRAME_DATA && held->frame.body_size) {
 		spool->earlier_bytes += KES_FRAME_HEADER_SIZE + held->frame.body_size;
 		spool->whole_since_ns = KES_MAX(spool->whole_since_ns, held->frame.last_ns);
@@ -98,7 +107,7 @@ void kes_spool_restart(struct kes_spool *spool, struct kes_held_frame *first)
 	spool->frames = (struct kes_frame_queue){ 0 };
 	spool->unsent = NULL;
 	spool->acknowledged = spool->sent = spool->numbered = 0;
-	spool->output_bytes = 0;
+	spool->output_bytes = spool->yielding_bytes = 0;
 	if (first)
 		append(spool, first);
 	for (size_t i = 0; i < KES_COUNT(queues); i++)

@@ -14,7 +14,8 @@ struct kes_spool {
 	uint64_t acknowledged;  // sequence numbers start at 1
 	uint64_t sent;
 	uint64_t numbered;
-	size_t output_bytes;  // the part of @frames that is the command's output
+	size_t output_bytes;    // the part of @frames that is the command's output
+	size_t yielding_bytes;  // and the part from sources with KES_SOURCE_YIELDS
 
 	// What remains of the frames that have left.
 	struct kes_state_store store;  // their STATE, unless its limit is 0

@@ -7,6 +7,11 @@
 #include "config.pb-c.h"
 #include "daemon/daemon.h"
 
+/** In memory that the session shares with its workers. */
+struct kes_spool_state {
+	atomic_int is_full, has_spare_room;
+};
+
 /** Triggers take a pipe of their own, because a worker's link waits while the spool is full. Each is one
  * write. */
 struct kes_worker_trigger {
@@ -20,8 +25,8 @@ struct kes_worker_job {
 	const char *session_id;
 	clockid_t clock;
 	int trigger_fd;
-	const atomic_int *is_spool_full;  // in memory that the session shares
-	int32_t command_pid;              // 0 if the session has no command
+	const struct kes_spool_state *spool;
+	int32_t command_pid;  // 0 if the session has no command
 	bool renews_state;  // it calls send_state() again as the STATE grows, so that the old can be dropped
 	bool reports_idleness;  // at each flush, for a source with no DATA and so no watermark
 	const char *plugin_path;

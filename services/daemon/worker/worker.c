@@ -88,6 +88,7 @@ static int prepare(struct worker *worker, const struct kes_worker_job *job)
 		return kes_fail(&worker->err, -ENOENT, "%s no longer offers it", job->plugin_path);
 
 	worker->host.tracks.source_has_data = worker->source.flags & KES_SOURCE_HAS_DATA;
+	worker->host.source_yields = worker->source.flags & KES_SOURCE_YIELDS;
 	const bool has_only_command = job->session_config->command && job->session_config->command->only;
 	worker->setup = (struct kes_setup){
 		.size = sizeof(worker->setup),

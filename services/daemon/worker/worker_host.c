@@ -48,8 +48,10 @@ int kes_worker_host_seal(struct kes_worker_host *host)
 	if (!frame.frame_class)
 		return 0;
 	host->open_frame = (struct kes_frame){ 0 };
-	if (frame.frame_class == KES_FRAME_DATA)
+	if (frame.frame_class == KES_FRAME_DATA) {
 		frame.watermark_ns = host->sent_watermark_ns = host->watermark_ns;
+		frame.key = host->source_yields ? KES_DATA_KEY_YIELDS : 0;
+	}
 
 	struct kes_error err;
 	KES_TRY(kes_frame_writer_seal(&host->writer, &frame, &err));
@@ -206,8 +208,13 @@ static void while_waiting(const struct kes_host *table, uint32_t interval_ms, vo
 static bool is_held_back(const struct kes_host *table)
 {
 	const struct kes_worker_host *host = host_of(table);
-	return atomic_load_explicit(host->job->is_spool_full, memory_order_relaxed) &&
+	return atomic_load_explicit(&host->job->spool->is_full, memory_order_relaxed) &&
 	       kes_link_undelivered(host->session) > HELD_BACK_BYTES;
+}
+
+static bool has_spare_room(const struct kes_host *table)
+{
+	return atomic_load_explicit(&host_of(table)->job->spool->has_spare_room, memory_order_relaxed);
 }
 
 static void want_frame_rules(const struct kes_host *table, const uint8_t *request, size_t size)
@@ -338,6 +345,7 @@ void kes_worker_host_init(struct kes_worker_host *host, const struct kes_worker_
 			   .trigger = trigger,
 			   .while_waiting = while_waiting,
 			   .is_held_back = is_held_back,
+			   .has_spare_room = has_spare_room,
 			   .want_frame_rules = want_frame_rules,
 			   .set_command_variable = set_command_variable,
 			   .counter = counter,

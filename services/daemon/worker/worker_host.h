@@ -44,6 +44,7 @@ struct kes_worker_host {
 	uint64_t watermark_ns;
 	uint64_t sent_watermark_ns;
 	bool is_prepared;
+	bool source_yields;
 	bool source_sets_watermark;
 	struct kes_track_writer tracks;
 };

@@ -50,6 +50,11 @@ static void add_losses(const struct kes_timeline *timeline, struct kes_buf *out)
 	if (totals->missed_readings)
 		kes_buf_printf(next_part(out, start), "%" PRIu64 " readings of the counters",
 			       totals->missed_readings);
+	if (totals->dropped_lines)
+		kes_buf_printf(next_part(out, start), "%s%" PRIu64 " log lines",
+			       totals->uncounted_log_gaps ? "at least " : "", totals->dropped_lines);
+	else if (totals->uncounted_log_gaps)
+		kes_buf_add_text(next_part(out, start), "some log lines");
 	if (totals->heap_lost_calls)
 		kes_buf_printf(next_part(out, start), "%" PRIu64 " calls of the allocator",
 			       totals->heap_lost_calls);
@@ -131,6 +136,7 @@ void kes_summary_end_json(const struct kes_timeline *timeline, const struct kes_
 	kes_json_unsigned(json, "gaps", totals->gaps);
 	kes_json_unsigned(json, "samples", totals->lost_samples);
 	kes_json_unsigned(json, "readings", totals->missed_readings);
+	kes_json_unsigned(json, "log_lines", totals->dropped_lines);
 	kes_json_unsigned(json, "heap_calls", totals->heap_lost_calls);
 	kes_json_unsigned(json, "heap_bytes", totals->heap_lost_bytes);
 	kes_json_unsigned(json, "durations_left_out", kes_timeline_findings(timeline)->left_out);

@@ -90,6 +90,7 @@ int kes_path_summary_write_text(struct kes_path_summary *summary, struct kes_out
 {
 	kes_summary_begin_text(summary->timeline, &output->text);
 	kes_critical_path_add_text(&summary->path, &output->text);
+	kes_table_add_text(summary->log_lines, summary->timeline, &output->text);
 	kes_buf_add_char(&output->text, '\n');
 	kes_summary_end_text(summary->timeline, &summary->notes, &output->text);
 	KES_TRY(kes_history_check(summary->history, err));
@@ -108,6 +109,7 @@ int kes_path_summary_write_json(struct kes_path_summary *summary, struct kes_out
 	kes_json_unsigned(&json, "ns", path->query.to - path->query.from);
 	kes_json_bool(&json, "stays_on_wakers", path->query.stays_on_wakers);
 	KES_TRY(kes_table_json(path->totals, summary->timeline, &json, output, err));
+	KES_TRY(kes_table_json(summary->log_lines, summary->timeline, &json, output, err));
 	kes_json_begin_array(&json, "steps");
 	for (uint64_t i = 0; i < path->step_count; i++) {
 		KES_TRY(kes_critical_path_step(path, i, &step, err));

@@ -66,7 +66,10 @@ void kes_session_output_free(struct kes_session_output *output)
 
 void kes_session_output_add(struct kes_session_output *output, bool is_error, struct kes_str text)
 {
+	const struct kes_output_read read = { kes_clock_ns(output->info->clock), 0 };
 	const struct kes_output_piece piece = { .text = text,
+						.reads = &read,
+						.read_count = 1,
 						.is_error = is_error,
 						.queued_ms = output->link_time_ms };
 	if (!kes_output_queue_add(&output->waiting, piece))
@@ -103,6 +106,13 @@ static void keep(struct kes_session_output *output, struct kes_output_piece piec
 		return;
 	}
 	Kestrace__CommandOutput message = message_of(output, piece);
+	KES_AUTO(free) uint64_t *times_ns = message.read_ns = calloc(piece.read_count + 1, sizeof(*times_ns));
+	KES_AUTO(free) uint32_t *sizes = message.read_bytes = calloc(piece.read_count + 1, sizeof(*sizes));
+	for (size_t i = 0; times_ns && sizes && i < piece.read_count; i++) {
+		times_ns[message.n_read_ns] = piece.reads[i].time_ns;
+		sizes[message.n_read_ns] = (uint32_t)kes_output_piece_read_size(&piece, i);
+		message.n_read_bytes = message.n_read_ns += sizes[message.n_read_ns] != 0;
+	}
 	kes_backlog_add_own(
 		output->backlog,
 		kes_session_frame_data(output->info, KES_PACKET(COMMAND_OUTPUT, command_output, &message)));

@@ -6,12 +6,24 @@
 /** The longest piece that a queue makes by joining shorter ones. */
 #define KES_OUTPUT_PIECE_MAX (64u << 10)
 
+/** When a run of bytes was read, on the session's clock. It lasts until the next run's @start. */
+struct kes_output_read {
+	uint64_t time_ns;
+	size_t start;
+};
+
 struct kes_output_piece {
 	struct kes_str text;
 	bool is_error;
 	bool was_shown;
 	uint64_t queued_ms;
+	const struct kes_output_read *reads;  // in order; some may lie outside the text
+	size_t read_count;
+	size_t start;  // of the text, as the reads count
 };
+
+/** How many bytes of the text the read @index has. */
+size_t kes_output_piece_read_size(const struct kes_output_piece *piece, size_t index);
 
 /** All zeros is an empty one. */
 struct kes_output_queue {

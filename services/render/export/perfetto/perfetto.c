@@ -86,6 +86,8 @@ static void on_record(void *context, const struct kes_timeline_record *taken)
 		kes_perfetto_thread(writer, record->pid, record->time);
 	} else if (kes_record_is_track_item(record)) {
 		kes_perfetto_add_track_item(writer);
+	} else if (kes_record_is_of_log(record)) {
+		kes_perfetto_add_log_line(writer);
 	} else if (kes_record_is_gap(record)) {
 		kes_perfetto_add_gap(writer, taken->gap_from);
 	}

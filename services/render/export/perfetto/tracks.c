@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/escape.h"
 #include "capture/print/event_text.h"
 #include "render/export/perfetto/fields.h"
 #include "render/export/perfetto/samples.h"
@@ -234,6 +235,36 @@ void kes_perfetto_add_track_item(struct kes_perfetto *writer)
 	else
 		add_slice(writer, &track, record->time - KES_MIN(item->duration_ns, record->time),
 			  record->time, item->text);
+}
+
+void kes_perfetto_add_log_line(struct kes_perfetto *writer)
+{
+	const struct kes_record *record = writer->record;
+	const struct kes_log_line *line = &record->log;
+	const uint64_t group = uuid_of(writer, &(struct description){ .name = kes_str_of("Logs") });
+	const uint64_t uuid = uuid_of(writer, &(struct description){ line->origin, group, NULL });
+	struct kes_buf *text = &writer->text;
+	text->size = 0;
+	if (record->type == KES_RECORD_LOG)
+		kes_escape_terminal(text, line->message);
+	else if (line->dropped)
+		kes_buf_printf(text, "LOST %" PRIu64 " lines", line->dropped);
+	else
+		kes_buf_add_text(text, "LOST some lines");
+	const struct kes_perfetto_marks marks =
+		begin_event(writer, record->time, uuid, TYPE_INSTANT, kes_buf_str(text));
+	if (record->type == KES_RECORD_LOG && line->level != KES_LEVEL_UNKNOWN)
+		kes_perfetto_annotate(writer, "level", kes_str_of(kes_log_level_name(line->level)));
+	if (line->tag.size)
+		kes_perfetto_annotate(writer, "tag", line->tag);
+	if (record->pid) {
+		text->size = 0;
+		kes_buf_add_decimal(text, record->pid, 1, ' ');
+		kes_perfetto_annotate(writer, "pid", kes_buf_str(text));
+	}
+	if (line->is_time_approximate)
+		kes_perfetto_annotate(writer, "time", kes_str_of("approximate"));
+	kes_perfetto_end(marks);
 }
 
 void kes_perfetto_add_gap(struct kes_perfetto *writer, uint64_t from)

@@ -35,3 +35,6 @@ struct kes_thread_slice {
 };
 
 void kes_perfetto_add_thread_slice(struct kes_perfetto *writer, const struct kes_thread_slice *slice);
+
+/** A log's line, or a gap in one: an instant on its origin's track. */
+void kes_perfetto_add_log_line(struct kes_perfetto *writer);

@@ -1,0 +1,1 @@
+kes_plugin(logs)

@@ -1,0 +1,44 @@
+#include "analysis/path/log_lines.h"
+
+#include "capture/reader.h"
+
+static const struct kes_column columns[] = {
+	{ "time_ns", NULL, KES_COLUMN_MOMENT },
+	{ "after_ns", "after", KES_COLUMN_DURATION },
+	{ "approximate_time", NULL, KES_COLUMN_FLAG },
+	{ "origin", "origin", KES_COLUMN_TEXT },
+	{ "level", "level", KES_COLUMN_TEXT },
+	{ "message", "message", KES_COLUMN_TEXT },
+	{ 0 },
+};
+
+/* On a terminal, the first lines are followed by later warnings and errors. */
+static const struct kes_table_layout layout = { "logs", "Log lines meanwhile", columns, KES_SCREEN_TOP };
+
+int kes_log_lines_between(struct kes_capture *capture, uint64_t from, uint64_t to, size_t top,
+			  struct kes_table **out, struct kes_error *err)
+{
+	if (!(*out = kes_table_new(&layout, top)))
+		return kes_fail_memory(err);
+	struct kes_reader_options options = KES_READER_OPTIONS_INIT;
+	options.wants_only_logs = true;
+	KES_AUTO(reader) struct kes_reader *reader = NULL;
+	KES_TRY(kes_reader_open(capture, &options, &reader, err));
+	const struct kes_record *record;
+	int result;
+	while ((result = kes_reader_next(reader, &record, err)) > 0 && record->time <= to) {
+		const struct kes_log_line *line = &record->log;
+		if (record->type != KES_RECORD_LOG || record->time < from)
+			continue;
+		kes_table_add(*out,
+			      &(struct kes_row){ .is_notable = line->level <= KES_LEVEL_WARNING,
+						 .cells = { kes_number_cell(record->time),
+							    kes_number_cell(record->time - from),
+							    kes_number_cell(line->is_time_approximate),
+							    { .is_set = true, .text = line->origin },
+							    kes_text_cell(kes_log_level_name(line->level)),
+							    { .is_set = true, .text = line->message } } });
+	}
+	KES_TRY(result);
+	return kes_table_finish(*out, err);
+}
