@@ -68,6 +68,12 @@ enum kes_log_level kes_log_level_stated(struct kes_str message)
 	if (is_one_of(message, 0, "<") && is_one_of(message, 1, "01234567") && is_one_of(message, 2, ">"))
 		return (enum kes_log_level)(message.at[1] - '0');
 	for (size_t start = 0; start < KES_MIN(message.size, (size_t)LEVEL_WITHIN_BYTES); start++) {
+		// A colour's code ends with a letter, which is no part of the word after it.
+		if (kes_str_starts(kes_str_skip(message, start), "\033[")) {
+			for (start += 2; is_one_of(message, start, "0123456789;");)
+				start++;
+			continue;
+		}
 		size_t end = start;
 		while (end < message.size && kes_is_word(message.at[end]))
 			end++;

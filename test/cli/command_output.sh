@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # A command never waits for its output to be taken, and that output costs no events.
+# shellcheck disable=SC2016 # the command has its own "$"
 # shellcheck source=test/support/lib.sh
 . "$(dirname "$0")/../support/lib.sh"
 # shellcheck source=test/support/host_daemon.sh
@@ -15,7 +16,7 @@ mkfifo gate
 claim "while the host takes nothing, the command runs on; every byte is shown or counted, and the last are shown"
 echo 'spool_size_kb: 16' >>config
 start_recording run "$target" --no-symbols -c config -- sh -c 'cat gate; head -c 225000 /dev/urandom | base64 -w0
-	yes | head -c 80000000; echo the end; touch finished'
+	yes $(printf %03999d 0) | head -c 80000000; echo the end; touch finished'
 kill -STOP "${recorders[run]}"
 : >gate
 eventually test -e finished
