@@ -5,12 +5,15 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/scope.h"
 #include "common/clock_offset.h"
+#include "common/emit.h"
 #include "logs/formats.h"
 
 enum {
@@ -32,7 +35,11 @@ struct kes_journal_reader {
 
 bool kes_journald_runs(void)
 {
-	return access("/run/systemd/journal/socket", F_OK) == 0;
+	// The socket's file outlasts it.
+	const struct sockaddr_un address = { .sun_family = AF_UNIX,
+					     .sun_path = "/run/systemd/journal/socket" };
+	KES_AUTO(fd) int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	return connect(fd, (const struct sockaddr *)&address, sizeof(address)) == 0;
 }
 
 static const char *find_journalctl(void)
@@ -73,7 +80,10 @@ static int start(struct kes_journal_reader *journal, const char *path, struct ke
 	kes_close(&output);
 	fcntl(journal->fd, F_SETFL, O_NONBLOCK);
 	struct pollfd wanted = { .fd = journal->fd, .events = POLLIN };
-	poll(&wanted, 1, START_WAIT_MS);
+	if (poll(&wanted, 1, START_WAIT_MS) == 0)
+		kes_emit_warning(journal->host,
+				 "journalctl shows no entry yet, so the journal's lines may be missing; "
+				 "journald keeps none with Storage=none");
 	return wanted.revents & POLLHUP
 		       ? kes_fail(err, -EIO, "journalctl ended at once; try `journalctl -f` on the device")
 		       : 0;

@@ -113,6 +113,19 @@ bool kes_local_clock_read(struct kes_local_clock *clock, struct kes_clock_readin
 	return least_span_ns != UINT64_MAX;
 }
 
+/* Without a driver for it, the kernel's clock moves only at each tick. */
+static bool is_fine(struct kes_local_clock *clock)
+{
+	struct kes_clock_reading last = { 0 }, reading;
+	uint32_t repeats = 0;
+	for (uint32_t i = 0; i < TRIES; i++, last = reading) {
+		if (!kes_local_clock_read(clock, &reading))
+			return false;
+		repeats += reading.local_ns == last.local_ns;
+	}
+	return repeats < TRIES / 2;
+}
+
 struct kes_local_clock *kes_local_clock_open(clockid_t session_clock)
 {
 	struct kes_local_clock *clock = malloc(sizeof(*clock));
@@ -129,7 +142,7 @@ struct kes_local_clock *kes_local_clock_open(clockid_t session_clock)
 		clock->page = page;
 	else
 		kes_tracefs_open(&clock->tracefs, &(struct kes_error){ 0 });
-	if (kes_local_clock_read(clock, &(struct kes_clock_reading){ 0 }))
+	if (is_fine(clock))
 		return clock;
 	kes_local_clock_free(clock);
 	return NULL;

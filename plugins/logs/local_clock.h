@@ -15,7 +15,7 @@ struct kes_clock_reading {
 	int64_t offset_ns;  // the session's clock less that
 };
 
-/** Null if this kernel offers neither way, or memory is out. */
+/** Null if this kernel offers neither way, if its clock is coarse, or if memory is out. */
 struct kes_local_clock *kes_local_clock_open(clockid_t session_clock);
 void kes_local_clock_free(struct kes_local_clock *clock);
 

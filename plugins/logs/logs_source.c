@@ -286,8 +286,9 @@ static void open_kernel_log(struct source *source)
 		kes_emit_warning(source->host, "the kernel's log is not recorded: %s", err.text);
 	else if (!kes_kmsg_has_exact_times(source->kmsg))
 		kes_emit_warning(source->host,
-				 "the kernel's lines have their time of arrival; their own stamps need "
-				 "CONFIG_PERF_EVENTS, or tracefs with its trace_clock at local");
+				 "the kernel's lines have their time of arrival: its clock moves only at "
+				 "each tick, or cannot be read. That needs CONFIG_PERF_EVENTS, or tracefs "
+				 "with its trace_clock at local");
 }
 
 static int open_files(struct source *source, struct kes_error *err)

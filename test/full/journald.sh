@@ -4,10 +4,10 @@
 # shellcheck source=test/support/log_lines.sh
 . "$(dirname "$0")/../support/log_lines.sh"
 
-guest 'echo 0123456789abcdef0123456789abcdef >/etc/machine-id; mkdir -p /run/systemd/journal
+guest 'echo 0123456789abcdef0123456789abcdef >/etc/machine-id; mkdir -p /run/systemd/journal; mount -t cgroup2 none /sys/fs/cgroup
 	/lib/systemd/systemd-journald >/tmp/journald.log 2>&1 </dev/null &
 	until_true test -S /run/systemd/journal/dev-log; ln -sf /run/systemd/journal/dev-log /dev/log; logger too early'
-trap 'guest "killall systemd-journald; until_true none_named systemd-journald; rm -r /dev/log /run/systemd/journal /run/log"; finish' EXIT
+trap 'guest "killall systemd-journald; until_true none_named systemd-journald; umount /sys/fs/cgroup; rm -r /dev/log /run/systemd/journal /run/log"; finish' EXIT
 
 claim "a line has its sender, its level and the time at which it was sent, even as the command's last act"
 exits 0 '' kestrace record "${board[@]}" --no-symbols --logs -e markers -e syscalls/sys_enter_read -o run.kes -- sh -c '

@@ -25,6 +25,8 @@ export BOARD_ARGUMENTS='mitigations=off kpti=0 init_on_alloc=0 randomize_kstack_
 # For a test that boots a board of its own.
 export BOARD_OPTIONS="${BOARD_OPTIONS-} ${MORE_BOARD_OPTIONS-}"
 BOARD_ARGUMENTS+=" ${MORE_BOARD_ARGUMENTS-}"
+# Otherwise the clock that stamps the kernel's log can stand still for a tick.
+[ "$BOARD" != amd64 ] || BOARD_ARGUMENTS+=' tsc=reliable'
 kestrace keygen "$share/key"
 "$root/build_scripts/guest/board.sh" start "$BOARD_DIR" "$BOARD" 3000
 guest 'insmod /modules/loop.ko; uname -a'

@@ -25,7 +25,7 @@ int kes_log_lines_unpack(const Kestrace__LogLines *in, const struct kes_facts *f
 			.type = line->has_dropped ? KES_RECORD_LOG_GAP : KES_RECORD_LOG,
 			.cpu = KES_NO_CPU,
 			.pid = line->pid,
-.time = keeps_stamp ? line->local_ns : 0,
+			.time = keeps_stamp ? line->local_ns : 0,
 			.session_ns =
 				keeps_stamp ? kes_facts_session_ns(facts, line->local_ns) : line->time_ns,
 			.log = { .origin = kes_message_str(line->origin),
