@@ -13,7 +13,7 @@ enum {
 	RINGS = 3,
 	LOCAL_RING = 1,
 	TRIES = 8,
-	GOOD_SPAN_NS = 20000,
+	GOOD_SPAN_NS = 1000,
 };
 
 struct kes_local_clock {

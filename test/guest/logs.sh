@@ -20,6 +20,11 @@ claim "syslogd's lines come from its memory, and after a restart from its file"
 holds run.json 'map(select(.fields.tag == "app") | [.pid, .fields.origin, .fields.level, .fields.message, .fields.approximate_time]) ==
 	[[77, "syslog", "err", "in memory", true], [0, "syslog", "warning", "in a file", true]]'
 
+claim "a command's path has the lines of its time"
+exits 0 '' kestrace record "${board[@]}" --no-symbols --logs -o path.kes -- sh -c 'echo "<4>on the way" >/dev/kmsg; sleep 0.01'
+exits 0 '' kestrace path path.kes --json
+holds out '.[0].logs | any(.message == "on the way" and .level == "warning")'
+
 claim "a flood pushes no event out of a ring; each of its lines is kept or counted; an error and the trigger's line stay"
 echo 'logs { kernel: true buffer_size_kb: 64 }' >config
 start_recording ring "${board[@]}" --no-symbols -c config --ring 64K "${seeks[@]}" --trigger 'log:it * now' --after 1h

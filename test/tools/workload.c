@@ -193,13 +193,12 @@ static void run_log(uint64_t count, bool floods)
 	KES_AUTO(fd) int marker = open("/sys/kernel/tracing/trace_marker", O_WRONLY | O_CLOEXEC);
 	for (uint64_t i = 0, noise = 1; i < count; i++) {
 		noise = noise * 6364136223846793005U + 1;
-		const bool is_written =
-			floods ? dprintf(log, "<7>noise %016llx %016llx\n", (unsigned long long)noise,
-					 (unsigned long long)(noise * noise)) > 0
-			       : write(marker, "kes before\n", 11) > 0 &&
-					 write(log, "<7>kes line\n", 12) > 0 &&
-					 write(marker, "kes after\n", 10) > 0;
-		if (!is_written)
+		char line[64];
+		const int size =
+			floods ? snprintf(line, sizeof(line), "<7>noise %016llx\n", (unsigned long long)noise)
+			       : snprintf(line, sizeof(line), "<7>kes line\n");
+		if ((!floods && write(marker, "kes before\n", 11) < 0) ||
+		    write(log, line, (size_t)size) < 0 || (!floods && write(marker, "kes after\n", 10) < 0))
 			_exit(1);
 	}
 }
