@@ -149,7 +149,7 @@ foreach(board ${default_boards} ${full_boards})
   kes_on_boards(full/distribution   FULL amd64)
 
   # The first of these leaves the kernel tainted by an oops.
-  kes_on_boards(guest/logs          arm64 NOT ${without_descriptor})
+  kes_on_boards(guest/logs          arm64 FULL armhf)
   kes_on_boards(guest/log_suspend   arm64 FULL amd64)
   kes_on_boards(full/journald       FULL amd64)
 

@@ -55,4 +55,5 @@ holds out '.[0].log_errors | map(select(.oops) | [.count, (.function | sub("[+].
 	[[2, "fault_warn", "kes_fault.c:\($warn)"], [1, "fault_write", "kes_fault.c:\($write)"]]' \
 	--arg warn "$(marked "$source" warn)" --arg write "$(marked "$source" write)"
 exits 0 '' kestrace summary oops.kes --debug-dir "$share/opt"
-grep -qE "fault_thread.*kes_fault.c:$(marked "$source" thread)\$" out || fail "no caller in: $(cat out)"
+grep -qE "fault_write.*kes_fault.c:$(marked "$source" write)\$" out || fail "no source line in: $(cat out)"
+has out ' kthread+0x'

@@ -21,8 +21,7 @@ static noinline void fault_write(void)
 // The oops ends a thread of its own, which holds no lock.
 static int fault_thread(void *unused)
 {
-	fault_write();  // mark: thread
-
+	fault_write();
 	return calls++;
 }
 
