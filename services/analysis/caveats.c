@@ -10,7 +10,8 @@
 
 enum {
 	// A flaw in fewer of the samples than one in so many is not worth a note.
-	NOTABLE_ONE_IN = 50
+	NOTABLE_ONE_IN = 50,
+	LATE_EVENTS_NAMED = 4,
 };
 
 int kes_require_switches(const struct kes_timeline *timeline, struct kes_error *err)
@@ -31,11 +32,32 @@ int kes_fail_no_such_task(const char *when, struct kes_error *err)
 		when);
 }
 
+/* Names what a session added to its boot's events. */
+static void note_late_events(const struct kes_timeline *timeline, struct kes_notes *notes)
+{
+	const struct kes_facts *facts = kes_timeline_facts(timeline);
+	const struct kes_kinds *kinds = kes_capture_kinds(kes_reader_capture(kes_timeline_reader(timeline)));
+	KES_AUTO(buf) struct kes_buf names = { 0 };
+	size_t count = 0;
+	for (size_t i = 0; kes_facts_have_boot(facts) && i < kinds->all.count; i++) {
+		const struct kes_kind *kind = kinds->all.at[i];
+		if ((kind->format ? !kind->since_boot && !kind->fetched_for : kind->counts_as == KES_COUNTS_AS_SAMPLE) &&
+		    count++ < LATE_EVENTS_NAMED)
+			kes_buf_printf(&names, "%s%s/%s", names.size ? ", " : "", kind->group, kind->name);
+	}
+	if (count > LATE_EVENTS_NAMED)
+		kes_buf_printf(&names, " and %zu more", count - LATE_EVENTS_NAMED);
+	if (count)
+		kes_notes_add(notes, "the recording added %s at %.6f; of those, nothing is known before then",
+			      kes_buf_text(&names), (double)kes_facts_record_time(facts, kes_facts_takeover_ns(facts)) / 1e9);
+}
+
 void kes_caveats_of_schedule(const struct kes_timeline *timeline, struct kes_notes *notes)
 {
 	const struct kes_schedule_totals *schedule = kes_schedule_totals(kes_timeline_schedule(timeline));
 	const struct kes_coverage *coverage = kes_timeline_coverage(timeline);
 	const bool runs = schedule->has_switches;
+	note_late_events(timeline, notes);
 	if (coverage->filters_switches)
 		kes_notes_add(notes, "sched_switch was recorded with a filter, so who ran when is not known");
 	if (runs && coverage->chooses_tasks)
@@ -62,7 +84,7 @@ void kes_caveats_of_schedule(const struct kes_timeline *timeline, struct kes_not
 		kes_notes_add(notes,
 			      "%s, so a wait for a CPU can count as part of a sleep; `record -e sched` has "
 			      "them all",
-			      coverage->filters_wakes ? "wake-ups were recorded with a filter"
+			      coverage->has_late_wakes ? "the boot has no wake-ups" : coverage->filters_wakes ? "wake-ups were recorded with a filter"
 						      : "there are no wake-ups");
 	if (runs && schedule->state_fault)
 		kes_notes_add(notes,

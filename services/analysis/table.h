@@ -7,7 +7,7 @@
 
 #include "timeline/rivals.h"
 
-#define KES_COLUMNS_MAX 14u
+#define KES_COLUMNS_MAX 15u
 
 /** The comments name the member of a cell that holds the value. */
 enum kes_column_kind {

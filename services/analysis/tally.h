@@ -36,6 +36,7 @@ struct kes_tallies {
 	struct kes_intern keys;
 	struct kes_pool names;
 	struct kes_buf key;
+	uint64_t recorded_ns;  // what the times are shares of; 0 for the whole duration
 };
 
 /** Counts one more of that name and group. Null when memory is out, which fails the analysis. */

@@ -26,7 +26,7 @@ static bool can_step(const struct kes_facts *facts)
 
 static bool is_earlier_marker(const struct kes_facts *facts, const struct kes_record *record)
 {
-	if (!record->kind || !kes_kind_is_marker(record->kind))
+	if (facts->since_boot || !record->kind || !kes_kind_is_marker(record->kind))
 		return false;
 	const Kestrace__SessionBegin__Clocks *clocks = facts->session ? facts->session->clocks : NULL;
 	return record->session_ns < (clocks ? clocks->session_ns : facts->started_ns);

@@ -213,6 +213,10 @@ void kes_capture_warn(struct kes_capture *capture, const char *text)
 struct kes_print_context kes_capture_print_context(struct kes_capture *capture,
 						   const struct kes_record *record, struct kes_buf *scratch)
 {
+	const struct kes_facts *facts = &capture->metadata.facts;
+	const bool is_past_initcall = facts->since_boot && record->kind &&
+				      record->session_ns < kes_facts_takeover_ns(facts) &&
+				      strcmp(record->kind->group, "initcall") == 0;
 	return (struct kes_print_context){ .resolver = &capture->metadata.resolver,
 					   .strings = &capture->metadata.strings,
 					   .time_ns = record->session_ns,
@@ -220,7 +224,7 @@ struct kes_print_context kes_capture_print_context(struct kes_capture *capture,
 					   .probe_address = record->event.probe_address,
 					   .scratch = scratch,
 					   .prototypes = &capture->metadata.prototypes,
-					   .linux_version = capture->metadata.facts.linux_version };
+					   .linux_version = facts->linux_version, .names_core_only = is_past_initcall };
 }
 
 struct kes_capture_storage kes_capture_storage(const struct kes_capture *capture)

@@ -57,6 +57,7 @@ struct kes_facts {
 	uint32_t linux_version;               // KES_LINUX() of the kernel's release; 0 if that is not known
 	struct kes_dat_coverage dat_coverage;
 	KES_VEC(struct kes_trace_buffer) buffers;
+	bool since_boot;       // some kinds of event were recorded from the kernel's start
 	bool has_user_stacks;  // of some kind of event
 	bool is_text;          // it names functions, and their addresses are made up
 	bool lacks_times;      // function_graph's text with durations alone: the records' times are made up
@@ -126,7 +127,20 @@ static inline const Kestrace__HeapConfig *kes_facts_heap_config(const struct kes
 	return facts->session && facts->session->config ? facts->session->config->heap : NULL;
 }
 
-/** From the session's clock to that of the records, and back. */
+/** Whether it begins where its boot did. */
+static inline bool kes_facts_have_boot(const struct kes_facts *facts)
+{
+	return facts->since_boot && !facts->excerpt.earlier_bytes;
+}
+
+/** In such a capture: when its session began to record the rest, on the session's clock. */
+static inline uint64_t kes_facts_takeover_ns(const struct kes_facts *facts)
+{
+	return facts->started_ns || !facts->session || !facts->session->clocks ? facts->started_ns
+									       : facts->session->clocks->session_ns;
+}
+
+/** From the session's clock to that of the records, and back. The earliest of a boot's records give 0. */
 static inline uint64_t kes_facts_record_time(const struct kes_facts *facts, uint64_t session_ns)
 {
 	return session_ns + (uint64_t)facts->clock_offset_ns;
@@ -134,7 +148,8 @@ static inline uint64_t kes_facts_record_time(const struct kes_facts *facts, uint
 
 static inline uint64_t kes_facts_session_ns(const struct kes_facts *facts, uint64_t time)
 {
-	return time - (uint64_t)facts->clock_offset_ns;
+	const uint64_t offset_ns = (uint64_t)facts->clock_offset_ns;
+	return facts->since_boot && facts->clock_offset_ns > 0 && time < offset_ns ? 0 : time - offset_ns;
 }
 
 static inline struct kes_str kes_facts_console_text(const struct kes_facts *facts, size_t line)

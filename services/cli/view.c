@@ -87,6 +87,9 @@ static int take_argument(struct kes_view *view, const struct kes_argument *argum
 	case KES_VIEW_FORMAT:
 		view->format = argument->value;
 		return 0;
+	case KES_VIEW_MARKER:
+		view->marker = argument->value;
+		return 0;
 	case KES_VIEW_FUNCTION:
 		if (view->function)
 			return kes_fail(err, KES_WRONG_USAGE, "give --function once; a glob names several");

@@ -26,6 +26,7 @@ enum kes_view_flag {
 	KES_VIEW_FORMAT,
 	KES_VIEW_WEIGHT,
 	KES_VIEW_OFF_CPU,
+	KES_VIEW_MARKER,
 };
 
 extern const struct kes_flag kes_json_flags[], kes_filter_flags[];
@@ -33,7 +34,7 @@ extern const struct kes_flag kes_json_flags[], kes_filter_flags[];
 /** Start from KES_VIEW_INIT. It must not move once it is open. */
 struct kes_view {
 	const char *path, *output_path;
-	const char *format, *weight, *function;
+	const char *format, *weight, *function, *marker;
 	struct kes_debug_files debug;
 	bool json, has_task;
 	struct kes_reader_options reading;

@@ -19,6 +19,22 @@ void kes_add_command(struct kes_buf *out, struct kes_history *history, const str
 	kes_buf_printf(out, " (%u)", step->task.pid);
 }
 
+void kes_add_starters(struct kes_buf *out, struct kes_history *history, const struct kes_step *step)
+{
+	KES_AUTO(buf) struct kes_buf starters = { 0 };
+	kes_scratch_file_text(kes_history_file(history), step->starters, &starters);
+	out->failed |= starters.failed;
+	// The last is as a rule init, or the script that starts them all.
+	struct kes_str rest = kes_buf_str(&starters);
+	for (bool is_first = true; rest.size; is_first = false) {
+		const struct kes_str program = kes_str_cut(&rest, 0);
+		if (!is_first && !rest.size)
+			break;
+		kes_buf_add_text(out, " from ");
+		kes_add_arguments(out, program);
+	}
+}
+
 static void add_part(struct kes_buf *out, size_t start, const char *words)
 {
 	kes_buf_printf(out, "%s%s", out->size > start ? ", " : "", words);
@@ -65,6 +81,14 @@ void kes_step_members(struct kes_json *json, struct kes_history *history, const 
 	kes_json_text(json, "state", kes_step_state_name(step->state));
 	kes_json_text(json, "cause", kes_cause_name(step->cause));
 	kes_command_members(json, history, step);
+	if (step->initcall)
+		kes_json_text(json, "initcall", step->initcall);
+	if (step->starters) {
+		KES_AUTO(buf) struct kes_buf starters = { 0 };
+		kes_scratch_file_text(kes_history_file(history), step->starters, &starters);
+		json->out->failed |= starters.failed;
+		kes_arguments_json(json, "started_by", kes_buf_str(&starters));
+	}
 	if (step->interrupt || step->has_other) {
 		kes_json_begin_object(json, kes_step_names_waker(step) ? "woken_by" : "behind");
 		if (step->interrupt)

@@ -50,6 +50,15 @@ static bool has_clock_per_cpu(const struct kes_facts *facts)
 	       facts->time_scale.multiplier;
 }
 
+bool kes_coverage_begins_late(const struct kes_coverage *coverage, const char *name)
+{
+	const struct kes_kinds *kinds = kes_capture_kinds(kes_reader_capture(coverage->reader));
+	for (size_t i = 0; kes_facts_have_boot(coverage->facts) && i < kinds->all.count; i++)
+		if (strcmp(kinds->all.at[i]->name, name) == 0)
+			return !kinds->all.at[i]->since_boot;
+	return false;
+}
+
 struct kes_coverage kes_coverage_of(struct kes_reader *reader)
 {
 	const struct kes_facts *facts = kes_capture_facts(kes_reader_capture(reader));
@@ -71,9 +80,13 @@ struct kes_coverage kes_coverage_of(struct kes_reader *reader)
 		return coverage;
 	coverage.lacks_cpus = lacks_cpus(config, kes_facts_device(facts));
 	coverage.chooses_tasks = config->n_pids || config->n_comms || only_command;
-	coverage.filters_switches = is_filtered(config, "sched/sched_switch");
+	// An event of the boot's takes no filter.
+	const bool has_boot = kes_facts_have_boot(facts);
+	const bool has_late_switches = kes_coverage_begins_late(&coverage, "sched_switch");
+	coverage.has_late_wakes = !has_late_switches && kes_coverage_begins_late(&coverage, "sched_waking");
+	coverage.filters_switches = is_filtered(config, "sched/sched_switch") && (!has_boot || has_late_switches);
 	coverage.filters_wakes =
-		is_filtered(config, "sched/sched_waking") || is_filtered(config, "sched/sched_wakeup");
+		(is_filtered(config, "sched/sched_waking") && (!has_boot || kes_coverage_begins_late(&coverage, "sched_waking"))) || is_filtered(config, "sched/sched_wakeup") || coverage.has_late_wakes;
 	coverage.filters_kernel_frees =
 		is_filtered(config, "kmem/kfree") || is_filtered(config, "kmem/kmem_cache_free");
 	coverage.doubts_softirq_flag &= !is_filtered(config, "irq/softirq_entry");

@@ -15,6 +15,7 @@ struct kes_coverage {
 	bool lacks_task_list;                  // any task may be among those, until a switch of it is missed
 	bool lacks_cpus;                       // the events of some CPUs were not recorded
 	bool filters_switches, filters_wakes, filters_kernel_frees;
+	bool has_late_wakes;  // a boot's switches have no wake-ups before the takeover
 	bool doubts_softirq_flag;  // the kernel may also set it in a task that has switched bottom halves off
 	bool samples_choose_tasks;
 	bool has_clock_per_cpu;  // so two CPUs' events may be slightly out of order
@@ -75,6 +76,9 @@ bool kes_coverage_has_sleep_until(const struct kes_coverage *coverage, uint32_t 
 
 /** Since when a CPU that has shown no event, and no gap, has had none. UINT64_MAX if that is not known. */
 uint64_t kes_coverage_quiet_since(const struct kes_coverage *coverage);
+
+/** In a capture of a boot: whether the event called @name was recorded, but only from the takeover on. */
+bool kes_coverage_begins_late(const struct kes_coverage *coverage, const char *name);
 
 /** The time that a sample stands for; 0 if that is not known, because cycles were counted. */
 uint64_t kes_coverage_sample_ns(const struct kes_coverage *coverage);

@@ -36,6 +36,12 @@ enum kes_known_type {
 	KES_KNOWN_BLOCK_DONE,    // the same
 	KES_KNOWN_WORK_START,    // work, function
 	KES_KNOWN_WORK_END,      // work
+	KES_KNOWN_INITCALL_LEVEL,  // level
+	KES_KNOWN_INITCALL_START,  // func
+	KES_KNOWN_INITCALL_END,  // func, ret
+	KES_KNOWN_MODULE_LINKED,  // name: its init comes next
+	KES_KNOWN_LOAD_ENTRY,  // none: a system call that loads a module
+	KES_KNOWN_LOAD_EXIT,  // ret
 	KES_KNOWN_FREQUENCY,     // state, cpu_id
 	KES_KNOWN_IDLE,          // the same
 	KES_KNOWN_CALL,          // enum kes_call_field
@@ -46,7 +52,7 @@ enum kes_known_type {
 	// Only analyses read the rest.
 	KES_KNOWN_CLONE,
 	KES_KNOWN_FORK,          // parent_pid, child_pid
-	KES_KNOWN_EXEC,          // none
+	KES_KNOWN_EXEC,          // filename may be missing
 	KES_KNOWN_EXIT,          // none
 	KES_KNOWN_SIGNAL_SENT,   // sig, pid, result
 	KES_KNOWN_SIGNAL_TAKEN,  // sig, sa_handler
@@ -133,6 +139,12 @@ static inline struct kes_str kes_known_text(const struct kes_known_event *known,
 					    const struct kes_record *record, size_t field)
 {
 	return kes_field_text(known->fields[field], &record->event.raw);
+}
+
+/** The program's path, as its caller gave it; empty if the event lacks it. */
+static inline struct kes_str kes_known_exec_file(const struct kes_known_event *known, const struct kes_record *record)
+{
+	return known->fields[0] ? kes_known_text(known, record, 0) : kes_str_of("");
 }
 
 static inline bool kes_known_is_of_timer(const struct kes_known_event *known)

@@ -146,12 +146,13 @@ enum kes_slice_kind {
 	KES_SLICE_CALL,
 	KES_SLICE_MARKER,
 	KES_SLICE_WORK,
+	KES_SLICE_INITCALL,
 	KES_SLICE_ASYNC,  // those before it nest within a thread
 };
 
 /**
- * What begins and ends within a thread: a call of function_graph, a pair of B| and E| markers, or queued
- * work. Or what any two threads begin and end: a pair of S| and F| markers, or of G| and H|.
+ * What begins and ends within a thread: a call of function_graph, a pair of B| and E| markers, queued
+ * work, or an initcall. Or what any two threads begin and end: a pair of S| and F| markers, or of G| and H|.
  */
 struct kes_slice {
 	enum kes_slice_kind kind;
@@ -162,10 +163,12 @@ struct kes_slice {
 	uint64_t what;        // a function's address, a work item's, or the process that a marker names
 	uint32_t location;    // of a call's or a work item's function
 	uint32_t stack;       // of a call, if stacks are wanted
-	struct kes_str name;  // of a marker
+	struct kes_str name;  // of a marker or an initcall
 	struct kes_str track, cookie;  // of an asynchronous one; only G| gives a track
 	uint64_t from, to;
 	uint64_t duration_ns, inner_ns;
+	int32_t result;  // of a whole initcall
+	bool is_of_module;  // the initcall is a module's init
 	bool is_unfinished;  // it was still open when its thread or the capture ended, which is @to
 	bool is_whole;       // or else @to is only when it was last seen
 };

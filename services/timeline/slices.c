@@ -1,5 +1,8 @@
 #include "timeline/slices.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "timeline/async_slices.h"
 
 enum {
@@ -14,6 +17,7 @@ struct thread {
 	uint64_t key;
 	KES_VEC(struct kes_slice) open;
 	struct kes_buf names;  // of the open markers
+	uint32_t module_init;  // a location that names the init of the module which it has just linked; or 0
 	uint64_t last_time;
 	size_t last_stream;
 };
@@ -122,9 +126,10 @@ static void cut_thread(struct kes_slices *slices, struct thread *thread, uint64_
 /* Frees a thread that has no open slice. */
 static bool is_worth_keeping(struct thread *thread)
 {
-	if (!thread->open.count)
+	const bool is_needed = thread->open.count || thread->module_init;
+	if (!is_needed)
 		free_thread(thread);
-	return thread->open.count;
+	return is_needed;
 }
 
 /*
@@ -157,6 +162,7 @@ static struct thread *thread_of(struct kes_slices *slices, enum kes_slice_kind k
 				   (&(struct kes_unknown){ KES_UNKNOWN_SLICES, record->pid, record->cpu,
 							   thread->last_time, record->time }));
 		cut_thread(slices, thread, record->time);
+		thread->module_init = 0;
 	}
 	*last_thread = key;
 	thread->last_stream = record->stream;
@@ -214,20 +220,71 @@ static void take_work(struct kes_slices *slices, struct thread *thread,
 		   (struct kes_slice){ .kind = KES_SLICE_WORK, .what = work, .location = location });
 }
 
+/*
+ * A module's init is freed once it returns, and a later module may get its addresses. So it is named after
+ * its module, as the kernel's own alias for it is, and never by its address.
+ */
+static void begin_initcall(struct kes_slices *slices, struct thread *thread, const struct kes_timeline_record *event)
+{
+	struct kes_stacks *stacks = slices->setup.stacks;
+	const struct kes_record *record = event->record;
+	struct kes_slice slice = { .kind = KES_SLICE_INITCALL,
+				   .what = kes_known_number(event->known, record, 0),
+				   .location = thread->module_init,
+				   .is_of_module = thread->module_init || record->pid > 1 };
+	thread->module_init = 0;
+	if (!slice.location && slice.is_of_module) {
+		char label[48];
+		snprintf(label, sizeof(label), "init_module at 0x%" PRIx64, slice.what);
+		slice.location = kes_stacks_label_location(stacks, KES_ORIGIN_NOTE, label);
+	} else if (!slice.location) {
+		slice.location = kes_stacks_function_location(stacks, slice.what, record->session_ns);
+	}
+	if (kes_stacks_have_failed(stacks))
+		return;
+	const struct kes_stack_tree *tree = kes_stacks_tree(stacks);
+	slice.name = kes_str_of(tree->functions.at[kes_stack_outer_function(tree, slice.location)].name);
+	open_slice(slices, thread, record, slice);
+}
+
+static void take_initcall(struct kes_slices *slices, struct thread *thread, const struct kes_timeline_record *event)
+{
+	const struct kes_known_event *known = event->known;
+	const bool is_its_end = known->type == KES_KNOWN_INITCALL_END && thread->open.count &&
+				thread->open.at[0].what == kes_known_number(known, event->record, 0);
+	if (is_its_end)
+		thread->open.at[0].result = (int32_t)kes_known_number(known, event->record, 1);
+	if (thread->open.count)
+		close_top(slices, thread, is_its_end ? event : NULL);
+	if (known->type == KES_KNOWN_INITCALL_START) {
+		begin_initcall(slices, thread, event);
+	} else if (known->type == KES_KNOWN_MODULE_LINKED) {
+		char label[80];
+		snprintf(label, sizeof(label), "init_module [%.*s]", KES_STR_ARG(kes_known_text(known, event->record, 0)));
+		thread->module_init = kes_stacks_label_location(slices->setup.stacks, KES_ORIGIN_NOTE, label);
+	}
+}
+
+static enum kes_slice_kind kind_of(enum kes_known_type type)
+{
+	if (type == KES_KNOWN_CALL || type == KES_KNOWN_RETURN)
+		return KES_SLICE_CALL;
+	if (type == KES_KNOWN_WORK_START || type == KES_KNOWN_WORK_END)
+		return KES_SLICE_WORK;
+	return type >= KES_KNOWN_INITCALL_START && type <= KES_KNOWN_MODULE_LINKED ? KES_SLICE_INITCALL : KES_SLICE_MARKER;
+}
+
 bool kes_slices_take(struct kes_slices *slices, const struct kes_timeline_record *event)
 {
 	const enum kes_known_type type = event->known->type;
 	const struct kes_marker *marker = event->marker;
-	const enum kes_slice_kind kind = type == KES_KNOWN_CALL || type == KES_KNOWN_RETURN ? KES_SLICE_CALL
-					 : type == KES_KNOWN_WORK_START || type == KES_KNOWN_WORK_END
-						 ? KES_SLICE_WORK
-						 : KES_SLICE_MARKER;
+	const enum kes_slice_kind kind = kind_of(type);
 	if (kes_marker_is_one_of(marker, "SFGH"))
 		return kes_async_slices_take(&slices->async, event);
 	if (kind == KES_SLICE_MARKER && !kes_marker_is_one_of(marker, "BE"))
 		return true;
 	struct thread *thread = thread_of(slices, kind, event->record,
-					  type == KES_KNOWN_RETURN || type == KES_KNOWN_WORK_END ||
+					  type == KES_KNOWN_RETURN || type == KES_KNOWN_WORK_END || type == KES_KNOWN_INITCALL_END ||
 						  kes_marker_is_one_of(marker, "E"));
 	if (!thread)
 		return false;
@@ -235,6 +292,8 @@ bool kes_slices_take(struct kes_slices *slices, const struct kes_timeline_record
 		take_call(slices, thread, event);
 	else if (kind == KES_SLICE_WORK)
 		take_work(slices, thread, event);
+	else if (kind == KES_SLICE_INITCALL)
+		take_initcall(slices, thread, event);
 	else if (marker->type == 'B')
 		open_slice(slices, thread, event->record,
 			   (struct kes_slice){ .kind = kind, .what = marker->process, .name = marker->name });

@@ -1,4 +1,4 @@
-/* Pairs what begins and ends: calls of function_graph, markers, and queued work. */
+/* Pairs what begins and ends: calls of function_graph, markers, queued work and initcalls. */
 #pragma once
 
 #include "timeline/schedule.h"

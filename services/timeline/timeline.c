@@ -364,6 +364,9 @@ static void begin_window(struct kes_timeline *timeline)
 {
 	timeline->sampling.from = timeline->totals.first_time =
 		kes_reader_wanted_totals(timeline->reader).first_time;
+	const struct kes_facts *facts = timeline->coverage.facts;
+	if (kes_facts_have_boot(facts))
+		timeline->sampling.from = KES_MAX(timeline->sampling.from, kes_facts_record_time(facts, kes_facts_takeover_ns(facts)));
 	if (timeline->last_kernel_time) {
 		timeline->last_kernel_time = timeline->options.filter->from;
 		kes_schedule_begin_window(timeline->schedule);
@@ -620,14 +623,24 @@ uint32_t kes_timeline_cpu_count(const struct kes_timeline *timeline)
 
 uint64_t kes_timeline_sampled_ns(const struct kes_timeline *timeline, uint32_t cpu)
 {
-	return kes_sampling_running_ns(&timeline->sampling, cpu, timeline->totals.duration_ns);
+	return kes_sampling_running_ns(&timeline->sampling, cpu, kes_timeline_recorded_ns(timeline, NULL));
 }
 
 uint64_t kes_timeline_known_ns(const struct kes_timeline *timeline, uint32_t cpu)
 {
 	if (kes_timeline_has_switches(timeline))
 		return kes_schedule_known_ns(timeline->schedule, cpu);
-	return kes_sampling_covered_ns(&timeline->sampling, cpu, timeline->totals.duration_ns);
+	return kes_sampling_covered_ns(&timeline->sampling, cpu, kes_timeline_recorded_ns(timeline, NULL));
+}
+
+uint64_t kes_timeline_recorded_ns(const struct kes_timeline *timeline, const char *name)
+{
+	const struct kes_facts *facts = timeline->coverage.facts;
+	const struct kes_totals *totals = &timeline->totals;
+	if (!kes_facts_have_boot(facts) || (name && !kes_coverage_begins_late(&timeline->coverage, name)))
+		return totals->duration_ns;
+	const uint64_t from = KES_MAX(totals->first_time, kes_facts_record_time(facts, kes_facts_takeover_ns(facts)));
+	return totals->last_time - KES_MIN(from, totals->last_time);
 }
 
 const struct kes_task *kes_timeline_task(const struct kes_timeline *timeline, uint32_t pid, uint64_t time)

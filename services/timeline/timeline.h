@@ -116,6 +116,12 @@ uint32_t kes_timeline_cpu_count(const struct kes_timeline *timeline);
 uint64_t kes_timeline_sampled_ns(const struct kes_timeline *timeline, uint32_t cpu);
 uint64_t kes_timeline_known_ns(const struct kes_timeline *timeline, uint32_t cpu);
 
+/**
+ * At the end: for how long the event called @name was recorded. That is the whole duration, but for what a
+ * session added to a boot's events. Null stands for any such event or source.
+ */
+uint64_t kes_timeline_recorded_ns(const struct kes_timeline *timeline, const char *name);
+
 /** The task that had @pid at @time, which is on the records' clock. */
 const struct kes_task *kes_timeline_task(const struct kes_timeline *timeline, uint32_t pid, uint64_t time);
 

@@ -79,7 +79,7 @@ static void show_path(struct kes_capture *capture, struct kes_output *output)
 	KES_AUTO(filter) struct kes_filter filter = KES_FILTER_INIT;
 	KES_AUTO(path_summary) struct kes_path_summary summary = { 0 };
 	if (kes_strings_add(&filter.comms, "*") &&
-	    kes_summarize_path(capture, KES_READER_OPTIONS_INIT, &filter,
+	    kes_summarize_path(capture, KES_READER_OPTIONS_INIT, &filter, NULL,
 			       (struct kes_critical_path_options){ 10, false }, &summary, &err) >= 0)
 		kes_path_summary_write_text(&summary, output, &err);
 }

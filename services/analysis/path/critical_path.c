@@ -15,8 +15,7 @@ struct kes_path_query kes_path_query_of(const struct kes_timeline *timeline,
 	// The session makes its command's process early, and holds it until every source has started.
 	const uint64_t start = is_command && thread->first_exec ? thread->first_exec : thread->from;
 	to = KES_MIN(to, thread->to);
-	return (struct kes_path_query){ thread->pid, thread->last, KES_MIN(KES_MAX(from, start), to), to,
-					is_command || thread->pid == 1 ||
+	return (struct kes_path_query){ .pid = thread->pid, .link = thread->last, .from = KES_MIN(KES_MAX(from, start), to), .to = to, .stays_on_wakers = is_command || thread->pid == 1 ||
 						(thread->was_born &&
 						 (tgid ? tgid == thread->pid : thread->first_exec != 0)) };
 }
@@ -49,7 +48,7 @@ static void take_step(struct kes_step_sink *sink, const struct kes_step *step)
 {
 	struct kes_critical_path *path = (struct kes_critical_path *)sink;
 	const uint64_t ns = step->to - step->from;
-	if (!path->step_count++ || step->task.pid != path->current.last.task.pid) {
+	if (!path->step_count++ || step->task.pid != path->current.last.task.pid || step->initcall != path->current.last.initcall) {
 		end_stretch(path);
 		path->current = (struct kes_stretch){ .to = step->to, .last = *step };
 	}
@@ -72,9 +71,11 @@ static const struct kes_column columns[] = {
 	{ "cause", "cause", KES_COLUMN_TEXT },
 	{ "behind", "behind", KES_COLUMN_WAKER },
 	{ "in", "in", KES_COLUMN_TEXT },
+	{ "initcall", "initcall", KES_COLUMN_TEXT },
 	{ "stack", "at", KES_COLUMN_LINE },
 	{ "comm", "task", KES_COLUMN_TASK_NAME },
 	{ "argv", "command", KES_COLUMN_WORDS },
+	{ "", "started by", KES_COLUMN_TEXT },
 	{ "pid", NULL, KES_COLUMN_COUNT },
 	{ "longest_ns", NULL, KES_COLUMN_DURATION },
 	{ "longest_from_ns", NULL, KES_COLUMN_MOMENT },
@@ -89,6 +90,9 @@ static void add_row(struct kes_critical_path *path, const struct kes_step_sum *s
 	const struct kes_stack_tree *tree = kes_timeline_stacks(kes_history_timeline(path->history));
 	const struct kes_str in = kes_sleep_cause_of(tree, step->state == KES_STEP_BLOCKED ? step->stack : 0);
 	kes_scratch_file_text(kes_history_file(path->history), step->arguments, arguments);
+	KES_AUTO(buf) struct kes_buf starters = { 0 };
+	kes_scratch_file_text(kes_history_file(path->history), step->starters, &starters);
+	path->failed |= starters.failed;
 	const struct kes_row row = { .rank = sum->ns,
 				     .cells = { kes_number_cell(sum->ns),
 						kes_percent_cell(sum->ns, path->query.to - path->query.from),
@@ -100,9 +104,11 @@ static void add_row(struct kes_critical_path *path, const struct kes_step_sum *s
 						  .text = kes_str_of(step->interrupt),
 						  .task = step->other },
 						{ .is_set = in.size, .text = in },
+						kes_text_cell(step->initcall),
 						kes_number_cell_if(step->stack, step->stack),
 						kes_task_cell(step->task.pid, step->task.time),
 						kes_list_cell(arguments->data, arguments->size),
+						kes_text_cell_unless_empty(kes_buf_text(&starters)),
 						kes_number_cell(step->task.pid),
 						kes_number_cell(step->to - step->from),
 						kes_number_cell(step->from) } };
@@ -153,11 +159,11 @@ void kes_critical_path_add_notes(const struct kes_critical_path *path, struct ke
 	if (!kes_schedule_totals(kes_timeline_schedule(timeline))->has_wakes)
 		kes_notes_add(notes, "it has no wake-ups, so no wait leads to the task that ended it; record "
 				     "with --off-cpu");
-	else if (path->ns_without_stack[KES_STEP_BLOCKED] > least_ns &&
+	else if (!path->query.is_of_boot && path->ns_without_stack[KES_STEP_BLOCKED] > least_ns &&
 		 !kes_timeline_facts(timeline)->has_user_stacks)
 		kes_notes_add(notes, "for the commands' arguments and the lines at which they wait, record "
 				     "with --off-cpu");
-	if (path->ns_without_stack[KES_STEP_RUNNING] > least_ns && !kes_timeline_has_samples(timeline))
+	if (!path->query.is_of_boot && path->ns_without_stack[KES_STEP_RUNNING] > least_ns && !kes_timeline_has_samples(timeline))
 		kes_notes_add(notes, "for the lines at which tasks run, record with --cpu too");
 }
 

@@ -7,13 +7,15 @@ enum {
 	DEATHS_MIN = 4096,
 	// A sample stands for up to so many periods, since a thread's runs need not be in step with them.
 	SAMPLE_REACH = 2,
+	STARTERS_MAX = 4,
 };
 
 struct thread {
 	struct kes_thread_past past;
 	bool is_sleep_written;  // for the wake-up that is told next
 	uint32_t faults;        // since its last piece
-	uint64_t arguments;
+	uint64_t arguments, starters;
+	uint32_t initcall;
 	// Of its last sample since it slept, and the running time for which that may still stand.
 	uint32_t stack;
 	uint64_t stack_left_ns;
@@ -39,7 +41,9 @@ struct kes_history {
 	KES_VEC(struct thread) threads;
 	size_t deaths;  // since dead threads were last dropped
 	KES_VEC(struct cpu) cpus;
-	struct kes_pool interrupts;
+	struct kes_pool interrupts, initcalls;
+	KES_VEC(struct kes_early_initcall) early_initcalls;
+	bool has_open_initcalls;  // some thread may be in one
 	uint32_t lock_waiter;  // whose sleep is told next; or 0
 	bool failed;
 };
@@ -71,6 +75,8 @@ static uint64_t append(struct kes_history *history, struct thread *thread, struc
 		*thread = (struct thread){ .past.pid = thread->past.pid };
 	piece->previous = thread->past.last;
 	piece->arguments = thread->arguments;
+	piece->starters = thread->starters;
+	piece->initcall = thread->initcall;
 	thread->past.from = thread->past.last ? thread->past.from : piece->from;
 	thread->past.to = KES_MAX(thread->past.to, piece->to);
 	thread->is_sleep_written = false;
@@ -192,7 +198,9 @@ static void write_sleep(struct kes_history *history, const struct kes_span *span
 	struct thread *thread = thread_of(history, span->pid);
 	if (!thread)
 		return;
-	sleep->flags |= thread->past.was_born && !thread->past.is_dead ? KES_PIECE_OF_NEW_TASK : 0;
+	// In a boot every task is new, but the kernel's own threads are no part of what init does.
+	const bool is_kernels = kes_facts_have_boot(kes_timeline_facts(history->timeline)) && !thread->arguments && !thread->starters && span->pid != 1;
+	sleep->flags |= thread->past.was_born && !thread->past.is_dead && !is_kernels ? KES_PIECE_OF_NEW_TASK : 0;
 	append(history, thread, sleep);
 	thread->is_sleep_written = span->waker != NULL;
 	thread->stack_left_ns = 0;
@@ -258,11 +266,11 @@ static void on_wake(void *context, const struct kes_wake *wake)
 				   .priority = KES_NO_PRIORITY };
 	add_waker(history, wake->waker, &piece);
 	const struct thread *parent = wake->is_birth ? thread_of(history, piece.waker_pid) : NULL;
-	const uint64_t inherited = parent ? parent->arguments : 0;
+	const uint64_t arguments = parent ? parent->arguments : 0, starters = parent ? parent->starters : 0;
 	thread = thread_of(history, wake->pid);
 	if (wake->is_birth)
 		*thread = (struct thread){ .past = { .pid = wake->pid, .was_born = true },
-					   .arguments = inherited };
+					   .arguments = arguments, .starters = starters };
 	thread->stack_left_ns = 0;
 	append(history, thread, &piece);
 }
@@ -325,15 +333,77 @@ static void take_sample(struct kes_history *history, const struct kes_timeline_r
 	}
 }
 
-static void take_exec(struct kes_history *history, const struct kes_record *record)
+/* Puts the program that the thread is leaving before those that started it. */
+static void add_starter(struct kes_history *history, struct thread *thread)
 {
+	KES_AUTO(buf) struct kes_buf program = { 0 }, earlier = { 0 };
+	kes_scratch_file_text(&history->file, thread->arguments, &program);
+	kes_scratch_file_text(&history->file, thread->starters, &earlier);
+	program.size = strlen(kes_buf_text(&program));
+	struct kes_str rest = kes_buf_str(&earlier);
+	for (size_t count = 1; count < STARTERS_MAX && rest.size; count++) {
+		kes_buf_add_char(&program, 0);
+		kes_buf_add_str(&program, kes_str_cut(&rest, 0));
+	}
+	history->failed |= program.failed || earlier.failed;
+	thread->starters = program.size ? kes_scratch_file_add_text(&history->file, kes_buf_str(&program)) : 0;
+}
+
+/*
+ * A boot has no arguments, so a program's file stands for them. busybox runs an applet as /proc/self/exe, and
+ * systemd a service's helper as /proc/self/fd/N. Those say nothing, so the task's name is left to stand.
+ */
+static struct kes_str arguments_in_boot(const struct kes_timeline_record *exec)
+{
+	const struct kes_str arguments = kes_event_arguments(&exec->record->event);
+	const struct kes_str file = kes_known_exec_file(exec->known, exec->record);
+	return arguments.size || kes_str_starts(file, "/proc/self/") ? arguments : file;
+}
+
+static void take_exec(struct kes_history *history, const struct kes_timeline_record *exec)
+{
+	const struct kes_record *record = exec->record;
+	const bool is_of_boot = kes_facts_have_boot(kes_timeline_facts(history->timeline));
 	struct thread *thread = write_own_run(history, record);
-	const struct kes_str arguments = kes_event_arguments(&record->event);
+	const struct kes_str arguments = is_of_boot ? arguments_in_boot(exec) : kes_event_arguments(&record->event);
 	if (!thread && !(thread = thread_of(history, record->pid)))
 		return;
+	if (is_of_boot && thread->arguments)
+		add_starter(history, thread);
+	thread->past.last_exec = record->time;
 	thread->arguments = arguments.size ? kes_scratch_file_add_text(&history->file, arguments) : 0;
 	thread->past.first_exec = thread->past.first_exec ? thread->past.first_exec : record->time;
 	thread->stack_left_ns = 0;
+}
+
+/* The run that is under way is cut at @time, so that each piece is within one initcall or none. */
+static void set_initcall(struct kes_history *history, uint32_t pid, uint32_t cpu, uint64_t time, uint32_t number)
+{
+	if (cpu != KES_NO_CPU)
+		kes_history_last_until(history, pid, cpu, time);
+	struct thread *thread = thread_of(history, pid);
+	if (thread)
+		thread->initcall = number;
+	history->has_open_initcalls |= number != 0;
+}
+
+static void on_open(void *context, const struct kes_slice *slice)
+{
+	struct kes_history *history = context;
+	if (slice->kind == KES_SLICE_INITCALL && slice->pid)
+		set_initcall(history, slice->pid, slice->cpu, slice->from,
+			     (uint32_t)kes_pool_number(&history->initcalls, slice->name));
+}
+
+static void on_close(void *context, const struct kes_slice *slice)
+{
+	struct kes_history *history = context;
+	if (slice->kind != KES_SLICE_INITCALL)
+		return;
+	if (slice->pid)
+		set_initcall(history, slice->pid, slice->is_whole ? slice->end_cpu : KES_NO_CPU, slice->to, 0);
+	else if (slice->is_whole)
+		history->failed |= !KES_VEC_PUSH(&history->early_initcalls, (struct kes_early_initcall){ slice->from, slice->to, (uint32_t)kes_pool_number(&history->initcalls, slice->name) });
 }
 
 static void drop_dead_threads(struct kes_history *history)
@@ -351,13 +421,18 @@ static void on_record(void *context, const struct kes_timeline_record *taken)
 	const enum kes_known_type type = taken->known->type;
 	if (type == KES_KNOWN_SWITCH)
 		drop_dead_threads(history);
+	// An initcall's end may be among the events that are lost.
+	for (size_t i = 0; record->type == KES_RECORD_GAP && history->has_open_initcalls && i < history->threads.count; i++)
+		history->threads.at[i].initcall = 0;
+	if (record->type == KES_RECORD_GAP)
+		history->has_open_initcalls = false;
 	if (type == KES_KNOWN_SWITCH || record->type == KES_RECORD_GAP ||
 	    (type >= KES_KNOWN_IRQ_ENTRY && type <= KES_KNOWN_SOFTIRQ_EXIT)) {
 		follow_interrupts(history, record, type);
 	} else if (record->type == KES_RECORD_SAMPLE) {
 		take_sample(history, taken);
 	} else if (type == KES_KNOWN_EXEC) {
-		take_exec(history, record);
+		take_exec(history, taken);
 	} else if (record->type == KES_RECORD_FAULT) {
 		struct thread *thread = thread_of(history, record->pid);
 		if (thread)
@@ -372,7 +447,7 @@ static void on_record(void *context, const struct kes_timeline_record *taken)
 int kes_history_new(struct kes_timeline *timeline, struct kes_history **out, struct kes_error *err)
 {
 	static const struct kes_observer observer = {
-		.on_record = on_record, .on_span = on_span, .on_wake = on_wake, .on_lock_wait = on_lock_wait
+		.on_record = on_record, .on_span = on_span, .on_wake = on_wake, .on_open = on_open, .on_close = on_close, .on_lock_wait = on_lock_wait
 	};
 	KES_AUTO(history) struct kes_history *history = calloc(1, sizeof(*history));
 	if (!history)
@@ -390,12 +465,14 @@ void kes_history_free(struct kes_history *history)
 	KES_VEC_FREE(&history->threads);
 	KES_VEC_FREE(&history->cpus);
 	kes_pool_free(&history->interrupts);
+	kes_pool_free(&history->initcalls);
+	KES_VEC_FREE(&history->early_initcalls);
 	free(history);
 }
 
 int kes_history_check(const struct kes_history *history, struct kes_error *err)
 {
-	return history->failed || history->interrupts.failed ? kes_fail_memory(err)
+	return history->failed || history->interrupts.failed || history->initcalls.failed ? kes_fail_memory(err)
 							     : kes_scratch_file_check(&history->file, err);
 }
 
@@ -432,6 +509,23 @@ const struct kes_thread_past *kes_history_thread_at(const struct kes_history *hi
 const char *kes_history_interrupt(const struct kes_history *history, uint32_t number)
 {
 	return kes_pool_text_of(&history->interrupts, number);
+}
+
+uint64_t kes_history_arguments(const struct kes_history *history, uint32_t pid)
+{
+	size_t index;
+	return kes_map_get(&history->index, pid, &index) ? history->threads.at[index].arguments : 0;
+}
+
+const char *kes_history_initcall(const struct kes_history *history, uint32_t number)
+{
+	return kes_pool_text_of(&history->initcalls, number);
+}
+
+const struct kes_early_initcall *kes_history_early_initcall(const struct kes_history *history, size_t index)
+{
+	const size_t count = history->early_initcalls.count;
+	return index < count ? &history->early_initcalls.at[count - 1 - index] : NULL;
 }
 
 uint64_t kes_history_sample_reach_ns(const struct kes_history *history)

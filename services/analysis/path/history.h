@@ -16,7 +16,7 @@ struct kes_thread_past {
 	bool was_born;  // its fork was seen
 	bool is_dead;
 	uint64_t from, to;
-	uint64_t first_exec;  // its time; or 0
+	uint64_t first_exec, last_exec;  // their times; or 0
 	uint64_t last;        // the link to its last piece
 };
 
@@ -46,6 +46,21 @@ const struct kes_thread_past *kes_history_thread_at(const struct kes_history *hi
 
 /** Such as "irq eth0"; null for 0. It lives as long as the history. */
 const char *kes_history_interrupt(const struct kes_history *history, uint32_t number);
+
+/** The position of the present arguments of a living thread's process; or 0. */
+uint64_t kes_history_arguments(const struct kes_history *history, uint32_t pid);
+
+/** An initcall's name; null for 0. It lives as long as the history. */
+const char *kes_history_initcall(const struct kes_history *history, uint32_t number);
+
+/** An initcall that ran before the kernel had any thread. */
+struct kes_early_initcall {
+	uint64_t from, to;
+	uint32_t number;
+};
+
+/** Each of those, the last first. Null if there are no more. */
+const struct kes_early_initcall *kes_history_early_initcall(const struct kes_history *history, size_t index);
 
 /** For how much of a thread's running time one CPU sample may stand. */
 uint64_t kes_history_sample_reach_ns(const struct kes_history *history);

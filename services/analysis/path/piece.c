@@ -43,6 +43,8 @@ uint64_t kes_piece_write(struct kes_scratch_file *file, const struct kes_piece *
 	at = kes_varint_store(at, piece->stack);
 	at = kes_varint_store(at, piece->interrupt);
 	at = store_link(at, own, piece->arguments);
+	at = store_link(at, own, piece->starters);
+	at = kes_varint_store(at, piece->initcall);
 	at = store_link(at, own, piece->previous);
 	at = store_link(at, own, piece->link);
 	if (piece->kind == KES_PIECE_RUN)
@@ -73,6 +75,8 @@ struct kes_piece kes_piece_read(struct kes_scratch_file *file, uint64_t link)
 	piece.stack = (uint32_t)kes_cursor_varint(&in);
 	piece.interrupt = (uint32_t)kes_cursor_varint(&in);
 	piece.arguments = take_link(&in, link);
+	piece.starters = take_link(&in, link);
+	piece.initcall = (uint32_t)kes_cursor_varint(&in);
 	piece.previous = take_link(&in, link);
 	piece.link = take_link(&in, link);
 	if (piece.kind == KES_PIECE_RUN)

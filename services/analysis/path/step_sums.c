@@ -19,10 +19,13 @@ static bool find_kind(struct kes_step_sums *sums, const struct kes_step *step, s
 				      sums->arguments_position = step->arguments, &sums->arguments);
 	sums->key.size = 0;
 	kes_buf_add_str(&sums->key, KES_KEY_OF((uint64_t)step->state << 32 | step->cause,
-					       (uintptr_t)step->name, (uintptr_t)other));
+					       (uintptr_t)step->name, (uintptr_t)other, (uintptr_t)step->initcall));
+	kes_scratch_file_text(kes_history_file(sums->history), step->starters, &sums->starters);
+	kes_buf_add_varint(&sums->key, sums->starters.size);
+	kes_buf_add_str(&sums->key, kes_buf_str(&sums->starters));
 	if (step->arguments)
 		kes_buf_add_str(&sums->key, kes_buf_str(&sums->arguments));
-	return !sums->key.failed && !sums->arguments.failed &&
+	return !sums->key.failed && !sums->arguments.failed && !sums->starters.failed &&
 	       kes_intern_add(&sums->kinds, kes_buf_str(&sums->key), kind) &&
 	       (*kind < sums->examples.count || KES_VEC_PUSH(&sums->examples, *step));
 }
@@ -80,4 +83,5 @@ void kes_auto_step_sums(struct kes_step_sums *sums)
 	KES_VEC_FREE(&sums->examples);
 	kes_buf_free(&sums->key);
 	kes_buf_free(&sums->arguments);
+	kes_buf_free(&sums->starters);
 }

@@ -12,7 +12,7 @@ struct kes_step_sums {
 	struct kes_stack_sums sums;
 	struct kes_intern kinds;
 	KES_VEC(struct kes_step) examples;  // of each kind
-	struct kes_buf key, arguments;
+	struct kes_buf key, arguments, starters;
 	uint64_t arguments_position;  // of those
 };
 

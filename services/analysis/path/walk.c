@@ -55,7 +55,7 @@ static bool are_alike(const struct kes_step *a, const struct kes_step *b)
 {
 	return a->state == b->state && a->cause == b->cause && a->task.pid == b->task.pid &&
 	       a->task.priority == b->task.priority && a->name == b->name && a->arguments == b->arguments &&
-	       a->stack == b->stack && a->interrupt == b->interrupt && a->has_other == b->has_other &&
+	       a->stack == b->stack && a->initcall == b->initcall && a->starters == b->starters && a->interrupt == b->interrupt && a->has_other == b->has_other &&
 	       a->other.pid == b->other.pid && a->is_within_lock == b->is_within_lock;
 }
 
@@ -63,6 +63,17 @@ static void flush(struct walk *walk)
 {
 	if (walk->pending.from < walk->pending.to)
 		walk->sink->take(walk->sink, &walk->pending);
+}
+
+/* What another thread does while an initcall waits for it is part of that initcall. */
+static const char *waiting_initcall(const struct walk *walk, const struct kes_step *step)
+{
+	for (size_t i = walk->left.count; i-- > 0;) {
+		const struct kes_piece *sleep = &walk->left.at[i].sleep;
+		if (sleep->initcall && sleep->from <= step->from)
+			return kes_history_initcall(walk->history, sleep->initcall);
+	}
+	return NULL;
 }
 
 /* Adds @step, which gets its times here, from @from or the present limit on. */
@@ -76,21 +87,26 @@ static void add(struct walk *walk, struct kes_step *step, uint64_t from)
 	step->task.time = step->from;
 	step->name = kes_timeline_task(kes_history_timeline(walk->history), step->task.pid, step->from)->name;
 	step->is_within_lock = innermost(walk) && innermost(walk)->is_within_lock;
-	if (walk->pending.from == step->to && are_alike(&walk->pending, step)) {
-		step->to = walk->pending.to;
-		step->faults += walk->pending.faults;
+	// The caller may add @step again, for an earlier time.
+	struct kes_step added = *step;
+	added.initcall = step->initcall ? step->initcall : waiting_initcall(walk, step);
+	if (walk->pending.from == added.to && are_alike(&walk->pending, &added)) {
+		added.to = walk->pending.to;
+		added.faults += walk->pending.faults;
 	} else {
 		flush(walk);
 	}
-	walk->pending = *step;
+	walk->pending = added;
 }
 
-static struct kes_step step_of(const struct kes_piece *piece, enum kes_step_state state, enum kes_cause cause)
+static struct kes_step step_of(const struct walk *walk, const struct kes_piece *piece, enum kes_step_state state, enum kes_cause cause)
 {
 	return (struct kes_step){ .state = state,
 				  .cause = cause,
 				  .task = { piece->pid, piece->priority, 0 },
 				  .arguments = piece->arguments,
+				  .starters = piece->starters,
+				  .initcall = kes_history_initcall(walk->history, piece->initcall),
 				  .stack = piece->stack };
 }
 
@@ -104,12 +120,12 @@ static void add_run(struct walk *walk, const struct kes_piece *run)
 {
 	walk->later_cpu = run->cpu;
 	if (run->interrupt) {
-		struct kes_step step = step_of(run, KES_STEP_INTERRUPTED, KES_CAUSE_INTERRUPTS);
+		struct kes_step step = step_of(walk, run, KES_STEP_INTERRUPTED, KES_CAUSE_INTERRUPTS);
 		step.interrupt = kes_history_interrupt(walk->history, run->interrupt);
 		add(walk, &step, run->from);
 		return;
 	}
-	struct kes_step step = step_of(run, KES_STEP_RUNNING, kes_cause_of_run(&walk->causes, run->stack));
+	struct kes_step step = step_of(walk, run, KES_STEP_RUNNING, kes_cause_of_run(&walk->causes, run->stack));
 	step.faults = run->faults;
 	if (run->stack) {
 		walk->later_stack = run->stack;
@@ -169,7 +185,7 @@ static void add_rivals(struct walk *walk, const struct kes_piece *waiter, struct
 /* @wake is as for kes_cause_of_sleep(). */
 static void add_sleep(struct walk *walk, const struct kes_piece *sleep, const struct kes_piece *wake)
 {
-	struct kes_step step = step_of(sleep, KES_STEP_BLOCKED, KES_CAUSE_TIMER_DELAY);
+	struct kes_step step = step_of(walk, sleep, KES_STEP_BLOCKED, KES_CAUSE_TIMER_DELAY);
 	if (sleep->due.time && sleep->interrupt) {
 		const uint64_t due = KES_MAX(sleep->due.time, sleep->from);
 		add_rivals(walk, sleep, step, KES_MAX(sleep->due.time + sleep->due.slack_ns, due));
@@ -248,6 +264,28 @@ static void move_to_waker(struct walk *walk, const struct kes_piece *sleep, bool
 	move_to(walk, sleep->waker_pid, sleep->link);
 }
 
+/* Until it forks init and kthreadd, the kernel runs in what then becomes the idle task. */
+static bool is_first_fork(const struct walk *walk, const struct kes_piece *sleep)
+{
+	return walk->query->is_of_boot && sleep->pid <= 2 && (sleep->flags & KES_PIECE_LACKS_START) &&
+	       !sleep->previous && kes_piece_is_woken_by_task(sleep) && !sleep->waker_pid;
+}
+
+static void add_kernels_start(struct walk *walk)
+{
+	struct kes_step step = { .state = KES_STEP_RUNNING, .cause = KES_CAUSE_CODE, .task = { 0, KES_NO_PRIORITY, 0 } };
+	walk->left.count = 0;
+	for (size_t i = 0;; i++) {
+		const struct kes_early_initcall *early = kes_history_early_initcall(walk->history, i);
+		step.initcall = NULL;
+		add(walk, &step, early ? early->to : 0);
+		if (!early)
+			return;
+		step.initcall = kes_history_initcall(walk->history, early->number);
+		add(walk, &step, early->from);
+	}
+}
+
 static void take_sleep(struct walk *walk, const struct kes_piece *sleep)
 {
 	const bool lacks_start = sleep->flags & KES_PIECE_LACKS_START;
@@ -256,7 +294,9 @@ static void take_sleep(struct walk *walk, const struct kes_piece *sleep)
 	// Where a loss hides when the sleep began, it also hides when the path should return.
 	const bool has_span = lacks_start ? !sleep->previous : sleep->from < sleep->to;
 	walk->later_stack_left_ns = 0;
-	if (kes_piece_is_woken_by_task(sleep) && sleep->link && sleep->to == walk->time &&
+	if (is_first_fork(walk, sleep)) {
+		add_kernels_start(walk);
+	} else if (kes_piece_is_woken_by_task(sleep) && sleep->link && sleep->to == walk->time &&
 	    walk->returned != walk->time && (!returns || has_span)) {
 		move_to_waker(walk, sleep, returns);
 	} else if (walk->left.count && sleep->interrupt &&
@@ -290,7 +330,7 @@ static void advance(struct walk *walk)
 	if (piece.kind == KES_PIECE_SLEEP && (piece.from < walk->time || piece.to == walk->time))
 		take_sleep(walk, &piece);
 	else if (piece.kind == KES_PIECE_WAIT && piece.from < walk->time)
-		add_rivals(walk, &piece, step_of(&piece, KES_STEP_RUNNABLE, KES_CAUSE_PREEMPTION),
+		add_rivals(walk, &piece, step_of(walk, &piece, KES_STEP_RUNNABLE, KES_CAUSE_PREEMPTION),
 			   piece.from);
 	else if (piece.kind == KES_PIECE_RUN && piece.from < walk->time)
 		add_run(walk, &piece);

@@ -19,12 +19,19 @@ static void on_interrupt(void *state, const struct kes_interrupt *interrupt)
 			 interrupt->to - interrupt->from - interrupt->nested_ns);
 }
 
+static void finish(void *state)
+{
+	struct kes_tallies *tallies = state;
+	tallies->recorded_ns = kes_timeline_recorded_ns(tallies->analysis.timeline, "irq_handler_entry");
+	kes_tallies_add_rows(tallies);
+}
+
 static const struct kes_column columns[] = KES_TALLY_COLUMNS("handler", "kind");
 
 const struct kes_analysis_type kes_analysis_interrupts = {
 	.layouts = { { "interrupts", "Interrupts", columns, KES_SCREEN_TOP } },
 	.state_size = sizeof(struct kes_tallies),
 	.observer = { .on_interrupt = on_interrupt },
-	.finish = kes_tallies_add_rows,
+	.finish = finish,
 	.free = kes_tallies_free,
 };

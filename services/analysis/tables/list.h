@@ -1,6 +1,8 @@
 /* The summary's analyses, in the order of its tables. Whoever includes this defines KES_ANALYSIS. */
 // clang-format off
 KES_ANALYSIS(log_errors)
+KES_ANALYSIS(initcalls)
+KES_ANALYSIS(driver_probes)
 KES_ANALYSIS(cpus)
 KES_ANALYSIS(tasks)
 KES_ANALYSIS(processes)

@@ -122,7 +122,7 @@ static void finish(void *state)
 	const struct kes_timeline *timeline = timers->analysis.timeline;
 	struct kes_resolver *resolver =
 		kes_capture_resolver(kes_reader_capture(kes_timeline_reader(timeline)));
-	const uint64_t duration_ns = kes_timeline_totals(timeline)->duration_ns;
+	const uint64_t duration_ns = kes_timeline_recorded_ns(timeline, "hrtimer_expire_entry");
 	for (size_t i = 0;
 	     i < timers->sums.count && duration_ns && !kes_timeline_coverage(timeline)->chooses_tasks; i++) {
 		const struct timer_sum *sum = &timers->sums.at[i];

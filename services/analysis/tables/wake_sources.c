@@ -160,7 +160,7 @@ static void finish(void *state)
 	struct wake_sources *sources = state;
 	const struct kes_timeline *timeline = sources->analysis.timeline;
 	const struct kes_totals *totals = kes_timeline_totals(timeline);
-	if (!kes_timeline_has_switches(timeline) || !kes_timeline_has_load(timeline) || !totals->duration_ns)
+	if (!kes_timeline_has_switches(timeline) || !kes_timeline_has_load(timeline) || !kes_timeline_recorded_ns(timeline, "sched_switch"))
 		return;
 	for (uint32_t i = 0; i < sources->cpus.count; i++)
 		if (sources->cpus.at[i].interrupt)
@@ -176,7 +176,7 @@ static void finish(void *state)
 		const struct kes_row row = { .rank = sum->count,
 					     .is_notable = kes_timeline_is_mostly_idle(timeline),
 					     .cells = {
-						     kes_rate_cell(sum->count, totals->duration_ns),
+						     kes_rate_cell(sum->count, kes_timeline_recorded_ns(timeline, "sched_switch")),
 						     kes_number_cell(sum->count),
 						     kes_text_cell(sum->task.pid ? name : NULL),
 						     kes_text_cell(kes_pool_text_of(

@@ -193,8 +193,11 @@ static int on_format(struct kes_metadata *metadata, const Kestrace__FtraceFormat
 	KES_TRY(format->probe
 			? kes_probe_kind_add(kinds, format->probe, text, long_size, err)
 			: kes_kinds_add(kinds, kes_str_of(format->group), text, long_size, from_ns, err));
-	if (kinds->all.count > old_count)
+	metadata->facts.since_boot |= format->since_boot;
+	if (kinds->all.count > old_count) {
 		kinds->all.at[old_count]->has_user_stacks = format->has_user_stacks;
+		kinds->all.at[old_count]->since_boot = format->since_boot;
+	}
 	return 0;
 }
 
@@ -282,6 +285,8 @@ static int on_packet(struct kes_metadata *metadata, const struct kes_frame *fram
 		return on_console_line(&metadata->facts, packet->console_line, frame->first_ns, err);
 	case KESTRACE__PACKET__KIND_TASK_NAMES:
 		KES_TRY(on_moves(&metadata->moves, packet->task_names, err));
+		// Only the events tell what tasks were called before the session.
+		packet->task_names->exact &= !metadata->facts.since_boot;
 		return kes_task_names_unpack(&metadata->tasks, packet->task_names, err);
 	case KESTRACE__PACKET__KIND_SYMBOL_BATCH:
 		return kes_kernel_symbols_add_batch(&resolver->symbols, packet->symbol_batch, err);

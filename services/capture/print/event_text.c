@@ -55,7 +55,7 @@ static void print_number(const struct kes_print_context *context, const struct k
 		value = kes_extend(value, field->element_size, false);
 		kes_buf_add_text(out, "0x");
 		kes_buf_add_hex(out, value, 1);
-		if (kes_resolver_name(context->resolver, value, context->time_ns, &symbol))
+		if (kes_print_find_symbol(context, value, &symbol))
 			kes_buf_printf(out, symbol.offset ? "<%s+0x%x>" : "<%s>", symbol.name,
 				       (uint32_t)symbol.offset);
 	} else if (field->is_signed) {

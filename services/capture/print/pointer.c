@@ -28,7 +28,7 @@ bool kes_print_symbol(struct kes_buf *out, const struct kes_print_context *conte
 	const uint64_t inside = is_return_address && code != context->probe_address
 					? kes_resolver_call_address(context->resolver, code, context->time_ns)
 					: code;
-	if (!kes_resolver_name(context->resolver, inside, context->time_ns, &symbol)) {
+	if (!kes_print_find_symbol(context, inside, &symbol)) {
 		kes_buf_add_text(out, "0x");
 		kes_buf_add_hex(out, address, 1);
 		return false;

@@ -18,7 +18,17 @@ struct kes_print_context {
 	struct kes_buf *scratch;
 	const struct kes_prototypes *prototypes;  // may be null
 	uint32_t linux_version;                   // as in the capture's facts
+	// Its address is in code that has been freed, where another module may lie by now.
+	bool names_core_only;
 };
+
+/** Names an address of the record. */
+static inline bool kes_print_find_symbol(const struct kes_print_context *context, uint64_t address,
+					 struct kes_symbol *out)
+{
+	return kes_resolver_name(context->resolver, address, context->time_ns, out) &&
+	       !(context->names_core_only && out->module);
+}
 
 enum kes_symbol_style {
 	KES_SYMBOL_NAME,    // "f [module]"

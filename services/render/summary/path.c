@@ -19,7 +19,7 @@ static struct kes_step subject_of(const struct kes_critical_path *path)
 {
 	const struct kes_piece last = kes_piece_read(kes_history_file(path->history), path->query.link);
 	return (struct kes_step){ .task = { path->query.pid, last.priority, last.to },
-				  .arguments = last.arguments };
+				  .arguments = path->query.arguments ? path->query.arguments : last.arguments };
 }
 
 static void add_causes(const struct kes_stretch *stretch, struct kes_buf *out)
@@ -55,7 +55,10 @@ static void add_stretches(const struct kes_critical_path *path, struct kes_buf *
 			       kes_duration_words(ns).text, percent);
 		kes_add_bar(&lines, percent);
 		kes_buf_add_text(&lines, "  ");
+		if (stretch->last.initcall)
+			kes_buf_printf(&lines, "initcall %s, in ", stretch->last.initcall);
 		kes_add_command(&lines, path->history, &stretch->last);
+		kes_add_starters(&lines, path->history, &stretch->last);
 		add_causes(stretch, &lines);
 		kes_buf_add_char(&lines, '\n');
 	}
@@ -73,7 +76,7 @@ void kes_critical_path_add_text(const struct kes_critical_path *path, struct kes
 {
 	const struct kes_step subject = subject_of(path);
 	const uint64_t all_ns = path->query.to - path->query.from;
-	kes_buf_add_text(out, "\nThe critical path of ");
+	kes_buf_add_text(out, path->query.is_of_boot ? "\nThe critical path of the boot, up to " : "\nThe critical path of ");
 	kes_add_command(out, path->history, &subject);
 	kes_buf_printf(out, ": %s from ", kes_duration_words(all_ns).text);
 	kes_add_moment(out, path->query.from);

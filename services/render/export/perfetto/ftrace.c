@@ -103,7 +103,7 @@ static uint64_t symbol_of(struct kes_perfetto *writer, uint32_t location)
 static void add_edge(struct kes_perfetto *writer, const struct kes_slice *slice, uint32_t cpu, bool is_end)
 {
 	const uint64_t time = is_end ? slice->to : slice->from;
-	if (slice->kind == KES_SLICE_MARKER || slice->kind == KES_SLICE_ASYNC) {
+	if (slice->kind != KES_SLICE_CALL && slice->kind != KES_SLICE_WORK) {
 		kes_perfetto_add_marker_edge(writer, slice, cpu, is_end);
 		return;
 	}

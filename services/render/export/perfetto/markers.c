@@ -29,8 +29,10 @@ static void add_text(struct kes_perfetto *writer, uint32_t cpu, uint64_t time, u
 void kes_perfetto_add_marker_edge(struct kes_perfetto *writer, const struct kes_slice *slice, uint32_t cpu,
 				  bool is_end)
 {
-	const char *types = slice->kind == KES_SLICE_MARKER ? "BE" : slice->track.size ? "GH" : "SF";
-	struct kes_marker marker = { types[is_end], (uint32_t)slice->what, slice->track, slice->name,
+	const char *types = slice->kind != KES_SLICE_ASYNC ? "BE" : slice->track.size ? "GH" : "SF";
+	// Perfetto takes 0 for a process that is not known.
+	const uint32_t process = slice->kind == KES_SLICE_INITCALL ? 0 : (uint32_t)slice->what;
+	struct kes_marker marker = { types[is_end], process, slice->track, slice->name,
 				     slice->cookie };
 	if (kes_marker_is_one_of(&marker, "EH"))
 		marker.name.size = 0;
