@@ -41,7 +41,8 @@ static void note_late_events(const struct kes_timeline *timeline, struct kes_not
 	size_t count = 0;
 	for (size_t i = 0; kes_facts_have_boot(facts) && i < kinds->all.count; i++) {
 		const struct kes_kind *kind = kinds->all.at[i];
-		if ((kind->format ? !kind->since_boot && !kind->fetched_for : kind->counts_as == KES_COUNTS_AS_SAMPLE) &&
+		if ((kind->format ? !kind->since_boot && !kind->fetched_for
+				  : kind->counts_as == KES_COUNTS_AS_SAMPLE) &&
 		    count++ < LATE_EVENTS_NAMED)
 			kes_buf_printf(&names, "%s%s/%s", names.size ? ", " : "", kind->group, kind->name);
 	}
@@ -49,7 +50,8 @@ static void note_late_events(const struct kes_timeline *timeline, struct kes_not
 		kes_buf_printf(&names, " and %zu more", count - LATE_EVENTS_NAMED);
 	if (count)
 		kes_notes_add(notes, "the recording added %s at %.6f; of those, nothing is known before then",
-			      kes_buf_text(&names), (double)kes_facts_record_time(facts, kes_facts_takeover_ns(facts)) / 1e9);
+			      kes_buf_text(&names),
+			      (double)kes_facts_record_time(facts, kes_facts_takeover_ns(facts)) / 1e9);
 }
 
 void kes_caveats_of_schedule(const struct kes_timeline *timeline, struct kes_notes *notes)
@@ -84,8 +86,9 @@ void kes_caveats_of_schedule(const struct kes_timeline *timeline, struct kes_not
 		kes_notes_add(notes,
 			      "%s, so a wait for a CPU can count as part of a sleep; `record -e sched` has "
 			      "them all",
-			      coverage->has_late_wakes ? "the boot has no wake-ups" : coverage->filters_wakes ? "wake-ups were recorded with a filter"
-						      : "there are no wake-ups");
+			      coverage->has_late_wakes  ? "the boot has no wake-ups"
+			      : coverage->filters_wakes ? "wake-ups were recorded with a filter"
+							: "there are no wake-ups");
 	if (runs && schedule->state_fault)
 		kes_notes_add(notes,
 			      "this kernel records task states wrongly. They are corrected here, but "

@@ -21,7 +21,8 @@ static int check_request(const struct kes_facts *facts, const struct kes_filter 
 {
 	if (marker && !kes_facts_have_boot(facts))
 		return kes_fail(err, -EINVAL,
-				"--marker ends a boot's path, and this was not recorded with --since-boot; name a task "
+				"--marker ends a boot's path, and this was not recorded with --since-boot; "
+				"name a task "
 				"with --task, and the marker's time with --to");
 	if (!kes_filter_chooses_tasks(filter) && !facts->command.pid && !kes_facts_have_boot(facts))
 		return kes_fail(
@@ -39,12 +40,14 @@ static int begin_at_boot(const struct kes_timeline *timeline, const struct kes_f
 	query->stays_on_wakers = query->is_of_boot = true;
 	return query->from < query->to
 		       ? 0
-		       : kes_fail(err, -ESRCH, "the boot's path ends at %.6f, before --from; name a task with --task",
+		       : kes_fail(err, -ESRCH,
+				  "the boot's path ends at %.6f, before --from; name a task with --task",
 				  (double)query->to / 1e9);
 }
 
 static int query_to_boots_end(const struct kes_boot_end *end, const struct kes_filter *filter,
-			      struct kes_path_summary *summary, struct kes_path_query *out, struct kes_error *err)
+			      struct kes_path_summary *summary, struct kes_path_query *out,
+			      struct kes_error *err)
 {
 	static const char *const ends[] = {
 		[KES_BOOT_END_LAST_PROGRAM] = "the last program before the recording",
@@ -53,21 +56,24 @@ static int query_to_boots_end(const struct kes_boot_end *end, const struct kes_f
 	};
 	KES_TRY(kes_buf_check(&end->text, err));
 	if (!end->kind && end->marker)
-		return kes_fail(err, -ESRCH,
-				"no marker's whole text matches \"%s\"; `kestrace report FILE -e markers` lists them",
-				end->marker);
+		return kes_fail(
+			err, -ESRCH,
+			"no marker's whole text matches \"%s\"; `kestrace report FILE -e markers` lists them",
+			end->marker);
 	if (!end->kind)
 		return kes_fail(err, -ESRCH,
 				"it shows no program's start; name the boot's end with --task or --marker");
 	if (!end->marker)
-		kes_notes_add(&summary->notes, "the path ends at the start of %s; name another end with --task or --marker",
+		kes_notes_add(&summary->notes,
+			      "the path ends at the start of %s; name another end with --task or --marker",
 			      ends[end->kind]);
 	*out = end->query;
 	out->to = KES_MIN(out->to, filter->to);
 	return begin_at_boot(summary->timeline, filter, out, err);
 }
 
-/* In a boot, and without --from, it ends with a task that ended then, and else where the task's program began. */
+/* In a boot, and without --from, it ends with a task that ended then, and else where the task's program
+ * began. */
 static int query_of_thread(const struct kes_subject_thread *subject, struct kes_path_summary *summary,
 			   struct kes_path_query *out, struct kes_error *err)
 {
@@ -84,18 +90,21 @@ static int query_of_thread(const struct kes_subject_thread *subject, struct kes_
 	*out = kes_path_query_of(summary->timeline, thread, filter->from, filter->to);
 	if (!kes_facts_have_boot(facts) || filter->from)
 		return 0;
-	const bool has_ended = thread->is_dead && kes_facts_session_ns(facts, thread->to) <= kes_facts_takeover_ns(facts);
+	const bool has_ended =
+		thread->is_dead && kes_facts_session_ns(facts, thread->to) <= kes_facts_takeover_ns(facts);
 	if (!has_ended && filter->to == UINT64_MAX)
 		out->to = thread->last_exec ? thread->last_exec : thread->from;
 	return begin_at_boot(summary->timeline, filter, out, err);
 }
 
 int kes_summarize_path(struct kes_capture *capture, struct kes_reader_options reading,
-		       const struct kes_filter *filter, const char *marker, struct kes_critical_path_options options,
-		       struct kes_path_summary *out, struct kes_error *err)
+		       const struct kes_filter *filter, const char *marker,
+		       struct kes_critical_path_options options, struct kes_path_summary *out,
+		       struct kes_error *err)
 {
 	KES_TRY(check_request(kes_capture_facts(capture), filter, marker, err));
-	const bool seeks_boots_end = kes_facts_have_boot(kes_capture_facts(capture)) && !kes_filter_chooses_tasks(filter);
+	const bool seeks_boots_end =
+		kes_facts_have_boot(kes_capture_facts(capture)) && !kes_filter_chooses_tasks(filter);
 	out->everything = KES_FILTER_INIT;
 	const struct kes_timeline_options wanted = { .filter = &out->everything,
 						     .wants_stacks = true,
@@ -105,7 +114,8 @@ int kes_summarize_path(struct kes_capture *capture, struct kes_reader_options re
 	KES_TRY(kes_history_new(out->timeline, &out->history, err));
 	struct kes_subject_thread subject = { .history = out->history, .filter = filter };
 	KES_AUTO(boot_end) struct kes_boot_end end = { .history = out->history, .marker = marker };
-	KES_TRY(seeks_boots_end ? kes_boot_end_observe(&end, out->timeline, err) : kes_subject_thread_observe(&subject, out->timeline, err));
+	KES_TRY(seeks_boots_end ? kes_boot_end_observe(&end, out->timeline, err)
+				: kes_subject_thread_observe(&subject, out->timeline, err));
 	KES_TRY(kes_timeline_run(out->timeline, err));
 	KES_TRY(kes_history_check(out->history, err));
 	KES_TRY(kes_require_switches(out->timeline, err));
@@ -118,7 +128,8 @@ int kes_summarize_path(struct kes_capture *capture, struct kes_reader_options re
 				(double)totals->first_time / 1e9, (double)totals->last_time / 1e9);
 
 	struct kes_path_query query;
-	KES_TRY(seeks_boots_end ? query_to_boots_end(&end, filter, out, &query, err) : query_of_thread(&subject, out, &query, err));
+	KES_TRY(seeks_boots_end ? query_to_boots_end(&end, filter, out, &query, err)
+				: query_of_thread(&subject, out, &query, err));
 	KES_TRY(kes_critical_path_find(out->history, &query, options, &out->path, err));
 	KES_TRY(kes_log_lines_between(capture, query.from, query.to, options.keeps_steps ? 0 : options.top,
 				      &out->log_lines, err));

@@ -1,4 +1,5 @@
-/* `kestrace path`: the critical path of the recorded command, of a boot, or of the thread that a filter names. */
+/* `kestrace path`: the critical path of the recorded command, of a boot, or of the thread that a filter
+ * names. */
 #pragma once
 
 #include "analysis/path/critical_path.h"
@@ -14,9 +15,11 @@ struct kes_path_summary {
 	struct kes_notes notes;
 };
 
-/** @marker is null, or a glob for the marker at which a boot's path ends. It reads all of @capture, whatever @filter's times are. @out is to be freed after a failure too. */
+/** @marker is null, or a glob for the marker at which a boot's path ends. It reads all of @capture, whatever
+ * @filter's times are. @out is to be freed after a failure too. */
 int kes_summarize_path(struct kes_capture *capture, struct kes_reader_options reading,
-		       const struct kes_filter *filter, const char *marker, struct kes_critical_path_options options,
-		       struct kes_path_summary *out, struct kes_error *err);
+		       const struct kes_filter *filter, const char *marker,
+		       struct kes_critical_path_options options, struct kes_path_summary *out,
+		       struct kes_error *err);
 
 void kes_auto_path_summary(struct kes_path_summary *summary);

@@ -37,7 +37,9 @@ void kes_tallies_time(struct kes_tallies *tallies, struct kes_str name, struct k
 void kes_tallies_add_rows(void *state)
 {
 	const struct kes_tallies *tallies = state;
-	const uint64_t all_ns = tallies->recorded_ns ? tallies->recorded_ns : kes_timeline_totals(tallies->analysis.timeline)->duration_ns;
+	const uint64_t all_ns = tallies->recorded_ns
+					? tallies->recorded_ns
+					: kes_timeline_totals(tallies->analysis.timeline)->duration_ns;
 	for (size_t i = 0; i < tallies->all.count; i++) {
 		const struct kes_tally *tally = &tallies->all.at[i];
 		const struct kes_timing *timing = &tally->timing;

@@ -229,8 +229,11 @@ int kes_task_summary_budget(const struct kes_task_summary *summary, const struct
 			    const struct kes_interval *interval, struct kes_budget *out,
 			    struct kes_error *err)
 {
-	const struct kes_path_query query = { thread->cycles->pid, interval->link, interval->from,
-					      interval->to, false };
+	const struct kes_path_query query = { .pid = thread->cycles->pid,
+					      .link = interval->link,
+					      .from = interval->from,
+					      .to = interval->to,
+					      .stays_on_wakers = false };
 	return kes_budget_of(summary->history, &query, thread->cycles->priority, out, err);
 }
 

@@ -224,7 +224,8 @@ struct kes_print_context kes_capture_print_context(struct kes_capture *capture,
 					   .probe_address = record->event.probe_address,
 					   .scratch = scratch,
 					   .prototypes = &capture->metadata.prototypes,
-					   .linux_version = facts->linux_version, .names_core_only = is_past_initcall };
+					   .linux_version = facts->linux_version,
+					   .names_core_only = is_past_initcall };
 }
 
 struct kes_capture_storage kes_capture_storage(const struct kes_capture *capture)

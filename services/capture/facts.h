@@ -136,8 +136,9 @@ static inline bool kes_facts_have_boot(const struct kes_facts *facts)
 /** In such a capture: when its session began to record the rest, on the session's clock. */
 static inline uint64_t kes_facts_takeover_ns(const struct kes_facts *facts)
 {
-	return facts->started_ns || !facts->session || !facts->session->clocks ? facts->started_ns
-									       : facts->session->clocks->session_ns;
+	return facts->started_ns || !facts->session || !facts->session->clocks
+		       ? facts->started_ns
+		       : facts->session->clocks->session_ns;
 }
 
 /** From the session's clock to that of the records, and back. The earliest of a boot's records give 0. */

@@ -17,25 +17,28 @@ static int refuse(const char *what, const char *why, struct kes_error *err)
 
 static int check_session(const Kestrace__SessionConfig *config, struct kes_error *err)
 {
-	const char *source = config->cpu        ? "--cpu"
-			     : config->stats    ? "--stats"
-			     : config->faults   ? "--faults"
-			     : config->heap     ? "--heap"
-			     : config->n_plugin ? "a plugin"
-						: NULL;
+	const char *source = config->cpu                             ? "--cpu"
+			     : config->stats                         ? "--stats"
+			     : config->faults                        ? "--faults"
+			     : config->heap                          ? "--heap"
+			     : config->logs && config->logs->n_files ? "--log"
+			     : config->n_plugin                      ? "a plugin"
+								     : NULL;
 	if (source)
 		return refuse(source, "it needs kestraced" LATER, err);
-	const char *setting = config->duration_ms                           ? "--duration"
-			      : config->command                             ? "a command"
-			      : config->ring_size_kb                        ? "--ring"
-			      : config->has_after_trigger_ms                ? "--after"
-			      : config->detached                            ? "--detach"
-			      : config->agent_cpus                          ? "--agent-cpus"
-			      : config->agent_priority                      ? "--agent-priority"
-			      : config->ftrace && config->ftrace->n_trigger ? "--trigger"
-			      : !config->kallsyms                           ? "--no-symbols"
-			      : config->kallsyms->lift_kptr_restrict        ? "--lift-kptr-restrict"
-									    : NULL;
+	const char *setting =
+		config->duration_ms            ? "--duration"
+		: config->command              ? "a command"
+		: config->ring_size_kb         ? "--ring"
+		: config->has_after_trigger_ms ? "--after"
+		: config->detached             ? "--detach"
+		: config->agent_cpus           ? "--agent-cpus"
+		: config->agent_priority       ? "--agent-priority"
+		: (config->ftrace && config->ftrace->n_trigger) || (config->logs && config->logs->n_triggers)
+			? "--trigger"
+		: !config->kallsyms                    ? "--no-symbols"
+		: config->kallsyms->lift_kptr_restrict ? "--lift-kptr-restrict"
+						       : NULL;
 	if (setting)
 		return kes_fail(err, KES_WRONG_USAGE,
 				"%s is a setting of the session, not of the kernel; give it to `record "
@@ -207,8 +210,10 @@ int kes_boot_arguments_of(const Kestrace__SessionConfig *config, struct kes_buf 
 	if (events.size)
 		kes_buf_printf(out, " trace_event=%s", kes_buf_text(&events));
 	KES_TRY(add_tracer(ftrace, out, err));
-	// Driver probes have no events. These make drivers/base/dd.c log each one, and give the log room.
+	// Driver probes have no events. These make drivers/base/dd.c log each one.
 	if (names_boot_category(ftrace))
-		kes_buf_add_text(out, " initcall_debug dd.dyndbg=+p log_buf_len=1M");
+		kes_buf_add_text(out, " initcall_debug dd.dyndbg=+p");
+	if (names_boot_category(ftrace) || config->logs)
+		kes_buf_add_text(out, " log_buf_len=1M");
 	return kes_buf_check(out, err);
 }

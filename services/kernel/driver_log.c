@@ -90,7 +90,8 @@ struct kes_driver_line kes_driver_line_parse(struct kes_str message)
 		line.kind = KES_DRIVER_LINE_BEGIN;
 	} else if (parse_error(message, &line)) {
 		line.kind = KES_DRIVER_LINE_ERROR;
-	} else if (kes_str_ends(message, " requests probe deferral") && kes_str_find(message, ": Driver ", NULL)) {
+	} else if (kes_str_ends(message, " requests probe deferral") &&
+		   kes_str_find(message, ": Driver ", NULL)) {
 		line.kind = KES_DRIVER_LINE_DEFERRAL;
 		line.device = device_of_prefix(message);
 	}

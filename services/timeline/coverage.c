@@ -84,9 +84,11 @@ struct kes_coverage kes_coverage_of(struct kes_reader *reader)
 	const bool has_boot = kes_facts_have_boot(facts);
 	const bool has_late_switches = kes_coverage_begins_late(&coverage, "sched_switch");
 	coverage.has_late_wakes = !has_late_switches && kes_coverage_begins_late(&coverage, "sched_waking");
-	coverage.filters_switches = is_filtered(config, "sched/sched_switch") && (!has_boot || has_late_switches);
-	coverage.filters_wakes =
-		(is_filtered(config, "sched/sched_waking") && (!has_boot || kes_coverage_begins_late(&coverage, "sched_waking"))) || is_filtered(config, "sched/sched_wakeup") || coverage.has_late_wakes;
+	coverage.filters_switches =
+		is_filtered(config, "sched/sched_switch") && (!has_boot || has_late_switches);
+	coverage.filters_wakes = (is_filtered(config, "sched/sched_waking") &&
+				  (!has_boot || kes_coverage_begins_late(&coverage, "sched_waking"))) ||
+				 is_filtered(config, "sched/sched_wakeup") || coverage.has_late_wakes;
 	coverage.filters_kernel_frees =
 		is_filtered(config, "kmem/kfree") || is_filtered(config, "kmem/kmem_cache_free");
 	coverage.doubts_softirq_flag &= !is_filtered(config, "irq/softirq_entry");

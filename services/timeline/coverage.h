@@ -15,7 +15,7 @@ struct kes_coverage {
 	bool lacks_task_list;                  // any task may be among those, until a switch of it is missed
 	bool lacks_cpus;                       // the events of some CPUs were not recorded
 	bool filters_switches, filters_wakes, filters_kernel_frees;
-	bool has_late_wakes;  // a boot's switches have no wake-ups before the takeover
+	bool has_late_wakes;       // a boot's switches have no wake-ups before the takeover
 	bool doubts_softirq_flag;  // the kernel may also set it in a task that has switched bottom halves off
 	bool samples_choose_tasks;
 	bool has_clock_per_cpu;  // so two CPUs' events may be slightly out of order

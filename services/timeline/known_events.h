@@ -26,29 +26,29 @@ enum kes_known_type {
 	KES_KNOWN_IPI_EXIT,
 	KES_KNOWN_SOFTIRQ_ENTRY,  // vec
 	KES_KNOWN_SOFTIRQ_EXIT,
-	KES_KNOWN_TIMER_START,   // hrtimer, function, softexpires; expires may be missing
-	KES_KNOWN_TIMER_CANCEL,  // hrtimer
-	KES_KNOWN_TIMER_ENTRY,   // hrtimer, now; function may be missing
-	KES_KNOWN_TIMER_EXIT,    // hrtimer
-	KES_KNOWN_LOCK_WAIT,     // lock_addr, flags
-	KES_KNOWN_LOCK_TAKEN,    // lock_addr
-	KES_KNOWN_BLOCK_ISSUE,   // enum kes_block_field
-	KES_KNOWN_BLOCK_DONE,    // the same
-	KES_KNOWN_WORK_START,    // work, function
-	KES_KNOWN_WORK_END,      // work
+	KES_KNOWN_TIMER_START,     // hrtimer, function, softexpires; expires may be missing
+	KES_KNOWN_TIMER_CANCEL,    // hrtimer
+	KES_KNOWN_TIMER_ENTRY,     // hrtimer, now; function may be missing
+	KES_KNOWN_TIMER_EXIT,      // hrtimer
+	KES_KNOWN_LOCK_WAIT,       // lock_addr, flags
+	KES_KNOWN_LOCK_TAKEN,      // lock_addr
+	KES_KNOWN_BLOCK_ISSUE,     // enum kes_block_field
+	KES_KNOWN_BLOCK_DONE,      // the same
+	KES_KNOWN_WORK_START,      // work, function
+	KES_KNOWN_WORK_END,        // work
 	KES_KNOWN_INITCALL_LEVEL,  // level
 	KES_KNOWN_INITCALL_START,  // func
-	KES_KNOWN_INITCALL_END,  // func, ret
-	KES_KNOWN_MODULE_LINKED,  // name: its init comes next
-	KES_KNOWN_LOAD_ENTRY,  // none: a system call that loads a module
-	KES_KNOWN_LOAD_EXIT,  // ret
-	KES_KNOWN_FREQUENCY,     // state, cpu_id
-	KES_KNOWN_IDLE,          // the same
-	KES_KNOWN_CALL,          // enum kes_call_field
-	KES_KNOWN_RETURN,        // the same; the times may be missing
-	KES_KNOWN_MARKER,        // buf
-	KES_KNOWN_MAY_MARK,      // none: a driver's event or trace_printk(), whose text may be a marker
-	KES_KNOWN_STACK,         // caller
+	KES_KNOWN_INITCALL_END,    // func, ret
+	KES_KNOWN_MODULE_LINKED,   // name: its init comes next
+	KES_KNOWN_LOAD_ENTRY,      // none: a system call that loads a module
+	KES_KNOWN_LOAD_EXIT,       // ret
+	KES_KNOWN_FREQUENCY,       // state, cpu_id
+	KES_KNOWN_IDLE,            // the same
+	KES_KNOWN_CALL,            // enum kes_call_field
+	KES_KNOWN_RETURN,          // the same; the times may be missing
+	KES_KNOWN_MARKER,          // buf
+	KES_KNOWN_MAY_MARK,        // none: a driver's event or trace_printk(), whose text may be a marker
+	KES_KNOWN_STACK,           // caller
 	// Only analyses read the rest.
 	KES_KNOWN_CLONE,
 	KES_KNOWN_FORK,          // parent_pid, child_pid
@@ -142,7 +142,8 @@ static inline struct kes_str kes_known_text(const struct kes_known_event *known,
 }
 
 /** The program's path, as its caller gave it; empty if the event lacks it. */
-static inline struct kes_str kes_known_exec_file(const struct kes_known_event *known, const struct kes_record *record)
+static inline struct kes_str kes_known_exec_file(const struct kes_known_event *known,
+						 const struct kes_record *record)
 {
 	return known->fields[0] ? kes_known_text(known, record, 0) : kes_str_of("");
 }

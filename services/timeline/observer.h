@@ -167,8 +167,8 @@ struct kes_slice {
 	struct kes_str track, cookie;  // of an asynchronous one; only G| gives a track
 	uint64_t from, to;
 	uint64_t duration_ns, inner_ns;
-	int32_t result;  // of a whole initcall
-	bool is_of_module;  // the initcall is a module's init
+	int32_t result;      // of a whole initcall
+	bool is_of_module;   // the initcall is a module's init
 	bool is_unfinished;  // it was still open when its thread or the capture ended, which is @to
 	bool is_whole;       // or else @to is only when it was last seen
 };

@@ -224,7 +224,8 @@ static void take_work(struct kes_slices *slices, struct thread *thread,
  * A module's init is freed once it returns, and a later module may get its addresses. So it is named after
  * its module, as the kernel's own alias for it is, and never by its address.
  */
-static void begin_initcall(struct kes_slices *slices, struct thread *thread, const struct kes_timeline_record *event)
+static void begin_initcall(struct kes_slices *slices, struct thread *thread,
+			   const struct kes_timeline_record *event)
 {
 	struct kes_stacks *stacks = slices->setup.stacks;
 	const struct kes_record *record = event->record;
@@ -247,7 +248,8 @@ static void begin_initcall(struct kes_slices *slices, struct thread *thread, con
 	open_slice(slices, thread, record, slice);
 }
 
-static void take_initcall(struct kes_slices *slices, struct thread *thread, const struct kes_timeline_record *event)
+static void take_initcall(struct kes_slices *slices, struct thread *thread,
+			  const struct kes_timeline_record *event)
 {
 	const struct kes_known_event *known = event->known;
 	const bool is_its_end = known->type == KES_KNOWN_INITCALL_END && thread->open.count &&
@@ -260,7 +262,8 @@ static void take_initcall(struct kes_slices *slices, struct thread *thread, cons
 		begin_initcall(slices, thread, event);
 	} else if (known->type == KES_KNOWN_MODULE_LINKED) {
 		char label[80];
-		snprintf(label, sizeof(label), "init_module [%.*s]", KES_STR_ARG(kes_known_text(known, event->record, 0)));
+		snprintf(label, sizeof(label), "init_module [%.*s]",
+			 KES_STR_ARG(kes_known_text(known, event->record, 0)));
 		thread->module_init = kes_stacks_label_location(slices->setup.stacks, KES_ORIGIN_NOTE, label);
 	}
 }
@@ -271,7 +274,8 @@ static enum kes_slice_kind kind_of(enum kes_known_type type)
 		return KES_SLICE_CALL;
 	if (type == KES_KNOWN_WORK_START || type == KES_KNOWN_WORK_END)
 		return KES_SLICE_WORK;
-	return type >= KES_KNOWN_INITCALL_START && type <= KES_KNOWN_MODULE_LINKED ? KES_SLICE_INITCALL : KES_SLICE_MARKER;
+	return type >= KES_KNOWN_INITCALL_START && type <= KES_KNOWN_MODULE_LINKED ? KES_SLICE_INITCALL
+										   : KES_SLICE_MARKER;
 }
 
 bool kes_slices_take(struct kes_slices *slices, const struct kes_timeline_record *event)
@@ -283,9 +287,10 @@ bool kes_slices_take(struct kes_slices *slices, const struct kes_timeline_record
 		return kes_async_slices_take(&slices->async, event);
 	if (kind == KES_SLICE_MARKER && !kes_marker_is_one_of(marker, "BE"))
 		return true;
-	struct thread *thread = thread_of(slices, kind, event->record,
-					  type == KES_KNOWN_RETURN || type == KES_KNOWN_WORK_END || type == KES_KNOWN_INITCALL_END ||
-						  kes_marker_is_one_of(marker, "E"));
+	struct thread *thread =
+		thread_of(slices, kind, event->record,
+			  type == KES_KNOWN_RETURN || type == KES_KNOWN_WORK_END ||
+				  type == KES_KNOWN_INITCALL_END || kes_marker_is_one_of(marker, "E"));
 	if (!thread)
 		return false;
 	if (kind == KES_SLICE_CALL)

@@ -366,7 +366,8 @@ static void begin_window(struct kes_timeline *timeline)
 		kes_reader_wanted_totals(timeline->reader).first_time;
 	const struct kes_facts *facts = timeline->coverage.facts;
 	if (kes_facts_have_boot(facts))
-		timeline->sampling.from = KES_MAX(timeline->sampling.from, kes_facts_record_time(facts, kes_facts_takeover_ns(facts)));
+		timeline->sampling.from = KES_MAX(timeline->sampling.from,
+						  kes_facts_record_time(facts, kes_facts_takeover_ns(facts)));
 	if (timeline->last_kernel_time) {
 		timeline->last_kernel_time = timeline->options.filter->from;
 		kes_schedule_begin_window(timeline->schedule);
@@ -639,7 +640,8 @@ uint64_t kes_timeline_recorded_ns(const struct kes_timeline *timeline, const cha
 	const struct kes_totals *totals = &timeline->totals;
 	if (!kes_facts_have_boot(facts) || (name && !kes_coverage_begins_late(&timeline->coverage, name)))
 		return totals->duration_ns;
-	const uint64_t from = KES_MAX(totals->first_time, kes_facts_record_time(facts, kes_facts_takeover_ns(facts)));
+	const uint64_t from =
+		KES_MAX(totals->first_time, kes_facts_record_time(facts, kes_facts_takeover_ns(facts)));
 	return totals->last_time - KES_MIN(from, totals->last_time);
 }
 

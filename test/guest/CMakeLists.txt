@@ -155,6 +155,25 @@ foreach(board ${default_boards} ${full_boards})
 
   kes_on_boards(guest/halt          ${default_boards} FULL ${full_boards})
 endforeach()
+
+# kes_on_own_boards(SCRIPT LABEL BOARD...): test/SCRIPT.sh boots that board itself, with its own arguments.
+function(kes_on_own_boards script label)
+  get_filename_component(name ${script} NAME)
+  foreach(board ${ARGN})
+    string(REPLACE -icount "" kernel ${board})
+    kes_script(${board}/${name} ${label} ${script}.sh
+               BOARD=${kernel} BOARD_DIR=${PROJECT_BINARY_DIR}/test/boards/${name}-${board} ${installed})
+    set_tests_properties(${board}/${name} PROPERTIES RESOURCE_LOCK qemu)
+  endforeach()
+endfunction()
+
+kes_on_own_boards(guest/since_boot   guest armhf-5.10-icount arm64-new-icount)
+kes_on_own_boards(full/boot_drivers  full armhf-5.10-icount arm64-new-icount)
+kes_on_own_boards(full/boot_overflow full armhf-5.10 arm64-new)
+if(amd64 IN_LIST full_boards)
+  kes_on_own_boards(full/boot_systemd full amd64)
+endif()
+
 set_tests_properties(arm64/long_ring arm64/many_sessions armhf/real_stacks arm64/real_stacks PROPERTIES TIMEOUT 900)
 
 # Each of these resets its board, and so boots one of its own.

@@ -78,4 +78,4 @@ fails_to_start() {
 	[ ! -e refused.kes ] || fail "a recording that was refused left a file"
 }
 
-[ "${0##*/}" = boot.sh ] || [ "${0##*/}" = halt.sh ] || restart_daemon kestraced "$listening"
+[ -n "${keeps_board_as_booted-}" ] || [ "${0##*/}" = boot.sh ] || [ "${0##*/}" = halt.sh ] || restart_daemon kestraced "$listening"

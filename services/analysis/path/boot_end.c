@@ -2,7 +2,8 @@
 
 #include <fnmatch.h>
 
-static enum kes_boot_end_kind kind_of_exec(const struct kes_timeline *timeline, const struct kes_timeline_record *exec)
+static enum kes_boot_end_kind kind_of_exec(const struct kes_timeline *timeline,
+					   const struct kes_timeline_record *exec)
 {
 	struct kes_str file = kes_known_exec_file(exec->known, exec->record);
 	while (kes_str_find(file, "/", &file))
@@ -39,12 +40,11 @@ static void on_record(void *context, const struct kes_timeline_record *taken)
 	if (kind < end->kind || (kind == end->kind && kind != KES_BOOT_END_LAST_PROGRAM))
 		return;
 	end->kind = kind;
-	end->query = (struct kes_path_query){
-		.pid = record->pid,
-		.link = kes_history_last_until(end->history, record->pid, record->cpu, record->time),
-		.to = record->time,
-		.arguments = kes_history_arguments(end->history, record->pid)
-	};
+	end->query = (struct kes_path_query){ .pid = record->pid,
+					      .link = kes_history_last_until(end->history, record->pid,
+									     record->cpu, record->time),
+					      .to = record->time,
+					      .arguments = kes_history_arguments(end->history, record->pid) };
 }
 
 int kes_boot_end_observe(struct kes_boot_end *end, struct kes_timeline *timeline, struct kes_error *err)

@@ -1,4 +1,5 @@
-/* Where a boot's path ends if no task is named: at a marker, or at the start of a program that shows that the boot is over. */
+/* Where a boot's path ends if no task is named: at a marker, or at the start of a program that shows that the
+ * boot is over. */
 #pragma once
 
 #include "analysis/path/walk.h"

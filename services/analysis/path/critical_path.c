@@ -15,7 +15,12 @@ struct kes_path_query kes_path_query_of(const struct kes_timeline *timeline,
 	// The session makes its command's process early, and holds it until every source has started.
 	const uint64_t start = is_command && thread->first_exec ? thread->first_exec : thread->from;
 	to = KES_MIN(to, thread->to);
-	return (struct kes_path_query){ .pid = thread->pid, .link = thread->last, .from = KES_MIN(KES_MAX(from, start), to), .to = to, .stays_on_wakers = is_command || thread->pid == 1 ||
+	return (struct kes_path_query){ .pid = thread->pid,
+					.link = thread->last,
+					.from = KES_MIN(KES_MAX(from, start), to),
+					.to = to,
+					.stays_on_wakers =
+						is_command || thread->pid == 1 ||
 						(thread->was_born &&
 						 (tgid ? tgid == thread->pid : thread->first_exec != 0)) };
 }
@@ -48,7 +53,8 @@ static void take_step(struct kes_step_sink *sink, const struct kes_step *step)
 {
 	struct kes_critical_path *path = (struct kes_critical_path *)sink;
 	const uint64_t ns = step->to - step->from;
-	if (!path->step_count++ || step->task.pid != path->current.last.task.pid || step->initcall != path->current.last.initcall) {
+	if (!path->step_count++ || step->task.pid != path->current.last.task.pid ||
+	    step->initcall != path->current.last.initcall) {
 		end_stretch(path);
 		path->current = (struct kes_stretch){ .to = step->to, .last = *step };
 	}
@@ -163,7 +169,8 @@ void kes_critical_path_add_notes(const struct kes_critical_path *path, struct ke
 		 !kes_timeline_facts(timeline)->has_user_stacks)
 		kes_notes_add(notes, "for the commands' arguments and the lines at which they wait, record "
 				     "with --off-cpu");
-	if (!path->query.is_of_boot && path->ns_without_stack[KES_STEP_RUNNING] > least_ns && !kes_timeline_has_samples(timeline))
+	if (!path->query.is_of_boot && path->ns_without_stack[KES_STEP_RUNNING] > least_ns &&
+	    !kes_timeline_has_samples(timeline))
 		kes_notes_add(notes, "for the lines at which tasks run, record with --cpu too");
 }
 

@@ -44,7 +44,7 @@ struct kes_history {
 	struct kes_pool interrupts, initcalls;
 	KES_VEC(struct kes_early_initcall) early_initcalls;
 	bool has_open_initcalls;  // some thread may be in one
-	uint32_t lock_waiter;  // whose sleep is told next; or 0
+	uint32_t lock_waiter;     // whose sleep is told next; or 0
 	bool failed;
 };
 
@@ -199,8 +199,10 @@ static void write_sleep(struct kes_history *history, const struct kes_span *span
 	if (!thread)
 		return;
 	// In a boot every task is new, but the kernel's own threads are no part of what init does.
-	const bool is_kernels = kes_facts_have_boot(kes_timeline_facts(history->timeline)) && !thread->arguments && !thread->starters && span->pid != 1;
-	sleep->flags |= thread->past.was_born && !thread->past.is_dead && !is_kernels ? KES_PIECE_OF_NEW_TASK : 0;
+	const bool is_kernels = kes_facts_have_boot(kes_timeline_facts(history->timeline)) &&
+				!thread->arguments && !thread->starters && span->pid != 1;
+	sleep->flags |=
+		thread->past.was_born && !thread->past.is_dead && !is_kernels ? KES_PIECE_OF_NEW_TASK : 0;
 	append(history, thread, sleep);
 	thread->is_sleep_written = span->waker != NULL;
 	thread->stack_left_ns = 0;
@@ -270,7 +272,8 @@ static void on_wake(void *context, const struct kes_wake *wake)
 	thread = thread_of(history, wake->pid);
 	if (wake->is_birth)
 		*thread = (struct thread){ .past = { .pid = wake->pid, .was_born = true },
-					   .arguments = arguments, .starters = starters };
+					   .arguments = arguments,
+					   .starters = starters };
 	thread->stack_left_ns = 0;
 	append(history, thread, &piece);
 }
@@ -346,7 +349,8 @@ static void add_starter(struct kes_history *history, struct thread *thread)
 		kes_buf_add_str(&program, kes_str_cut(&rest, 0));
 	}
 	history->failed |= program.failed || earlier.failed;
-	thread->starters = program.size ? kes_scratch_file_add_text(&history->file, kes_buf_str(&program)) : 0;
+	thread->starters =
+		program.size ? kes_scratch_file_add_text(&history->file, kes_buf_str(&program)) : 0;
 }
 
 /*
@@ -365,7 +369,8 @@ static void take_exec(struct kes_history *history, const struct kes_timeline_rec
 	const struct kes_record *record = exec->record;
 	const bool is_of_boot = kes_facts_have_boot(kes_timeline_facts(history->timeline));
 	struct thread *thread = write_own_run(history, record);
-	const struct kes_str arguments = is_of_boot ? arguments_in_boot(exec) : kes_event_arguments(&record->event);
+	const struct kes_str arguments =
+		is_of_boot ? arguments_in_boot(exec) : kes_event_arguments(&record->event);
 	if (!thread && !(thread = thread_of(history, record->pid)))
 		return;
 	if (is_of_boot && thread->arguments)
@@ -377,7 +382,8 @@ static void take_exec(struct kes_history *history, const struct kes_timeline_rec
 }
 
 /* The run that is under way is cut at @time, so that each piece is within one initcall or none. */
-static void set_initcall(struct kes_history *history, uint32_t pid, uint32_t cpu, uint64_t time, uint32_t number)
+static void set_initcall(struct kes_history *history, uint32_t pid, uint32_t cpu, uint64_t time,
+			 uint32_t number)
 {
 	if (cpu != KES_NO_CPU)
 		kes_history_last_until(history, pid, cpu, time);
@@ -401,9 +407,14 @@ static void on_close(void *context, const struct kes_slice *slice)
 	if (slice->kind != KES_SLICE_INITCALL)
 		return;
 	if (slice->pid)
-		set_initcall(history, slice->pid, slice->is_whole ? slice->end_cpu : KES_NO_CPU, slice->to, 0);
+		set_initcall(history, slice->pid, slice->is_whole ? slice->end_cpu : KES_NO_CPU, slice->to,
+			     0);
 	else if (slice->is_whole)
-		history->failed |= !KES_VEC_PUSH(&history->early_initcalls, (struct kes_early_initcall){ slice->from, slice->to, (uint32_t)kes_pool_number(&history->initcalls, slice->name) });
+		history->failed |=
+			!KES_VEC_PUSH(&history->early_initcalls,
+				      (struct kes_early_initcall){
+					      slice->from, slice->to,
+					      (uint32_t)kes_pool_number(&history->initcalls, slice->name) });
 }
 
 static void drop_dead_threads(struct kes_history *history)
@@ -422,7 +433,8 @@ static void on_record(void *context, const struct kes_timeline_record *taken)
 	if (type == KES_KNOWN_SWITCH)
 		drop_dead_threads(history);
 	// An initcall's end may be among the events that are lost.
-	for (size_t i = 0; record->type == KES_RECORD_GAP && history->has_open_initcalls && i < history->threads.count; i++)
+	for (size_t i = 0;
+	     record->type == KES_RECORD_GAP && history->has_open_initcalls && i < history->threads.count; i++)
 		history->threads.at[i].initcall = 0;
 	if (record->type == KES_RECORD_GAP)
 		history->has_open_initcalls = false;
@@ -446,9 +458,12 @@ static void on_record(void *context, const struct kes_timeline_record *taken)
 
 int kes_history_new(struct kes_timeline *timeline, struct kes_history **out, struct kes_error *err)
 {
-	static const struct kes_observer observer = {
-		.on_record = on_record, .on_span = on_span, .on_wake = on_wake, .on_open = on_open, .on_close = on_close, .on_lock_wait = on_lock_wait
-	};
+	static const struct kes_observer observer = { .on_record = on_record,
+						      .on_span = on_span,
+						      .on_wake = on_wake,
+						      .on_open = on_open,
+						      .on_close = on_close,
+						      .on_lock_wait = on_lock_wait };
 	KES_AUTO(history) struct kes_history *history = calloc(1, sizeof(*history));
 	if (!history)
 		return kes_fail_memory(err);
@@ -472,8 +487,9 @@ void kes_history_free(struct kes_history *history)
 
 int kes_history_check(const struct kes_history *history, struct kes_error *err)
 {
-	return history->failed || history->interrupts.failed || history->initcalls.failed ? kes_fail_memory(err)
-							     : kes_scratch_file_check(&history->file, err);
+	return history->failed || history->interrupts.failed || history->initcalls.failed
+		       ? kes_fail_memory(err)
+		       : kes_scratch_file_check(&history->file, err);
 }
 
 const struct kes_timeline *kes_history_timeline(const struct kes_history *history)

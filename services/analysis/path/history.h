@@ -17,7 +17,7 @@ struct kes_thread_past {
 	bool is_dead;
 	uint64_t from, to;
 	uint64_t first_exec, last_exec;  // their times; or 0
-	uint64_t last;        // the link to its last piece
+	uint64_t last;                   // the link to its last piece
 };
 
 /**

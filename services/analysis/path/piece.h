@@ -35,8 +35,8 @@ struct kes_piece {
 	uint32_t interrupt;  // the number of the one that took the run, or ended the sleep; or 0
 	uint32_t faults;     // in a run
 	uint64_t arguments;  // the position of the process's; or 0
-	uint64_t starters;  // the same, of the programs that started it
-	uint32_t initcall;  // the number of the one that the thread was in; or 0
+	uint64_t starters;   // the same, of the programs that started it
+	uint32_t initcall;   // the number of the one that the thread was in; or 0
 	uint64_t previous;   // the thread's
 	/*
 	 * From a run, the CPU's run before it. From a wait, that CPU's last run within it. From a sleep, the

@@ -41,11 +41,11 @@ struct kes_step {
 	enum kes_step_state state;
 	enum kes_cause cause;
 	struct kes_task_ref task;
-	const char *name;    // of that task
-	uint64_t arguments;  // of its process: a position in the history's file, or 0
-	uint64_t starters;  // the same: in a boot, the programs that started it, the nearest first
+	const char *name;      // of that task
+	uint64_t arguments;    // of its process: a position in the history's file, or 0
+	uint64_t starters;     // the same: in a boot, the programs that started it, the nearest first
 	const char *initcall;  // that it is part of; or null
-	uint32_t stack;      // or 0
+	uint32_t stack;        // or 0
 	uint32_t faults;
 	/*
 	 * Who had the CPU while the thread was runnable or its timer late, or who ended its sleep. It is an

@@ -18,8 +18,9 @@ static bool find_kind(struct kes_step_sums *sums, const struct kes_step *step, s
 		kes_scratch_file_text(kes_history_file(sums->history),
 				      sums->arguments_position = step->arguments, &sums->arguments);
 	sums->key.size = 0;
-	kes_buf_add_str(&sums->key, KES_KEY_OF((uint64_t)step->state << 32 | step->cause,
-					       (uintptr_t)step->name, (uintptr_t)other, (uintptr_t)step->initcall));
+	kes_buf_add_str(&sums->key,
+			KES_KEY_OF((uint64_t)step->state << 32 | step->cause, (uintptr_t)step->name,
+				   (uintptr_t)other, (uintptr_t)step->initcall));
 	kes_scratch_file_text(kes_history_file(sums->history), step->starters, &sums->starters);
 	kes_buf_add_varint(&sums->key, sums->starters.size);
 	kes_buf_add_str(&sums->key, kes_buf_str(&sums->starters));

@@ -55,8 +55,9 @@ static bool are_alike(const struct kes_step *a, const struct kes_step *b)
 {
 	return a->state == b->state && a->cause == b->cause && a->task.pid == b->task.pid &&
 	       a->task.priority == b->task.priority && a->name == b->name && a->arguments == b->arguments &&
-	       a->stack == b->stack && a->initcall == b->initcall && a->starters == b->starters && a->interrupt == b->interrupt && a->has_other == b->has_other &&
-	       a->other.pid == b->other.pid && a->is_within_lock == b->is_within_lock;
+	       a->stack == b->stack && a->initcall == b->initcall && a->starters == b->starters &&
+	       a->interrupt == b->interrupt && a->has_other == b->has_other && a->other.pid == b->other.pid &&
+	       a->is_within_lock == b->is_within_lock;
 }
 
 static void flush(struct walk *walk)
@@ -99,7 +100,8 @@ static void add(struct walk *walk, struct kes_step *step, uint64_t from)
 	walk->pending = added;
 }
 
-static struct kes_step step_of(const struct walk *walk, const struct kes_piece *piece, enum kes_step_state state, enum kes_cause cause)
+static struct kes_step step_of(const struct walk *walk, const struct kes_piece *piece,
+			       enum kes_step_state state, enum kes_cause cause)
 {
 	return (struct kes_step){ .state = state,
 				  .cause = cause,
@@ -125,7 +127,8 @@ static void add_run(struct walk *walk, const struct kes_piece *run)
 		add(walk, &step, run->from);
 		return;
 	}
-	struct kes_step step = step_of(walk, run, KES_STEP_RUNNING, kes_cause_of_run(&walk->causes, run->stack));
+	struct kes_step step =
+		step_of(walk, run, KES_STEP_RUNNING, kes_cause_of_run(&walk->causes, run->stack));
 	step.faults = run->faults;
 	if (run->stack) {
 		walk->later_stack = run->stack;
@@ -273,7 +276,9 @@ static bool is_first_fork(const struct walk *walk, const struct kes_piece *sleep
 
 static void add_kernels_start(struct walk *walk)
 {
-	struct kes_step step = { .state = KES_STEP_RUNNING, .cause = KES_CAUSE_CODE, .task = { 0, KES_NO_PRIORITY, 0 } };
+	struct kes_step step = { .state = KES_STEP_RUNNING,
+				 .cause = KES_CAUSE_CODE,
+				 .task = { 0, KES_NO_PRIORITY, 0 } };
 	walk->left.count = 0;
 	for (size_t i = 0;; i++) {
 		const struct kes_early_initcall *early = kes_history_early_initcall(walk->history, i);
@@ -297,7 +302,7 @@ static void take_sleep(struct walk *walk, const struct kes_piece *sleep)
 	if (is_first_fork(walk, sleep)) {
 		add_kernels_start(walk);
 	} else if (kes_piece_is_woken_by_task(sleep) && sleep->link && sleep->to == walk->time &&
-	    walk->returned != walk->time && (!returns || has_span)) {
+		   walk->returned != walk->time && (!returns || has_span)) {
 		move_to_waker(walk, sleep, returns);
 	} else if (walk->left.count && sleep->interrupt &&
 		   ((sleep->flags & KES_PIECE_AWAITS_WORK) || (lacks_start && has_span))) {

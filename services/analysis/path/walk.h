@@ -15,7 +15,7 @@ struct kes_path_query {
 	// It stays on a waker past the start of the wait, unless that is for a lock. Otherwise it returns
 	// there.
 	bool stays_on_wakers;
-	bool is_of_boot;  // it goes back to the kernel's first event
+	bool is_of_boot;     // it goes back to the kernel's first event
 	uint64_t arguments;  // the thread's at @to, if those are newer than the piece's; or 0
 };
 

@@ -67,7 +67,8 @@ static void add_row(const struct kes_analysis *analysis, uint32_t cpu, struct cp
 	unknown.is_minor =
 		unknown.number <= (totals->gaps || totals->lost_samples ? 0 : all_ns / UNKNOWN_ONE_IN);
 	const bool has_interrupts = load.interrupts_ns && !kes_timeline_coverage(timeline)->chooses_tasks;
-	const uint64_t interrupts_of_ns = KES_MIN(runs ? known_ns : all_ns, kes_timeline_recorded_ns(timeline, "irq_handler_entry"));
+	const uint64_t interrupts_of_ns =
+		KES_MIN(runs ? known_ns : all_ns, kes_timeline_recorded_ns(timeline, "irq_handler_entry"));
 	const struct kes_row row = {
 		.cells = { kes_number_cell(cpu), kes_percent_cell(busy_ns, has_load ? known_ns : 0),
 			   kes_percent_cell(load.interrupts_ns, has_interrupts ? interrupts_of_ns : 0),

@@ -35,7 +35,8 @@ struct driver_probes {
  * Before Linux 5.14 the core gave 1 for success, and 0 whatever error the driver gave. Since then it gives 0
  * for success, and the driver's error without its sign.
  */
-static void judge(const struct kes_facts *facts, const struct attempt *attempt, int32_t result, struct outcome *out)
+static void judge(const struct kes_facts *facts, const struct attempt *attempt, int32_t result,
+		  struct outcome *out)
 {
 	const bool is_old = facts->linux_version && facts->linux_version < KES_LINUX(5, 14);
 	out->error = attempt->error ? attempt->error : is_old && result > 0 ? 0 : -abs(result);
@@ -50,15 +51,18 @@ static void judge(const struct kes_facts *facts, const struct attempt *attempt, 
 		out->name = is_old && !result ? "not bound" : "bound";
 }
 
-static void end_attempt(struct driver_probes *all, const struct attempt *attempt, const struct kes_driver_line *line,
-			const struct kes_record *record)
+static void end_attempt(struct driver_probes *all, const struct attempt *attempt,
+			const struct kes_driver_line *line, const struct kes_record *record)
 {
-	// The log's stamps are exact from the start, while the line's own figure is at first one of whole ticks.
-	const bool has_start = attempt->from && attempt->from <= record->time && !record->log.is_time_approximate;
+	// The log's stamps are exact from the start, while the line's own figure is at first one of whole
+	// ticks.
+	const bool has_start =
+		attempt->from && attempt->from <= record->time && !record->log.is_time_approximate;
 	const uint64_t ns = has_start ? record->time - attempt->from : line->ns;
-	struct kes_tally *tally = kes_tallies_count(&all->tallies, line->device,
-						    line->driver.size ? line->driver : kes_str_of(attempt->driver));
-	struct outcome *outcome = tally ? KES_VEC_AT_GROWN(&all->outcomes, (size_t)(tally - all->tallies.all.at)) : NULL;
+	struct kes_tally *tally = kes_tallies_count(
+		&all->tallies, line->device, line->driver.size ? line->driver : kes_str_of(attempt->driver));
+	struct outcome *outcome =
+		tally ? KES_VEC_AT_GROWN(&all->outcomes, (size_t)(tally - all->tallies.all.at)) : NULL;
 	all->tallies.analysis.failed |= !outcome;
 	if (!outcome)
 		return;
@@ -72,8 +76,9 @@ static void take_line(struct driver_probes *all, const struct kes_record *record
 	size_t device;
 	if (!line.kind)
 		return;
-	struct attempt *attempt =
-		kes_intern_add(&all->devices, line.device, &device) ? KES_VEC_AT_GROWN(&all->attempts, device) : NULL;
+	struct attempt *attempt = kes_intern_add(&all->devices, line.device, &device)
+					  ? KES_VEC_AT_GROWN(&all->attempts, device)
+					  : NULL;
 	all->tallies.analysis.failed |= !attempt;
 	if (!attempt)
 		return;
@@ -104,16 +109,19 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 	all->attempts.count = 0;
 }
 
-static void add_row(const struct kes_analysis *analysis, const struct kes_tally *tally, const struct outcome *outcome)
+static void add_row(const struct kes_analysis *analysis, const struct kes_tally *tally,
+		    const struct outcome *outcome)
 {
 	struct kes_cell deferrals = kes_number_cell(outcome->deferrals);
 	deferrals.is_minor = !outcome->deferrals;
 	const struct kes_row row = {
 		.rank = tally->timing.total_ns,
-		.is_notable = outcome->error && outcome->error != -ERROR_NO_DEVICE && outcome->error != -ERROR_NO_ADDRESS,
+		.is_notable = outcome->error && outcome->error != -ERROR_NO_DEVICE &&
+			      outcome->error != -ERROR_NO_ADDRESS,
 		.cells = { kes_text_cell(tally->name), kes_text_cell_unless_empty(tally->group),
-			   kes_number_cell(tally->timing.total_ns), kes_number_cell(tally->timing.longest_from),
-			   kes_number_cell(tally->count), deferrals, kes_text_cell(outcome->name),
+			   kes_number_cell(tally->timing.total_ns),
+			   kes_number_cell(tally->timing.longest_from), kes_number_cell(tally->count),
+			   deferrals, kes_text_cell(outcome->name),
 			   outcome->error ? kes_real_cell(outcome->error) : (struct kes_cell){ 0 } }
 	};
 	kes_table_add(analysis->tables[0], &row);
@@ -130,8 +138,9 @@ static void finish(void *state)
 	for (size_t i = 0; i < all->outcomes.count; i++)
 		add_row(analysis, &all->tallies.all.at[i], &all->outcomes.at[i]);
 	if (all->lacks_lines && (all->outcomes.count || all->has_initcalls))
-		kes_notes_add(analysis->notes, "lines of the kernel's log were dropped, so driver probes may be "
-					       "missing; boot with a larger log_buf_len");
+		kes_notes_add(analysis->notes,
+			      "lines of the kernel's log were dropped, so driver probes may be "
+			      "missing; boot with a larger log_buf_len");
 	else if (all->has_initcalls && !all->outcomes.count && !filter->from && filter->to == UINT64_MAX)
 		kes_notes_add(analysis->notes, "driver probes are not known: they need the kernel's log, and "
 					       "initcall_debug among its arguments");
@@ -147,10 +156,14 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "device", "device", KES_COLUMN_TEXT },     { "driver", "driver", KES_COLUMN_TEXT },
-	{ "ns", "time", KES_COLUMN_DURATION },       { "longest_from_ns", "from", KES_COLUMN_MOMENT },
-	{ "count", "tries", KES_COLUMN_COUNT },      { "deferrals", "deferred", KES_COLUMN_COUNT },
-	{ "outcome", "outcome", KES_COLUMN_TEXT },   { "error", "error", KES_COLUMN_REAL },
+	{ "device", "device", KES_COLUMN_TEXT },
+	{ "driver", "driver", KES_COLUMN_TEXT },
+	{ "ns", "time", KES_COLUMN_DURATION },
+	{ "longest_from_ns", "from", KES_COLUMN_MOMENT },
+	{ "count", "tries", KES_COLUMN_COUNT },
+	{ "deferrals", "deferred", KES_COLUMN_COUNT },
+	{ "outcome", "outcome", KES_COLUMN_TEXT },
+	{ "error", "error", KES_COLUMN_REAL },
 	{ 0 },
 };
 

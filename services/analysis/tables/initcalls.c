@@ -42,8 +42,9 @@ static struct kes_cell result_cell(bool is_known, int32_t result)
 static void end_load(struct initcalls *all, struct load *load, const struct kes_timeline_record *exit)
 {
 	const struct kes_timeline *timeline = all->analysis.timeline;
-	const bool is_whole = exit && load->has_entry && exit->record->time >= load->from &&
-			      kes_coverage_has_thread_since(kes_timeline_coverage(timeline), load->pid, load->from);
+	const bool is_whole =
+		exit && load->has_entry && exit->record->time >= load->from &&
+		kes_coverage_has_thread_since(kes_timeline_coverage(timeline), load->pid, load->from);
 	const uint64_t ns = is_whole ? exit->record->time - load->from : 0;
 	const struct kes_row row = {
 		.rank = is_whole ? ns : load->init_ns,
@@ -78,7 +79,10 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 	}
 	if (type == KES_KNOWN_LOAD_EXIT)
 		return;
-	const struct load begun = { .pid = record->pid, .cpu = record->cpu, .from = record->time, .has_entry = type == KES_KNOWN_LOAD_ENTRY };
+	const struct load begun = { .pid = record->pid,
+				    .cpu = record->cpu,
+				    .from = record->time,
+				    .has_entry = type == KES_KNOWN_LOAD_ENTRY };
 	if (!load && KES_VEC_PUSH(&all->loads, begun))
 		load = &all->loads.at[all->loads.count - 1];
 	all->analysis.failed |= !load;
@@ -101,13 +105,15 @@ static void on_close(void *state, const struct kes_slice *slice)
 	}
 	struct kes_cell unfinished = kes_number_cell(slice->is_unfinished);
 	unfinished.is_minor = !slice->is_unfinished;
-	const struct kes_row row = {
-		.rank = slice->duration_ns,
-		.cells = { { .is_set = true, .text = slice->name },
-			   kes_text_cell_unless_empty(slice->is_of_module ? "module" : all->level),
-			   kes_number_cell(slice->duration_ns), kes_number_cell(slice->from),
-			   result_cell(slice->is_whole, slice->result), unfinished, kes_number_cell(slice->pid) }
-	};
+	const struct kes_row row = { .rank = slice->duration_ns,
+				     .cells = { { .is_set = true, .text = slice->name },
+						kes_text_cell_unless_empty(slice->is_of_module ? "module"
+											       : all->level),
+						kes_number_cell(slice->duration_ns),
+						kes_number_cell(slice->from),
+						result_cell(slice->is_whole, slice->result),
+						unfinished,
+						kes_number_cell(slice->pid) } };
 	if (kes_timeline_wants(all->analysis.timeline, slice->cpu, slice->pid, slice->to))
 		kes_table_add(all->analysis.tables[INITCALLS], &row);
 }
@@ -125,17 +131,21 @@ static void free_state(void *state)
 }
 
 static const struct kes_column initcall_columns[] = {
-	{ "name", "initcall", KES_COLUMN_TEXT },   { "level", "level", KES_COLUMN_TEXT },
-	{ "ns", "time", KES_COLUMN_DURATION },     { "from_ns", "from", KES_COLUMN_MOMENT },
-	{ "result", "result", KES_COLUMN_REAL },   { "unfinished", "unfinished", KES_COLUMN_FLAG },
-	{ "pid", NULL, KES_COLUMN_COUNT },         { 0 },
+	{ "name", "initcall", KES_COLUMN_TEXT }, { "level", "level", KES_COLUMN_TEXT },
+	{ "ns", "time", KES_COLUMN_DURATION },   { "from_ns", "from", KES_COLUMN_MOMENT },
+	{ "result", "result", KES_COLUMN_REAL }, { "unfinished", "unfinished", KES_COLUMN_FLAG },
+	{ "pid", NULL, KES_COLUMN_COUNT },       { 0 },
 };
 
 static const struct kes_column module_columns[] = {
-	{ "name", "module", KES_COLUMN_TEXT },        { "ns", "time", KES_COLUMN_DURATION },
-	{ "init_ns", "its init", KES_COLUMN_DURATION }, { "from_ns", "from", KES_COLUMN_MOMENT },
-	{ "result", "result", KES_COLUMN_REAL },      { "comm", "task", KES_COLUMN_TASK_NAME },
-	{ "pid", "pid", KES_COLUMN_COUNT },           { 0 },
+	{ "name", "module", KES_COLUMN_TEXT },
+	{ "ns", "time", KES_COLUMN_DURATION },
+	{ "init_ns", "its init", KES_COLUMN_DURATION },
+	{ "from_ns", "from", KES_COLUMN_MOMENT },
+	{ "result", "result", KES_COLUMN_REAL },
+	{ "comm", "task", KES_COLUMN_TASK_NAME },
+	{ "pid", "pid", KES_COLUMN_COUNT },
+	{ 0 },
 };
 
 const struct kes_analysis_type kes_analysis_initcalls = {

@@ -5,7 +5,8 @@ static void on_close(void *state, const struct kes_slice *slice)
 {
 	struct kes_tallies *tallies = state;
 	const struct kes_timeline *timeline = tallies->analysis.timeline;
-	if (slice->kind == KES_SLICE_CALL || slice->kind == KES_SLICE_INITCALL || !(slice->is_whole || slice->is_unfinished) ||
+	if (slice->kind == KES_SLICE_CALL || slice->kind == KES_SLICE_INITCALL ||
+	    !(slice->is_whole || slice->is_unfinished) ||
 	    !kes_timeline_wants(timeline, slice->cpu, slice->pid, slice->to))
 		return;
 	const struct kes_stack_tree *tree = kes_timeline_stacks(timeline);

@@ -79,7 +79,10 @@ static void finish(void *state)
 	const bool has_samples = kes_timeline_has_samples(analysis->timeline);
 	for (struct task_load *load; (load = kes_live_tasks_any(&tasks->live));)
 		end_task(tasks, load);
-	kes_table_set_whole(analysis->tables[0], SHARE, kes_timeline_recorded_ns(analysis->timeline, kes_timeline_has_switches(analysis->timeline) ? "sched_switch" : NULL));
+	kes_table_set_whole(analysis->tables[0], SHARE,
+			    kes_timeline_recorded_ns(
+				    analysis->timeline,
+				    kes_timeline_has_switches(analysis->timeline) ? "sched_switch" : NULL));
 	if (!runs)
 		kes_table_clear_column(analysis->tables[0], RUNS);
 	if (!has_samples)

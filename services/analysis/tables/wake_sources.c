@@ -160,7 +160,8 @@ static void finish(void *state)
 	struct wake_sources *sources = state;
 	const struct kes_timeline *timeline = sources->analysis.timeline;
 	const struct kes_totals *totals = kes_timeline_totals(timeline);
-	if (!kes_timeline_has_switches(timeline) || !kes_timeline_has_load(timeline) || !kes_timeline_recorded_ns(timeline, "sched_switch"))
+	if (!kes_timeline_has_switches(timeline) || !kes_timeline_has_load(timeline) ||
+	    !kes_timeline_recorded_ns(timeline, "sched_switch"))
 		return;
 	for (uint32_t i = 0; i < sources->cpus.count; i++)
 		if (sources->cpus.at[i].interrupt)
@@ -173,17 +174,19 @@ static void finish(void *state)
 		const char *name = kes_pool_text_of(&sources->texts, sum->key.subjects[TASK_NAME]);
 		const struct kes_str in =
 			sum->task.pid ? kes_sleep_cause_of(tree, sum->key.stack) : kes_str_of(name);
-		const struct kes_row row = { .rank = sum->count,
-					     .is_notable = kes_timeline_is_mostly_idle(timeline),
-					     .cells = {
-						     kes_rate_cell(sum->count, kes_timeline_recorded_ns(timeline, "sched_switch")),
-						     kes_number_cell(sum->count),
-						     kes_text_cell(sum->task.pid ? name : NULL),
-						     kes_text_cell(kes_pool_text_of(
-							     &sources->texts, sum->key.subjects[INTERRUPT])),
-						     { .is_set = in.size, .text = in },
-						     kes_number_cell_if(sum->key.stack, sum->key.stack),
-						     kes_number_cell_if(sum->task.pid, sum->task.pid) } };
+		const struct kes_row row = {
+			.rank = sum->count,
+			.is_notable = kes_timeline_is_mostly_idle(timeline),
+			.cells = { kes_rate_cell(sum->count,
+						 kes_timeline_recorded_ns(timeline, "sched_switch")),
+				   kes_number_cell(sum->count),
+				   kes_text_cell(sum->task.pid ? name : NULL),
+				   kes_text_cell(
+					   kes_pool_text_of(&sources->texts, sum->key.subjects[INTERRUPT])),
+				   { .is_set = in.size, .text = in },
+				   kes_number_cell_if(sum->key.stack, sum->key.stack),
+				   kes_number_cell_if(sum->task.pid, sum->task.pid) }
+		};
 		kes_table_add(sources->analysis.tables[0], &row);
 	}
 }

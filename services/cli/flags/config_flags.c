@@ -457,6 +457,13 @@ static int put_sources(struct kes_config_draft *draft, const Kestrace__SessionCo
 		put_scheduling(&ftrace);
 		kes_builder_put_message(session, "ftrace", &ftrace);
 	}
+	// Driver probes are only in the kernel's log.
+	if (named->ftrace && named->ftrace->since_boot && !draft->is_for_boot_arguments && !draft->file) {
+		KES_AUTO(builder)
+		struct kes_message_builder logs = { .type = &kestrace__logs_config__descriptor };
+		kes_builder_put_number(&logs, "kernel", true);
+		kes_builder_put_message(session, "logs", &logs);
+	}
 	KES_AUTO(message)
 	Kestrace__FtraceConfig *chosen =
 		kestrace__ftrace_config__unpack(NULL, draft->ftrace.bytes.size, draft->ftrace.bytes.data);

@@ -19,7 +19,8 @@ static struct kes_step subject_of(const struct kes_critical_path *path)
 {
 	const struct kes_piece last = kes_piece_read(kes_history_file(path->history), path->query.link);
 	return (struct kes_step){ .task = { path->query.pid, last.priority, last.to },
-				  .arguments = path->query.arguments ? path->query.arguments : last.arguments };
+				  .arguments =
+					  path->query.arguments ? path->query.arguments : last.arguments };
 }
 
 static void add_causes(const struct kes_stretch *stretch, struct kes_buf *out)
@@ -76,7 +77,8 @@ void kes_critical_path_add_text(const struct kes_critical_path *path, struct kes
 {
 	const struct kes_step subject = subject_of(path);
 	const uint64_t all_ns = path->query.to - path->query.from;
-	kes_buf_add_text(out, path->query.is_of_boot ? "\nThe critical path of the boot, up to " : "\nThe critical path of ");
+	kes_buf_add_text(out, path->query.is_of_boot ? "\nThe critical path of the boot, up to "
+						     : "\nThe critical path of ");
 	kes_add_command(out, path->history, &subject);
 	kes_buf_printf(out, ": %s from ", kes_duration_words(all_ns).text);
 	kes_add_moment(out, path->query.from);

@@ -262,7 +262,11 @@ static uint32_t check_random_query(struct schedule *schedule, struct kes_history
 	work_out(schedule, subject, to, stays_on_wakers, owners);
 	KES_AUTO(critical_path) struct kes_critical_path path = { 0 };
 	find_path(history,
-		  (struct kes_path_query){ pid_of(subject), 0, time_of(from), time_of(to), stays_on_wakers },
+		  (struct kes_path_query){ .pid = pid_of(subject),
+					   .link = 0,
+					   .from = time_of(from),
+					   .to = time_of(to),
+					   .stays_on_wakers = stays_on_wakers },
 		  &path);
 	for (uint64_t i = 0; i < path.step_count; i++) {
 		struct kes_step step;
@@ -303,9 +307,11 @@ TEST(whatever_a_capture_lacks_the_steps_add_up_and_what_is_hidden_is_unknown)
 		for (uint32_t i = 0; i < 2 * KES_MODEL_THREADS; i++) {
 			KES_AUTO(critical_path) struct kes_critical_path path = { 0 };
 			find_path(read.history,
-				  (struct kes_path_query){ KES_MODEL_FIRST_PID + i / 2, 0,
-							   recording.started_ns,
-							   recording.started_ns + truth.duration_ns, i % 2 },
+				  (struct kes_path_query){ .pid = KES_MODEL_FIRST_PID + i / 2,
+							   .link = 0,
+							   .from = recording.started_ns,
+							   .to = recording.started_ns + truth.duration_ns,
+							   .stays_on_wakers = i % 2 },
 				  &path);
 			if (flaws & KES_MODEL_SUSPEND)
 				assert_true(path.ns_by_state[KES_STEP_UNKNOWN] >= 60 * KES_MODEL_TICK_NS);

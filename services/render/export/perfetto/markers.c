@@ -32,8 +32,7 @@ void kes_perfetto_add_marker_edge(struct kes_perfetto *writer, const struct kes_
 	const char *types = slice->kind != KES_SLICE_ASYNC ? "BE" : slice->track.size ? "GH" : "SF";
 	// Perfetto takes 0 for a process that is not known.
 	const uint32_t process = slice->kind == KES_SLICE_INITCALL ? 0 : (uint32_t)slice->what;
-	struct kes_marker marker = { types[is_end], process, slice->track, slice->name,
-				     slice->cookie };
+	struct kes_marker marker = { types[is_end], process, slice->track, slice->name, slice->cookie };
 	if (kes_marker_is_one_of(&marker, "EH"))
 		marker.name.size = 0;
 	add_text(writer, cpu, is_end ? slice->to : slice->from, slice->pid, &marker);
