@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "kernel/event_names.h"
 
+#define MODULE_CALL "sys_enter_finit_module"
 #define LATER "; `record --since-boot` can add it from then on"
 
 enum {
@@ -82,8 +83,37 @@ static bool is_name(struct kes_str text)
 	return text.size;
 }
 
+struct event_list {
+	struct kes_buf text;
+	struct kes_str system_calls;  // the one entry that has any; or nothing
+	bool wants_module_call;
+};
+
+static void kes_auto_event_list(struct event_list *list)
+{
+	kes_buf_free(&list->text);
+}
+
+/*
+ * The kernel starts the events of system calls before there is a task to flag for them. Later it switches each
+ * entry off and on again, which flags the tasks only if no other such entry is still on.
+ */
+static int note_system_calls(struct kes_str pattern, struct event_list *list, struct kes_error *err)
+{
+	if (!kes_str_starts(pattern, "syscalls") && !kes_str_starts(pattern, "raw_syscalls") &&
+	    !kes_str_find(pattern, "sys_enter", NULL) && !kes_str_find(pattern, "sys_exit", NULL))
+		return 0;
+	if (list->system_calls.size && !kes_str_equal(pattern, list->system_calls))
+		return kes_fail(err, KES_WRONG_USAGE,
+				"%.*s and %.*s cannot both start at boot: the kernel would record neither; take "
+				"-e syscalls for all system calls",
+				KES_STR_ARG(list->system_calls), KES_STR_ARG(pattern));
+	list->system_calls = pattern;
+	return 0;
+}
+
 /* The kernel takes NAME, GROUP, GROUP:NAME and GROUP:, and no globs. The last form needs no quoting. */
-static int add_entry(struct kes_str pattern, bool excludes, struct kes_buf *list, struct kes_error *err)
+static int add_entry(struct kes_str pattern, struct event_list *list, struct kes_error *err)
 {
 	const char separator = kes_str_find(pattern, "/", NULL) ? '/' : ':';
 	const bool has_group = memchr(pattern.at, separator, pattern.size);
@@ -92,47 +122,48 @@ static int add_entry(struct kes_str pattern, bool excludes, struct kes_buf *list
 	name.size = kes_str_is(name, "*") ? 0 : name.size;
 	group.size = kes_str_is(group, "*") ? 0 : group.size;
 	if ((group.size && !is_name(group)) || (name.size && !is_name(name)))
-		return kes_fail(
-			err, KES_WRONG_USAGE,
-			"\"%.*s\" cannot start at boot: the kernel takes only names there, and no globs; "
-			"name each event, or the whole group",
-			KES_STR_ARG(pattern));
-	kes_buf_printf(list, "%s%s%.*s%s%.*s", list->size ? "," : "", excludes ? "!" : "", KES_STR_ARG(group),
+		return kes_fail(err, KES_WRONG_USAGE,
+				"\"%.*s\" cannot start at boot: the kernel takes only names there, and no globs or "
+				"exclusions; name each event, or the whole group",
+				KES_STR_ARG(pattern));
+	KES_TRY(note_system_calls(pattern, list, err));
+	kes_buf_printf(&list->text, "%s%.*s%s%.*s", list->text.size ? "," : "", KES_STR_ARG(group),
 		       has_group || !group.size ? ":" : "", KES_STR_ARG(name));
 	return 0;
 }
 
-/* Adds @pattern only if its leading ! agrees with @excludes. */
-static int add_pattern(const char *pattern, bool excludes, struct kes_buf *list, struct kes_error *err)
+static int add_pattern(const char *pattern, struct event_list *list, struct kes_error *err)
 {
-	if (!pattern || !pattern[pattern[0] == '!'])
+	if (!pattern || !pattern[0])
 		return kes_fail(err, KES_WRONG_USAGE, "an event needs a name");
 	// Markers go to the top-level buffer anyway.
-	if ((pattern[0] == '!') != excludes || kes_event_is_markers(pattern))
+	if (kes_event_is_markers(pattern))
 		return 0;
-	pattern += excludes;
-	for (const struct kes_category *category = kes_categories; category->name; category++) {
-		if (strcmp(category->name, pattern) != 0)
-			continue;
-		for (struct kes_str rest = kes_str_of(category->members); rest.size;)
-			KES_TRY(add_entry(kes_str_word(&rest), excludes, list, err));
-		return 0;
+	const struct kes_category *category = kes_categories;
+	while (category->name && strcmp(category->name, pattern) != 0)
+		category++;
+	if (!category->name)
+		return add_entry(kes_str_of(strcmp(pattern, "all") == 0 ? "*" : pattern), list, err);
+	for (struct kes_str rest = kes_str_of(category->members); rest.size;) {
+		const struct kes_str member = kes_str_word(&rest);
+		if (kes_str_is(member, MODULE_CALL))
+			list->wants_module_call = true;
+		else
+			KES_TRY(add_entry(member, list, err));
 	}
-	return add_entry(kes_str_of(strcmp(pattern, "all") == 0 ? "*" : pattern), excludes, list, err);
+	return 0;
 }
 
-/* The kernel goes through the list in order, so what is excluded comes last. */
-static int add_events(const Kestrace__FtraceConfig *ftrace, struct kes_buf *list, struct kes_error *err)
+static int add_events(const Kestrace__FtraceConfig *ftrace, struct event_list *list, struct kes_error *err)
 {
-	for (uint32_t excludes = 0; excludes <= 1; excludes++) {
-		for (size_t i = 0; i < ftrace->n_events; i++)
-			KES_TRY(add_pattern(ftrace->events[i], excludes, list, err));
-		for (size_t i = 0; i < ftrace->n_event; i++)
-			KES_TRY(add_pattern(ftrace->event[i]->name, excludes, list, err));
-		if (!list->size)
-			break;
-	}
-	return kes_buf_check(list, err);
+	for (size_t i = 0; i < ftrace->n_events; i++)
+		KES_TRY(add_pattern(ftrace->events[i], list, err));
+	for (size_t i = 0; i < ftrace->n_event; i++)
+		KES_TRY(add_pattern(ftrace->event[i]->name, list, err));
+	// It only tells when a module's load began, so it gives way to the user's own system calls.
+	if (list->wants_module_call && !list->system_calls.size)
+		KES_TRY(add_entry(kes_str_of(MODULE_CALL), list, err));
+	return kes_buf_check(&list->text, err);
 }
 
 static int add_functions(const char *argument, char *const *names, size_t count, struct kes_buf *out,
@@ -198,17 +229,17 @@ int kes_boot_arguments_of(const Kestrace__SessionConfig *config, struct kes_buf 
 			"the clock \"%s\" cannot time the early boot; take local, which is the default, "
 			"or global",
 			config->clock);
-	KES_AUTO(buf) struct kes_buf events = { 0 };
+	KES_AUTO(event_list) struct event_list events = { 0 };
 	KES_TRY(add_events(ftrace, &events, err));
-	if (!events.size && !ftrace->function && !ftrace->function_graph)
+	if (!events.text.size && !ftrace->function && !ftrace->function_graph)
 		return kes_fail(
 			err, KES_WRONG_USAGE,
 			"that enables no event; markers are recorded beside any, such as -e initcall");
 	// Unless a clock is named, x86 may change it late in the boot, which clears the buffer.
 	kes_buf_printf(out, "trace_clock=%s trace_buf_size=%uK trace_options=nooverwrite", config->clock,
 		       ftrace->has_buffer_size_kb ? ftrace->buffer_size_kb : (uint32_t)DEFAULT_BUFFER_KB);
-	if (events.size)
-		kes_buf_printf(out, " trace_event=%s", kes_buf_text(&events));
+	if (events.text.size)
+		kes_buf_printf(out, " trace_event=%s", kes_buf_text(&events.text));
 	KES_TRY(add_tracer(ftrace, out, err));
 	// Driver probes have no events. These make drivers/base/dd.c log each one.
 	if (names_boot_category(ftrace))

@@ -37,8 +37,6 @@ static const struct row {
 	{ "module", "module_load", KES_KNOWN_MODULE_LINKED, "name" },
 	{ "syscalls", "sys_enter_init_module", KES_KNOWN_LOAD_ENTRY, "" },
 	{ "syscalls", "sys_enter_finit_module", KES_KNOWN_LOAD_ENTRY, "" },
-	{ "syscalls", "sys_exit_init_module", KES_KNOWN_LOAD_EXIT, "ret" },
-	{ "syscalls", "sys_exit_finit_module", KES_KNOWN_LOAD_EXIT, "ret" },
 	{ "power", "cpu_frequency", KES_KNOWN_FREQUENCY, "state cpu_id" },
 	{ "power", "cpu_idle", KES_KNOWN_IDLE, "state cpu_id" },
 	{ "ftrace", "funcgraph_entry", KES_KNOWN_CALL, "func depth" },

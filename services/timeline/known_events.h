@@ -41,7 +41,6 @@ enum kes_known_type {
 	KES_KNOWN_INITCALL_END,    // func, ret
 	KES_KNOWN_MODULE_LINKED,   // name: its init comes next
 	KES_KNOWN_LOAD_ENTRY,      // none: a system call that loads a module
-	KES_KNOWN_LOAD_EXIT,       // ret
 	KES_KNOWN_FREQUENCY,       // state, cpu_id
 	KES_KNOWN_IDLE,            // the same
 	KES_KNOWN_CALL,            // enum kes_call_field

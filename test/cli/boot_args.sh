@@ -13,12 +13,15 @@ done
 
 claim "events, categories and tracers are spelt as the kernel takes them"
 start='trace_clock=local trace_buf_size=8192K trace_options=nooverwrite'
-same "$(kestrace boot-args -e '!i2c/i2c_result' -e i2c,sched/sched_switch -e 'irq:*' -e markers -e kmalloc)" \
-	"$start trace_event=i2c:,smbus:,sched:sched_switch,irq:,kmalloc,!i2c:i2c_result"
+same "$(kestrace boot-args -e i2c,sched/sched_switch -e 'irq:*' -e markers -e kmalloc)" \
+	"$start trace_event=i2c:,smbus:,sched:sched_switch,irq:,kmalloc"
 same "$(kestrace boot-args --graph 'do_mount,vfs_*' --exclude kfree --graph-depth 2)" \
 	"$start ftrace=function_graph ftrace_graph_max_depth=2 ftrace_graph_filter=do_mount,vfs_* ftrace_graph_notrace=kfree"
 same "$(kestrace boot-args --function kfree --clock global --buffer-size 1M)" \
 	'trace_clock=global trace_buf_size=1024K trace_options=nooverwrite ftrace=function ftrace_filter=kfree'
+
+kestrace boot-args -e boot -e syscalls >out
+has out 'module_load,raw_syscalls: '
 
 claim "a line that may not fit says so"
 exits 0 '32-bit ARM' kestrace boot-args -e "$(seq -s, -f 'some_event_%g' 60)"
@@ -31,6 +34,8 @@ while IFS='|' read -r reason flags; do
 done <<'END'
 no globs|-e sched_*
 no globs|-e a;b
+or exclusions|-e irq -e !softirq_raise
+would record neither|-e sys_enter_read -e syscalls/sys_exit_read
 sets a filter|-e irq -f irq==1
 --stack cannot|-e irq --stack
 --off-cpu cannot|--off-cpu

@@ -10,11 +10,11 @@ cp "$root/build/$board_build/bin/kestraced-static" "$root/packaging/S90kestraced
 printf '%s\n' KESTRACED=/etc/kestraced-static 'KESTRACED_OPTIONS="-c /etc/boot.txt -o /boot.kes"' >rootfs/etc/default/kestraced
 kestrace record --since-boot --off-cpu --print-config >rootfs/etc/boot.txt
 script /etc/init.d/S10early 'true'
-script /etc/init.d/S20slow 'for _ in 1 2 3 4; do usleep 200000; done'
+script /etc/init.d/S20slow 'for _ in 1 2 3 4; do sleep 0.2; done'
 script /etc/init.d/getty 'true'
 script /first "$prepare" 'insmod /kes_boot.ko' 'for script in /etc/init.d/S*; do $script & done; wait' /etc/init.d/getty 'exec /init 3>&-'
 boot_with "$(kestrace boot-args)" rdinit=/first
-guest 'sh /etc/S90kestraced start; usleep 100000; sh /etc/S90kestraced stop; cp /boot.kes /share; cat set_event' >left
+guest 'sh /etc/S90kestraced start; sleep 0.1; sh /etc/S90kestraced stop; cp /boot.kes /share; cat set_event' >left
 empty "$(cat left)"
 
 claim "the path ends at the getty, and names the module's init and then the slow script"

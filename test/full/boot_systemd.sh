@@ -12,7 +12,7 @@ unit() {
 		"StandardInput=${4-null}" StandardOutput=null >"$units/$1.service"
 }
 script /etc/init.d/S10early 'true'
-script /etc/init.d/S20slow 'for _ in 1 2 3 4 5 6; do usleep 500000; done'
+script /etc/init.d/S20slow 'for _ in 1 2 3 4 5 6; do sleep 0.5; done'
 script /etc/init.d/S30late 'true'
 script /etc/init.d/app 'true'
 for name in S10early S20slow S30late; do

@@ -37,6 +37,9 @@ claim "a missing tracefs"
 guest 'cd /; umount -l /sys/kernel/tracing'
 fails_to_start 'tracefs is not mounted; run `mount -t tracefs'
 
+claim "a boot that was not traced"
+fails_to_start 'add what `kestrace boot-args` prints' --since-boot
+
 claim "a missing permission"
 guest 'cp /share/key /tmp/key; chmod 644 /tmp/key'
 restart_daemon "su nobody -c '/opt/bin/kestraced --listen tcp://0.0.0.0 --key-file /tmp/key'"

@@ -7,16 +7,16 @@
 # populate_rootfs takes long to unpack this.
 head -c 48M /dev/zero >rootfs/ballast
 script /etc/init.d/S10early 'true'
-script /etc/init.d/S20slow 'for _ in 1 2 3 4; do usleep 200000; done'
-script /etc/init.d/S30late 'usleep 20000'
+script /etc/init.d/S20slow 'for _ in 1 2 3 4; do sleep 0.2; done'
+script /etc/init.d/S30late 'sleep 0.02'
 script /etc/init.d/app 'true'
-script /etc/init.d/counter 'n=0; while :; do echo "n=$((n += 1))" >&3; usleep 50000; done'
+script /etc/init.d/counter 'n=0; while :; do echo "n=$((n += 1))" >&3; sleep 0.05; done'
 script /etc/init.d/rcS "$prepare" 'for script in /etc/init.d/S*; do $script & done; wait' '/etc/init.d/app; echo "all is ready" >&3' \
-	'/etc/init.d/counter </ballast &'
+	'/etc/init.d/counter &'
 if [ "$board_arch" = armhf ]; then
 	script /first '/etc/init.d/rcS' 'exec /init'
 else
-	script /first '/bin/busybox mount -t proc proc /proc; /bin/busybox mount -t devtmpfs dev /dev; exec /bin/busybox init'
+	script /first 'exec /bin/busybox init'
 	printf '%s\n' ::sysinit:/etc/init.d/rcS ::once:/init >rootfs/etc/inittab
 fi
 boot_with "$(kestrace boot-args)" initramfs_async=0 rdinit=/first
@@ -64,7 +64,7 @@ slow_us=$(sed -n 's/.* initcall populate_rootfs+.* after \([0-9]*\) usecs/\1/p' 
 holds summary.json '.[0].initcalls[0] | .name == "populate_rootfs" and (.ns / 1000 / $us - 1 | fabs) < 0.03' --argjson us "$slow_us"
 same "$(jq '[.driver_probes[].count] | add' summary.json)" "$(grep -c 'probe of .* returned' dmesg)"
 holds summary.json '.[0].driver_probes | any(.device == "9000000.pl011" and .driver == "uart-pl011" and .outcome == "bound" and .ns > 0)'
-same "$(jq -r '.module_loads[] | select(.result == 0 and .ns > (.init_ns // 0)) | .name' summary.json | sort)" "$(guest 'cut -d" " -f1 /proc/modules' | sort)"
+same "$(jq -r '.module_loads[] | select((.result // 0) == 0 and .ns > (.init_ns // 0)) | .name' summary.json | sort)" "$(guest 'cut -d" " -f1 /proc/modules' | sort)"
 holds summary.json '.[0].notes | any(test("added signal/signal_generate at"))'
 
 claim "the path names the slow initcall and then the slow script, whichever end it is given"

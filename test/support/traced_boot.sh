@@ -15,7 +15,7 @@ script() {
 }
 
 # The first lines of an init. The board's own /init comes last, and serves `guest`.
-prepare='/bin/busybox --install -s /bin; export PATH=/bin; mount -t tracefs tracefs /tmp; exec 3>/tmp/trace_marker; umount -l /tmp'
+prepare='/bin/busybox --install -s /bin; export PATH=/bin; mount -t devtmpfs dev /dev; mount -t tracefs tracefs /tmp; exec 3>/tmp/trace_marker; umount -l /tmp'
 export prepare
 
 # boot_with KERNEL_ARGUMENT...

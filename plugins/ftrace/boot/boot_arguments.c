@@ -62,14 +62,10 @@ bool kes_boot_arguments_enable(struct kes_str command_line, const char *event)
 {
 	struct kes_str name = kes_str_of(event);
 	const struct kes_str group = kes_str_cut(&name, '/');
-	bool is_enabled = false;
-	for (struct kes_str rest = value_of(command_line, "trace_event"); rest.size;) {
-		struct kes_str entry = kes_str_cut(&rest, ',');
-		const bool excludes = kes_str_eat(&entry, "!");
-		if (entry_matches(entry, group, name))
-			is_enabled = !excludes;
-	}
-	return is_enabled || defines_group(value_of(command_line, "kprobe_event"), group);
+	for (struct kes_str rest = value_of(command_line, "trace_event"); rest.size;)
+		if (entry_matches(kes_str_cut(&rest, ','), group, name))
+			return true;
+	return defines_group(value_of(command_line, "kprobe_event"), group);
 }
 
 bool kes_boot_arguments_start_tracer(struct kes_str command_line, const char *name)

@@ -24,11 +24,13 @@ int kes_log_lines_between(struct kes_capture *capture, uint64_t from, uint64_t t
 	options.wants_only_logs = true;
 	KES_AUTO(reader) struct kes_reader *reader = NULL;
 	KES_TRY(kes_reader_open(capture, &options, &reader, err));
+	// A boot has thousands of the kernel's lines.
+	const bool is_of_boot = kes_facts_have_boot(kes_capture_facts(capture));
 	const struct kes_record *record;
 	int result;
 	while ((result = kes_reader_next(reader, &record, err)) > 0 && record->time <= to) {
 		const struct kes_log_line *line = &record->log;
-		if (record->type != KES_RECORD_LOG || record->time < from)
+		if (record->type != KES_RECORD_LOG || record->time < from || (is_of_boot && line->level > KES_LEVEL_WARNING && kes_str_is(line->origin, "kernel")))
 			continue;
 		kes_table_add(*out,
 			      &(struct kes_row){ .is_notable = line->level <= KES_LEVEL_WARNING,

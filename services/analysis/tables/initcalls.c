@@ -10,7 +10,7 @@ enum {
 /* From the system call's entry, where that is recorded, and else from the event module_load. */
 struct load {
 	uint32_t pid, cpu;
-	uint64_t from;
+	uint64_t from, to;  // the latter is 0 if its whole time is not known
 	bool has_entry, has_init;
 	uint64_t init_ns;
 	int32_t result;         // of its init
@@ -20,6 +20,7 @@ struct load {
 struct initcalls {
 	struct kes_analysis analysis;
 	char level[NAME_BYTES];
+	bool has_initcalls;
 	KES_VEC(struct load) loads;  // that are under way
 };
 
@@ -38,24 +39,24 @@ static struct kes_cell result_cell(bool is_known, int32_t result)
 	return cell;
 }
 
-/* @exit is null if the system call's end was not seen. */
-static void end_load(struct initcalls *all, struct load *load, const struct kes_timeline_record *exit)
+/* Notes that the load has got as far as the present @time. */
+static void extend_load(const struct initcalls *all, struct load *load, uint64_t time)
 {
-	const struct kes_timeline *timeline = all->analysis.timeline;
-	const bool is_whole =
-		exit && load->has_entry && exit->record->time >= load->from &&
-		kes_coverage_has_thread_since(kes_timeline_coverage(timeline), load->pid, load->from);
-	const uint64_t ns = is_whole ? exit->record->time - load->from : 0;
+	const struct kes_coverage *coverage = kes_timeline_coverage(all->analysis.timeline);
+	const bool is_whole = load->has_entry && time >= load->from && kes_coverage_has_thread_since(coverage, load->pid, load->from);
+	load->to = is_whole ? time : 0;
+}
+
+static void end_load(struct initcalls *all, struct load *load)
+{
 	const struct kes_row row = {
-		.rank = is_whole ? ns : load->init_ns,
-		.cells = { kes_text_cell_unless_empty(load->name), kes_number_cell_if(is_whole, ns),
+		.rank = load->to ? load->to - load->from : load->init_ns,
+		.cells = { kes_text_cell(load->name), kes_number_cell_if(load->to, load->to - load->from),
 			   kes_number_cell_if(load->has_init, load->init_ns), kes_number_cell(load->from),
-			   result_cell(is_whole || load->has_init,
-				       is_whole ? (int32_t)kes_known_number(exit->known, exit->record, 0)
-						: load->result),
-			   kes_task_cell(load->pid, load->from), kes_number_cell(load->pid) }
+			   result_cell(load->has_init, load->result), kes_task_cell(load->pid, load->from),
+			   kes_number_cell(load->pid) }
 	};
-	if ((load->name[0] || is_whole) && kes_timeline_wants(timeline, load->cpu, load->pid, load->from))
+	if (load->name[0] && kes_timeline_wants(all->analysis.timeline, load->cpu, load->pid, load->from))
 		kes_table_add(all->analysis.tables[MODULES], &row);
 	*load = all->loads.at[--all->loads.count];
 }
@@ -70,39 +71,44 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 	// The next level's event may be among those that are lost.
 	if (record->type == KES_RECORD_GAP)
 		all->level[0] = 0;
-	if (type != KES_KNOWN_LOAD_ENTRY && type != KES_KNOWN_MODULE_LINKED && type != KES_KNOWN_LOAD_EXIT)
+	if (type != KES_KNOWN_LOAD_ENTRY && type != KES_KNOWN_MODULE_LINKED && type != KES_KNOWN_EXIT)
 		return;
 	struct load *load = load_in(all, record->pid);
 	if (load && (type != KES_KNOWN_MODULE_LINKED || load->name[0])) {
-		end_load(all, load, type == KES_KNOWN_LOAD_EXIT ? taken : NULL);
+		end_load(all, load);
 		load = NULL;
 	}
-	if (type == KES_KNOWN_LOAD_EXIT)
+	if (type == KES_KNOWN_EXIT)
 		return;
-	const struct load begun = { .pid = record->pid,
-				    .cpu = record->cpu,
-				    .from = record->time,
-				    .has_entry = type == KES_KNOWN_LOAD_ENTRY };
+	const struct load begun = { .pid = record->pid, .cpu = record->cpu, .from = record->time, .has_entry = type == KES_KNOWN_LOAD_ENTRY };
 	if (!load && KES_VEC_PUSH(&all->loads, begun))
 		load = &all->loads.at[all->loads.count - 1];
 	all->analysis.failed |= !load;
-	if (load && type == KES_KNOWN_MODULE_LINKED)
-		kes_str_copy(load->name, sizeof(load->name), kes_known_text(taken->known, record, 0));
+	if (!load || type != KES_KNOWN_MODULE_LINKED)
+		return;
+	kes_str_copy(load->name, sizeof(load->name), kes_known_text(taken->known, record, 0));
+	// A module need not have an init; but without their events, nothing tells that.
+	if (all->has_initcalls)
+		extend_load(all, load, record->time);
 }
 
 static void on_close(void *state, const struct kes_slice *slice)
 {
 	struct initcalls *all = state;
-	if (slice->kind != KES_SLICE_INITCALL || !(slice->is_whole || slice->is_unfinished))
+	if (slice->kind != KES_SLICE_INITCALL)
 		return;
+	all->has_initcalls = true;
 	struct load *load = slice->is_of_module ? load_in(all, slice->pid) : NULL;
-	if (load && slice->is_whole) {
-		load->has_init = true;
+	if (load) {
+		load->has_init = slice->is_whole;
+		load->has_entry &= slice->is_whole;
 		load->init_ns = slice->duration_ns;
 		load->result = slice->result;
-		if (!load->has_entry)
-			end_load(all, load, NULL);
+		extend_load(all, load, slice->to);
+		end_load(all, load);
 	}
+	if (!slice->is_whole && !slice->is_unfinished)
+		return;
 	struct kes_cell unfinished = kes_number_cell(slice->is_unfinished);
 	unfinished.is_minor = !slice->is_unfinished;
 	const struct kes_row row = { .rank = slice->duration_ns,
@@ -122,7 +128,7 @@ static void finish(void *state)
 {
 	struct initcalls *all = state;
 	while (all->loads.count)
-		end_load(all, all->loads.at, NULL);
+		end_load(all, all->loads.at);
 }
 
 static void free_state(void *state)

@@ -26,7 +26,6 @@ TEST(an_entry_enables_what_it_does_in_the_kernel)
 		assert_true(enables(line, "sched/sched_switch"));
 	}
 	assert_false(enables("trace_event=irq,,sched_waking,irq:", "sched/sched_switch"));
-	assert_false(enables("trace_event=sched,!sched_switch", "sched/sched_switch"));
 	assert_false(enables("trace_event=sched trace_event=irq", "sched/sched_switch"));
 	assert_true(enables("kprobe_event=p:mine/a,vfs_read;p,vfs_write", "kprobes/p_vfs_write_0"));
 	assert_false(enables("kprobe_event=p:mine/a,vfs_read", "kprobes/a"));
