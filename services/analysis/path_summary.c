@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "analysis/caveats.h"
-#include "analysis/path/log_lines.h"
 #include "analysis/path/boot_end.h"
+#include "analysis/path/log_lines.h"
 #include "analysis/path/subject_thread.h"
 
 static int refuse_missing_thread(const struct kes_filter *filter, struct kes_error *err)

@@ -95,8 +95,8 @@ static void kes_auto_event_list(struct event_list *list)
 }
 
 /*
- * The kernel starts the events of system calls before there is a task to flag for them. Later it switches each
- * entry off and on again, which flags the tasks only if no other such entry is still on.
+ * The kernel starts the events of system calls before there is a task to flag for them. Later it switches
+ * each entry off and on again, which flags the tasks only if no other such entry is still on.
  */
 static int note_system_calls(struct kes_str pattern, struct event_list *list, struct kes_error *err)
 {
@@ -104,10 +104,11 @@ static int note_system_calls(struct kes_str pattern, struct event_list *list, st
 	    !kes_str_find(pattern, "sys_enter", NULL) && !kes_str_find(pattern, "sys_exit", NULL))
 		return 0;
 	if (list->system_calls.size && !kes_str_equal(pattern, list->system_calls))
-		return kes_fail(err, KES_WRONG_USAGE,
-				"%.*s and %.*s cannot both start at boot: the kernel would record neither; take "
-				"-e syscalls for all system calls",
-				KES_STR_ARG(list->system_calls), KES_STR_ARG(pattern));
+		return kes_fail(
+			err, KES_WRONG_USAGE,
+			"%.*s and %.*s cannot both start at boot: the kernel would record neither; take "
+			"-e syscalls for all system calls",
+			KES_STR_ARG(list->system_calls), KES_STR_ARG(pattern));
 	list->system_calls = pattern;
 	return 0;
 }
@@ -122,10 +123,11 @@ static int add_entry(struct kes_str pattern, struct event_list *list, struct kes
 	name.size = kes_str_is(name, "*") ? 0 : name.size;
 	group.size = kes_str_is(group, "*") ? 0 : group.size;
 	if ((group.size && !is_name(group)) || (name.size && !is_name(name)))
-		return kes_fail(err, KES_WRONG_USAGE,
-				"\"%.*s\" cannot start at boot: the kernel takes only names there, and no globs or "
-				"exclusions; name each event, or the whole group",
-				KES_STR_ARG(pattern));
+		return kes_fail(
+			err, KES_WRONG_USAGE,
+			"\"%.*s\" cannot start at boot: the kernel takes only names there, and no globs or "
+			"exclusions; name each event, or the whole group",
+			KES_STR_ARG(pattern));
 	KES_TRY(note_system_calls(pattern, list, err));
 	kes_buf_printf(&list->text, "%s%.*s%s%.*s", list->text.size ? "," : "", KES_STR_ARG(group),
 		       has_group || !group.size ? ":" : "", KES_STR_ARG(name));

@@ -31,8 +31,9 @@ const struct kes_category kes_categories[] = {
 	{ "clk", "clk/*" },
 	{ "binder", "binder/*" },
 	// Bare names, for a kernel's command line is short.
-	{ "boot", "initcall irq irq_vectors task_newtask task_rename sched_switch sched_waking sched_wakeup_new "
-		  "sched_process_fork sched_process_exec sched_process_exit module_load sys_enter_finit_module" },
+	{ "boot",
+	  "initcall irq irq_vectors task_newtask task_rename sched_switch sched_waking sched_wakeup_new "
+	  "sched_process_fork sched_process_exec sched_process_exit module_load sys_enter_finit_module" },
 	{ NULL, NULL },
 };
 

@@ -38,7 +38,7 @@ guest 'cd /; umount -l /sys/kernel/tracing'
 fails_to_start 'tracefs is not mounted; run `mount -t tracefs'
 
 claim "a boot that was not traced"
-fails_to_start 'add what `kestrace boot-args` prints' --since-boot
+fails_to_start 'this boot was not traced; add what' --since-boot
 
 claim "a missing permission"
 guest 'cp /share/key /tmp/key; chmod 644 /tmp/key'

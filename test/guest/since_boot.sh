@@ -43,7 +43,7 @@ stop_recording run
 has run.err ' 0 lost'
 holds run.json 'map(.fields.buf? // empty | capture("^n=(?<n>[0-9]+)").n | tonumber) | length > 1 and . == [range(1; length + 1)]'
 holds run.json 'any(.event == "signal_generate") and any(.event == "log" and (.fields.message | startswith("Linux version")))'
-holds run.json 'any(.comm == "S10early") and all(select(.event == "sched_switch"); .comm != "<...>")'
+holds run.json 'any(.comm == "S10early") and all(.[] | select(.event == "sched_switch"); .comm != "<...>")'
 # A later module lies where an earlier one's init was.
 holds run.json 'map(select(.event == "initcall_start" and .pid > 1)) | length > 3'
 kestrace report -e initcall_start run.kes | grep insmod >inits

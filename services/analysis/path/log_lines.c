@@ -30,7 +30,8 @@ int kes_log_lines_between(struct kes_capture *capture, uint64_t from, uint64_t t
 	int result;
 	while ((result = kes_reader_next(reader, &record, err)) > 0 && record->time <= to) {
 		const struct kes_log_line *line = &record->log;
-		if (record->type != KES_RECORD_LOG || record->time < from || (is_of_boot && line->level > KES_LEVEL_WARNING && kes_str_is(line->origin, "kernel")))
+		if (record->type != KES_RECORD_LOG || record->time < from ||
+		    (is_of_boot && line->level > KES_LEVEL_WARNING && kes_str_is(line->origin, "kernel")))
 			continue;
 		kes_table_add(*out,
 			      &(struct kes_row){ .is_notable = line->level <= KES_LEVEL_WARNING,

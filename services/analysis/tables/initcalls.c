@@ -43,7 +43,8 @@ static struct kes_cell result_cell(bool is_known, int32_t result)
 static void extend_load(const struct initcalls *all, struct load *load, uint64_t time)
 {
 	const struct kes_coverage *coverage = kes_timeline_coverage(all->analysis.timeline);
-	const bool is_whole = load->has_entry && time >= load->from && kes_coverage_has_thread_since(coverage, load->pid, load->from);
+	const bool is_whole = load->has_entry && time >= load->from &&
+			      kes_coverage_has_thread_since(coverage, load->pid, load->from);
 	load->to = is_whole ? time : 0;
 }
 
@@ -80,7 +81,10 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 	}
 	if (type == KES_KNOWN_EXIT)
 		return;
-	const struct load begun = { .pid = record->pid, .cpu = record->cpu, .from = record->time, .has_entry = type == KES_KNOWN_LOAD_ENTRY };
+	const struct load begun = { .pid = record->pid,
+				    .cpu = record->cpu,
+				    .from = record->time,
+				    .has_entry = type == KES_KNOWN_LOAD_ENTRY };
 	if (!load && KES_VEC_PUSH(&all->loads, begun))
 		load = &all->loads.at[all->loads.count - 1];
 	all->analysis.failed |= !load;

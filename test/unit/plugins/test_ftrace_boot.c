@@ -12,14 +12,17 @@ TEST(only_the_kernels_own_arguments_trace)
 {
 	assert_true(kes_boot_arguments_trace(kes_str_of("quiet trace-event=irq\n")));
 	assert_true(kes_boot_arguments_trace(kes_str_of("ftrace=function")));
-	assert_false(kes_boot_arguments_trace(kes_str_of("ftrace_dump_on_oops trace_buf_size=1M trace_event=")));
+	assert_false(
+		kes_boot_arguments_trace(kes_str_of("ftrace_dump_on_oops trace_buf_size=1M trace_event=")));
 	assert_false(kes_boot_arguments_trace(kes_str_of("quiet -- trace_event=irq")));
 }
 
 TEST(an_entry_enables_what_it_does_in_the_kernel)
 {
-	static const char *const same[] = { "sched",   "sched_switch",       "sched:", "sched:*", "*:sched_switch",
-					    ":",       "sched:sched_switch", "*:*",    "\"irq,sched\"" };
+	static const char *const same[] = {
+		"sched", "sched_switch",       "sched:", "sched:*",      "*:sched_switch",
+		":",     "sched:sched_switch", "*:*",    "\"irq,sched\""
+	};
 	for (size_t i = 0; i < KES_COUNT(same); i++) {
 		char line[64] = "trace_event=";
 		kes_str_copy(line + strlen(line), 40, kes_str_of(same[i]));
@@ -55,3 +58,6 @@ TEST(dropped_events_lie_before_the_first_page_that_began_after_a_read)
 	assert_true(read_page(&audit, 1140, 10, UINT64_MAX));
 	assert_false(read_page(&audit, 1150, 10, UINT64_MAX));
 }
+
+RUN_TESTS(T(only_the_kernels_own_arguments_trace), T(an_entry_enables_what_it_does_in_the_kernel),
+	  T(dropped_events_lie_before_the_first_page_that_began_after_a_read))
