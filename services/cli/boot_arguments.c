@@ -95,8 +95,8 @@ static void kes_auto_event_list(struct event_list *list)
 }
 
 /*
- * The kernel starts the events of system calls before there is a task to flag for them. Later it switches
- * each entry off and on again, which flags the tasks only if no other such entry is still on.
+ * A kernel such as 5.10 starts the events of system calls before there is a task to flag for them. Later it
+ * switches each entry off and on again, which flags the tasks only if no other such entry is still on.
  */
 static int note_system_calls(struct kes_str pattern, struct event_list *list, struct kes_error *err)
 {
@@ -106,7 +106,7 @@ static int note_system_calls(struct kes_str pattern, struct event_list *list, st
 	if (list->system_calls.size && !kes_str_equal(pattern, list->system_calls))
 		return kes_fail(
 			err, KES_WRONG_USAGE,
-			"%.*s and %.*s cannot both start at boot: the kernel would record neither; take "
+			"%.*s and %.*s cannot both start at boot: older kernels would record neither; take "
 			"-e syscalls for all system calls",
 			KES_STR_ARG(list->system_calls), KES_STR_ARG(pattern));
 	list->system_calls = pattern;

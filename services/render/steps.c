@@ -1,5 +1,6 @@
 #include "render/steps.h"
 
+#include "base/escape.h"
 #include "render/stack_line.h"
 #include "render/table_json.h"
 #include "render/words.h"
@@ -17,6 +18,17 @@ void kes_add_command(struct kes_buf *out, struct kes_history *history, const str
 	}
 	kes_add_arguments(out, kes_buf_str(&arguments));
 	kes_buf_printf(out, " (%u)", step->task.pid);
+}
+
+void kes_add_own_name(struct kes_buf *out, struct kes_history *history, const struct kes_step *step)
+{
+	KES_AUTO(buf) struct kes_buf arguments = { 0 };
+	kes_scratch_file_text(kes_history_file(history), step->arguments, &arguments);
+	out->failed |= arguments.failed;
+	if (!arguments.size || strstr(kes_buf_text(&arguments), step->name))
+		return;
+	kes_buf_add_text(out, " as ");
+	kes_escape_terminal(out, kes_str_of(step->name));
 }
 
 void kes_add_starters(struct kes_buf *out, struct kes_history *history, const struct kes_step *step)

@@ -8,6 +8,9 @@
 /** The command's arguments where they are known, or else its task: "gzip -9 log (412)". */
 void kes_add_command(struct kes_buf *out, struct kes_history *history, const struct kes_step *step);
 
+/** Such as " as insmod", if its task is not called after its program; a shell's applet is not. */
+void kes_add_own_name(struct kes_buf *out, struct kes_history *history, const struct kes_step *step);
+
 /** Such as " from /etc/init.d/S50app"; nothing if that is not known. */
 void kes_add_starters(struct kes_buf *out, struct kes_history *history, const struct kes_step *step);
 

@@ -1,6 +1,6 @@
 /* How long did each driver take to probe each device, and how did that end? The kernel only logs this. */
+#include "analysis/boot/driver_log.h"
 #include "analysis/tally.h"
-#include "kernel/driver_log.h"
 
 enum {
 	// The kernel's numbers, which are the same on every architecture.

@@ -59,6 +59,8 @@ static void add_stretches(const struct kes_critical_path *path, struct kes_buf *
 		if (stretch->last.initcall)
 			kes_buf_printf(&lines, "initcall %s, in ", stretch->last.initcall);
 		kes_add_command(&lines, path->history, &stretch->last);
+		if (path->query.is_of_boot)
+			kes_add_own_name(&lines, path->history, &stretch->last);
 		kes_add_starters(&lines, path->history, &stretch->last);
 		add_causes(stretch, &lines);
 		kes_buf_add_char(&lines, '\n');

@@ -1,5 +1,5 @@
 /* The lines are in the forms of Linux 5.10 and 7.3. */
-#include "kernel/driver_log.h"
+#include "analysis/boot/driver_log.h"
 #include "support/unit.h"
 
 static const struct {

@@ -1,4 +1,4 @@
-#include "kernel/driver_log.h"
+#include "analysis/boot/driver_log.h"
 
 enum {
 	NUMBER_MAX = 4095
