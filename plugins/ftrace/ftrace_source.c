@@ -317,10 +317,12 @@ static int send_state(void *context, struct kes_error *err)
 	return source->tasks ? kes_task_names_send_all(source->tasks, err) : 0;
 }
 
+/* A boot's buffer that someone has switched off stays so, since no page could show where the pause was. */
 static int switch_tracing(const struct kes_ftrace *ftrace, const char *on, struct kes_error *err)
 {
 	for (uint32_t i = 0; i < KES_BUFFER_COUNT; i++)
-		if (ftrace->buffers[i].is_ours)
+		if (ftrace->buffers[i].is_ours &&
+		    !(i == KES_BUFFER_TOP && ftrace->config->since_boot && on[0] == '1'))
 			KES_TRY(kes_tracefs_write(&ftrace->buffers[i].folder, "tracing_on", on, err));
 	return 0;
 }

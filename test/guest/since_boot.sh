@@ -28,7 +28,9 @@ fails_to_start 'every task and CPU' --since-boot --pid 1
 fails_to_start 'would clear its events' --since-boot --clock boot
 guest 'echo 1 >events/oom/mark_victim/enable'
 fails_to_start 'oom/mark_victim is enabled' --since-boot
-reader=$(guest 'echo 0 >events/oom/mark_victim/enable; exec 4<trace_pipe; sleep 1000 >/dev/null 2>&1 & echo $!')
+guest 'echo 0 >events/oom/mark_victim/enable; echo "oom_score_adj == 0" >events/task/task_rename/filter'
+fails_to_start 'task_rename/filter is set' --since-boot
+reader=$(guest 'echo 0 >events/task/task_rename/filter; exec 4<trace_pipe; sleep 1000 >/dev/null 2>&1 & echo $!')
 fails_to_start 'is reading it' --since-boot
 guest "kill $reader; until_true is_gone $reader"
 
@@ -50,7 +52,7 @@ kestrace report -e initcall_start run.kes | grep insmod >inits
 lacks inits '+0x'
 
 claim "the tracing is then off, and its memory is free"
-same "$(guest 'until_true [ ! -s set_event ]; until_true grep -q 1 options/overwrite; cat set_event; echo $(($(cat buffer_size_kb) / 100))')" 14
+same "$(guest 'until_true grep -q 1 options/overwrite; cat set_event; echo $(($(cat buffer_size_kb) / 100))')" 14
 fails_to_start "an earlier session has taken this boot's events" --since-boot
 
 claim "the summary has the initcalls, probes and modules that the kernel logged"

@@ -39,6 +39,6 @@ path_names() {
 # is_whole_path FILE CAPTURE: its steps start at the capture's first event, follow on from each other, and are all known.
 is_whole_path() {
 	local first
-	first=$(kestrace report --json -e initcall_level "$2" | jq -s '.[0].ts')
+	first=$(kestrace report --json -e initcall,irq "$2" 2>/dev/null | jq -s '.[0].ts')
 	holds "$1" '.[0] | .from_ns == $first and (.steps | map(.ns) | add) == .ns and all(.steps[]; .state != "unknown")' --argjson first "$first"
 }

@@ -47,6 +47,21 @@ static bool has_bootconfig_tracing(void)
 		kes_str_find(kes_buf_str(&text), "\nftrace.", NULL));
 }
 
+static int check_filters(const struct kes_ftrace *ftrace, struct kes_error *err)
+{
+	const struct kes_tracefs *top = kes_ftrace_top(ftrace);
+	for (size_t i = 0; i < ftrace->boot.events.count; i++) {
+		const struct kes_event_path path = kes_event_path(ftrace->boot.events.at[i], "filter");
+		char filter[16] = "";
+		kes_file_read_line(top->fd, path.text, filter, sizeof(filter));
+		if (filter[0] && strcmp(filter, "none") != 0)
+			return kes_fail(err, -EBUSY,
+					"someone else is using the boot's buffer: %s/%s is set. " BOOT_AGAIN,
+					top->path, path.text);
+	}
+	return 0;
+}
+
 static int check_against_arguments(const struct kes_ftrace *ftrace, struct kes_error *err)
 {
 	const struct kes_boot_tracing *boot = &ftrace->boot;
@@ -81,7 +96,7 @@ static int check_against_arguments(const struct kes_ftrace *ftrace, struct kes_e
 			err, -EBUSY,
 			"someone else is using the boot's buffer: %s/set_event_pid is set. " BOOT_AGAIN,
 			top->path);
-	return 0;
+	return has_bootconfig ? 0 : check_filters(ftrace, err);
 }
 
 /* Changing a buffer's clock clears it, so the session takes the one that it has. */
