@@ -177,9 +177,10 @@ endif()
 set_tests_properties(arm64/long_ring arm64/many_sessions armhf/real_stacks arm64/real_stacks PROPERTIES TIMEOUT 900)
 
 # Each of these resets its board, and so boots one of its own.
-foreach(test "arm64-new;reset_panic;guest" "arm64-new;reset_unwarned;full" "arm64;reset_pstore;full")
+foreach(test "arm64-new;reset_panic;guest" "arm64-new;reset_unwarned;full" "arm64;reset_pstore;full"
+             "arm64-new;reset_oops;full" "arm64-16k;reset_oops;full")
   list(POP_FRONT test board name label)
-  kes_script(${board}/${name} ${label} guest/${name}.sh BOARD=${board} BOARD_DIR=${PROJECT_BINARY_DIR}/test/boards/${name} ${installed})
+  kes_script(${board}/${name} ${label} guest/${name}.sh BOARD=${board} BOARD_DIR=${PROJECT_BINARY_DIR}/test/boards/${board}-${name} ${installed})
   set_tests_properties(${board}/${name} PROPERTIES RESOURCE_LOCK qemu)
 endforeach()
 

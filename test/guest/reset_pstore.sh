@@ -76,6 +76,15 @@ has text 'Kernel panic'
 lacks graph.err 'only about right'
 holds graph.info '.[0].last_boot | .whole_since > 0 and .last_event > .whole_since'
 
+claim "an oops that ends in a panic has its events, and both messages"
+kestrace record "${board[@]}" --no-symbols --persist --detach "${seeks[@]}" >/dev/null 2>&1
+oops 'workload count 10'
+start_ramoops 0x10000
+recover oops
+lacks oops.err 'only about right'
+holds oops.info '.[0].last_boot.panic | test("Fatal exception")'
+holds oops.json 'any(.event == "sched_switch") and any(.event == "log" and (.fields.message | test("^pc : oops_at_once")))'
+
 claim "after a reset without a panic, an earlier dump does not pass for the last boot's"
 exits 0 'the end of the last boot has been moved' kestrace record "${board[@]}" --no-symbols --persist --detach
 reset_unwarned

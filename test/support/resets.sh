@@ -1,13 +1,13 @@
 # shellcheck shell=bash
 # For tests that reset their board. Each boots one of its own, whose memory survives that, and stops it at its end.
-# On arm64-new it has the arguments of `boot-args --persist`, and another KASLR offset in each boot. Any other
-# board leaves the end of its memory to ramoops.
+# The board arm64 leaves the end of its memory to ramoops. A newer one has the arguments of `boot-args --persist`,
+# and another KASLR offset in each boot.
 # shellcheck source=test/support/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
 mkfifo monitor.in monitor.out
 export MORE_BOARD_OPTIONS='-action reboot=reset -monitor pipe:monitor' MORE_BOARD_ARGUMENTS=mem=704M
-if [ "${BOARD:?ctest sets this}" = arm64-new ]; then
+if [ "${BOARD:?ctest sets this}" != arm64 ]; then
 	MORE_BOARD_OPTIONS+=' -machine dtb-randomness=off -cpu max,pauth-impdef=on,sve=off'
 	MORE_BOARD_ARGUMENTS=$(kestrace boot-args --persist --ring 2M 2>/dev/null)
 fi
@@ -29,6 +29,12 @@ reset_unwarned() {
 	rm "$share/ready"
 	echo system_reset 1<>monitor.in
 	eventually test -s "$share/ready"
+}
+
+# oops SCRIPT: runs it, and then loads a module whose init oopses, which makes the kernel panic.
+oops() {
+	"$root/build_scripts/guest/modules.sh" "$BOARD" "$root/test/guest/module_oops" "$share"
+	crash "echo 1 >/proc/sys/kernel/panic_on_oops; $1; insmod /share/kes_oops.ko"
 }
 
 # recover NAME [ARGUMENT...]: leaves NAME.kes, its events in NAME.json, and its facts in NAME.info.

@@ -232,12 +232,12 @@ bool kes_old_kernel_slide(const struct kes_old_kernel *old, const struct kes_kal
 {
 	if (!old->is_same_build)
 		return false;
-	if (kes_last_boot_slide(old->info, today, slide))
-		return true;
+	// The notes come first: up to Linux 6.14, last_boot_info is about the boot before this one, even if
+	// an earlier one wrote the events.
 	const Kestrace__Packet *note = kes_boot_notes_find(old->notes, KESTRACE__PACKET__KIND_KERNEL_IMAGE);
 	const struct kes_ksym *stext = kes_kallsyms_core_symbol(today, "_stext");
 	if (!note || !note->kernel_image->stext || !stext)
-		return false;
+		return kes_last_boot_slide(old->info, today, slide);
 	*slide = note->kernel_image->stext - stext->address;
 	return true;
 }

@@ -11,6 +11,8 @@
 enum {
 	// An event's task, CPU, flags and time end within so many bytes.
 	COLUMNS_MAX = 56,
+	LINES_BACK_MAX = 64,
+	PAIR_SPREAD_MAX_US = 1000000,
 	NS_PER_US = 1000,
 	US_PER_S = 1000000,
 };
@@ -130,7 +132,8 @@ static int split(struct kes_str record, struct kes_panic_log *log, struct lines 
 
 static bool is_line(const struct kes_panic_line *line, struct kes_str message)
 {
-	return !line->is_time_approximate && kes_str_equal(kes_str_trim(line->text), kes_str_trim(message));
+	return !line->is_time_approximate && kes_str_trim(message).size &&
+	       kes_str_equal(kes_str_trim(line->text), kes_str_trim(message));
 }
 
 /*
@@ -148,13 +151,19 @@ static bool find_shift_us(const struct kes_panic_log *log, size_t before, const 
 		if (!find_event_time(dump->at[i].text, &digits, &time_us) ||
 		    !kes_str_find(dump->at[i].text, ": console: ", &message))
 			continue;
-		// An oops stops the tracing, and then prints more. Further back, no line may be left out.
-		while (!pairs && left && !is_line(&log->lines.at[left - 1], message))
-			left--;
-		if (!left || !is_line(&log->lines.at[--left], message))
-			break;
+		// An oops stops the tracing and then prints more, and a line may be printed in several parts.
+		size_t back = 1;
+		while (back <= KES_MIN(left, (size_t)LINES_BACK_MAX) &&
+		       !is_line(&log->lines.at[left - back], message))
+			back++;
+		if (back > KES_MIN(left, (size_t)LINES_BACK_MAX))
+			continue;
+		left -= back;
 		const uint64_t line_us = log->lines.at[left].time_ns / NS_PER_US;
-		*shift_us = KES_MAX(*shift_us, line_us - KES_MIN(line_us, time_us));
+		const uint64_t difference_us = line_us - KES_MIN(line_us, time_us);
+		// One that is far off is another line with the same text.
+		if (!pairs || difference_us < *shift_us + PAIR_SPREAD_MAX_US)
+			*shift_us = KES_MAX(*shift_us, difference_us);
 		pairs++;
 	}
 	if (pairs)

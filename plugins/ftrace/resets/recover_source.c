@@ -130,12 +130,7 @@ static int by_time(const void *left, const void *right)
 static int send_log(struct source *source, struct kes_error *err)
 {
 	const struct kes_last_boot *boot = &source->boot;
-	size_t from = 0;
-	// A line from long before the first event would stretch the capture. An oops comes just before its
-	// dump.
-	while (from < boot->log.lines.count && boot->log.lines.at[from].time_ns < boot->whole_since_ns)
-		from++;
-	for (size_t i = from; i < boot->log.lines.count; i++)
+	for (size_t i = 0; i < boot->log.lines.count; i++)
 		KES_TRY(send_line(source, &boot->log.lines.at[i], err));
 	if (source->panic[0])
 		return 0;

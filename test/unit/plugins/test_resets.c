@@ -41,6 +41,15 @@ TEST(a_dump_is_put_on_the_logs_clock_by_a_line_that_both_have)
 	assert_true(log.lines.at[3].level == KES_LEVEL_WARNING && log.lines.at[3].time_ns == 10200004000);
 }
 
+TEST(the_parts_of_a_line_are_passed_over_for_a_whole_one)
+{
+	KES_AUTO(panic_log) struct kes_panic_log log = { 0 };
+	parse(BEFORE EVENTS CONSOLE "<0>[   10.200007]       sh-12        0d....  600us : console: , pud=0\n"
+				    "<0>[   10.200007]       sh-12        0d....  700us : console: \n" AFTER,
+	      &log);
+	assert_true(log.is_aligned && log.last_event_ns == 10000700000);
+}
+
 TEST(without_such_a_line_the_last_event_is_put_at_the_dumps_start)
 {
 	KES_AUTO(panic_log) struct kes_panic_log log = { 0 };
@@ -134,6 +143,7 @@ TEST(notes_are_joined_across_cpus_and_end_at_a_missing_piece)
 }
 
 RUN_TESTS(T(a_dump_is_put_on_the_logs_clock_by_a_line_that_both_have),
+	  T(the_parts_of_a_line_are_passed_over_for_a_whole_one),
 	  T(without_such_a_line_the_last_event_is_put_at_the_dumps_start),
 	  T(a_record_that_begins_within_a_dump_says_so), T(the_empty_dump_of_a_panic_leaves_that_of_its_oops),
 	  T(every_truncation_of_a_record_is_read), T(a_dump_leaves_room_for_the_panics_message),
