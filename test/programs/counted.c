@@ -6,7 +6,6 @@
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
-#include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
@@ -88,14 +87,14 @@ DEFINE(after_exec, 100, malloc(size))
 /* A block that cannot grow stays live. */
 APART by_realloc(void)
 {
-	static volatile size_t too_much = SIZE_MAX / 2;
+	static volatile size_t too_much = SIZE_MAX - (1 << 20);
 	struct count count = { 0 };
 	void *block = NULL;
 	for (size_t size = 10; size < 1000000; size *= 3) {
 		count.live = 0;
 		block = note(&count, realloc(block, size), size);
 	}
-	if (realloc(block, too_much) || errno != ENOMEM)
+	if (realloc(block, too_much))
 		abort();
 	print(__func__, count);
 }

@@ -35,6 +35,8 @@ DEFINE(by_aligned_array_new, 768, new (std::nothrow) Aligned[3], delete[])
 int main()
 {
 	static volatile std::size_t too_much = SIZE_MAX - (1 << 20);
+	static char buffer[BUFSIZ];
+	std::setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
 	try {
 		last = ::operator new(too_much);
 		return 1;

@@ -55,7 +55,7 @@ int main(int argc, char **argv)
 	fill_cache();
 	for (int round = 0; round < ROUNDS; round++) {
 		for (int i = 0; i < MESSAGES; i++) {
-			use_buffer(100 + 200 * (size_t)i);
+			use_buffer(16 + 16 * (size_t)i);
 			keep_message();
 		}
 		nanosleep(&(struct timespec){ .tv_nsec = ROUND_NS }, NULL);
