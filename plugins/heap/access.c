@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/scope.h"
-#include "heap/control_page.h"
 #include "heap/hook_file.h"
+#include "heap/ring/control_page.h"
 #include "kernel/proc_text.h"
 
 enum {

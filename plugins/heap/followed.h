@@ -1,9 +1,9 @@
 /* The processes that the source follows, and how each one's allocations are had. */
 #pragma once
 
-#include "heap/mapped_ranges.h"
+#include "heap/ledger/mapped_ranges.h"
 #include "heap/memory/watch.h"
-#include "heap/ring_reader.h"
+#include "heap/ring/ring_reader.h"
 #include "heap/uprobes/uprobes.h"
 
 enum kes_heap_access {

@@ -1,7 +1,7 @@
 #include "heap/rings.h"
 
-#include "heap/control_page.h"
-#include "heap/hook_calls.h"
+#include "heap/ring/control_page.h"
+#include "heap/ring/hook_calls.h"
 
 static int take_call(struct kes_followed *followed, struct kes_ring_reader *ring,
 		     const struct kes_ring_call *call, struct kes_error *err)

@@ -1,6 +1,6 @@
 #include "heap/memory/description.h"
 
-#include "heap/control_page.h"
+#include "heap/ring/control_page.h"
 
 static int by_start(const void *left, const void *right)
 {

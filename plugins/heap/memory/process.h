@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/scope.h"
-#include "heap/ledger.h"
+#include "heap/ledger/ledger.h"
 
 /** In order of address. */
 struct kes_memory_ranges {

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "heap/ledger.h"
+#include "heap/ledger/ledger.h"
 #include "heap/uprobes/allocator.h"
 
 struct kes_open_call;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "heap/ledger.h"
+#include "heap/ledger/ledger.h"
 
 struct kes_uprobes;
 

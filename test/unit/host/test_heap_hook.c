@@ -10,8 +10,8 @@
 
 #include "../plugins/fake_host.h"
 #include "base/clock.h"
-#include "heap/control_page.h"
-#include "heap/hook_calls.h"
+#include "heap/ring/control_page.h"
+#include "heap/ring/hook_calls.h"
 #include "support/unit.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "fake_host.h"
-#include "heap/hook_calls.h"
+#include "heap/ring/hook_calls.h"
 #include "support/unit.h"
 
 enum {

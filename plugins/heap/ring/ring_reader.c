@@ -1,4 +1,4 @@
-#include "heap/ring_reader.h"
+#include "heap/ring/ring_reader.h"
 
 #include "base/clock.h"
 #include "base/scope.h"

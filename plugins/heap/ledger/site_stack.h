@@ -1,7 +1,7 @@
 /* A site's stack, in the form in which the ledger keeps it: equal stacks have equal words. */
 #pragma once
 
-#include "heap/ledger_types.h"
+#include "heap/ledger/types.h"
 
 typedef KES_VEC(uint64_t) kes_site_words;
 

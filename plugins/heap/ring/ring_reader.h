@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "heap/ledger.h"
-#include "heap/ring_file.h"
+#include "heap/ledger/ledger.h"
+#include "heap/ring/ring_file.h"
 
 struct kes_ring_reader;
 

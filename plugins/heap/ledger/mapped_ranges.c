@@ -1,4 +1,4 @@
-#include "heap/mapped_ranges.h"
+#include "heap/ledger/mapped_ranges.h"
 
 #include "base/scope.h"
 #include "kernel/proc_text.h"

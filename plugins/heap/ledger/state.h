@@ -1,7 +1,7 @@
-/* All that a ledger keeps. ledger.c counts, and ledger_packets.c sends. */
+/* All that a ledger keeps. ledger.c counts, and packets.c sends. */
 #pragma once
 
-#include "heap/site_stack.h"
+#include "heap/ledger/site_stack.h"
 
 /** Each is a sum over a site's blocks since its start. */
 struct kes_site_figures {

@@ -1,4 +1,4 @@
-#include "heap/hook_calls.h"
+#include "heap/ring/hook_calls.h"
 
 #include "base/scope.h"
 

@@ -1,4 +1,4 @@
-#include "heap/ring_file.h"
+#include "heap/ring/ring_file.h"
 
 #include <fcntl.h>
 #include <limits.h>

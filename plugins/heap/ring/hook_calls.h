@@ -1,8 +1,8 @@
 /* Counts the calls that a hook has written. Each sample is weighed by the chance that it had. */
 #pragma once
 
-#include "heap/mapped_ranges.h"
-#include "heap/ring_reader.h"
+#include "heap/ledger/mapped_ranges.h"
+#include "heap/ring/ring_reader.h"
 
 /** The chance that a block of @size has of being sampled, before any thinning. */
 double kes_sampling_chance(uint64_t size, uint32_t interval_bytes);

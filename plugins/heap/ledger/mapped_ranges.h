@@ -1,7 +1,7 @@
 /* The anonymous mappings of one process that count as live. Any part of one can be unmapped. */
 #pragma once
 
-#include "heap/ledger.h"
+#include "heap/ledger/ledger.h"
 
 struct kes_mapped_range {
 	uint64_t start, end;

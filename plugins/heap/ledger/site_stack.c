@@ -3,7 +3,7 @@
  * the offset and the value of each word of the rest that could matter to it: those that point into code or
  * into the stack. Without the others, calls from one place are equal, whatever their data.
  */
-#include "heap/site_stack.h"
+#include "heap/ledger/site_stack.h"
 
 #include "base/scope.h"
 #include "sampling/records.h"

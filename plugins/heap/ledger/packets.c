@@ -1,4 +1,4 @@
-#include "heap/ledger_packets.h"
+#include "heap/ledger/packets.h"
 
 #include "base/scope.h"
 #include "sampling/announce.h"

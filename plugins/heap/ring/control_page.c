@@ -1,4 +1,4 @@
-#include "heap/control_page.h"
+#include "heap/ring/control_page.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

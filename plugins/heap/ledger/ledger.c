@@ -1,8 +1,8 @@
-#include "heap/ledger.h"
+#include "heap/ledger/ledger.h"
 
 #include "base/clock.h"
 #include "base/scope.h"
-#include "heap/ledger_packets.h"
+#include "heap/ledger/packets.h"
 #include "sampling/announce.h"
 
 enum {

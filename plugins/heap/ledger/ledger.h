@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "heap/ledger_types.h"
+#include "heap/ledger/types.h"
 
 /** @tracker unwinds for it, and must outlive it. Null when memory is out. */
 struct kes_ledger *kes_ledger_new(struct kes_tracker *tracker);
