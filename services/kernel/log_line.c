@@ -49,6 +49,15 @@ static bool is_one_of(struct kes_str text, size_t at, const char *characters)
 	return at < text.size && text.at[at] && strchr(characters, text.at[at]);
 }
 
+/* In logfmt or JSON, with or without quotes and spaces. */
+static bool follows_level_key(struct kes_str before)
+{
+	bool has_sign = false;
+	for (; before.size && is_one_of(before, before.size - 1, "\" =:"); before.size--)
+		has_sign |= is_one_of(before, before.size - 1, "=:");
+	return has_sign && kes_str_ends(before, "level");
+}
+
 /* In a sentence such as "no error found", the word is no level. */
 static bool is_set_off(struct kes_str message, size_t start, size_t end)
 {
@@ -60,7 +69,7 @@ static bool is_set_off(struct kes_str message, size_t start, size_t end)
 	       (is_one_of(message, end, ":") &&
 		(!start || kes_str_ends(before, ": ") || kes_str_ends(before, "] "))) ||
 	       (start && is_one_of(message, start - 1, "[<") && is_one_of(message, end, "]>")) ||
-	       kes_str_ends(before, "level=") || kes_str_ends(before, "\"level\":\"");
+	       follows_level_key(before);
 }
 
 enum kes_log_level kes_log_level_stated(struct kes_str message)

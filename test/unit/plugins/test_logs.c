@@ -52,6 +52,7 @@ TEST(a_files_line_gives_what_it_states_and_no_more)
 		{ "t=1 level=error msg=x", "", "t=1 level=error msg=x", KES_LEVEL_ERR, 0 },
 		{ "no error: all is well", "", "no error: all is well", KES_LEVEL_UNKNOWN, 0 },
 		{ "\033[1;31mERROR\033[0m x", "", "\033[1;31mERROR\033[0m x", KES_LEVEL_ERR, 0 },
+		{ "{\"level\": \"warn\"}", "", "{\"level\": \"warn\"}", KES_LEVEL_WARNING, 0 },
 		{ "ERROR=0", "", "ERROR=0", KES_LEVEL_UNKNOWN, 0 },
 	};
 	struct kes_line line;
