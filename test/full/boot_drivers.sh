@@ -35,3 +35,5 @@ claim "the boot's switches have stacks from the takeover on, and none before"
 kestrace report --json "$share/boot.kes" >run.json
 holds run.json '(map(select(.event == "sched_process_exec" and (.fields.filename | test("kestraced-static")))) | first.ts) as $start
 	| map(select(.event == "kernel_stack" or .stack)) | length > 0 and all(.ts > $start)'
+kestrace summary "$share/boot.kes" >tables 2>err
+has err "sched/sched_switch is recorded since the boot, so its stacks have only the kernel's frames"

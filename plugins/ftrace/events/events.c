@@ -68,7 +68,8 @@ static int note_undo(const struct kes_ftrace *ftrace, const struct kes_ftrace_bu
 		       : 0;
 }
 
-/* An event of the boot's stays whole and in the boot's buffer. It can only gain stacks. */
+/* An event of the boot's stays whole and in the boot's buffer. It can only gain the kernel's frames: to be
+ * matched with it, perf's samples must have been started first. */
 static int add_to_boots_event(const struct kes_ftrace *ftrace, const struct event_plan *plan,
 			      struct kes_error *err)
 {
@@ -76,6 +77,10 @@ static int add_to_boots_event(const struct kes_ftrace *ftrace, const struct even
 	if (!plan->recorded.takes_all && !plan->stacked.count)
 		kes_emit_warning(ftrace->host,
 				 "%s is recorded since the boot, and goes on without its filter",
+				 plan->event);
+	if (plan->user_stacked.count)
+		kes_emit_warning(ftrace->host,
+				 "%s is recorded since the boot, so its stacks have only the kernel's frames",
 				 plan->event);
 	if (!plan->stacked.count)
 		return 0;
@@ -118,6 +123,8 @@ static int enable_in(const struct kes_ftrace *ftrace, const struct kes_ftrace_bu
 static int enable(const struct kes_ftrace *ftrace, struct kes_ftrace_events *events,
 		  const struct event_plan *plan, bool *shows_agent, struct kes_error *err)
 {
+	if (kes_strings_has(&ftrace->boot.events, plan->event))
+		return add_to_boots_event(ftrace, plan, err);
 	if (plan->user_stacked.count) {
 		// A filter that the kernel refuses is the user's to mend, and no reason to warn of stacks.
 		const struct kes_filter_parts parts = { .event = plan->event,
@@ -126,8 +133,6 @@ static int enable(const struct kes_ftrace *ftrace, struct kes_ftrace_events *eve
 		kes_event_stacks_add(ftrace->stacks, plan->event, plan->stack_event,
 				     kes_filter_union_text(&plan->user_stacked));
 	}
-	if (kes_strings_has(&ftrace->boot.events, plan->event))
-		return add_to_boots_event(ftrace, plan, err);
 	const int is_perfs =
 		kes_perf_probes_add(ftrace->perf_probes, plan->event, kes_filter_union_text(&plan->recorded),
 				    plan->stacked.count, err);

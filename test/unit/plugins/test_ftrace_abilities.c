@@ -195,7 +195,8 @@ TEST(a_cpus_stats_give_each_counter_and_the_time_in_nanoseconds)
 						.commit_overrun = 3,
 						.dropped = 4,
 						.read = 5,
-						.now_ns = 12000345000 };
+						.now_ns = 12000345000,
+						.oldest_ns = 9000009000 };
 	assert_memory_equal(&stats, &expected, sizeof(stats));
 }
 
