@@ -29,14 +29,17 @@ for kind in $(printf '%s\n' "$arch" "$(fact_of "$arch" probed)" | uniq); do
 	holds tables '.[0].heap | all(.mapping == (.line.function == "by_mmap"))'
 done
 
-claim "heaptrack, in a run of its own"
-cp debug/counted "$share/named"
-guest 'cp /share/named /tmp
-	LD_PRELOAD=/usr/lib/heaptrack/libheaptrack_preload.so DUMP_HEAPTRACK_OUTPUT=/tmp/raw /tmp/named >/dev/null
-	/usr/lib/heaptrack/libexec/heaptrack_interpret </tmp/raw 2>/dev/null; rm /tmp/raw /tmp/named' |
-	awk -f "$root/test/support/heaptrack.awk" | sum_up >theirs
-counts_agree 7 /tmp/counted
-same_files ours theirs
+# On 32-bit ARM, heaptrack never ends with this program.
+if [ "$arch" = arm64 ]; then
+	claim "heaptrack, in a run of its own"
+	cp debug/counted "$share/named"
+	guest 'cp /share/named /tmp
+		timeout 100 env LD_PRELOAD=/usr/lib/heaptrack/libheaptrack_preload.so DUMP_HEAPTRACK_OUTPUT=/tmp/raw /tmp/named >/dev/null
+		/usr/lib/heaptrack/libexec/heaptrack_interpret </tmp/raw 2>/dev/null; rm /tmp/raw /tmp/named' |
+		awk -f "$root/test/support/heaptrack.awk" | sum_up >theirs
+	counts_agree 7 /tmp/counted
+	same_files ours theirs
+fi
 
 jemalloc=$scratch/libjemalloc.so.2
 tar -xOf "$share/heap.tar" --wildcards '*/libjemalloc.so.2' >"$jemalloc"

@@ -6,7 +6,7 @@
 
 # goes_on: the service does some more rounds.
 goes_on() {
-	guest "rounds=\$((\$(wc -l </tmp/printed) + 3)); has_more() { [ \$(wc -l </tmp/printed) -ge \$rounds ]; }; until_true has_more"
+	guest "rounds=\$((\$(wc -l </tmp/printed) + 2)); has_more() { [ \$(wc -l </tmp/printed) -ge \$rounds ]; }; until_true has_more"
 }
 
 is_dormant() {

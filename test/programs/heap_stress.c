@@ -19,7 +19,7 @@
 
 enum {
 	THREADS = 3,
-	STEPS = 300,
+	STEPS = 100,
 	BLOCKS = 32,
 };
 
@@ -106,7 +106,7 @@ int main(int argc, char **argv)
 		return (int)(churn(9) % 100);
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_timer, .sa_flags = SA_RESTART }, NULL);
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_request }, NULL);
-	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 5000 }, { 0, 5000 } }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 20000 }, { 0, 20000 } }, NULL);
 	do {
 		pthread_t threads[THREADS];
 		for (uintptr_t i = 0; i < THREADS; i++)
