@@ -18,7 +18,7 @@ records_by_init_script target /etc/init.d/S90kestraced
 
 claim "any other gets plugins, their header in staging, and a unit only if it asks for one"
 shared=(BR2_PACKAGE_LIBUNWIND=y BR2_INIT_SYSTEMD=y "$toolchain")
-agent=$(echo /usr/bin/kestraced /usr/lib/kestrace/{cpu,ftrace,logs,stats}.so)
+agent=$(echo /usr/bin/kestraced /usr/lib/kestrace/{cpu,ftrace,heap,libkestrace-heap,logs,stats}.so)
 exits 0 '' buildroot kestrace/configure kestrace/install "${shared[@]}"
 same "$(files_in target)" "$agent"
 cmp staging/usr/include/kestrace/plugin.h "$root/include/kestrace/plugin.h"

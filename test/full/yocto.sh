@@ -18,7 +18,7 @@ script=/etc/init.d/$(recipe_value INITSCRIPT_NAME)
 unit=$systemd_system_unitdir/$(recipe_value 'SYSTEMD_SERVICE:${PN}-service')
 development=(/usr/include/kestrace/plugin.h "$libdir"/cmake/kestrace/kestrace-config{,-version}.cmake
 	"$libdir/pkgconfig/kestrace.pc" /usr/share/kestrace/example.c)
-same "$(files_in image)" "$(printf '%s\n' "$script" "$unit" /usr/bin/kestraced "$libdir"/kestrace/{cpu,ftrace,logs,stats}.so "${development[@]}" |
+same "$(files_in image)" "$(printf '%s\n' "$script" "$unit" /usr/bin/kestraced "$libdir"/kestrace/{cpu,ftrace,heap,libkestrace-heap,logs,stats}.so "${development[@]}" |
 	sort | xargs)"
 
 claim "its init script starts a daemon that finds its plugins"
