@@ -145,7 +145,9 @@ int kes_followed_find_writer(struct kes_followed *followed, struct kes_ring_read
 			    err));
 	}
 	process = *out = kes_followed_find(followed, pid);
-	return kes_followed_start_hooked(followed, process, ring, call->writer, process->since_ns, err);
+	return process ? kes_followed_start_hooked(followed, process, ring, call->writer, process->since_ns,
+						   err)
+		       : 0;
 }
 
 /* Once the tracker has read /proc again, after records of forks and exits may have been lost. */

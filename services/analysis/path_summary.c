@@ -127,7 +127,7 @@ int kes_summarize_path(struct kes_capture *capture, struct kes_reader_options re
 				"%.6f to %.6f",
 				(double)totals->first_time / 1e9, (double)totals->last_time / 1e9);
 
-	struct kes_path_query query;
+	struct kes_path_query query = { 0 };
 	KES_TRY(seeks_boots_end ? query_to_boots_end(&end, filter, out, &query, err)
 				: query_of_thread(&subject, out, &query, err));
 	KES_TRY(kes_critical_path_find(out->history, &query, options, &out->path, err));

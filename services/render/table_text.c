@@ -55,8 +55,7 @@ static void add_real(struct kes_buf *out, double real)
 	kes_buf_printf(out, fabs(real) < 1e5 || fabs(real) > 1e15 ? "%.6g" : "%.0f", real);
 }
 
-static void add_value(struct kes_buf *out, const struct kes_timeline *timeline, enum kes_column_kind kind,
-		      const struct kes_cell *cell, const struct kes_rivals *rivals)
+static void add_number(struct kes_buf *out, enum kes_column_kind kind, const struct kes_cell *cell)
 {
 	switch (kind) {
 	case KES_COLUMN_COUNT:
@@ -74,26 +73,11 @@ static void add_value(struct kes_buf *out, const struct kes_timeline *timeline, 
 	case KES_COLUMN_ADDRESS:
 		kes_buf_printf(out, "0x%" PRIx64, cell->number);
 		break;
-	case KES_COLUMN_LINE:
-		kes_add_own_line(out, kes_timeline_stacks(timeline), (uint32_t)cell->number);
-		break;
-	case KES_COLUMN_ALLOCATION:
-		kes_add_allocation_line(out, kes_timeline_stacks(timeline), (uint32_t)cell->number);
-		break;
-	case KES_COLUMN_CALLER:
-		kes_add_allocation_caller(out, kes_timeline_stacks(timeline), (uint32_t)cell->number);
-		break;
 	case KES_COLUMN_BYTE_RATE:
 		kes_add_byte_rate(out, cell->real);
 		break;
 	case KES_COLUMN_FLAG:
 		kes_buf_add_text(out, cell->number ? "yes" : "no");
-		break;
-	case KES_COLUMN_SHARES:
-		add_shares(out, timeline, cell->text);
-		break;
-	case KES_COLUMN_ERRORS:
-		add_errors(out, cell->text);
 		break;
 	case KES_COLUMN_REAL:
 		add_real(out, cell->real);
@@ -112,6 +96,45 @@ static void add_value(struct kes_buf *out, const struct kes_timeline *timeline, 
 	case KES_COLUMN_BAR:
 	case KES_COLUMN_SHARE:
 		kes_buf_printf(out, "%.1f%%", cell->real);
+		break;
+	default:
+		break;
+	}
+}
+
+static void add_value(struct kes_buf *out, const struct kes_timeline *timeline, enum kes_column_kind kind,
+		      const struct kes_cell *cell, const struct kes_rivals *rivals)
+{
+	switch (kind) {
+	case KES_COLUMN_COUNT:
+	case KES_COLUMN_DURATION:
+	case KES_COLUMN_MOMENT:
+	case KES_COLUMN_BYTES:
+	case KES_COLUMN_ADDRESS:
+	case KES_COLUMN_BYTE_RATE:
+	case KES_COLUMN_FLAG:
+	case KES_COLUMN_REAL:
+	case KES_COLUMN_MEASURE:
+	case KES_COLUMN_BYTE_CHANGE:
+	case KES_COLUMN_PERCENT:
+	case KES_COLUMN_BAR:
+	case KES_COLUMN_SHARE:
+		add_number(out, kind, cell);
+		break;
+	case KES_COLUMN_LINE:
+		kes_add_own_line(out, kes_timeline_stacks(timeline), (uint32_t)cell->number);
+		break;
+	case KES_COLUMN_ALLOCATION:
+		kes_add_allocation_line(out, kes_timeline_stacks(timeline), (uint32_t)cell->number);
+		break;
+	case KES_COLUMN_CALLER:
+		kes_add_allocation_caller(out, kes_timeline_stacks(timeline), (uint32_t)cell->number);
+		break;
+	case KES_COLUMN_SHARES:
+		add_shares(out, timeline, cell->text);
+		break;
+	case KES_COLUMN_ERRORS:
+		add_errors(out, cell->text);
 		break;
 	case KES_COLUMN_TEXT:
 		kes_escape_terminal(out, cell->text);

@@ -187,7 +187,7 @@ int main(void)
 		if (line[0] == 'a')
 			run_all(early);
 		else if (line[0] == 'p')
-			run_pairs(atol(line + strlen("pairs")));
+			run_pairs(strtol(line + strlen("pairs"), NULL, 10));
 		else if (line[0] == 'e')
 			execl(strtok(line + strlen("exec"), " \n"), "counting", (char *)NULL);
 		else

@@ -90,8 +90,9 @@ static uintptr_t run_children(char *program)
 	if (!forked)
 		_exit((int)(churn(7) % 100));
 	const pid_t doomed = fork();
-	while (!doomed)
-		churn(8);
+	if (!doomed)
+		for (;;)
+			churn(8);
 	pid_t spawned;
 	if (posix_spawn(&spawned, program, NULL, NULL, (char *[]){ program, NULL }, environ))
 		abort();

@@ -91,8 +91,8 @@ static bool keep_space(struct kes_heap *heap, const struct kes_tracked_process *
 	if (!KES_VEC_RESERVE(&mappings, process->mappings.count + 1))
 		return false;
 	mappings.count = process->mappings.count;
-	if (mappings.count)
-		memcpy(mappings.at, process->mappings.at, mappings.count * sizeof(*mappings.at));
+	for (size_t i = 0; mappings.at && i < mappings.count; i++)
+		mappings.at[i] = process->mappings.at[i];
 	heap->space->process = *process;
 	heap->space->process.mappings = mappings;
 	return true;

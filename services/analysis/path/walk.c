@@ -69,7 +69,7 @@ static void flush(struct walk *walk)
 /* What another thread does while an initcall waits for it is part of that initcall. */
 static const char *waiting_initcall(const struct walk *walk, const struct kes_step *step)
 {
-	for (size_t i = walk->left.count; i-- > 0;) {
+	for (size_t i = walk->left.at ? walk->left.count : 0; i-- > 0;) {
 		const struct kes_piece *sleep = &walk->left.at[i].sleep;
 		if (sleep->initcall && sleep->from <= step->from)
 			return kes_history_initcall(walk->history, sleep->initcall);

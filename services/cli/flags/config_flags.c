@@ -327,6 +327,46 @@ static int take_log_flag(struct kes_config_draft *draft, const struct kes_argume
 	return 0;
 }
 
+/* Those that cannot be wrong. */
+static void take_simple_flag(struct kes_config_draft *draft, const struct kes_argument *argument)
+{
+	const struct kes_str value = kes_str_of(argument->value);
+	switch (argument->id) {
+	case ALL_FUNCTIONS:
+		draft->all_functions = true;
+		break;
+	case FUNCTION_ARGS:
+		draft->function_arguments = true;
+		break;
+	case OFF_CPU:
+		draft->is_off_cpu = true;
+		break;
+	case IO:
+		draft->is_io = true;
+		break;
+	case SINCE_BOOT:
+		kes_builder_put_number(&draft->ftrace, "since_boot", true);
+		break;
+	case NO_SYMBOLS:
+		draft->no_symbols = true;
+		break;
+	case LIFT_KPTR_RESTRICT:
+		kes_builder_put_number(&draft->kallsyms, "lift_kptr_restrict", true);
+		break;
+	case COMM:
+		kes_builder_put_text(&draft->ftrace, "comms", value);
+		break;
+	case RECORD_AGENT:
+		kes_builder_put_number(&draft->ftrace, "record_agent", true);
+		break;
+	case CLOCK:
+		kes_builder_put_text(&draft->session, "clock", value);
+		break;
+	default:
+		break;
+	}
+}
+
 int kes_config_draft_take(struct kes_config_draft *draft, const struct kes_argument *argument,
 			  struct kes_error *err)
 {
@@ -368,38 +408,10 @@ int kes_config_draft_take(struct kes_config_draft *draft, const struct kes_argum
 		kes_builder_put_text(argument->id == ON_CPUS ? &draft->ftrace : &draft->session,
 				     argument->id == ON_CPUS ? "cpus" : "agent_cpus", value);
 		return kes_cpu_list_parse(argument->value, &cpus, err) < 0 ? kes_wrong_usage(err) : 0;
-	case ALL_FUNCTIONS:
-		draft->all_functions = true;
-		break;
-	case FUNCTION_ARGS:
-		draft->function_arguments = true;
-		break;
-	case OFF_CPU:
-		draft->is_off_cpu = true;
-		break;
-	case IO:
-		draft->is_io = true;
-		break;
-	case SINCE_BOOT:
-		kes_builder_put_number(&draft->ftrace, "since_boot", true);
-		break;
-	case NO_SYMBOLS:
-		draft->no_symbols = true;
-		break;
-	case LIFT_KPTR_RESTRICT:
-		kes_builder_put_number(&draft->kallsyms, "lift_kptr_restrict", true);
-		break;
-	case COMM:
-		kes_builder_put_text(&draft->ftrace, "comms", value);
-		break;
-	case RECORD_AGENT:
-		kes_builder_put_number(&draft->ftrace, "record_agent", true);
-		break;
-	case CLOCK:
-		kes_builder_put_text(&draft->session, "clock", value);
-		break;
+	default:
+		take_simple_flag(draft, argument);
+		return 0;
 	}
-	return 0;
 }
 
 static void put_tracer(struct kes_config_draft *draft, const char *name, struct kes_message_builder *tracer)

@@ -115,7 +115,7 @@ TEST(the_gnu_hash_table_is_enough_without_section_headers)
 	strip_sections_and(fd, DT_HASH);
 	check_sites(fd);
 	struct kes_elf_identity identity;
-	struct kes_symbol_table table;
+	struct kes_symbol_table table = { 0 };
 	assert_true(kes_elf_identify(fd, &identity) && kes_symbol_table_dynamic(fd, &identity, &table));
 	assert_int_equal(table.count, section.sh_size / sizeof(Elf64_Sym));
 }
@@ -128,7 +128,7 @@ TEST(a_file_that_only_calls_malloc_has_no_sites)
 	KES_AUTO(allocator) struct kes_allocator allocator = { 0 };
 	assert_ok(search(fd, &allocator, &err));
 	// A sanitizer that is linked in is an allocator.
-	Dl_info own, first;
+	Dl_info own = { 0 }, first = { 0 };
 	assert_true(dladdr((void *)search, &own) && dladdr(dlsym(RTLD_DEFAULT, "malloc"), &first));
 	assert_int_equal(allocator.sites.count != 0, own.dli_fbase == first.dli_fbase);
 }

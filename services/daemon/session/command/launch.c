@@ -59,8 +59,10 @@ static bool take_variables(int gate)
 		char byte = 1;
 		while (byte && read(gate, &byte, 1) == 1)
 			kes_buf_add_char(&assignment, byte);
-		if (byte || assignment.failed || assignment.size == 1)
-			return !byte && !assignment.failed;
+		if (byte || assignment.failed || !assignment.data)
+			return false;
+		if (assignment.size == 1)
+			return true;
 		putenv((char *)assignment.data);
 	}
 }
