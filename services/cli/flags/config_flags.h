@@ -15,8 +15,7 @@ struct kes_config_draft {
 	const char *file;
 	bool no_symbols;
 	bool is_for_boot_arguments;  // as with --since-boot, but the default events are the category "boot"
-	bool samples_by_default;     // for a profile: sample unless other stacks are asked for; no default
-				  // events
+	bool samples_by_default;     // for a profile: no default events; sample unless stacks are asked for
 	struct kes_message_builder session, kallsyms, ftrace, function, graph;
 	struct kes_message_builder *last_tracer;
 
