@@ -124,6 +124,8 @@ need_packages protobuf-compiler trace-cmd jq zstd xz-utils openssl bsdutils proc
 	g++ {gcc,g++}-{aarch64-linux-gnu,arm-linux-gnueabihf,riscv64-linux-gnu,mipsel-linux-gnu} \
 	libc6-dev-{arm64,armhf,riscv64,mipsel}-cross
 need_llvm clang-14 clang-format-14 clang-tidy-14 lld-14 llvm-14
+# The engine may download itself when it first runs, which two tests must not start at once. If it is broken, they say so.
+[ ! -x "${TRACE_PROCESSOR-}" ] || "$TRACE_PROCESSOR" -Q 'select 1' /dev/null >/dev/null 2>&1 || true
 build_scripts/build.sh --tests host
 exec {output}>&1
 mapfile -t default_stages < <(printf '%s\n' "${stages[@]}" | sort -u | grep -vx full)
