@@ -11,7 +11,7 @@ struct kes_cell kes_function_module_cell(const struct kes_stack_function *functi
 void kes_function_rows(struct kes_analysis *analysis, enum kes_weight weight,
 		       void (*add)(struct kes_analysis *analysis, size_t function, struct kes_row *row))
 {
-	const struct kes_stack_tree *tree = kes_timeline_stacks(analysis->timeline);
+	const struct kes_stack_tree *tree = kes_profile_stacks(analysis->profile);
 	const uint64_t all = kes_profile_total(analysis->profile, weight);
 	KES_AUTO(free)
 	struct kes_function_weight *weights = kes_profile_by_function(analysis->profile, weight);

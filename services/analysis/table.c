@@ -28,6 +28,7 @@ struct kes_table {
 	size_t full_count, last_kept;
 	uint64_t wholes[KES_COLUMNS_MAX];
 	bool is_cleared[KES_COLUMNS_MAX];
+	struct kes_column_sampling samplings[KES_COLUMNS_MAX];
 };
 
 struct kes_table *kes_table_new(const struct kes_table_layout *layout, size_t top)
@@ -183,11 +184,16 @@ static void sort_rows(struct kes_table *table)
 		drop_hidden_rows(table);
 }
 
+static bool shows_only_notable_rows(const struct kes_table *table)
+{
+	const enum kes_screen_rows rule = table->layout->screen_rows;
+	return table->top && rule >= KES_SCREEN_NOTABLE && rule <= KES_SCREEN_TREE;
+}
+
 void kes_table_add(struct kes_table *table, const struct kes_row *row)
 {
 	struct kes_buf *out = &table->packed;
-	const enum kes_screen_rows rule = table->layout->screen_rows;
-	if (table->top && rule >= KES_SCREEN_NOTABLE && rule <= KES_SCREEN_TREE && !row->is_notable)
+	if (shows_only_notable_rows(table) && !row->is_notable)
 		return;
 	table->full_count++;
 	const struct row_entry entry = { row->rank, row->order ? row->order : (uint32_t)table->full_count,
@@ -219,6 +225,32 @@ int kes_table_finish(struct kes_table *table, struct kes_error *err)
 {
 	sort_rows(table);
 	return kes_buf_check(&table->packed, err);
+}
+
+void kes_table_set_sampling(struct kes_table *table, size_t column, struct kes_column_sampling sampling)
+{
+	table->samplings[column] = sampling;
+}
+
+struct kes_column_sampling kes_table_sampling(const struct kes_table *table, size_t column)
+{
+	return table->samplings[column];
+}
+
+int kes_table_keep_top(struct kes_table *table, size_t top, struct kes_error *err)
+{
+	table->top = top;
+	size_t kept = 0;
+	for (size_t i = 0; i < table->rows.count; i++)
+		if (!shows_only_notable_rows(table) || table->packed.data[table->rows.at[i].offset])
+			table->rows.at[kept++] = table->rows.at[i];
+	table->rows.count = table->full_count = kept;
+	return kes_table_finish(table, err);
+}
+
+double kes_cell_value(enum kes_column_kind kind, const struct kes_cell *cell)
+{
+	return holds_real(kind) || kind == KES_COLUMN_SHARE ? cell->real : (double)cell->number;
 }
 
 const struct kes_table_layout *kes_table_layout(const struct kes_table *table)

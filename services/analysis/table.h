@@ -40,10 +40,40 @@ enum kes_column_kind {
 	KES_COLUMN_RIVALS,      // the row's own @rivals
 };
 
+/** What a column means when the tables of several runs are put together. See analysis/row_key.h. */
+enum kes_column_role {
+	KES_ROLE_DETAIL,  // it holds for this run alone, as a pid does, or follows from other columns
+	// These identify a row. Rows that agree in them are one row.
+	KES_ROLE_NAME,          // of several, only the first that has a value counts
+	KES_ROLE_NAME_PATTERN,  // the same, but the numbers within it are ignored
+	KES_ROLE_KEY,
+	// The rest are measures. These add up, over rows and over time.
+	KES_ROLE_EVENTS,  // how many things the row's other measures were taken of
+	KES_ROLE_AMOUNT,  // more is neither better nor worse
+	KES_ROLE_WAIT,  // more is worse for a command; in a fixed time, it may mean that there was less to do
+	KES_ROLE_COST,  // more is worse, as it is for all that follow
+	KES_ROLE_SAMPLES,  // stands in for the table's cost, where that is not known
+	// These do not add up over time.
+	KES_ROLE_LEVEL,    // such as the bytes in use. It adds up over rows
+	KES_ROLE_TYPICAL,  // a mean or a median
+	KES_ROLE_WORST,    // a maximum or a high percentile
+};
+
+static inline bool kes_role_is_measure(enum kes_column_role role)
+{
+	return role >= KES_ROLE_EVENTS;
+}
+
+static inline bool kes_role_grows_with_time(enum kes_column_role role)
+{
+	return kes_role_is_measure(role) && role < KES_ROLE_LEVEL;
+}
+
 struct kes_column {
 	const char *key;    // in JSON; empty for a column that only a terminal has
 	const char *title;  // on a terminal; null for a column that only JSON has
 	enum kes_column_kind kind;
+	enum kes_column_role role;
 };
 
 /** Which rows a terminal shows, given the user's --top. */
@@ -203,6 +233,21 @@ void kes_table_add(struct kes_table *table, const struct kes_row *row);
  */
 void kes_table_set_whole(struct kes_table *table, size_t column, uint64_t whole);
 void kes_table_clear_column(struct kes_table *table, size_t column);
+
+/** A measure that is estimated from samples: each @per_sample in the row's column @basis is one sample. */
+struct kes_column_sampling {
+	size_t basis;
+	uint64_t per_sample;  // 0 if the column is not sampled
+};
+
+void kes_table_set_sampling(struct kes_table *table, size_t column, struct kes_column_sampling sampling);
+struct kes_column_sampling kes_table_sampling(const struct kes_table *table, size_t column);
+
+/** Makes a finished table that has all its rows into one for a terminal. */
+int kes_table_keep_top(struct kes_table *table, size_t top, struct kes_error *err);
+
+/** The value of a cell that kes_table_row() gave, if its kind is one of those before KES_COLUMN_TEXT. */
+double kes_cell_value(enum kes_column_kind kind, const struct kes_cell *cell);
 
 /** Sorts the rows, so that they can be read. */
 int kes_table_finish(struct kes_table *table, struct kes_error *err);

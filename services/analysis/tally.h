@@ -49,11 +49,13 @@ void kes_tallies_time(struct kes_tallies *tallies, struct kes_str name, struct k
 /** The columns of the rows that kes_tallies_add_rows() adds. */
 #define KES_TALLY_COLUMNS(name_title, group)                                                                 \
 	{                                                                                                    \
-		{ "name", name_title, KES_COLUMN_TEXT }, { group, group, KES_COLUMN_TEXT },                  \
-			{ "count", "count", KES_COLUMN_COUNT }, { "total_ns", "time", KES_COLUMN_DURATION }, \
-			{ "percent", "of the trace", KES_COLUMN_BAR },                                       \
-			{ "longest_ns", "longest", KES_COLUMN_DURATION },                                    \
-			{ "longest_from_ns", "from", KES_COLUMN_MOMENT },                                    \
+		{ "name", name_title, KES_COLUMN_TEXT, KES_ROLE_NAME },                                      \
+			{ group, group, KES_COLUMN_TEXT, KES_ROLE_KEY },                                     \
+			{ "count", "count", KES_COLUMN_COUNT, KES_ROLE_EVENTS },                             \
+			{ "total_ns", "time", KES_COLUMN_DURATION, KES_ROLE_COST },                          \
+			{ "percent", "of the trace", KES_COLUMN_BAR, KES_ROLE_DETAIL },                      \
+			{ "longest_ns", "longest", KES_COLUMN_DURATION, KES_ROLE_WORST },                    \
+			{ "longest_from_ns", "from", KES_COLUMN_MOMENT, KES_ROLE_DETAIL },                   \
 		{                                                                                            \
 			0                                                                                    \
 		}                                                                                            \

@@ -18,13 +18,13 @@ struct kes_whole_capture {
 };
 
 static const struct kes_column sleep_columns[] = {
-	{ "count", "count", KES_COLUMN_COUNT },
-	{ "total_ns", "time", KES_COLUMN_DURATION },
-	{ "longest_ns", "longest", KES_COLUMN_DURATION },
-	{ "longest_from_ns", "from", KES_COLUMN_MOMENT },
-	{ "woken_by", "woken by", KES_COLUMN_WAKER },
-	{ "state", "state", KES_COLUMN_TEXT },
-	{ "stack", "in", KES_COLUMN_STACK },
+	{ "count", "count", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "total_ns", "time", KES_COLUMN_DURATION, KES_ROLE_DETAIL },
+	{ "longest_ns", "longest", KES_COLUMN_DURATION, KES_ROLE_DETAIL },
+	{ "longest_from_ns", "from", KES_COLUMN_MOMENT, KES_ROLE_DETAIL },
+	{ "woken_by", "woken by", KES_COLUMN_WAKER, KES_ROLE_DETAIL },
+	{ "state", "state", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
+	{ "stack", "in", KES_COLUMN_STACK, KES_ROLE_DETAIL },
 	{ 0 },
 };
 

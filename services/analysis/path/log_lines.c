@@ -3,12 +3,12 @@
 #include "capture/reader.h"
 
 static const struct kes_column columns[] = {
-	{ "time_ns", NULL, KES_COLUMN_MOMENT },
-	{ "after_ns", "after", KES_COLUMN_DURATION },
-	{ "approximate_time", NULL, KES_COLUMN_FLAG },
-	{ "origin", "origin", KES_COLUMN_TEXT },
-	{ "level", "level", KES_COLUMN_TEXT },
-	{ "message", "message", KES_COLUMN_TEXT },
+	{ "time_ns", NULL, KES_COLUMN_MOMENT, KES_ROLE_DETAIL },
+	{ "after_ns", "after", KES_COLUMN_DURATION, KES_ROLE_DETAIL },
+	{ "approximate_time", NULL, KES_COLUMN_FLAG, KES_ROLE_DETAIL },
+	{ "origin", "origin", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
+	{ "level", "level", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
+	{ "message", "message", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
 	{ 0 },
 };
 

@@ -176,11 +176,16 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "device", "device", KES_COLUMN_TEXT },        { "operation", "operation", KES_COLUMN_TEXT },
-	{ "count", "count", KES_COLUMN_COUNT },         { "bytes", "bytes", KES_COLUMN_BYTES },
-	{ "total_ns", "time", KES_COLUMN_DURATION },    { "median_ns", "median", KES_COLUMN_DURATION },
-	{ "p99_ns", "99%", KES_COLUMN_DURATION },       { "worst_ns", "worst", KES_COLUMN_DURATION },
-	{ "worst_from_ns", "from", KES_COLUMN_MOMENT }, { 0 },
+	{ "device", "device", KES_COLUMN_TEXT, KES_ROLE_NAME },
+	{ "operation", "operation", KES_COLUMN_TEXT, KES_ROLE_KEY },
+	{ "count", "count", KES_COLUMN_COUNT, KES_ROLE_EVENTS },
+	{ "bytes", "bytes", KES_COLUMN_BYTES, KES_ROLE_COST },
+	{ "total_ns", "time", KES_COLUMN_DURATION, KES_ROLE_COST },
+	{ "median_ns", "median", KES_COLUMN_DURATION, KES_ROLE_TYPICAL },
+	{ "p99_ns", "99%", KES_COLUMN_DURATION, KES_ROLE_WORST },
+	{ "worst_ns", "worst", KES_COLUMN_DURATION, KES_ROLE_WORST },
+	{ "worst_from_ns", "from", KES_COLUMN_MOMENT, KES_ROLE_DETAIL },
+	{ 0 },
 };
 
 const struct kes_analysis_type kes_analysis_block_requests = {

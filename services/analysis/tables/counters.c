@@ -166,14 +166,14 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "name", "counter", KES_COLUMN_TEXT },
-	{ "count", "count", KES_COLUMN_COUNT },
-	{ "least", "least", KES_COLUMN_MEASURE },
-	{ "mean", "mean", KES_COLUMN_MEASURE },
-	{ "most", "most", KES_COLUMN_MEASURE },
-	{ "last", "last", KES_COLUMN_MEASURE },
-	{ "unit", "unit", KES_COLUMN_TEXT },
-	{ "unknown_ns", NULL, KES_COLUMN_DURATION },
+	{ "name", "counter", KES_COLUMN_TEXT, KES_ROLE_NAME },
+	{ "count", "count", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "least", "least", KES_COLUMN_MEASURE, KES_ROLE_DETAIL },
+	{ "mean", "mean", KES_COLUMN_MEASURE, KES_ROLE_TYPICAL },
+	{ "most", "most", KES_COLUMN_MEASURE, KES_ROLE_WORST },
+	{ "last", "last", KES_COLUMN_MEASURE, KES_ROLE_DETAIL },
+	{ "unit", "unit", KES_COLUMN_TEXT, KES_ROLE_KEY },
+	{ "unknown_ns", NULL, KES_COLUMN_DURATION, KES_ROLE_DETAIL },
 	{ 0 },
 };
 

@@ -7,6 +7,11 @@ enum {
 	UNKNOWN_ONE_IN = 50
 };
 
+enum column {
+	SAMPLES = 4,
+	BUSY = 6,
+};
+
 struct cpu_load {
 	struct kes_cpu_time busy;
 	uint64_t interrupts_ns;
@@ -85,6 +90,9 @@ static void finish(void *state)
 	const struct kes_timeline *timeline = cpus->analysis.timeline;
 	if (!kes_timeline_has_switches(timeline) && !kes_timeline_has_samples(timeline))
 		return;
+	if (!kes_timeline_has_switches(timeline))
+		kes_table_set_sampling(cpus->analysis.tables[0], BUSY,
+				       (struct kes_column_sampling){ SAMPLES, 1 });
 	for (uint32_t cpu = 0; cpu < kes_timeline_cpu_count(timeline); cpu++)
 		if (kes_timeline_wants_cpu(timeline, cpu))
 			add_row(&cpus->analysis, cpu,
@@ -98,13 +106,13 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "cpu", "CPU", KES_COLUMN_COUNT },
-	{ "busy_percent", "busy", KES_COLUMN_BAR },
-	{ "interrupts_percent", "in interrupts", KES_COLUMN_PERCENT },
-	{ "runs", "runs", KES_COLUMN_COUNT },
-	{ "samples", "samples", KES_COLUMN_COUNT },
-	{ "unknown_ns", "not known", KES_COLUMN_DURATION },
-	{ "busy_ns", NULL, KES_COLUMN_DURATION },
+	{ "cpu", "CPU", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "busy_percent", "busy", KES_COLUMN_BAR, KES_ROLE_DETAIL },
+	{ "interrupts_percent", "in interrupts", KES_COLUMN_PERCENT, KES_ROLE_DETAIL },
+	{ "runs", "runs", KES_COLUMN_COUNT, KES_ROLE_EVENTS },
+	[SAMPLES] = { "samples", "samples", KES_COLUMN_COUNT, KES_ROLE_SAMPLES },
+	{ "unknown_ns", "not known", KES_COLUMN_DURATION, KES_ROLE_DETAIL },
+	[BUSY] = { "busy_ns", NULL, KES_COLUMN_DURATION, KES_ROLE_COST },
 	{ 0 },
 };
 

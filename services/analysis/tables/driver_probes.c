@@ -156,14 +156,14 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "device", "device", KES_COLUMN_TEXT },
-	{ "driver", "driver", KES_COLUMN_TEXT },
-	{ "ns", "time", KES_COLUMN_DURATION },
-	{ "longest_from_ns", "from", KES_COLUMN_MOMENT },
-	{ "count", "tries", KES_COLUMN_COUNT },
-	{ "deferrals", "deferred", KES_COLUMN_COUNT },
-	{ "outcome", "outcome", KES_COLUMN_TEXT },
-	{ "error", "error", KES_COLUMN_REAL },
+	{ "device", "device", KES_COLUMN_TEXT, KES_ROLE_NAME },
+	{ "driver", "driver", KES_COLUMN_TEXT, KES_ROLE_KEY },
+	{ "ns", "time", KES_COLUMN_DURATION, KES_ROLE_COST },
+	{ "longest_from_ns", "from", KES_COLUMN_MOMENT, KES_ROLE_DETAIL },
+	{ "count", "tries", KES_COLUMN_COUNT, KES_ROLE_EVENTS },
+	{ "deferrals", "deferred", KES_COLUMN_COUNT, KES_ROLE_AMOUNT },
+	{ "outcome", "outcome", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
+	{ "error", "error", KES_COLUMN_REAL, KES_ROLE_DETAIL },
 	{ 0 },
 };
 

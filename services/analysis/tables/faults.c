@@ -7,6 +7,13 @@ enum {
 	MAJOR,  // a sum's figure
 };
 
+enum column {
+	SHARE,
+	FAULTS,
+	MAJOR_FAULTS,
+	SAMPLES,
+};
+
 struct faults {
 	struct kes_analysis analysis;
 	struct kes_stack_sums sums;
@@ -31,22 +38,26 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 }
 
 static const struct kes_column columns[] = {
-	{ "percent", "share", KES_COLUMN_SHARE }, { "count", "faults", KES_COLUMN_COUNT },
-	{ "major", "major", KES_COLUMN_COUNT },   { "samples", "from samples", KES_COLUMN_COUNT },
-	{ "comm", "task", KES_COLUMN_TASK_NAME }, { "first_touch", NULL, KES_COLUMN_FLAG },
-	{ "stack", "at", KES_COLUMN_LINE },       { 0 },
+	{ "percent", "share", KES_COLUMN_SHARE, KES_ROLE_DETAIL },
+	{ "count", "faults", KES_COLUMN_COUNT, KES_ROLE_COST },
+	{ "major", "major", KES_COLUMN_COUNT, KES_ROLE_COST },
+	{ "samples", "from samples", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "comm", "task", KES_COLUMN_TASK_NAME, KES_ROLE_DETAIL },
+	{ "first_touch", NULL, KES_COLUMN_FLAG, KES_ROLE_DETAIL },
+	{ "stack", "at", KES_COLUMN_LINE, KES_ROLE_NAME },
+	{ 0 },
 };
 
 /* Many first touches happen within malloc() or a wrapper of it, so they are shown as allocations are. */
 static const struct kes_column first_touch_columns[] = {
-	{ "percent", "share", KES_COLUMN_SHARE },
-	{ "count", "faults", KES_COLUMN_COUNT },
-	{ "major", "major", KES_COLUMN_COUNT },
-	{ "samples", "from samples", KES_COLUMN_COUNT },
-	{ "comm", "task", KES_COLUMN_TASK_NAME },
-	{ "first_touch", NULL, KES_COLUMN_FLAG },
-	{ "stack", "at", KES_COLUMN_ALLOCATION },
-	{ "caller", "called from", KES_COLUMN_CALLER },
+	{ "percent", "share", KES_COLUMN_SHARE, KES_ROLE_DETAIL },
+	{ "count", "faults", KES_COLUMN_COUNT, KES_ROLE_COST },
+	{ "major", "major", KES_COLUMN_COUNT, KES_ROLE_COST },
+	{ "samples", "from samples", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "comm", "task", KES_COLUMN_TASK_NAME, KES_ROLE_DETAIL },
+	{ "first_touch", NULL, KES_COLUMN_FLAG, KES_ROLE_DETAIL },
+	{ "stack", "at", KES_COLUMN_ALLOCATION, KES_ROLE_NAME },
+	{ "caller", "called from", KES_COLUMN_CALLER, KES_ROLE_KEY },
 	{ 0 },
 };
 
@@ -100,7 +111,9 @@ static void finish(void *state)
 			add_row(table, &faults->sums.all.at[i], false, false);
 	}
 	faults->analysis.failed |= faults->sums.failed;
-	kes_table_set_whole(table, 0, kes_profile_total(faults->analysis.profile, KES_WEIGHT_FAULTS));
+	kes_table_set_sampling(table, FAULTS, (struct kes_column_sampling){ SAMPLES, 1 });
+	kes_table_set_sampling(table, MAJOR_FAULTS, (struct kes_column_sampling){ SAMPLES, 1 });
+	kes_table_set_whole(table, SHARE, kes_profile_total(faults->analysis.profile, KES_WEIGHT_FAULTS));
 }
 
 static void free_state(void *state)

@@ -57,15 +57,15 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "function", "function", KES_COLUMN_TEXT },
-	{ "module", "in", KES_COLUMN_TEXT },
-	{ "self_ns", "self", KES_COLUMN_DURATION },
-	{ "self_percent", "of all", KES_COLUMN_BAR },
-	[TOTAL_COLUMN] = { "total_ns", "total", KES_COLUMN_DURATION },
-	{ "total_percent", "of all", KES_COLUMN_PERCENT },
-	{ "calls", "calls", KES_COLUMN_COUNT },
-	{ "longest_ns", "longest", KES_COLUMN_DURATION },
-	{ "longest_from_ns", "from", KES_COLUMN_MOMENT },
+	{ "function", "function", KES_COLUMN_TEXT, KES_ROLE_NAME },
+	{ "module", "in", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
+	{ "self_ns", "self", KES_COLUMN_DURATION, KES_ROLE_COST },
+	{ "self_percent", "of all", KES_COLUMN_BAR, KES_ROLE_DETAIL },
+	[TOTAL_COLUMN] = { "total_ns", "total", KES_COLUMN_DURATION, KES_ROLE_DETAIL },
+	{ "total_percent", "of all", KES_COLUMN_PERCENT, KES_ROLE_DETAIL },
+	{ "calls", "calls", KES_COLUMN_COUNT, KES_ROLE_EVENTS },
+	{ "longest_ns", "longest", KES_COLUMN_DURATION, KES_ROLE_WORST },
+	{ "longest_from_ns", "from", KES_COLUMN_MOMENT, KES_ROLE_DETAIL },
 	{ 0 },
 };
 

@@ -5,6 +5,14 @@
 #include "analysis/heap/allocation_line.h"
 #include "analysis/heap/heap_rows.h"
 
+enum column {
+	GROWTH,
+	LIVE,
+	PEAK = 4,
+	ALLOCATED,
+	ALLOCATIONS,
+};
+
 struct process_row {
 	struct kes_heap_row row;
 	struct kes_task_ref task;
@@ -79,9 +87,23 @@ static void add_row(struct kes_table *table, const struct process_row *of)
 			      } });
 }
 
+static void mark_sampling(const struct kes_analysis *analysis)
+{
+	static const size_t bases[][2] = { { GROWTH, LIVE },
+					   { LIVE, LIVE },
+					   { PEAK, PEAK },
+					   { ALLOCATED, ALLOCATED },
+					   { ALLOCATIONS, ALLOCATED } };
+	const Kestrace__HeapConfig *config = kes_facts_heap_config(kes_timeline_facts(analysis->timeline));
+	for (size_t i = 0; config && i < KES_COUNT(bases); i++)
+		kes_table_set_sampling(analysis->tables[0], bases[i][0],
+				       (struct kes_column_sampling){ bases[i][1], config->interval_bytes });
+}
+
 static void finish(void *state)
 {
 	struct heap *heap = state;
+	mark_sampling(&heap->analysis);
 	KES_VEC_SORT(&heap->rows, worst_first);
 	for (size_t i = 0; i < heap->rows.count; i++)
 		add_row(heap->analysis.tables[0], &heap->rows.at[i]);
@@ -93,18 +115,18 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "growth_bytes_per_second", "growth", KES_COLUMN_BYTE_RATE },
-	{ "live_bytes", "live", KES_COLUMN_BYTES },
-	{ "live_error_bytes", "+/-", KES_COLUMN_BYTES },
-	{ "live_blocks", "blocks", KES_COLUMN_COUNT },
-	{ "peak_bytes", "at peak", KES_COLUMN_BYTES },
-	{ "allocated_bytes", "allocated", KES_COLUMN_BYTES },
-	{ "allocations", NULL, KES_COLUMN_COUNT },
-	{ "pid", "pid", KES_COLUMN_COUNT },
-	{ "comm", "process", KES_COLUMN_TASK_NAME },
-	{ "mapping", "mmap", KES_COLUMN_FLAG },
-	{ "stack", "at", KES_COLUMN_ALLOCATION },
-	{ "caller", "called from", KES_COLUMN_CALLER },
+	[GROWTH] = { "growth_bytes_per_second", "growth", KES_COLUMN_BYTE_RATE, KES_ROLE_LEVEL },
+	[LIVE] = { "live_bytes", "live", KES_COLUMN_BYTES, KES_ROLE_LEVEL },
+	{ "live_error_bytes", "+/-", KES_COLUMN_BYTES, KES_ROLE_DETAIL },
+	{ "live_blocks", "blocks", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	[PEAK] = { "peak_bytes", "at peak", KES_COLUMN_BYTES, KES_ROLE_LEVEL },
+	[ALLOCATED] = { "allocated_bytes", "allocated", KES_COLUMN_BYTES, KES_ROLE_COST },
+	[ALLOCATIONS] = { "allocations", NULL, KES_COLUMN_COUNT, KES_ROLE_AMOUNT },
+	{ "pid", "pid", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "comm", "process", KES_COLUMN_TASK_NAME, KES_ROLE_DETAIL },
+	{ "mapping", "mmap", KES_COLUMN_FLAG, KES_ROLE_DETAIL },
+	{ "stack", "at", KES_COLUMN_ALLOCATION, KES_ROLE_NAME },
+	{ "caller", "called from", KES_COLUMN_CALLER, KES_ROLE_KEY },
 	{ 0 },
 };
 

@@ -141,20 +141,24 @@ static void free_state(void *state)
 }
 
 static const struct kes_column initcall_columns[] = {
-	{ "name", "initcall", KES_COLUMN_TEXT }, { "level", "level", KES_COLUMN_TEXT },
-	{ "ns", "time", KES_COLUMN_DURATION },   { "from_ns", "from", KES_COLUMN_MOMENT },
-	{ "result", "result", KES_COLUMN_REAL }, { "unfinished", "unfinished", KES_COLUMN_FLAG },
-	{ "pid", NULL, KES_COLUMN_COUNT },       { 0 },
+	{ "name", "initcall", KES_COLUMN_TEXT, KES_ROLE_NAME },
+	{ "level", "level", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
+	{ "ns", "time", KES_COLUMN_DURATION, KES_ROLE_COST },
+	{ "from_ns", "from", KES_COLUMN_MOMENT, KES_ROLE_DETAIL },
+	{ "result", "result", KES_COLUMN_REAL, KES_ROLE_DETAIL },
+	{ "unfinished", "unfinished", KES_COLUMN_FLAG, KES_ROLE_DETAIL },
+	{ "pid", NULL, KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ 0 },
 };
 
 static const struct kes_column module_columns[] = {
-	{ "name", "module", KES_COLUMN_TEXT },
-	{ "ns", "time", KES_COLUMN_DURATION },
-	{ "init_ns", "its init", KES_COLUMN_DURATION },
-	{ "from_ns", "from", KES_COLUMN_MOMENT },
-	{ "result", "result", KES_COLUMN_REAL },
-	{ "comm", "task", KES_COLUMN_TASK_NAME },
-	{ "pid", "pid", KES_COLUMN_COUNT },
+	{ "name", "module", KES_COLUMN_TEXT, KES_ROLE_NAME },
+	{ "ns", "time", KES_COLUMN_DURATION, KES_ROLE_COST },
+	{ "init_ns", "its init", KES_COLUMN_DURATION, KES_ROLE_DETAIL },
+	{ "from_ns", "from", KES_COLUMN_MOMENT, KES_ROLE_DETAIL },
+	{ "result", "result", KES_COLUMN_REAL, KES_ROLE_DETAIL },
+	{ "comm", "task", KES_COLUMN_TASK_NAME, KES_ROLE_DETAIL },
+	{ "pid", "pid", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
 	{ 0 },
 };
 

@@ -343,15 +343,15 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "live_bytes", "live", KES_COLUMN_BYTES },
-	{ "live_blocks", "blocks", KES_COLUMN_COUNT },
-	{ "unknown_bytes", "not known", KES_COLUMN_BYTES },
-	{ "unknown_blocks", NULL, KES_COLUMN_COUNT },
-	{ "allocations", "allocations", KES_COLUMN_COUNT },
-	{ "mean_age_ns", "mean age", KES_COLUMN_DURATION },
-	{ "cache", "cache", KES_COLUMN_TEXT },
-	{ "call_site", "at", KES_COLUMN_TEXT },
-	{ "stack", NULL, KES_COLUMN_LINE },
+	{ "live_bytes", "live", KES_COLUMN_BYTES, KES_ROLE_LEVEL },
+	{ "live_blocks", "blocks", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "unknown_bytes", "not known", KES_COLUMN_BYTES, KES_ROLE_DETAIL },
+	{ "unknown_blocks", NULL, KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "allocations", "allocations", KES_COLUMN_COUNT, KES_ROLE_AMOUNT },
+	{ "mean_age_ns", "mean age", KES_COLUMN_DURATION, KES_ROLE_DETAIL },
+	{ "cache", "cache", KES_COLUMN_TEXT, KES_ROLE_KEY },
+	{ "call_site", "at", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
+	{ "stack", NULL, KES_COLUMN_LINE, KES_ROLE_NAME },
 	{ 0 },
 };
 

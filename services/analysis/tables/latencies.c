@@ -143,18 +143,18 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "comm", "task", KES_COLUMN_TASK_NAME },
-	{ "pid", "pid", KES_COLUMN_COUNT },
-	{ "priority", "priority", KES_COLUMN_PRIORITY },
-	{ "count", "count", KES_COLUMN_COUNT },
-	{ "median_ns", "median", KES_COLUMN_DURATION },
-	{ "p99_ns", "99%", KES_COLUMN_DURATION },
-	{ "worst_ns", "worst", KES_COLUMN_DURATION },
-	{ "worst_from_ns", "from", KES_COLUMN_MOMENT },
-	{ "unknown_ns", "not known", KES_COLUMN_DURATION },
-	{ "ran_instead", "what ran instead", KES_COLUMN_RIVALS },
-	{ "worst_cpu", NULL, KES_COLUMN_COUNT },
-	{ "total_ns", NULL, KES_COLUMN_DURATION },
+	{ "comm", "task", KES_COLUMN_TASK_NAME, KES_ROLE_NAME },
+	{ "pid", "pid", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "priority", "priority", KES_COLUMN_PRIORITY, KES_ROLE_DETAIL },
+	{ "count", "count", KES_COLUMN_COUNT, KES_ROLE_EVENTS },
+	{ "median_ns", "median", KES_COLUMN_DURATION, KES_ROLE_TYPICAL },
+	{ "p99_ns", "99%", KES_COLUMN_DURATION, KES_ROLE_WORST },
+	{ "worst_ns", "worst", KES_COLUMN_DURATION, KES_ROLE_WORST },
+	{ "worst_from_ns", "from", KES_COLUMN_MOMENT, KES_ROLE_DETAIL },
+	{ "unknown_ns", "not known", KES_COLUMN_DURATION, KES_ROLE_DETAIL },
+	{ "ran_instead", "what ran instead", KES_COLUMN_RIVALS, KES_ROLE_DETAIL },
+	{ "worst_cpu", NULL, KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "total_ns", NULL, KES_COLUMN_DURATION, KES_ROLE_COST },
 	{ 0 },
 };
 

@@ -126,16 +126,16 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "wait_ns", "waited", KES_COLUMN_DURATION },
-	{ "count", "count", KES_COLUMN_COUNT },
-	{ "longest_ns", "longest", KES_COLUMN_DURATION },
-	{ "name", "lock", KES_COLUMN_TEXT },
-	{ "address", "address", KES_COLUMN_ADDRESS },
-	{ "comm", "process", KES_COLUMN_TEXT },
-	{ "holders", "held until", KES_COLUMN_SHARES },
-	{ "waiters", "waited for at", KES_COLUMN_SHARES },
-	{ "pid", NULL, KES_COLUMN_COUNT },
-	{ "longest_from_ns", NULL, KES_COLUMN_MOMENT },
+	{ "wait_ns", "waited", KES_COLUMN_DURATION, KES_ROLE_COST },
+	{ "count", "count", KES_COLUMN_COUNT, KES_ROLE_EVENTS },
+	{ "longest_ns", "longest", KES_COLUMN_DURATION, KES_ROLE_WORST },
+	{ "name", "lock", KES_COLUMN_TEXT, KES_ROLE_NAME },
+	{ "address", "address", KES_COLUMN_ADDRESS, KES_ROLE_DETAIL },
+	{ "comm", "process", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
+	{ "holders", "held until", KES_COLUMN_SHARES, KES_ROLE_DETAIL },
+	{ "waiters", "waited for at", KES_COLUMN_SHARES, KES_ROLE_NAME },
+	{ "pid", NULL, KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "longest_from_ns", NULL, KES_COLUMN_MOMENT, KES_ROLE_DETAIL },
 	{ 0 },
 };
 

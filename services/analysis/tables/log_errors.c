@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/analysis.h"
+#include "analysis/row_key.h"
 #include "base/intern.h"
 #include "capture/log/oops.h"
 
@@ -40,25 +41,6 @@ struct log_errors {
 	struct kes_pool pool;
 	struct kes_buf key;
 };
-
-/* Each word that starts with a digit, or is a hex number, becomes a "#". */
-static void add_without_numbers(struct kes_buf *key, struct kes_str text)
-{
-	for (size_t i = 0; i < text.size;) {
-		size_t end = i;
-		bool is_hex = true, has_digit = false;
-		for (; end < text.size && kes_is_word(text.at[end]); end++) {
-			is_hex &= kes_digit_value(text.at[end]) < 16;
-			has_digit |= kes_is_digit(text.at[end]);
-		}
-		end += end == i;
-		if (has_digit && (is_hex || kes_is_digit(text.at[i])))
-			kes_buf_add_char(key, '#');
-		else
-			kes_buf_add(key, text.at + i, end - i);
-		i = end;
-	}
-}
 
 /* Takes @error's text if it is a new one. */
 static void count(struct log_errors *errors, const struct kes_buf *key, struct error *error)
@@ -120,7 +102,7 @@ static bool take_kernel_line(struct log_errors *errors, struct open_report *open
 		open->error = error_of(errors, record);
 		open->error.report = kind;
 		kes_key_add_text(&open->key, record->log.origin);
-		add_without_numbers(&open->key, message);
+		kes_add_without_numbers(&open->key, message);
 	}
 	kes_buf_add_str(&open->error.text, message);
 	kes_buf_add_char(&open->error.text, '\n');
@@ -157,7 +139,7 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 	kes_buf_add_char(&errors->key, (char)line->level);
 	kes_key_add_text(&errors->key, line->origin);
 	kes_key_add_text(&errors->key, line->tag);
-	add_without_numbers(&errors->key, line->message);
+	kes_add_without_numbers(&errors->key, line->message);
 	struct error error = error_of(errors, record);
 	kes_buf_add_str(&error.text, line->message);
 	count(errors, &errors->key, &error);
@@ -264,24 +246,24 @@ static void free_state(void *state)
 }
 
 static const struct kes_column error_columns[] = {
-	{ "first_ns", "first at", KES_COLUMN_MOMENT },
-	{ "last_ns", NULL, KES_COLUMN_MOMENT },
-	{ "count", "count", KES_COLUMN_COUNT },
-	{ "oops", "oops", KES_COLUMN_COUNT },
-	{ "origin", "origin", KES_COLUMN_TEXT },
-	{ "level", "level", KES_COLUMN_TEXT },
-	{ "tag", "tag", KES_COLUMN_TEXT },
-	{ "function", NULL, KES_COLUMN_TEXT },
-	{ "source", NULL, KES_COLUMN_TEXT },
-	{ "message", "message", KES_COLUMN_TEXT },
+	{ "first_ns", "first at", KES_COLUMN_MOMENT, KES_ROLE_DETAIL },
+	{ "last_ns", NULL, KES_COLUMN_MOMENT, KES_ROLE_DETAIL },
+	{ "count", "count", KES_COLUMN_COUNT, KES_ROLE_EVENTS },
+	{ "oops", "oops", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "origin", "origin", KES_COLUMN_TEXT, KES_ROLE_KEY },
+	{ "level", "level", KES_COLUMN_TEXT, KES_ROLE_KEY },
+	{ "tag", "tag", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
+	{ "function", NULL, KES_COLUMN_TEXT, KES_ROLE_DETAIL },
+	{ "source", NULL, KES_COLUMN_TEXT, KES_ROLE_DETAIL },
+	{ "message", "message", KES_COLUMN_TEXT, KES_ROLE_NAME_PATTERN },
 	{ 0 },
 };
 
 static const struct kes_column frame_columns[] = {
-	{ "oops", "oops", KES_COLUMN_COUNT },
-	{ "depth", NULL, KES_COLUMN_COUNT },
-	{ "function", "function", KES_COLUMN_TEXT },
-	{ "source", "source", KES_COLUMN_TEXT },
+	{ "oops", "oops", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "depth", NULL, KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "function", "function", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
+	{ "source", "source", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
 	{ 0 },
 };
 

@@ -206,28 +206,29 @@ static void free_state(void *state)
 }
 
 /* The parts are in the order of enum kes_memory_part. */
-#define SHARED_COLUMNS(kind)                                                                                 \
-	{ "pid", "pid", KES_COLUMN_COUNT }, { "comm", "task", KES_COLUMN_TEXT },                             \
-		{ "rss_bytes", "RSS", kind }, { "live_heap_bytes", "live heap", kind },                      \
-		{ "slack_bytes", "slack", kind }, { "older_heap_bytes", "older heap", kind },                \
-		{ "stacks_bytes", "stacks", kind }, { "other_anonymous_bytes", "other anon", kind },         \
-		{ "files_bytes", "files", kind }, { "shared_bytes", "shared", kind },                        \
+#define SHARED_COLUMNS(kind, role)                                                                           \
+	{ "pid", "pid", KES_COLUMN_COUNT, KES_ROLE_DETAIL },                                                 \
+		{ "comm", "task", KES_COLUMN_TEXT, KES_ROLE_NAME }, { "rss_bytes", "RSS", kind, role },      \
+		{ "live_heap_bytes", "live heap", kind, role }, { "slack_bytes", "slack", kind, role },      \
+		{ "older_heap_bytes", "older heap", kind, role }, { "stacks_bytes", "stacks", kind, role },  \
+		{ "other_anonymous_bytes", "other anon", kind, role },                                       \
+		{ "files_bytes", "files", kind, role }, { "shared_bytes", "shared", kind, role },            \
 	{                                                                                                    \
-		"hook_bytes", "hook", kind                                                                   \
+		"hook_bytes", "hook", kind, KES_ROLE_DETAIL                                                  \
 	}
 
 static const struct kes_column size_columns[] = {
-	SHARED_COLUMNS(KES_COLUMN_BYTES),
-	{ "from_ns", NULL, KES_COLUMN_MOMENT },
-	{ "state", "state", KES_COLUMN_TEXT },
+	SHARED_COLUMNS(KES_COLUMN_BYTES, KES_ROLE_LEVEL),
+	{ "from_ns", NULL, KES_COLUMN_MOMENT, KES_ROLE_DETAIL },
+	{ "state", "state", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
 	{ 0 },
 };
 
 static const struct kes_column growth_columns[] = {
-	SHARED_COLUMNS(KES_COLUMN_BYTE_CHANGE),
-	{ "swap_bytes", "swap", KES_COLUMN_BYTE_CHANGE },
-	{ "ns", "in", KES_COLUMN_DURATION },
-	{ "peak_rss_bytes", NULL, KES_COLUMN_BYTES },
+	SHARED_COLUMNS(KES_COLUMN_BYTE_CHANGE, KES_ROLE_DETAIL),
+	{ "swap_bytes", "swap", KES_COLUMN_BYTE_CHANGE, KES_ROLE_DETAIL },
+	{ "ns", "in", KES_COLUMN_DURATION, KES_ROLE_DETAIL },
+	{ "peak_rss_bytes", NULL, KES_COLUMN_BYTES, KES_ROLE_DETAIL },
 	{ 0 },
 };
 

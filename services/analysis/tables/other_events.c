@@ -82,9 +82,9 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "name", "event", KES_COLUMN_TEXT },
-	{ "group", "group", KES_COLUMN_TEXT },
-	{ "count", "count", KES_COLUMN_COUNT },
+	{ "name", "event", KES_COLUMN_TEXT, KES_ROLE_NAME },
+	{ "group", "group", KES_COLUMN_TEXT, KES_ROLE_KEY },
+	{ "count", "count", KES_COLUMN_COUNT, KES_ROLE_EVENTS },
 	{ 0 },
 };
 

@@ -101,10 +101,12 @@ static void free_state(void *state)
 
 #define COLUMNS(key, title)                                                                                  \
 	{                                                                                                    \
-		{ "cpu", "CPU", KES_COLUMN_COUNT }, { key, title, KES_COLUMN_COUNT },                        \
-			{ "count", "count", KES_COLUMN_COUNT }, { "total_ns", "time", KES_COLUMN_DURATION }, \
-			{ "percent", "of the trace", KES_COLUMN_BAR },                                       \
-			{ "mean_ns", "mean", KES_COLUMN_DURATION },                                          \
+		{ "cpu", "CPU", KES_COLUMN_COUNT, KES_ROLE_DETAIL },                                         \
+			{ key, title, KES_COLUMN_COUNT, KES_ROLE_NAME },                                     \
+			{ "count", "count", KES_COLUMN_COUNT, KES_ROLE_EVENTS },                             \
+			{ "total_ns", "time", KES_COLUMN_DURATION, KES_ROLE_AMOUNT },                        \
+			{ "percent", "of the trace", KES_COLUMN_BAR, KES_ROLE_DETAIL },                      \
+			{ "mean_ns", "mean", KES_COLUMN_DURATION, KES_ROLE_DETAIL },                         \
 		{                                                                                            \
 			0                                                                                    \
 		}                                                                                            \

@@ -277,18 +277,18 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	[KES_TREE_ID] = { "pid", "pid", KES_COLUMN_COUNT },
-	[KES_TREE_PARENT] = { "parent", NULL, KES_COLUMN_COUNT },
-	[KES_TREE_START] = { "from_ns", "from", KES_COLUMN_MOMENT },
-	{ "ns", "lived", KES_COLUMN_DURATION },
-	{ "cpu_ns", "CPU time", KES_COLUMN_DURATION },
-	{ "runs", NULL, KES_COLUMN_COUNT },
-	{ "exit", NULL, KES_COLUMN_COUNT },
-	{ "signal", NULL, KES_COLUMN_COUNT },
-	{ "", "exit", KES_COLUMN_TEXT },
-	{ "comm", NULL, KES_COLUMN_TASK_NAME },
-	{ "argv", NULL, KES_COLUMN_WORDS },
-	{ "", "command", KES_COLUMN_WORDS },
+	[KES_TREE_ID] = { "pid", "pid", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	[KES_TREE_PARENT] = { "parent", NULL, KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	[KES_TREE_START] = { "from_ns", "from", KES_COLUMN_MOMENT, KES_ROLE_DETAIL },
+	{ "ns", "lived", KES_COLUMN_DURATION, KES_ROLE_WAIT },
+	{ "cpu_ns", "CPU time", KES_COLUMN_DURATION, KES_ROLE_COST },
+	{ "runs", NULL, KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "exit", NULL, KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "signal", NULL, KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "", "exit", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
+	{ "comm", NULL, KES_COLUMN_TASK_NAME, KES_ROLE_NAME },
+	{ "argv", NULL, KES_COLUMN_WORDS, KES_ROLE_DETAIL },
+	{ "", "command", KES_COLUMN_WORDS, KES_ROLE_DETAIL },
 	{ 0 },
 };
 

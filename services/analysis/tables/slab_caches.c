@@ -57,10 +57,10 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "growth_bytes", "growth", KES_COLUMN_BYTE_CHANGE },
-	{ "bytes", "size", KES_COLUMN_BYTES },
-	{ "peak_bytes", "peak", KES_COLUMN_BYTES },
-	{ "name", "cache", KES_COLUMN_TEXT },
+	{ "growth_bytes", "growth", KES_COLUMN_BYTE_CHANGE, KES_ROLE_DETAIL },
+	{ "bytes", "size", KES_COLUMN_BYTES, KES_ROLE_LEVEL },
+	{ "peak_bytes", "peak", KES_COLUMN_BYTES, KES_ROLE_DETAIL },
+	{ "name", "cache", KES_COLUMN_TEXT, KES_ROLE_NAME },
 	{ 0 },
 };
 

@@ -77,12 +77,12 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "probe", "probe", KES_COLUMN_TEXT },
-	{ "duration_ns", "took", KES_COLUMN_DURATION },
-	{ "from_ns", "from", KES_COLUMN_MOMENT },
-	{ "comm", "task", KES_COLUMN_TASK_NAME },
-	{ "pid", "pid", KES_COLUMN_COUNT },
-	{ "text", "values", KES_COLUMN_TEXT },
+	{ "probe", "probe", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
+	{ "duration_ns", "took", KES_COLUMN_DURATION, KES_ROLE_DETAIL },
+	{ "from_ns", "from", KES_COLUMN_MOMENT, KES_ROLE_DETAIL },
+	{ "comm", "task", KES_COLUMN_TASK_NAME, KES_ROLE_DETAIL },
+	{ "pid", "pid", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "text", "values", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
 	{ 0 },
 };
 

@@ -83,8 +83,10 @@ static void finish(void *state)
 			    kes_timeline_recorded_ns(
 				    analysis->timeline,
 				    kes_timeline_has_switches(analysis->timeline) ? "sched_switch" : NULL));
-	if (!runs)
+	if (!runs) {
 		kes_table_clear_column(analysis->tables[0], RUNS);
+		kes_table_set_sampling(analysis->tables[0], TIME, (struct kes_column_sampling){ SAMPLES, 1 });
+	}
 	if (!has_samples)
 		kes_table_clear_column(analysis->tables[0], SAMPLES);
 	if (!kes_timeline_has_cpu_time(analysis->timeline)) {
@@ -111,14 +113,14 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "comm", "task", KES_COLUMN_TASK_NAME },
-	{ "pid", "pid", KES_COLUMN_COUNT },
-	{ "priority", "priority", KES_COLUMN_PRIORITY },
-	[TIME] = { "cpu_ns", "time", KES_COLUMN_DURATION },
-	[SHARE] = { "cpu_percent", "of a CPU", KES_COLUMN_SHARE },
-	[RUNS] = { "runs", "runs", KES_COLUMN_COUNT },
-	[SAMPLES] = { "samples", "samples", KES_COLUMN_COUNT },
-	{ "tgid", NULL, KES_COLUMN_COUNT },
+	{ "comm", "task", KES_COLUMN_TASK_NAME, KES_ROLE_NAME },
+	{ "pid", "pid", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "priority", "priority", KES_COLUMN_PRIORITY, KES_ROLE_DETAIL },
+	[TIME] = { "cpu_ns", "time", KES_COLUMN_DURATION, KES_ROLE_COST },
+	[SHARE] = { "cpu_percent", "of a CPU", KES_COLUMN_SHARE, KES_ROLE_DETAIL },
+	[RUNS] = { "runs", "runs", KES_COLUMN_COUNT, KES_ROLE_EVENTS },
+	[SAMPLES] = { "samples", "samples", KES_COLUMN_COUNT, KES_ROLE_SAMPLES },
+	{ "tgid", NULL, KES_COLUMN_COUNT, KES_ROLE_DETAIL },
 	{ 0 },
 };
 

@@ -63,13 +63,13 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "cpu", "CPU", KES_COLUMN_COUNT },
-	{ "context", "seen in", KES_COLUMN_TEXT },
-	{ "count", "count", KES_COLUMN_COUNT },
-	{ "median_ns", "median", KES_COLUMN_DURATION },
-	{ "p99_ns", "99%", KES_COLUMN_DURATION },
-	{ "worst_ns", "worst", KES_COLUMN_DURATION },
-	{ "worst_from_ns", "from", KES_COLUMN_MOMENT },
+	{ "cpu", "CPU", KES_COLUMN_COUNT, KES_ROLE_KEY },
+	{ "context", "seen in", KES_COLUMN_TEXT, KES_ROLE_NAME },
+	{ "count", "count", KES_COLUMN_COUNT, KES_ROLE_EVENTS },
+	{ "median_ns", "median", KES_COLUMN_DURATION, KES_ROLE_TYPICAL },
+	{ "p99_ns", "99%", KES_COLUMN_DURATION, KES_ROLE_WORST },
+	{ "worst_ns", "worst", KES_COLUMN_DURATION, KES_ROLE_WORST },
+	{ "worst_from_ns", "from", KES_COLUMN_MOMENT, KES_ROLE_DETAIL },
 	{ 0 },
 };
 

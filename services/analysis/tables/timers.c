@@ -150,11 +150,11 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "per_second", "a second", KES_COLUMN_REAL },
-	{ "count", "count", KES_COLUMN_COUNT },
-	{ "idle_count", "on an idle CPU", KES_COLUMN_COUNT },
-	{ "comm", "started by", KES_COLUMN_TEXT },
-	{ "function", "calls", KES_COLUMN_TEXT },
+	{ "per_second", "a second", KES_COLUMN_REAL, KES_ROLE_DETAIL },
+	{ "count", "count", KES_COLUMN_COUNT, KES_ROLE_EVENTS },
+	{ "idle_count", "on an idle CPU", KES_COLUMN_COUNT, KES_ROLE_AMOUNT },
+	{ "comm", "started by", KES_COLUMN_TEXT, KES_ROLE_KEY },
+	{ "function", "calls", KES_COLUMN_TEXT, KES_ROLE_NAME },
 	{ 0 },
 };
 

@@ -98,16 +98,16 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "blocked_ns", "blocked", KES_COLUMN_DURATION },
-	{ "count", "count", KES_COLUMN_COUNT },
-	{ "longest_ns", "longest", KES_COLUMN_DURATION },
-	{ "comm", "task", KES_COLUMN_TASK_NAME },
-	{ "in", "in", KES_COLUMN_TEXT },
-	{ "stack", "at", KES_COLUMN_LINE },
-	{ "woken_by", "woken by", KES_COLUMN_WAKER },
-	{ "waker_stack", "from", KES_COLUMN_LINE },
-	{ "pid", NULL, KES_COLUMN_COUNT },
-	{ "longest_from_ns", NULL, KES_COLUMN_MOMENT },
+	{ "blocked_ns", "blocked", KES_COLUMN_DURATION, KES_ROLE_WAIT },
+	{ "count", "count", KES_COLUMN_COUNT, KES_ROLE_EVENTS },
+	{ "longest_ns", "longest", KES_COLUMN_DURATION, KES_ROLE_WORST },
+	{ "comm", "task", KES_COLUMN_TASK_NAME, KES_ROLE_DETAIL },
+	{ "in", "in", KES_COLUMN_TEXT, KES_ROLE_KEY },
+	{ "stack", "at", KES_COLUMN_LINE, KES_ROLE_NAME },
+	{ "woken_by", "woken by", KES_COLUMN_WAKER, KES_ROLE_DETAIL },
+	{ "waker_stack", "from", KES_COLUMN_LINE, KES_ROLE_DETAIL },
+	{ "pid", NULL, KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "longest_from_ns", NULL, KES_COLUMN_MOMENT, KES_ROLE_DETAIL },
 	{ 0 },
 };
 

@@ -200,13 +200,13 @@ static void free_state(void *state)
 }
 
 static const struct kes_column columns[] = {
-	{ "per_second", "a second", KES_COLUMN_REAL },
-	{ "count", "count", KES_COLUMN_COUNT },
-	{ "comm", "for task", KES_COLUMN_TEXT },
-	{ "interrupt", "by", KES_COLUMN_TEXT },
-	{ "in", "in", KES_COLUMN_TEXT },
-	{ "stack", "at", KES_COLUMN_LINE },
-	{ "pid", NULL, KES_COLUMN_COUNT },
+	{ "per_second", "a second", KES_COLUMN_REAL, KES_ROLE_DETAIL },
+	{ "count", "count", KES_COLUMN_COUNT, KES_ROLE_EVENTS },
+	{ "comm", "for task", KES_COLUMN_TEXT, KES_ROLE_NAME },
+	{ "interrupt", "by", KES_COLUMN_TEXT, KES_ROLE_KEY },
+	{ "in", "in", KES_COLUMN_TEXT, KES_ROLE_KEY },
+	{ "stack", "at", KES_COLUMN_LINE, KES_ROLE_KEY },
+	{ "pid", NULL, KES_COLUMN_COUNT, KES_ROLE_DETAIL },
 	{ 0 },
 };
 

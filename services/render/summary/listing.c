@@ -12,9 +12,12 @@ enum {
 
 #define COLUMNS(kind)                                                                                        \
 	{                                                                                                    \
-		{ "self", "self", kind }, { "self_percent", "share", KES_COLUMN_PERCENT },                   \
-			{ "total", "total", kind }, { "total_percent", "share", KES_COLUMN_BAR },            \
-			{ "line", "line", KES_COLUMN_COUNT }, { "text", "source", KES_COLUMN_TEXT },         \
+		{ "self", "self", kind, KES_ROLE_DETAIL },                                                   \
+			{ "self_percent", "share", KES_COLUMN_PERCENT, KES_ROLE_DETAIL },                    \
+			{ "total", "total", kind, KES_ROLE_DETAIL },                                         \
+			{ "total_percent", "share", KES_COLUMN_BAR, KES_ROLE_DETAIL },                       \
+			{ "line", "line", KES_COLUMN_COUNT, KES_ROLE_DETAIL },                               \
+			{ "text", "source", KES_COLUMN_TEXT, KES_ROLE_DETAIL },                              \
 		{                                                                                            \
 			0                                                                                    \
 		}                                                                                            \

@@ -213,11 +213,11 @@ TEST(samples_give_each_function_its_own_and_its_total_and_recursion_counts_once)
 	kes_test_sample_gap(&scene.recording, 1, 45000000, 7);
 	const char *text = summary(&scene, 0);
 	assert_has(text, "'hot_functions':[{'function':'f2','module':'kernel','self':2,'self_percent':50.000,"
-			 "'total':3,'total_percent':75.000},"
+			 "'total':3,'total_percent':75.000,'self_ns':20000000},"
 			 "{'function':'f1','module':'kernel','self':1,'self_percent':25.000,'total':4,'total_"
-			 "percent':100.000},"
+			 "percent':100.000,'self_ns':10000000},"
 			 "{'function':'f3','module':'kernel','self':1,'self_percent':25.000,'total':1,'total_"
-			 "percent':25.000}]");
+			 "percent':25.000,'self_ns':10000000}]");
 	// Four samples at 100 Hz. The idle CPU's is no task's.
 	assert_has(text, "'pid':9,'priority':null,'cpu_ns':40000000,");
 	assert_has(text, "'runs':null,'samples':4,");

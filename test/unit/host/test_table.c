@@ -4,14 +4,14 @@
 #include "support/unit.h"
 
 static const struct kes_column columns[] = {
-	{ "number", "number", KES_COLUMN_COUNT },
-	{ "share", "share", KES_COLUMN_SHARE },
-	{ "real", "real", KES_COLUMN_REAL },
-	{ "waker", "waker", KES_COLUMN_WAKER },
-	{ "rivals", "rivals", KES_COLUMN_RIVALS },
-	{ "text", "text", KES_COLUMN_TEXT },
-	{ "priority", "priority", KES_COLUMN_PRIORITY },
-	{ "cleared", "cleared", KES_COLUMN_DURATION },
+	{ "number", "number", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "share", "share", KES_COLUMN_SHARE, KES_ROLE_DETAIL },
+	{ "real", "real", KES_COLUMN_REAL, KES_ROLE_DETAIL },
+	{ "waker", "waker", KES_COLUMN_WAKER, KES_ROLE_DETAIL },
+	{ "rivals", "rivals", KES_COLUMN_RIVALS, KES_ROLE_DETAIL },
+	{ "text", "text", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
+	{ "priority", "priority", KES_COLUMN_PRIORITY, KES_ROLE_DETAIL },
+	{ "cleared", "cleared", KES_COLUMN_DURATION, KES_ROLE_DETAIL },
 	{ 0 },
 };
 
