@@ -45,6 +45,7 @@ static int answer(const struct kes_daemon *daemon, struct kes_link *host, int32_
 
 	Kestrace__Response__Capabilities capabilities = KESTRACE__RESPONSE__CAPABILITIES__INIT;
 	KES_SET(&capabilities, protocol_version, KES_PROTOCOL_VERSION);
+	KES_SET(&capabilities, takes_labels, true);
 	capabilities.device = &device.message;
 	capabilities.n_sources = catalog.sources.count;
 	capabilities.sources = catalog.sources.at;
