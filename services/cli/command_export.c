@@ -42,10 +42,27 @@ static int choose_format(const struct kes_view *view, const struct kes_export_fo
 	return 0;
 }
 
+static int check_files(const struct kes_view *view, const struct kes_export_format *format,
+		       struct kes_error *err)
+{
+	if (view->paths.count > 1 && !format->takes_several)
+		return kes_fail(err, KES_WRONG_USAGE,
+				"the format %s holds one capture, not both \"%s\" and \"%s\"; export each by "
+				"itself",
+				format->name, view->paths.at[0], view->paths.at[1]);
+	for (size_t i = 0; i < view->paths.count; i++)
+		if (kes_file_is_same(view->paths.at[i], view->output_path))
+			return kes_fail(err, KES_WRONG_USAGE,
+					"-o %s would overwrite the file to read; name another",
+					view->output_path);
+	return 0;
+}
+
 static int run(struct kes_arguments *arguments, struct kes_error *err)
 {
 	KES_AUTO(view) struct kes_view view = KES_VIEW_INIT;
 	const struct kes_export_format *format;
+	view.takes_several = true;
 	KES_TRY(kes_view_read_arguments(&view, arguments, err));
 	KES_TRY(choose_format(&view, &format, err));
 	enum kes_weight weight;
@@ -57,16 +74,14 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 		return kes_fail(err, KES_WRONG_USAGE,
 				"a Perfetto trace has every task and CPU, to be chosen in its viewer; only "
 				"--from and --to narrow it");
-	if (kes_file_is_same(view.path, view.output_path))
-		return kes_fail(err, KES_WRONG_USAGE, "-o %s would overwrite the file to read; name another",
-				view.output_path);
+	KES_TRY(check_files(&view, format, err));
 	return kes_export_view(&view, &view.debug, format, weight, err);
 }
 
 const struct kes_command kes_command_export = {
 	"export",
 	"write a Perfetto trace, a flame graph, a pprof profile or a trace.dat",
-	{ "kestrace export FILE -o OUT [OPTION...]",
+	{ "kestrace export FILE... -o OUT [OPTION...]",
 	  "Writes a file for another viewer, by the ending of OUT:\n"
 	  "  .pftrace   a timeline for Perfetto\n"
 	  "  .svg       a flame graph for a browser\n"

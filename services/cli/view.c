@@ -1,6 +1,7 @@
 #include "cli/view.h"
 
 #include "base/clock.h"
+#include "cli/capture_paths.h"
 #include "cli/debug_flags.h"
 #include "cli/probe_flags.h"
 #include "cli/quantity.h"
@@ -109,6 +110,8 @@ static int take_argument(struct kes_view *view, const struct kes_argument *argum
 	case KES_VIEW_TOP:
 		return kes_parse_integer(argument, 1, 100000, &view->top, err);
 	case KES_ARGUMENT_OPERAND:
+		if (view->takes_several)
+			return kes_capture_paths_add(&view->paths, argument->value, err);
 		if (view->path)
 			return kes_fail(err, KES_WRONG_USAGE, "name one file, not both \"%s\" and \"%s\"",
 					view->path, argument->value);
@@ -127,6 +130,8 @@ int kes_view_read_arguments(struct kes_view *view, struct kes_arguments *argumen
 	while ((result = kes_command_argument(arguments, &argument, err)) > 0)
 		KES_TRY(take_argument(view, &argument, err));
 	KES_TRY(result);
+	if (view->paths.count)
+		view->path = view->paths.at[0];
 	if (!view->path)
 		return kes_fail(err, KES_WRONG_USAGE, "name the file to read");
 	return view->filter.from > view->filter.to || view->from_ticks > view->to_ticks
@@ -159,8 +164,22 @@ int kes_view_open(struct kes_view *view, struct kes_debug_files *debug, struct k
 	return kes_debug_flags_apply(debug, view->capture, err);
 }
 
+void kes_view_close(struct kes_view *view, struct kes_debug_files *debug)
+{
+	kes_progress_end(&view->progress);
+	kes_auto_reader(&view->reader);
+	// A capture that was refused early has not been given the search.
+	if (view->capture && kes_capture_resolver(view->capture)->files.search.log)
+		kes_debug_files_take_back(debug, view->capture);
+	kes_auto_capture(&view->capture);
+	view->reader = NULL;
+	view->capture = NULL;
+	view->filter.verdicts.size = view->filter.last_shown.size = 0;
+}
+
 void kes_auto_view(struct kes_view *view)
 {
+	kes_strings_free(&view->paths);
 	kes_progress_end(&view->progress);
 	kes_auto_filter(&view->filter);
 	kes_auto_debug_files(&view->debug);

@@ -34,6 +34,9 @@ extern const struct kes_flag kes_json_flags[], kes_filter_flags[];
 /** Start from KES_VIEW_INIT. It must not move once it is open. */
 struct kes_view {
 	const char *path, *output_path;
+	// If the command sets this before it reads its arguments, @paths has every file, and @path the first.
+	bool takes_several;
+	struct kes_strings paths;
 	const char *format, *weight, *function, *marker;
 	struct kes_debug_files debug;
 	bool json, has_task;
@@ -61,6 +64,9 @@ int kes_view_read_arguments(struct kes_view *view, struct kes_arguments *argumen
 
 /** Opens the capture. @debug is the view's own, or another command's. */
 int kes_view_open(struct kes_view *view, struct kes_debug_files *debug, struct kes_error *err);
+
+/** Closes the capture, so that the view can be opened again with another @path. */
+void kes_view_close(struct kes_view *view, struct kes_debug_files *debug);
 
 /** Has a reader that is opened with the view's options show its progress. */
 static inline void kes_view_show_progress(struct kes_view *view)

@@ -38,6 +38,9 @@ exits 2 'a command comes first' kestrace -d 1s record
 touch key
 exits 2 'would overwrite the key' kestrace record tcp://127.0.0.1:1 --key-file key -o ./key
 exits 2 'name the file' kestrace report
+exits 2 'the format svg holds one capture' kestrace export a.kes b.kes -o both.svg
+mkdir folder
+exits 1 'a folder with no capture' kestrace export folder -o both.pftrace
 exits 2 'TCP needs --key-file' kestraced --listen tcp://127.0.0.1:0
 exits 2 'go together' kestraced --config x
 exits 1 'kestraced --listen unix:none' kestrace record unix:none

@@ -10,6 +10,7 @@ struct kes_export_format {
 	bool chooses_tasks;                    // it heeds the filter's tasks and CPUs
 	const char *before_path, *after_path;  // how to open one
 	int (*write)(struct kes_export *job, struct kes_error *err);
+	bool takes_several;  // captures, in one file
 };
 
 /** It ends with a row of zeros. */
