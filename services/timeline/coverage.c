@@ -92,7 +92,8 @@ struct kes_coverage kes_coverage_of(struct kes_reader *reader)
 	coverage.filters_kernel_frees =
 		is_filtered(config, "kmem/kfree") || is_filtered(config, "kmem/kmem_cache_free");
 	coverage.doubts_softirq_flag &= !is_filtered(config, "irq/softirq_entry");
-	coverage.command_pid = only_command ? facts->command.pid : 0;
+	if (only_command)
+		coverage.command_pid = facts->command.pid ? facts->command.pid : facts->session->command_pid;
 	return coverage;
 }
 

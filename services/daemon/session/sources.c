@@ -40,6 +40,7 @@ struct kes_sources {
 	int triggers;                           // the pipe from which they are read
 	struct kes_spool_state *spool;          // shared with the workers; null until they are started
 	struct kes_rule_requests rule_requests;
+	pid_t command_pid;  // or 0
 	size_t count;
 	struct source at[KES_SESSION_SOURCES_MAX];
 };
@@ -108,6 +109,7 @@ int kes_sources_start(struct kes_sources *sources, pid_t command_pid, struct kes
 	if (shared == MAP_FAILED)
 		return kes_fail_memory(err);
 	sources->spool = shared;
+	sources->command_pid = command_pid;
 	struct kes_worker_job job = { .daemon = info->daemon,
 				      .trigger_fd = trigger_fd,
 				      .spool = sources->spool,
@@ -174,6 +176,8 @@ void kes_sources_write_begin(struct kes_sources *sources)
 	begin.n_sources = sources->count;
 	begin.sources = pointers;
 	begin.clocks = &clocks;
+	if (sources->command_pid)
+		KES_SET(&begin, command_pid, (uint32_t)sources->command_pid);
 	// It is written twice, in case one frame is damaged.
 	for (uint32_t copy = 0; copy < 2; copy++)
 		kes_backlog_add_state(sources->backlog, KES_SESSION_KEY_BEGIN,
