@@ -89,7 +89,7 @@ void kes_caveats_of_schedule(const struct kes_timeline *timeline, struct kes_not
 			      coverage->has_late_wakes  ? "the boot has no wake-ups"
 			      : coverage->filters_wakes ? "wake-ups were recorded with a filter"
 							: "there are no wake-ups");
-	if (runs && schedule->state_fault)
+	if (runs && schedule->state_fault && schedule->state_fault != KES_STATES_UNDECIDED)
 		kes_notes_add(notes,
 			      "this kernel records task states wrongly. They are corrected here, but "
 			      "`report` prints "

@@ -28,6 +28,10 @@ struct kes_reader {
 	struct kes_merge merge;
 	uint64_t limit;  // no record that is yet to be decoded is earlier
 	bool has_all, is_audited;
+	// Of a live session.
+	uint64_t complete_until;
+	bool has_set_limit;
+	uint64_t set_limit;
 	struct kes_dat_pages *dat;
 	struct kes_data_decoder *data;
 	struct kes_frame_file file;  // its fd is negative unless the frames come from a file
@@ -232,6 +236,19 @@ static int read_frame(struct kes_reader *reader, struct kes_error *err)
 	return take_frame(reader, &frame, err);
 }
 
+/* The limit stands for no time once every source has ended, or the order has been given up. */
+static void note_completeness(struct kes_reader *reader, const struct kes_frame *frame)
+{
+	const struct kes_facts *facts = &reader->metadata->facts;
+	const uint64_t no_time = INT64_MAX / 2;
+	uint64_t time = 0;
+	if (reader->limit && reader->limit < no_time)
+		time = reader->limit + (uint64_t)facts->time_scale.offset;
+	else if (reader->limit && frame->frame_class == KES_FRAME_DATA && frame->watermark_ns < no_time)
+		time = kes_facts_record_time(facts, frame->watermark_ns);
+	reader->complete_until = KES_MAX(reader->complete_until, time);
+}
+
 int kes_reader_feed(struct kes_reader *reader, const struct kes_frame *frame, struct kes_error *err)
 {
 	if (frame->frame_class == KES_FRAME_STATE) {
@@ -240,7 +257,9 @@ int kes_reader_feed(struct kes_reader *reader, const struct kes_frame *frame, st
 		if (!reader->syscalls)
 			KES_TRY(kes_syscalls_new(reader->metadata, &reader->syscalls, err));
 	}
-	return take_frame(reader, frame, err);
+	KES_TRY(take_frame(reader, frame, err));
+	note_completeness(reader, frame);
+	return 0;
 }
 
 int kes_reader_end_feed(struct kes_reader *reader, struct kes_error *err)
@@ -338,6 +357,18 @@ static int give_user_stack(struct kes_reader *reader, struct kes_record *record,
 	return kes_user_stacks_take(&reader->user_stacks, record, is_exempt, err);
 }
 
+static uint64_t limit_of(const struct kes_reader *reader)
+{
+	return reader->has_set_limit ? reader->set_limit
+				     : KES_MIN(reader->limit, kes_late_frames_limit(&reader->late));
+}
+
+/* For when the merge gives no more. */
+static bool is_at_end(const struct kes_reader *reader)
+{
+	return reader->has_all && !reader->merge.heap.count;
+}
+
 /* The next record as it was stored, before calls are paired. */
 static int next_stored(struct kes_reader *reader, struct kes_error *err)
 {
@@ -345,14 +376,12 @@ static int next_stored(struct kes_reader *reader, struct kes_error *err)
 	struct kes_merge_item item;
 	struct kes_stream *stream;
 	int result;
-	while ((result = kes_merge_next(&reader->merge,
-					KES_MIN(reader->limit, kes_late_frames_limit(&reader->late)), &item,
-					&stream, err)) == 0) {
+	while ((result = kes_merge_next(&reader->merge, limit_of(reader), &item, &stream, err)) == 0) {
 		if (kes_late_frames_limit(&reader->late) < reader->limit) {
 			KES_TRY(kes_late_frames_read(&reader->late, reader->data, err));
 			continue;
 		}
-		if (reader->has_all && !reader->is_audited)
+		if (is_at_end(reader) && !reader->is_audited)
 			audit(reader);
 		if (reader->has_all || reader->file.fd < 0)
 			return 0;
@@ -437,7 +466,7 @@ int kes_reader_next(struct kes_reader *reader, const struct kes_record **record,
 	*record = &reader->record;
 	if (result > 0)
 		KES_TRY(count(reader, &reader->record, err));
-	if (!result && reader->has_all && reader->syscalls)
+	if (!result && is_at_end(reader) && reader->syscalls)
 		return kes_syscalls_end(reader->syscalls, kes_reader_no_loss_since(reader), err);
 	if (result <= 0 || reader->record.type != KES_RECORD_EVENT)
 		return result;
@@ -578,8 +607,11 @@ struct kes_totals kes_reader_wanted_totals(const struct kes_reader *reader)
 		totals.lost = all.lost;
 		totals.lost_is_exact = all.lost_is_exact;
 	}
-	set_times(&reader->metadata->facts, passed_over.has_earlier ? from : KES_MAX(from, all.first_time),
-		  passed_over.has_later ? to : KES_MIN(to, all.last_time), &totals);
+	// A live session is known to have run at times that have no record.
+	const bool has_earlier = passed_over.has_earlier || (from && kes_reader_is_live(reader));
+	const bool has_later = passed_over.has_later || to <= reader->complete_until;
+	set_times(&reader->metadata->facts, has_earlier ? from : KES_MAX(from, all.first_time),
+		  has_later ? to : KES_MIN(to, all.last_time), &totals);
 	return totals;
 }
 
@@ -616,6 +648,39 @@ bool kes_reader_has_begun(const struct kes_reader *reader)
 bool kes_reader_has_all(const struct kes_reader *reader)
 {
 	return reader->has_all;
+}
+
+bool kes_reader_is_live(const struct kes_reader *reader)
+{
+	return !reader->metadata->facts.file_kind;
+}
+
+uint64_t kes_reader_complete_until(const struct kes_reader *reader)
+{
+	return reader->complete_until;
+}
+
+uint64_t kes_reader_next_time(const struct kes_reader *reader)
+{
+	const uint64_t offset = (uint64_t)reader->metadata->facts.time_scale.offset;
+	return reader->merge.heap.count ? reader->merge.heap.at[0]->head.time + offset : UINT64_MAX;
+}
+
+void kes_reader_set_limit(struct kes_reader *reader, uint64_t time)
+{
+	const uint64_t offset = (uint64_t)reader->metadata->facts.time_scale.offset;
+	reader->has_set_limit = true;
+	reader->set_limit = time == UINT64_MAX ? time : time - offset;
+}
+
+void kes_reader_want_times(struct kes_reader *reader, uint64_t from, uint64_t to)
+{
+	if (from != reader->options.from) {
+		kes_counts_free(&reader->wanted_counts);
+		reader->wanted_counts = KES_COUNTS_INIT;
+	}
+	reader->options.from = from;
+	reader->options.to = to;
 }
 
 size_t kes_reader_backlog_bytes(const struct kes_reader *reader)

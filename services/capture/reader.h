@@ -129,5 +129,22 @@ int kes_reader_end_feed(struct kes_reader *reader, struct kes_error *err);
 bool kes_reader_has_begun(const struct kes_reader *reader);
 bool kes_reader_has_all(const struct kes_reader *reader);
 
+bool kes_reader_is_live(const struct kes_reader *reader);
+
+/** The time up to which the sources have sent all their records; 0 until it is known. It never falls. */
+uint64_t kes_reader_complete_until(const struct kes_reader *reader);
+
+/** The time of the earliest record that has been fed and not yet read; UINT64_MAX if there is none. */
+uint64_t kes_reader_next_time(const struct kes_reader *reader);
+
+/**
+ * From now on it gives the records up to @time, in place of those that are complete. With a later time than
+ * theirs, those that are fed afterwards may come out of order.
+ */
+void kes_reader_set_limit(struct kes_reader *reader, uint64_t time);
+
+/** Changes the times that are counted as wanted. With another @from, those counts start again. */
+void kes_reader_want_times(struct kes_reader *reader, uint64_t from, uint64_t to);
+
 /** The memory that records take which have been fed and not yet read. */
 size_t kes_reader_backlog_bytes(const struct kes_reader *reader);

@@ -59,9 +59,13 @@ struct kes_schedule *kes_schedule_new(const struct kes_schedule_setup *setup)
 {
 	struct kes_schedule *schedule = malloc(sizeof(*schedule));
 	if (schedule)
-		*schedule =
-			(struct kes_schedule){ .setup = *setup, .totals.state_fault = setup->state_fault };
+		*schedule = (struct kes_schedule){ .setup = *setup };
 	return schedule;
+}
+
+void kes_schedule_set_state_fault(struct kes_schedule *schedule, enum kes_state_fault fault)
+{
+	schedule->totals.state_fault = fault;
 }
 
 void kes_schedule_free(struct kes_schedule *schedule)
@@ -137,7 +141,7 @@ static void leave_out(struct kes_schedule *schedule, struct thread *thread, uint
 	    kes_coverage_is_no_loss_since(coverage, since))
 		return;
 	const struct kes_unknown span = { KES_UNKNOWN_THREAD, thread->pid, thread->cpu,
-					  KES_MAX(since, schedule->setup.from), time };
+					  KES_MAX(since, *schedule->setup.from), time };
 	schedule->totals.cut_by_gaps += thread->kind > KES_SPAN_RUNNING;
 	thread->stack = 0;
 	if (since && span.from < span.to && (!thread->is_dead || since > thread->since))
@@ -230,7 +234,7 @@ static void begin_guess(struct kes_schedule *schedule, const struct kes_record *
 	const uint64_t quiet_since = schedule->cpus.at[record->cpu].has_begun
 					     ? UINT64_MAX
 					     : kes_coverage_quiet_since(schedule->setup.coverage);
-	const uint64_t from = KES_MIN(KES_MAX(quiet_since, schedule->setup.from), record->time);
+	const uint64_t from = KES_MIN(KES_MAX(quiet_since, *schedule->setup.from), record->time);
 	begin_run(schedule, record->cpu, (struct kes_run){ from, record->time, pid, KES_NO_PRIORITY }, true);
 }
 
@@ -246,7 +250,7 @@ static void end_span(struct kes_schedule *schedule, struct thread *thread, uint6
 	}
 	if (thread->kind <= KES_SPAN_RUNNING)
 		return;
-	const uint64_t from = KES_MIN(KES_MAX(thread->since, schedule->setup.from), time);
+	const uint64_t from = KES_MIN(KES_MAX(thread->since, *schedule->setup.from), time);
 	const struct kes_span span = { .kind = thread->kind,
 				       .pid = thread->pid,
 				       .cpu = thread->cpu,
@@ -473,6 +477,10 @@ static void take_switch(struct kes_schedule *schedule, const struct kes_timeline
 {
 	const struct kes_known_event *known = event->known;
 	const struct kes_record *record = event->record;
+	struct kes_capture *capture = kes_reader_capture(schedule->setup.coverage->reader);
+	if (schedule->totals.state_fault == KES_STATES_UNDECIDED)
+		schedule->totals.state_fault =
+			kes_task_states_judge_switch(schedule->setup.known_events, capture, record);
 	const struct kes_switch change = {
 		event,
 		record->time,
@@ -481,9 +489,7 @@ static void take_switch(struct kes_schedule *schedule, const struct kes_timeline
 		covered(schedule, (uint32_t)kes_known_number(known, record, KES_NEXT_PID), record),
 		(int32_t)kes_known_number(known, record, KES_PREV_PRIO),
 		(int32_t)kes_known_number(known, record, KES_NEXT_PRIO),
-		kes_task_state_of(schedule->setup.known_events,
-				  kes_reader_capture(schedule->setup.coverage->reader), record,
-				  schedule->setup.state_fault)
+		kes_task_state_of(schedule->setup.known_events, capture, record, schedule->totals.state_fault)
 	};
 	struct cpu *cpu = &schedule->cpus.at[change.cpu];
 	const bool is_dead = change.state == 'X' || change.state == 'Z';
@@ -647,7 +653,7 @@ static void cut_interrupts(struct kes_schedule *schedule)
 
 void kes_schedule_begin_window(struct kes_schedule *schedule)
 {
-	const uint64_t time = schedule->setup.from;
+	const uint64_t time = *schedule->setup.from;
 	cut_interrupts(schedule);
 	for (uint32_t i = 0; i < schedule->cpus.count; i++) {
 		struct cpu *cpu = &schedule->cpus.at[i];

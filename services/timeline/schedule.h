@@ -12,10 +12,9 @@ struct kes_schedule_setup {
 	struct kes_coverage *coverage;
 	const struct kes_observers *observers;
 	struct kes_known_events *known_events;
-	uint64_t from;  // spans start no earlier
+	const uint64_t *from;  // spans start no earlier
 	bool wants_wakers;
 	const struct kes_timers *timers;
-	enum kes_state_fault state_fault;
 	/** Whether a dead thread must be remembered, because kes_schedule_death_of() will be asked. */
 	bool (*needs_thread)(const void *context, uint32_t pid);
 	const void *context;
@@ -33,6 +32,9 @@ struct kes_schedule_totals {
 /** Null when memory is out. */
 struct kes_schedule *kes_schedule_new(const struct kes_schedule_setup *setup);
 void kes_schedule_free(struct kes_schedule *schedule);
+
+/** Before the first event. */
+void kes_schedule_set_state_fault(struct kes_schedule *schedule, enum kes_state_fault fault);
 
 /* These take the kernel's events and gaps, in order. False when memory is out. */
 bool kes_schedule_take(struct kes_schedule *schedule, const struct kes_timeline_record *event);

@@ -23,9 +23,22 @@ static const struct kes_format *switch_format(const struct kes_capture *capture)
 	return NULL;
 }
 
+/* The idle task is always runnable, and a shifted state never prints as R. */
+enum kes_state_fault kes_task_states_judge_switch(struct kes_known_events *events,
+						  struct kes_capture *capture,
+						  const struct kes_record *record)
+{
+	const char state = kes_known_events_prev_state(events, capture, record);
+	if (state == 'R')
+		return KES_STATES_RIGHT;
+	const uint64_t prev =
+		kes_known_number(kes_known_event_of(events, record->kind), record, KES_PREV_PID);
+	return state == 'S' && !prev ? KES_STATES_SHIFTED : KES_STATES_UNDECIDED;
+}
+
 /*
- * The idle task is always runnable, and a shifted state never prints as R. A right kernel prints none either
- * while its CPUs pass from task to task, but there a task that left as S is woken before it runs again.
+ * A right kernel prints no R either while its CPUs pass from task to task, but there a task that left as S is
+ * woken before it runs again.
  */
 static bool are_shifted(struct kes_capture *capture, bool trusts_lack_of_r)
 {
@@ -34,11 +47,11 @@ static bool are_shifted(struct kes_capture *capture, bool trusts_lack_of_r)
 	struct kes_error ignored;
 	const struct kes_record *record;
 	size_t switches = 0;
-	char decisive = 0;
+	enum kes_state_fault fault = KES_STATES_UNDECIDED;
 	uint64_t sleeper = 0;  // the last task that left as S, until it runs
 	if (kes_reader_open(capture, NULL, &reader, &ignored) < 0)
 		return false;
-	for (size_t i = 0; !decisive && switches < SWITCHES_MAX && i < RECORDS_MAX &&
+	for (size_t i = 0; fault == KES_STATES_UNDECIDED && switches < SWITCHES_MAX && i < RECORDS_MAX &&
 			   kes_reader_next(reader, &record, &ignored) > 0;
 	     i++) {
 		const struct kes_known_event *known = kes_known_event_of(&events, record->kind);
@@ -50,15 +63,15 @@ static bool are_shifted(struct kes_capture *capture, bool trusts_lack_of_r)
 		switches++;
 		const char state = kes_known_events_prev_state(&events, capture, record);
 		const uint64_t prev = kes_known_number(known, record, KES_PREV_PID);
-		if (state == 'R' || (state == 'S' && !prev))
-			decisive = state;
+		fault = kes_task_states_judge_switch(&events, capture, record);
 		if (state == 'S')
 			sleeper = prev;
 		else if (kes_known_number(known, record, KES_NEXT_PID) == sleeper)
 			sleeper = 0;
 	}
 	kes_known_events_free(&events);
-	return decisive ? decisive == 'S' : trusts_lack_of_r && switches == SWITCHES_MAX;
+	return fault == KES_STATES_UNDECIDED ? trusts_lack_of_r && switches == SWITCHES_MAX
+					     : fault == KES_STATES_SHIFTED;
 }
 
 enum kes_state_fault kes_task_states_find_fault(const struct kes_coverage *coverage)
@@ -66,7 +79,7 @@ enum kes_state_fault kes_task_states_find_fault(const struct kes_coverage *cover
 	struct kes_capture *capture = kes_reader_capture(coverage->reader);
 	const struct kes_format *format = switch_format(capture);
 	const uint32_t version = coverage->facts->linux_version;
-	if (!format || coverage->filters_switches || !coverage->facts->file_kind ||
+	if (!format || coverage->filters_switches ||
 	    (version && (version < KES_LINUX(4, 14) || version > KES_LINUX(4, 19))))
 		return KES_STATES_RIGHT;
 	// Both faults came with the letter I.
@@ -75,6 +88,8 @@ enum kes_state_fault kes_task_states_find_fault(const struct kes_coverage *cover
 	// The change that ended the numbering also moved the bit for "preempted".
 	if (prints(format, "& 0x1000 ? \"+\""))
 		return KES_STATES_NUMBERED;
+	if (!coverage->facts->file_kind)
+		return KES_STATES_UNDECIDED;
 	return are_shifted(capture, version != 0) ? KES_STATES_SHIFTED : KES_STATES_RIGHT;
 }
 
@@ -90,7 +105,7 @@ char kes_task_state_of(struct kes_known_events *events, struct kes_capture *capt
 		       const struct kes_record *record, enum kes_state_fault fault)
 {
 	const char printed = kes_known_events_prev_state(events, capture, record);
-	if (fault == KES_STATES_RIGHT)
+	if (fault == KES_STATES_RIGHT || fault == KES_STATES_UNDECIDED)
 		return printed;
 	const struct kes_known_event *known = kes_known_event_of(events, record->kind);
 	if (fault == KES_STATES_NUMBERED) {

@@ -35,6 +35,7 @@ struct kes_timeline {
 	KES_VEC(struct last_kinds) last_kinds;  // by CPU
 	struct kes_record last_gap;             // one that outlasts the window, cut to it
 	struct kes_stack stack;
+	bool has_facts, is_finished;
 	bool failed;  // memory ran out
 };
 
@@ -105,6 +106,16 @@ static void note_heap(void *context, const struct kes_heap_usage *heap)
 
 static uint32_t stack_of_site(void *context, const struct kes_record *record);
 
+/* A live session's facts have come once its first record has. */
+static void read_facts(struct kes_timeline *timeline)
+{
+	timeline->has_facts = true;
+	timeline->coverage = kes_coverage_of(timeline->reader);
+	kes_schedule_set_state_fault(timeline->schedule, kes_task_states_find_fault(&timeline->coverage));
+	const Kestrace__Device *device = kes_facts_device(timeline->coverage.facts);
+	timeline->cpu_count = device && device->cpus <= KES_CPUS_MAX ? device->cpus : 0;
+}
+
 int kes_timeline_new(struct kes_reader *reader, const struct kes_timeline_options *options,
 		     struct kes_timeline **out, struct kes_error *err)
 {
@@ -125,9 +136,8 @@ int kes_timeline_new(struct kes_reader *reader, const struct kes_timeline_option
 	timeline->slices = kes_slices_new(&(struct kes_slices_setup){
 		&timeline->coverage, &timeline->observers, timeline->stacks, options->wants_stacks });
 	timeline->schedule = kes_schedule_new(&(struct kes_schedule_setup){
-		&timeline->coverage, &timeline->observers, &timeline->known_events, options->filter->from,
-		options->wants_wakers, &timeline->timers, kes_task_states_find_fault(&timeline->coverage),
-		needs_thread, timeline });
+		&timeline->coverage, &timeline->observers, &timeline->known_events, &options->filter->from,
+		options->wants_wakers, &timeline->timers, needs_thread, timeline });
 	timeline->locks = kes_locks_new(
 		&(struct kes_locks_setup){ &timeline->coverage, &timeline->observers, timeline->stacks });
 	timeline->heaps = kes_heaps_new(&(struct kes_heaps_setup){
@@ -141,8 +151,8 @@ int kes_timeline_new(struct kes_reader *reader, const struct kes_timeline_option
 	timeline->sampling =
 		(struct kes_sampling){ .coverage = &timeline->coverage, .observers = &timeline->observers };
 	timeline->timers.coverage = &timeline->coverage;
-	const Kestrace__Device *device = kes_facts_device(facts);
-	timeline->cpu_count = device && device->cpus <= KES_CPUS_MAX ? device->cpus : 0;
+	if (!kes_reader_is_live(reader))
+		read_facts(timeline);
 	KES_TRY(kes_timeline_observe(timeline,
 				     &(struct kes_observer){ .on_span = note_span,
 							     .on_unknown = note_unknown,
@@ -466,6 +476,8 @@ static const struct kes_record *cut_to_end(struct kes_timeline *timeline, const 
 static const struct kes_record *in_window(struct kes_timeline *timeline, const struct kes_record *record)
 {
 	const struct kes_filter *filter = timeline->options.filter;
+	if (!timeline->has_facts)
+		read_facts(timeline);
 	if (kes_filter_has_time(filter, record->time))
 		return record;
 	take_breaks(timeline);
@@ -486,13 +498,28 @@ static const struct kes_record *in_window(struct kes_timeline *timeline, const s
 static uint64_t kernel_end(const struct kes_timeline *timeline)
 {
 	const struct kes_facts *facts = timeline->coverage.facts;
+	if (kes_reader_is_live(timeline->reader) && !facts->has_ended && timeline->last_kernel_time &&
+	    !kes_coverage_is_damaged(&timeline->coverage))
+		return KES_MAX(timeline->last_kernel_time, timeline->totals.last_time);
 	const bool has_end = facts->end_ns && kes_coverage_quiet_since(&timeline->coverage) != UINT64_MAX;
 	const uint64_t end = has_end ? kes_facts_record_time(facts, facts->end_ns) : 0;
 	return KES_MAX(timeline->last_kernel_time, KES_MIN(end, timeline->totals.last_time));
 }
 
-static int finish(struct kes_timeline *timeline, struct kes_error *err)
+static int check_memory(const struct kes_timeline *timeline, struct kes_error *err)
 {
+	return timeline->failed || kes_stacks_have_failed(timeline->stacks) ? kes_fail_memory(err) : 0;
+}
+
+int kes_timeline_finish(struct kes_timeline *timeline, struct kes_error *err)
+{
+	const bool is_live = kes_reader_is_live(timeline->reader);
+	if (!timeline->has_facts)
+		read_facts(timeline);
+	// Runs and sleeps go on through a window in which nothing happens.
+	if (is_live && !timeline->findings.records)
+		begin_window(timeline);
+	timeline->is_finished = true;
 	timeline->totals = kes_reader_wanted_totals(timeline->reader);
 	const uint64_t end = kernel_end(timeline);
 	kes_schedule_finish(timeline->schedule, end);
@@ -504,7 +531,8 @@ static int finish(struct kes_timeline *timeline, struct kes_error *err)
 		!kes_heaps_finish(timeline->heaps, timeline->totals.first_time, timeline->totals.last_time);
 	timeline->findings.left_out = kes_schedule_totals(timeline->schedule)->cut_by_gaps +
 				      kes_slices_cut_by_gaps(timeline->slices);
-	if (timeline->findings.records)
+	KES_TRY(check_memory(timeline, err));
+	if (timeline->findings.records || is_live)
 		return 0;
 	struct kes_totals whole;
 	KES_TRY(kes_capture_totals(kes_reader_capture(timeline->reader), &whole, err));
@@ -513,6 +541,13 @@ static int finish(struct kes_timeline *timeline, struct kes_error *err)
 	return kes_fail(err, -ERANGE,
 			"nothing lies between --from and --to; the timestamps run from %.6f to %.6f",
 			(double)whole.first_time / 1e9, (double)whole.last_time / 1e9);
+}
+
+int kes_timeline_take(struct kes_timeline *timeline, const struct kes_record *record, struct kes_error *err)
+{
+	if ((record = in_window(timeline, record)))
+		take(timeline, record);
+	return check_memory(timeline, err);
 }
 
 int kes_timeline_step(struct kes_timeline *timeline, struct kes_error *err)
@@ -525,9 +560,15 @@ int kes_timeline_step(struct kes_timeline *timeline, struct kes_error *err)
 	KES_TRY(result);
 	if (result)
 		take(timeline, record);
-	else
-		KES_TRY(finish(timeline, err));
-	return timeline->failed || kes_stacks_have_failed(timeline->stacks) ? kes_fail_memory(err) : result;
+	else if (kes_reader_has_all(timeline->reader) && !timeline->is_finished)
+		KES_TRY(kes_timeline_finish(timeline, err));
+	KES_TRY(check_memory(timeline, err));
+	return result;
+}
+
+bool kes_timeline_is_finished(const struct kes_timeline *timeline)
+{
+	return timeline->is_finished;
 }
 
 int kes_timeline_run(struct kes_timeline *timeline, struct kes_error *err)

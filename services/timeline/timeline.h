@@ -49,7 +49,10 @@ int kes_timeline_open_reader(struct kes_capture *capture, const struct kes_filte
 			     struct kes_reader_options options, struct kes_reader **out,
 			     struct kes_error *err);
 
-/** @reader is new, and comes from the above. It and the filter must outlive the timeline. */
+/**
+ * @reader is new, and comes from the above. It and the filter must outlive the timeline. A live reader need
+ * not have been fed yet: the coverage and the count of CPUs are then known from the first record on.
+ */
 int kes_timeline_new(struct kes_reader *reader, const struct kes_timeline_options *options,
 		     struct kes_timeline **out, struct kes_error *err);
 void kes_timeline_free(struct kes_timeline *timeline);
@@ -62,9 +65,17 @@ int kes_timeline_observe(struct kes_timeline *timeline, const struct kes_observe
 /**
  * Takes one record of the window, which is the filter's --from and --to. It tells the observers, and returns
  * 1. At the end it tells them of all that is still under way, and returns 0; or fails, if the window holds
- * none of the capture's records.
+ * none of the capture's records. With a live reader, 0 may also mean that there is no more so far.
  */
 int kes_timeline_step(struct kes_timeline *timeline, struct kes_error *err);
+bool kes_timeline_is_finished(const struct kes_timeline *timeline);
+
+/*
+ * The two halves of a step, for several timelines on one live reader: each is given every record, as soon as
+ * that is read. A filter's times may be changed until its window has begun.
+ */
+int kes_timeline_take(struct kes_timeline *timeline, const struct kes_record *record, struct kes_error *err);
+int kes_timeline_finish(struct kes_timeline *timeline, struct kes_error *err);
 
 /** Steps to the end. */
 int kes_timeline_run(struct kes_timeline *timeline, struct kes_error *err);
