@@ -56,7 +56,8 @@ struct kes_metadata {
 	struct kes_buf dump;  // the last boot's events as text, until they are loaded
 	bool has_faults_source;
 	bool has_probes;
-	bool lacks_frames;  // their numbers have a gap
+	bool lacks_frames;      // their numbers have a gap
+	uint64_t last_data_ns;  // the latest time that a file's DATA frames claim
 
 	struct kes_map source_index, cpu_buffer_index;
 	KES_VEC(struct kes_source_state) sources;

@@ -268,6 +268,13 @@ int kes_reader_end_feed(struct kes_reader *reader, struct kes_error *err)
 	return end_frames(reader, err);
 }
 
+static inline uint64_t time_of_stamp(const struct kes_facts *facts, uint64_t stamp)
+{
+	if (facts->time_scale.multiplier)
+		stamp = kes_scale(stamp, facts->time_scale.multiplier, facts->time_scale.shift);
+	return stamp + (uint64_t)facts->time_scale.offset;
+}
+
 static int decode(struct kes_reader *reader, const struct kes_stream *stream,
 		  const struct kes_merge_item *item, struct kes_record *record, struct kes_error *err)
 {
@@ -277,11 +284,8 @@ static int decode(struct kes_reader *reader, const struct kes_stream *stream,
 		return 0;
 	}
 	const struct kes_facts *facts = &reader->metadata->facts;
-	uint64_t time = item->time;
-	if (facts->time_scale.multiplier)
-		time = kes_scale(time, facts->time_scale.multiplier, facts->time_scale.shift);
 	// One by one, because clearing the whole struct first takes as long as the rest of this function.
-	record->time = time + (uint64_t)facts->time_scale.offset;
+	record->time = time_of_stamp(facts, item->time);
 	record->session_ns = kes_facts_session_ns(facts, record->time);
 	record->cpu = stream->cpu;
 	record->buffer = stream->buffer;
@@ -613,6 +617,17 @@ struct kes_totals kes_reader_wanted_totals(const struct kes_reader *reader)
 	set_times(&reader->metadata->facts, has_earlier ? from : KES_MAX(from, all.first_time),
 		  has_later ? to : KES_MIN(to, all.last_time), &totals);
 	return totals;
+}
+
+uint64_t kes_reader_expected_end(const struct kes_reader *reader)
+{
+	const struct kes_facts *facts = &reader->metadata->facts;
+	const uint64_t end_ns = facts->end_ns ? facts->end_ns : reader->metadata->last_data_ns;
+	if (reader->dat && !facts->end_ns) {
+		const uint64_t stamp = kes_dat_pages_last_stamp(reader->dat);
+		return stamp ? time_of_stamp(facts, stamp) : 0;
+	}
+	return end_ns ? kes_facts_record_time(facts, end_ns) : 0;
 }
 
 uint64_t kes_reader_count_of(const struct kes_reader *reader, const struct kes_kind *kind)

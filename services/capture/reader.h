@@ -100,6 +100,9 @@ const struct kes_problems *kes_reader_problems(const struct kes_reader *reader);
 struct kes_totals kes_reader_totals(const struct kes_reader *reader);
 struct kes_totals kes_reader_wanted_totals(const struct kes_reader *reader);
 
+/** Roughly when a file's records end, found without reading them all. It is 0 if that is not known. */
+uint64_t kes_reader_expected_end(const struct kes_reader *reader);
+
 uint64_t kes_reader_count_of(const struct kes_reader *reader, const struct kes_kind *kind);
 
 /** The totals of a whole file, by a reader of its own. */

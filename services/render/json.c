@@ -84,6 +84,16 @@ void kes_json_percent(struct kes_json *json, const char *key, double value)
 	kes_buf_printf(begin_value(json, key), "%.3f", value);
 }
 
+void kes_json_thousandths(struct kes_json *json, const char *key, uint64_t thousandths)
+{
+	struct kes_buf *out = begin_value(json, key);
+	kes_buf_add_decimal(out, thousandths / 1000, 1, ' ');
+	if (thousandths % 1000)
+		kes_buf_add_char(out, '.');
+	for (uint64_t rest = thousandths % 1000; rest; rest = rest % 100 * 10)
+		kes_buf_add_char(out, (char)('0' + rest / 100));
+}
+
 void kes_json_address(struct kes_json *json, const char *key, uint64_t address)
 {
 	kes_buf_add_text(begin_value(json, key), "\"0x");

@@ -33,6 +33,9 @@ void kes_json_unsigned_if(struct kes_json *json, const char *key, bool is_known,
 void kes_json_real(struct kes_json *json, const char *key, double value);
 void kes_json_percent(struct kes_json *json, const char *key, double value);
 
+/** 1250 is written as 1.25. It is far quicker than those two. */
+void kes_json_thousandths(struct kes_json *json, const char *key, uint64_t thousandths);
+
 /** As the string "0x...", because many readers round a number of over 53 bits. */
 void kes_json_address(struct kes_json *json, const char *key, uint64_t address);
 

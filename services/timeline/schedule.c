@@ -238,6 +238,22 @@ static void begin_guess(struct kes_schedule *schedule, const struct kes_record *
 	begin_run(schedule, record->cpu, (struct kes_run){ from, record->time, pid, KES_NO_PRIORITY }, true);
 }
 
+static struct kes_span span_off_cpu(const struct kes_schedule *schedule, const struct thread *thread,
+				    uint64_t to)
+{
+	return (struct kes_span){ .kind = thread->kind,
+				  .pid = thread->pid,
+				  .cpu = thread->cpu,
+				  .priority = thread->priority,
+				  .from = KES_MIN(KES_MAX(thread->since, *schedule->setup.from), to),
+				  .since = thread->since,
+				  .to = to,
+				  .state = thread->state,
+				  .is_idle = thread->is_of_kernel && thread->state == 'S',
+				  .stack = thread->stack,
+				  .waker = thread->has_waker ? &thread->waker : NULL };
+}
+
 /* Ends a wait or a sleep. It is left out if events were lost meanwhile, or unless the caller @trusts it. */
 static void end_span(struct kes_schedule *schedule, struct thread *thread, uint64_t time, bool trusts)
 {
@@ -250,18 +266,7 @@ static void end_span(struct kes_schedule *schedule, struct thread *thread, uint6
 	}
 	if (thread->kind <= KES_SPAN_RUNNING)
 		return;
-	const uint64_t from = KES_MIN(KES_MAX(thread->since, *schedule->setup.from), time);
-	const struct kes_span span = { .kind = thread->kind,
-				       .pid = thread->pid,
-				       .cpu = thread->cpu,
-				       .priority = thread->priority,
-				       .from = from,
-				       .since = thread->since,
-				       .to = time,
-				       .state = thread->state,
-				       .is_idle = thread->is_of_kernel && thread->state == 'S',
-				       .stack = thread->stack,
-				       .waker = thread->has_waker ? &thread->waker : NULL };
+	const struct kes_span span = span_off_cpu(schedule, thread, time);
 	KES_NOTIFY(schedule->setup.observers, on_span, &span);
 }
 
@@ -733,6 +738,44 @@ const struct kes_interrupt *kes_schedule_interrupt_on(const struct kes_schedule 
 	return interrupts->hard.is_open   ? &interrupts->hard
 	       : interrupts->soft.is_open ? &interrupts->soft
 					  : NULL;
+}
+
+bool kes_schedule_run_so_far(const struct kes_schedule *schedule, uint32_t cpu, uint64_t now,
+			     struct kes_span *out)
+{
+	const struct kes_coverage *coverage = schedule->setup.coverage;
+	const struct kes_run *run = kes_schedule_run_on(schedule, cpu);
+	if (!run || !schedule->totals.has_switches)
+		return false;
+	const bool goes_on = kes_coverage_has_every_switch(coverage) &&
+			     !schedule->cpus.at[cpu].has_lost_task &&
+			     kes_coverage_is_no_loss_since(coverage, now);
+	*out = (struct kes_span){ .kind = KES_SPAN_RUNNING,
+				  .pid = run->pid,
+				  .cpu = cpu,
+				  .priority = run->priority,
+				  .from = run->from,
+				  .to = goes_on ? KES_MAX(run->to, now) : run->to };
+	return true;
+}
+
+bool kes_schedule_span_so_far(const struct kes_schedule *schedule, uint32_t pid, uint64_t now,
+			      struct kes_span *out)
+{
+	const struct kes_coverage *coverage = schedule->setup.coverage;
+	for (uint32_t cpu = 0; cpu < schedule->cpus.count; cpu++)
+		if (schedule->cpus.at[cpu].run.pid == pid && !schedule->cpus.at[cpu].has_lost_task &&
+		    kes_schedule_run_so_far(schedule, cpu, now, out))
+			return true;
+	const struct thread *thread = known_thread(schedule, pid);
+	if (!thread || thread->kind <= KES_SPAN_RUNNING || coverage->lacks_cpus ||
+	    !kes_coverage_is_no_loss_since(coverage, thread->since))
+		return false;
+	*out = span_off_cpu(schedule, thread, now);
+	if (thread->kind == KES_SPAN_BLOCKED)
+		out->waker = NULL;
+	return kes_coverage_has_every_switch(coverage) ||
+	       (thread->kind == KES_SPAN_BLOCKED && kes_coverage_has_sleep_until(coverage, pid, now));
 }
 
 void kes_schedule_add_rivals(const struct kes_schedule *schedule, struct kes_wait wait,

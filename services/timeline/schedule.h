@@ -80,6 +80,17 @@ bool kes_schedule_is_in_irq(const struct kes_schedule *schedule, uint32_t cpu);
 const struct kes_run *kes_schedule_run_on(const struct kes_schedule *schedule, uint32_t cpu);
 const struct kes_interrupt *kes_schedule_interrupt_on(const struct kes_schedule *schedule, uint32_t cpu);
 
+/**
+ * The span that the thread is in, as it would be told if it ended at @now. False if that is not known, or
+ * the thread is dead.
+ */
+bool kes_schedule_span_so_far(const struct kes_schedule *schedule, uint32_t pid, uint64_t now,
+			      struct kes_span *out);
+
+/** The same for a CPU's run. It ends when its task was last seen, if that may have left since. */
+bool kes_schedule_run_so_far(const struct kes_schedule *schedule, uint32_t cpu, uint64_t now,
+			     struct kes_span *out);
+
 /** Adds to @rivals those who had the CPU during a wait that has just ended. */
 void kes_schedule_add_rivals(const struct kes_schedule *schedule, struct kes_wait wait,
 			     struct kes_rivals *rivals);

@@ -35,6 +35,14 @@ uint64_t kes_scratch_file_next(struct kes_scratch_file *file)
 	return file->written + file->tail.size + 1;
 }
 
+static bool read_back(struct kes_scratch_file *file, uint64_t offset, uint8_t *bytes, size_t size)
+{
+	if (kes_fd_read_at(file->fd, offset, bytes, size) == (int64_t)size)
+		return true;
+	kes_error_set(&file->failure, -EIO, "a temporary file could not be read back");
+	return false;
+}
+
 static const struct kes_scratch_block *block_of(struct kes_scratch_file *file, uint64_t offset)
 {
 	if (!file->blocks && !(file->blocks = calloc(BLOCKS, sizeof(*file->blocks)))) {
@@ -47,10 +55,7 @@ static const struct kes_scratch_block *block_of(struct kes_scratch_file *file, u
 		return block;
 	block->start = start;
 	block->size = (size_t)KES_MIN(file->written - start, (uint64_t)sizeof(block->bytes));
-	if (kes_fd_read_at(file->fd, start, block->bytes, block->size) == (int64_t)block->size)
-		return block;
-	kes_error_set(&file->failure, -EIO, "a temporary file could not be read back");
-	return NULL;
+	return read_back(file, start, block->bytes, block->size) ? block : NULL;
 }
 
 struct kes_cursor kes_scratch_file_record(struct kes_scratch_file *file, uint64_t position)
@@ -67,6 +72,24 @@ struct kes_cursor kes_scratch_file_record(struct kes_scratch_file *file, uint64_
 	const size_t skipped = (size_t)(offset % BLOCK_BYTES);
 	return block ? (struct kes_cursor){ .at = block->bytes + skipped, .left = block->size - skipped }
 		     : (struct kes_cursor){ 0 };
+}
+
+bool kes_scratch_file_read(struct kes_scratch_file *file, uint64_t position, size_t size, struct kes_buf *out)
+{
+	const uint64_t offset = position - 1;
+	if (file->failure.code || file->tail.failed)
+		return false;
+	out->size = 0;
+	uint8_t *room = kes_buf_reserve(out, size);
+	if (!room) {
+		kes_error_set(&file->failure, -ENOMEM, "out of memory");
+		return false;
+	}
+	out->size = size;
+	if (offset < file->written)
+		return read_back(file, offset, room, size);
+	memcpy(room, file->tail.data + (offset - file->written), size);
+	return true;
 }
 
 uint64_t kes_scratch_file_add_text(struct kes_scratch_file *file, struct kes_str text)

@@ -28,6 +28,10 @@ uint64_t kes_scratch_file_next(struct kes_scratch_file *file);
  * failure. */
 struct kes_cursor kes_scratch_file_record(struct kes_scratch_file *file, uint64_t position);
 
+/** Replaces @out with @size bytes that were appended together. False after a failure. */
+bool kes_scratch_file_read(struct kes_scratch_file *file, uint64_t position, size_t size,
+			   struct kes_buf *out);
+
 /** Appends a text of any length, and returns its position. */
 uint64_t kes_scratch_file_add_text(struct kes_scratch_file *file, struct kes_str text);
 

@@ -148,3 +148,55 @@ uint64_t kes_dat_pages_bytes_read(const struct kes_dat_pages *dat)
 {
 	return dat->bytes_read;
 }
+
+static int read_last_chunk(struct kes_dat_pages *dat, struct cpu_position *cpu, uint32_t page_size,
+			   struct kes_error *err)
+{
+	while (cpu->left.next)
+		cpu->left = dat->layout->later_extents.at[cpu->left.next - 1];
+	if (!cpu->left.is_compressed) {
+		const uint64_t pages = cpu->left.size / page_size;
+		const uint64_t skipped = (pages - KES_MIN(pages, (uint64_t)PAGES_PER_READ)) * page_size;
+		cpu->left.offset += skipped;
+		cpu->left.size -= skipped;
+	} else if (cpu->left.size) {
+		KES_TRY(take_u32(dat, cpu, &cpu->chunks_left, err));
+	}
+	cpu->started = true;
+	for (uint32_t packed_size; cpu->chunks_left > 1; cpu->chunks_left--) {
+		KES_TRY(take_u32(dat, cpu, &packed_size, err));
+		cpu->left.offset += sizeof(uint32_t) + (uint64_t)packed_size;
+	}
+	return read_chunk(dat, cpu, page_size, err);
+}
+
+static uint64_t last_stamp_in(const struct kes_buf *pages, const struct kes_page_layout *layout)
+{
+	uint64_t last = 0;
+	for (size_t at = 0; at + layout->page_size <= pages->size; at += layout->page_size) {
+		struct kes_page page;
+		struct kes_ring_record record;
+		if (kes_page_open(layout, pages->data + at, layout->page_size, &page))
+			while (kes_page_next(&page, &record) == KES_PAGE_RECORD)
+				last = KES_MAX(last, page.time);
+	}
+	return last;
+}
+
+uint64_t kes_dat_pages_last_stamp(const struct kes_dat_pages *dat)
+{
+	uint64_t last = 0;
+	for (size_t i = 0; i < dat->cpus.count; i++) {
+		const struct kes_page_layout *layout = &dat->merge->streams.at[i]->layout;
+		struct kes_dat_pages own = { .layout = dat->layout, .fd = dat->fd };
+		struct cpu_position cpu = { .left = dat->layout->extents.at[i] };
+		struct kes_error ignored;
+		const uint64_t stamp = read_last_chunk(&own, &cpu, layout->page_size, &ignored) == 0
+					       ? last_stamp_in(&cpu.chunk, layout)
+					       : 0;
+		last = KES_MAX(last, stamp);
+		kes_buf_free(&cpu.chunk);
+		kes_buf_free(&own.scratch);
+	}
+	return last;
+}

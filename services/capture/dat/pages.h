@@ -14,3 +14,6 @@ int kes_dat_pages_open(const struct kes_dat_layout *layout, int fd, struct kes_m
 void kes_dat_pages_free(struct kes_dat_pages *dat);
 
 uint64_t kes_dat_pages_bytes_read(const struct kes_dat_pages *dat);
+
+/** The latest time in the CPUs' last pages, as the kernel wrote it; or 0 if none of those can be read. */
+uint64_t kes_dat_pages_last_stamp(const struct kes_dat_pages *dat);

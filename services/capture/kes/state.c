@@ -407,6 +407,8 @@ static int apply_frames(struct kes_metadata *metadata, int fd, struct kes_frame_
 		facts->whole_bytes = file.offset;
 		if (frame.frame_class == KES_FRAME_STATE)
 			KES_TRY(kes_state_apply(metadata, unpacker, &frame, err));
+		if (frame.frame_class == KES_FRAME_DATA && frame.body_size)
+			metadata->last_data_ns = KES_MAX(metadata->last_data_ns, frame.last_ns);
 		if (kes_frame_may_be_late(&frame))
 			KES_TRY(note_late_frame(metadata, &frame, file.offset, err));
 	}

@@ -9,7 +9,10 @@
 
 struct kes_index;
 
-/** @reader is new, and comes from kes_timeline_open_reader(). It and @filter must outlive *@out. */
+/**
+ * @reader is new, and comes from kes_timeline_open_reader(). It and @filter must outlive *@out. A file is
+ * read until its origin is known. A live reader need not have been fed yet.
+ */
 int kes_index_new(struct kes_reader *reader, const struct kes_filter *filter, struct kes_index **out,
 		  struct kes_error *err);
 void kes_index_free(struct kes_index *index);
@@ -18,7 +21,10 @@ KES_DEFINE_AUTO(index, struct kes_index, kes_index_free)
 /** Takes a few milliseconds' worth of records. Returns 1, or 0 when the reader has no more so far. */
 int kes_index_advance(struct kes_index *index, struct kes_error *err);
 
-/** Whoever else uses the reader or its capture, as to feed it, holds the index meanwhile. */
+/**
+ * Whoever else uses the reader or its capture, as to feed it, holds the index meanwhile. The other functions
+ * here take it themselves, and must not be called by one who holds it.
+ */
 void kes_index_lock(struct kes_index *index);
 void kes_index_unlock(struct kes_index *index);
 

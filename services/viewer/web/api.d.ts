@@ -37,7 +37,7 @@ export interface Capture {
 	is_indexed: boolean;
 	events: number;
 	samples: number;
-	/** It changes whenever api/tracks would. */
+	/** It changes whenever api/tracks would, but for `busy_ns`. */
 	tracks_revision: number;
 	/** Why the capture is not whole, such as a cut or damage; and what else its reader should know. */
 	incomplete: string[];
@@ -65,7 +65,7 @@ export interface Live {
 
 export interface Tracks {
 	revision: number;
-	/** In the order in which they are shown. */
+	/** In the order in which they are shown. Of very many threads only the busiest are here, and a warning says so. */
 	tracks: Track[];
 }
 
@@ -110,9 +110,12 @@ export interface Items {
 }
 
 /**
- * The items of one lane that touch the window, in order, as columns. Items that start within one step are
- * given as one, with the name and the details of the longest. An instant ends where it starts. A counter's
- * value holds until the next, and the one before the window comes too. A column that is absent has no values.
+ * The items of one lane that touch the window, in order, as columns. A lane that has none is left out. Items
+ * that are shorter than a step, and start within the same one, are given as one, with the name and the details
+ * of the longest; a few from the next step may join them. Steps count from time 0.
+ *
+ * An instant ends where it starts. A counter's value holds until the next, and the one before the window comes
+ * too. A CPU's idle time has no item. A column that is absent has no values.
  */
 export interface Lane {
 	track: number;
@@ -123,9 +126,12 @@ export interface Lane {
 	name: number[];
 	/** How many items it stands for. */
 	count: number[];
-	/** The part of from..to that those cover, from 0 to 1. Idle time and sleep cover nothing. */
+	/** The part of from..to that those cover, from 0 to 1. Of a thread's states, only running covers any. */
 	load?: number[];
-	/** 1 for a span that is not known, 2 for an item whose end was not seen, 4 for an error in a log. */
+	/**
+	 * 1 for a span that is not known, 2 for an item whose end was not seen, or is yet to come, and 4 for an error
+	 * in a log or a system call that failed. An item has the flags of all that it stands for.
+	 */
 	flags?: number[];
 	/** Of a counter: the last value, and the range of those that it stands for. */
 	value?: number[];
@@ -135,7 +141,10 @@ export interface Lane {
 	cpu?: (number | null)[];
 	/** For api/stack; 0 for none. */
 	stack?: number[];
-	/** Of a sleep: who ended it, which is a task or an interrupt; and when, where and from which stack. */
+	/**
+	 * Of a sleep, and of the wait that follows it: who ended the sleep, which is a task or an interrupt; and when,
+	 * where and from which stack. An item that stands for several has none.
+	 */
 	waker_name?: (number | null)[];
 	waker_pid?: (number | null)[];
 	waker_cpu?: (number | null)[];

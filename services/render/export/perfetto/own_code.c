@@ -4,7 +4,7 @@
 
 #include "render/export/perfetto/tracks.h"
 #include "render/stack_line.h"
-#include "render/words.h"
+#include "render/track_words.h"
 #include "timeline/locks.h"
 #include "timeline/own_line.h"
 
@@ -104,7 +104,7 @@ static void on_record(void *context, const struct kes_timeline_record *taken)
 	if (record->type != KES_RECORD_FAULT)
 		return;
 	KES_AUTO(texts) struct texts texts = { 0 };
-	kes_buf_add_text(&texts.name, record->sample.is_major ? "major fault" : "minor fault");
+	kes_buf_add_text(&texts.name, kes_fault_word(record));
 	kes_buf_add_decimal(&texts.values[1], record->sample.value, 1, ' ');
 	add(context,
 	    (struct kes_thread_slice){ .track = "Page faults",

@@ -1,11 +1,9 @@
 #include "render/export/perfetto/tracks.h"
 
-#include <inttypes.h>
-
-#include "base/escape.h"
 #include "capture/print/event_text.h"
 #include "render/export/perfetto/fields.h"
 #include "render/export/perfetto/samples.h"
+#include "render/track_words.h"
 
 enum {
 	LANES_MAX = 256
@@ -245,12 +243,7 @@ void kes_perfetto_add_log_line(struct kes_perfetto *writer)
 	const uint64_t uuid = uuid_of(writer, &(struct description){ line->origin, group, NULL });
 	struct kes_buf *text = &writer->text;
 	text->size = 0;
-	if (record->type == KES_RECORD_LOG)
-		kes_escape_terminal(text, line->message);
-	else if (line->dropped)
-		kes_buf_printf(text, "LOST %" PRIu64 " lines", line->dropped);
-	else
-		kes_buf_add_text(text, "LOST some lines");
+	kes_add_log_message(text, record);
 	const struct kes_perfetto_marks marks =
 		begin_event(writer, record->time, uuid, TYPE_INSTANT, kes_buf_str(text));
 	if (record->type == KES_RECORD_LOG && line->level != KES_LEVEL_UNKNOWN)
@@ -270,27 +263,11 @@ void kes_perfetto_add_log_line(struct kes_perfetto *writer)
 void kes_perfetto_add_gap(struct kes_perfetto *writer, uint64_t from)
 {
 	const struct kes_record *record = writer->record;
-	const bool of_samples = record->type == KES_RECORD_SAMPLE_GAP;
-	const bool of_readings = record->type == KES_RECORD_READING_GAP;
-	const bool of_faults = record->type == KES_RECORD_FAULT_GAP;
-	const uint64_t count = record->gap.lost;
-	struct kes_buf *name = &writer->text, *track = &writer->scratch;
-	name->size = track->size = 0;
-	if (of_readings)
-		kes_buf_add_text(track, "LOST counters");
-	else
-		kes_buf_printf(track, "LOST on CPU %u", record->cpu);
-	if (count)
-		kes_buf_printf(name, "%s%" PRIu64 " %s lost",
-			       record->gap.count == KES_GAP_APPROXIMATE ? "about " : "", count,
-			       of_samples    ? "samples"
-			       : of_readings ? "readings"
-			       : of_faults   ? "stacks of faults"
-					     : "events");
-	else
-		kes_buf_add_text(name, of_samples ? "sampling paused" : "events lost");
-	add_slice(writer, &(struct description){ .name = kes_buf_str(track) },
-		  of_samples || of_faults ? record->time : from, record->time, kes_buf_str(name));
+	const struct kes_words track = kes_gap_track_words(record);
+	writer->text.size = 0;
+	kes_add_gap(&writer->text, record);
+	add_slice(writer, &(struct description){ .name = kes_str_of(track.text) },
+		  kes_gap_has_start(record) ? from : record->time, record->time, kes_buf_str(&writer->text));
 	if (record->type == KES_RECORD_GAP)
 		kes_perfetto_mark_loss(writer, record->cpu);
 }
