@@ -30,6 +30,15 @@ struct kes_console_line {
 	uint64_t session_ns;  // the latest time that the session had reported by then
 };
 
+/** Times up to this, in the year 2116, can be put on the host's clock. The sum of two does not overflow. */
+#define KES_CLOCK_MAX_NS (INT64_MAX / 2)
+
+/** The session's clock had the first time somewhere between the other two, of the host's boot clock. */
+struct kes_round_trip {
+	int64_t session_ns, sent_ns, received_ns;
+	int64_t device_slept_ns, host_slept_ns;  // in all, since each started
+};
+
 struct kes_loss_span {
 	uint64_t from, to;
 };
@@ -95,6 +104,13 @@ struct kes_facts {
 		KES_VEC(struct kes_console_line) lines;
 		struct kes_buf text;
 	} console;
+	// For capture/clock/host_time.h.
+	struct {
+		KES_VEC(struct kes_round_trip) all;  // in order
+		bool has_host_clock;
+		uint64_t host_clock;
+		int64_t realtime_offset_ns;
+	} round_trips;
 	// `recover` made it, of what survived a reset.
 	struct {
 		bool is_recovered, is_from_pstore;

@@ -50,6 +50,7 @@ void kes_metadata_free(struct kes_metadata *metadata)
 	KES_VEC_FREE(&metadata->facts.dat_coverage.losses);
 	kes_map_free(&metadata->facts.dat_coverage.task_index);
 	KES_VEC_FREE(&metadata->facts.dat_coverage.chosen_from);
+	KES_VEC_FREE(&metadata->facts.round_trips.all);
 	KES_VEC_FREE(&metadata->facts.console.lines);
 	kes_buf_free(&metadata->facts.console.text);
 	kes_buf_free(&metadata->dump);

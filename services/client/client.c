@@ -7,6 +7,7 @@
 #include "client/console.h"
 #include "client/earlier_frames.h"
 #include "client/requests.h"
+#include "client/round_trips.h"
 #include "client/rule_relay.h"
 #include "config/config.h"
 #include "format/capture_file.h"
@@ -34,11 +35,12 @@ struct kes_client {
 	struct kes_frame_reader reader;
 	uint64_t backlog_bytes;  // as the last Alive gave it, less the frames since
 	struct kes_rule_relay rules;
+	struct kes_round_trips trips;
 
-	// The file numbers the device's frames and the console's together.
+	// The file numbers the device's frames and the host's together.
 	struct kes_capture_file file;
-	uint64_t console_frames;
-	struct kes_frame_writer console_writer;
+	uint64_t host_frames;
+	struct kes_frame_writer host_writer;
 	struct kes_error console_failure;  // its code is 0 if there was none
 	uint64_t session_ns;               // the latest time in the device's frames
 
@@ -63,7 +65,8 @@ void kes_client_free(struct kes_client *client)
 	kes_auto_message(&client->capabilities);
 	kes_auto_message(&client->attached);
 	kes_frame_reader_free(&client->reader);
-	kes_frame_writer_free(&client->console_writer);
+	kes_frame_writer_free(&client->host_writer);
+	KES_VEC_FREE(&client->trips.held);
 	kes_close(&client->file.fd);
 	free(client);
 }
@@ -115,16 +118,25 @@ static void send_trigger(const struct kes_client *client)
 		kes_link_send_control(client->link, &KES_REQUEST(TRIGGER, trigger, &trigger)->base);
 }
 
-/* An acknowledgement is also the host's heartbeat. */
-static void acknowledge(struct kes_client *client)
+/* An acknowledgement is also the host's heartbeat. False if none is due. */
+static bool acknowledge(struct kes_client *client)
 {
 	if (client->acknowledged == client->status.frames &&
 	    kes_now_ms() < kes_link_last_sent_ms(client->link) + KES_LINK_HEARTBEAT_MS)
-		return;
+		return false;
 	Kestrace__Request__Ack ack = KESTRACE__REQUEST__ACK__INIT;
 	KES_SET(&ack, sequence, client->status.frames);
 	kes_link_send_control(client->link, &KES_REQUEST(ACK, ack, &ack)->base);
 	client->acknowledged = client->status.frames;
+	return true;
+}
+
+/* The question goes with an acknowledgement, so that it wakes the device no more often. */
+static void acknowledge_and_ask_time(struct kes_client *client)
+{
+	const bool is_sending = acknowledge(client);
+	if (!client->only_starts && !client->status.config->recover && !client->status.has_ended)
+		kes_round_trips_ask(&client->trips, client->link, is_sending);
 }
 
 void kes_client_trigger(struct kes_client *client, const char *cause)
@@ -167,6 +179,7 @@ static int read_session_state(struct kes_client *client, const struct kes_frame 
 			client->status.has_ended = true;
 		} else if (packet->kind_case == KESTRACE__PACKET__KIND_EXCERPT) {
 			client->numbering = KES_MAX(client->numbering, packet->excerpt->numbering);
+			kes_round_trips_forget(&client->trips, packet->excerpt->whole_since_ns);
 		} else if (packet->kind_case == KESTRACE__PACKET__KIND_TRIGGER) {
 			client->status.has_triggered = true;
 			kes_str_copy(client->status.trigger_cause, sizeof(client->status.trigger_cause),
@@ -181,6 +194,9 @@ static int take_control(struct kes_client *client, const struct kes_frame *frame
 	struct kes_client_status *status = &client->status;
 	KES_AUTO(message) Kestrace__Response *response = NULL;
 	KES_TRY(kes_response_of(frame, &response, err));
+	if (response->kind_case == KESTRACE__RESPONSE__KIND_CLOCK &&
+	    !kes_round_trips_take(&client->trips, response->clock))
+		return kes_fail(err, -ECANCELED, "out of memory");
 	if (response->kind_case == KESTRACE__RESPONSE__KIND_ALIVE)
 		client->backlog_bytes = response->alive->backlog_bytes;
 	if (response->kind_case == KESTRACE__RESPONSE__KIND_NOTICE && response->notice->rules_wanted)
@@ -200,13 +216,24 @@ static int take_control(struct kes_client *client, const struct kes_frame *frame
 
 static int store_frame(struct kes_client *client, struct kes_frame frame, struct kes_error *err)
 {
-	frame.sequence = client->status.frames + client->console_frames + 1;
+	frame.sequence = client->status.frames + client->host_frames + 1;
 	const int written = kes_capture_file_write(&client->file, &frame, err);
 	client->status.file_bytes = client->file.size;
-	if (written < 0 || read_session_state(client, &frame, err) < 0 ||
-	    client->callbacks.on_frame(client->callbacks.context, &frame, false, err) < 0)
+	if (written < 0 || client->callbacks.on_frame(client->callbacks.context, &frame, false, err) < 0)
 		return err->code = -ECANCELED;
+	client->host_frames += kes_is_host_frame(&frame);
 	return 0;
+}
+
+/* They wait for the device's first frame, because a file that is there is left alone until then. */
+static int store_round_trips(struct kes_client *client, struct kes_error *err)
+{
+	if (!client->status.frames || !client->trips.held.count)
+		return 0;
+	struct kes_frame frame = { .first_ns = client->session_ns };
+	if (kes_round_trips_seal(&client->trips, &client->host_writer, &frame, err) < 0)
+		return err->code = -ECANCELED;
+	return store_frame(client, frame, err);
 }
 
 static void take_text(void *context, enum kes_text_kind kind, struct kes_str text)
@@ -218,9 +245,8 @@ static void take_text(void *context, enum kes_text_kind kind, struct kes_str tex
 	if (kind != KES_TEXT_CONSOLE || !client->status.session[0] || err->code)
 		return;
 	struct kes_frame frame;
-	if (kes_console_frame(&client->console_writer, text, client->session_ns, &frame, err) == 0 &&
-	    store_frame(client, frame, err) == 0)
-		client->console_frames++;
+	if (kes_console_frame(&client->host_writer, text, client->session_ns, &frame, err) == 0)
+		store_frame(client, frame, err);
 }
 
 static int take_frame(struct kes_client *client, const struct kes_frame *frame, struct kes_error *err)
@@ -233,8 +259,13 @@ static int take_frame(struct kes_client *client, const struct kes_frame *frame, 
 				frame->sequence, status->frames);
 	if (!kes_frame_body_is_intact(frame))
 		return kes_fail(err, -EBADMSG, "a frame arrived damaged");
-	if (kes_is_console_frame(frame))
+	if (kes_is_host_frame(frame))
 		return kes_fail(err, -EREMOTE, "the device sent a frame that only a host may write");
+	if (read_session_state(client, frame, err) < 0)
+		return err->code = -ECANCELED;
+	// The session's end stays the file's last frame.
+	if (status->has_ended)
+		KES_TRY(store_round_trips(client, err));
 	KES_TRY(store_frame(client, *frame, err));
 	client->session_ns = KES_MAX(client->session_ns, frame->watermark_ns);
 	client->backlog_bytes -= KES_MIN(client->backlog_bytes, KES_FRAME_HEADER_SIZE + frame->body_size);
@@ -257,7 +288,9 @@ static int receive(struct kes_client *client, struct kes_error *err)
 		int result;
 		while ((result = kes_link_next(client->link, &frame, err)) > 0)
 			KES_TRY(take_frame(client, &frame, err));
-		acknowledge(client);
+		acknowledge_and_ask_time(client);
+		if (kes_round_trips_are_due(&client->trips))
+			KES_TRY(store_round_trips(client, err));
 		status->heard_ms = kes_link_last_received_ms(client->link);
 		status->left_bytes =
 			client->backlog_bytes - KES_MIN(client->backlog_bytes, kes_link_unread(client->link));
@@ -344,6 +377,8 @@ static int reconnect(struct kes_client *client, uint64_t deadline_ms, struct kes
 {
 	const struct kes_client_callbacks *callbacks = &client->callbacks;
 	kes_link_free(KES_TAKE(client->link));
+	kes_round_trips_restart(&client->trips);
+	KES_TRY(store_round_trips(client, err));
 	client->status.lease_end_ms = outlasts_lease(client) ? KES_NEVER : deadline_ms;
 	callbacks->on_link_lost(callbacks->context, err->text);
 	kes_target_set_quiet(client->target);
@@ -448,8 +483,8 @@ int kes_client_attach(struct kes_client *client, const char *session, bool conti
 					   err));
 	}
 	kes_str_copy(status->session, sizeof(status->session), kes_str_of(session));
-	status->frames = earlier.sequence - earlier.console_frames;
-	client->console_frames = earlier.console_frames;
+	status->frames = earlier.sequence - earlier.host_frames;
+	client->host_frames = earlier.host_frames;
 	int result = send_attach(client, client->link, true, &client->attached, err);
 	if (result == 0 && !(status->config = client->attached->running->config))
 		result = kes_fail(err, -EPROTO, "the device did not send the session's config");

@@ -3,12 +3,7 @@
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/protobuf.h"
-#include "base/scope.h"
-#include "packet.pb-c.h"
 #include "transport/line_chunk.h"
-
-/* No session gives its own STATE this key. */
-#define CONSOLE_KEY (KES_STATE_KEY_WARNINGS - 1)
 
 enum {
 	// Most bytes of a chunk are not text, so these seldom let a piece of one through.
@@ -50,17 +45,6 @@ int kes_console_frame(struct kes_frame_writer *writer, struct kes_str text, uint
 	Kestrace__ConsoleLine line = KESTRACE__CONSOLE_LINE__INIT;
 	KES_SET(&line, arrival_ns, kes_clock_ns(CLOCK_REALTIME));
 	KES_SET(&line, text, kes_message_bytes(text));
-	KES_AUTO(buf) struct kes_buf packet = { 0 };
-	kes_message_pack(&KES_PACKET(CONSOLE_LINE, console_line, &line)->base, &packet);
-	KES_TRY(kes_buf_check(&packet, err));
-	kes_frame_writer_add(writer, packet.data, packet.size);
-	*frame = (struct kes_frame){ .frame_class = KES_FRAME_STATE,
-				     .first_ns = session_ns,
-				     .key = CONSOLE_KEY };
-	return kes_frame_writer_seal(writer, frame, err);
-}
-
-bool kes_is_console_frame(const struct kes_frame *frame)
-{
-	return frame->frame_class == KES_FRAME_STATE && !frame->source && frame->key == CONSOLE_KEY;
+	*frame = (struct kes_frame){ .first_ns = session_ns, .key = KES_HOST_KEY_CONSOLE };
+	return kes_host_frame_seal(writer, KES_PACKET(CONSOLE_LINE, console_line, &line), frame, err);
 }

@@ -1,7 +1,7 @@
 /* A serial console's text: telling it from damaged chunks, and the frames in which the host stores it. */
 #pragma once
 
-#include "format/frame_writer.h"
+#include "client/host_frame.h"
 
 /** The text in @line, which is not an intact chunk. It is empty if there is none. */
 struct kes_str kes_console_text_of(struct kes_str line);
@@ -12,6 +12,3 @@ struct kes_str kes_console_text_of(struct kes_str line);
  */
 int kes_console_frame(struct kes_frame_writer *writer, struct kes_str text, uint64_t session_ns,
 		      struct kes_frame *frame, struct kes_error *err);
-
-/** Whether @frame is one of those, so that the device has not counted it. */
-bool kes_is_console_frame(const struct kes_frame *frame);

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/scope.h"
-#include "client/console.h"
+#include "client/host_frame.h"
 #include "format/frame_input.h"
 
 int kes_earlier_frames_read(const char *path, kes_frame_handler handle, void *context,
@@ -18,7 +18,7 @@ int kes_earlier_frames_read(const char *path, kes_frame_handler handle, void *co
 	     offset = out->bytes) {
 		out->bytes = offset + KES_FRAME_HEADER_SIZE + frame.body_size;
 		out->sequence = frame.sequence;
-		out->console_frames += kes_is_console_frame(&frame);
+		out->host_frames += kes_is_host_frame(&frame);
 		KES_TRY(handle(context, &frame, err));
 	}
 	return out->sequence

@@ -7,7 +7,7 @@
 struct kes_earlier_frames {
 	uint64_t bytes;
 	uint64_t sequence;
-	uint64_t console_frames;  // how many of them a host has added
+	uint64_t host_frames;  // how many of them a host has added
 };
 
 typedef int (*kes_frame_handler)(void *context, const struct kes_frame *frame, struct kes_error *err);

@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "config/message_text.h"
+#include "render/host_clock.h"
 #include "render/session_facts.h"
 
 struct counted_kind {
@@ -19,6 +20,7 @@ struct info {
 	struct kes_build_id build_id;
 	size_t symbols;
 	struct kes_totals totals;
+	const struct kes_clock_relation *host_clock;
 	struct kes_date started;  // empty if not known
 	struct kes_buf config;
 	KES_VEC(struct counted_kind) kinds;  // those that occur, the commonest first
@@ -74,6 +76,10 @@ static void add_overview(const struct info *info, struct kes_buf *out)
 	kes_session_facts_add_lines(facts, out);
 	if (facts->clock[0])
 		add_row(out, "Clock", facts->clock);
+	line.size = 0;
+	kes_add_host_clock(&line, info->host_clock);
+	if (facts->session)
+		add_row(out, "Host time", kes_buf_text(&line));
 	kes_buf_printf(out, "Symbols   %zu\nEvents    %" PRIu64 "\n", info->symbols, totals->events);
 	if (facts->sampling.frequency_hz)
 		kes_buf_printf(out, "Samples   %" PRIu64 ", of %s at %u Hz; %" PRIu64 " lost\n",
@@ -209,6 +215,7 @@ static void add_json(struct info *info, struct kes_json *json)
 	kes_json_unsigned(json, "duration_ns", totals->duration_ns);
 	kes_json_unsigned(json, "symbols", info->symbols);
 	add_known_text(json, "clock", facts->clock);
+	kes_host_clock_member(info->host_clock, json);
 	add_known_text(json, "started", info->started.text);
 	add_known_text(json, "end_reason", facts->end_reason);
 	kes_session_facts_members(facts, json);
@@ -242,7 +249,10 @@ int kes_view_info(struct kes_reader *reader, bool json, struct kes_output *outpu
 	KES_TRY(kes_reader_skip(reader, err));
 	struct kes_capture *capture = kes_reader_capture(reader);
 	const struct kes_facts *facts = kes_capture_facts(capture);
+	KES_AUTO(host_time) struct kes_host_time *host_time = NULL;
+	KES_TRY(kes_host_time_new(facts, &host_time, err));
 	struct info info = { .reader = reader,
+			     .host_clock = kes_host_time_relation(host_time),
 			     .facts = facts,
 			     .problems = kes_reader_problems(reader),
 			     .device = kes_facts_device(facts) ? kes_facts_device(facts) : &no_device,

@@ -7,6 +7,7 @@
 #include "capture/kes/frame_file.h"
 #include "capture/kes/frame_notes.h"
 #include "capture/kes/last_boot.h"
+#include "capture/kes/round_trips.h"
 #include "capture/kes/samples.h"
 #include "capture/kes/task_names.h"
 #include "capture/merge.h"
@@ -264,6 +265,8 @@ static int on_packet(struct kes_metadata *metadata, const struct kes_frame *fram
 		return kes_last_boot_apply(metadata, packet->last_boot, err);
 	case KESTRACE__PACKET__KIND_SUSPEND:
 		return on_suspend(&metadata->facts, packet->suspend, err);
+	case KESTRACE__PACKET__KIND_ROUND_TRIPS:
+		return kes_round_trips_unpack(&metadata->facts, packet->round_trips, err);
 	case KESTRACE__PACKET__KIND_FTRACE_BUFFER:
 		return on_buffer(metadata, frame, packet->ftrace_buffer, err);
 	case KESTRACE__PACKET__KIND_FTRACE_FORMAT:

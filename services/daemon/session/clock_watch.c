@@ -14,8 +14,6 @@ enum {
 	COUNT_EVERY_MS = 50,
 	LOOK_LEAST_MS = 150,
 	LOOK_MOST_MS = 5000,
-	PRECISE_NS = 100000,
-	READ_TRIES = 3,
 };
 
 static const char *const count_paths[] = { "/sys/power/suspend_stats/success",
@@ -31,17 +29,6 @@ struct kes_clock_watch {
 	uint32_t suspends;
 	struct kes_clock_offset tai_at_start, tai;  // ahead of CLOCK_BOOTTIME
 };
-
-static struct kes_clock_offset read_offset(clockid_t clock, clockid_t base)
-{
-	for (uint32_t tries = 1;; tries++) {
-		const uint64_t before_ns = kes_clock_ns(base), time_ns = kes_clock_ns(clock);
-		const uint64_t after_ns = kes_clock_ns(base);
-		if (after_ns - before_ns < PRECISE_NS || tries == READ_TRIES)
-			return (struct kes_clock_offset){ (int64_t)(time_ns - after_ns),
-							  (int64_t)(time_ns - before_ns) };
-	}
-}
 
 static uint64_t read_count(int fd)
 {
@@ -59,7 +46,7 @@ static struct kes_clock_reading read_clocks(const struct kes_clock_watch *watch,
 					     .has_count = with_count };
 	for (size_t i = 0; with_count && i < KES_COUNT(watch->counts); i++)
 		reading.count += read_count(watch->counts[i]);
-	reading.slept = read_offset(CLOCK_BOOTTIME, CLOCK_MONOTONIC);
+	reading.slept = kes_clock_offset_read(CLOCK_BOOTTIME, CLOCK_MONOTONIC);
 	reading.ended_ns = kes_clock_ns(watch->info->clock);
 	return reading;
 }
@@ -92,7 +79,7 @@ struct kes_clock_watch *kes_clock_watch_new(const struct kes_session_info *info,
 		watch->counts[i] = open(count_paths[i], O_RDONLY | O_CLOEXEC);
 	const struct kes_clock_reading first = read_clocks(watch, true);
 	watch->finder = kes_suspend_finder_start(&first);
-	watch->tai = watch->tai_at_start = read_offset(CLOCK_TAI, CLOCK_BOOTTIME);
+	watch->tai = watch->tai_at_start = kes_clock_offset_read(CLOCK_TAI, CLOCK_BOOTTIME);
 	return watch;
 }
 
@@ -132,7 +119,7 @@ static void add_suspend(struct kes_clock_watch *watch, Kestrace__Suspend *suspen
 
 static void look_for_step(struct kes_clock_watch *watch, bool records)
 {
-	const struct kes_clock_offset tai = read_offset(CLOCK_TAI, CLOCK_BOOTTIME);
+	const struct kes_clock_offset tai = kes_clock_offset_read(CLOCK_TAI, CLOCK_BOOTTIME);
 	const int64_t step_ns = kes_clock_offset_change(watch->tai, tai);
 	watch->tai = tai;
 	if (!records)

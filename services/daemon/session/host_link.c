@@ -1,6 +1,7 @@
 #include "daemon/session/host_link.h"
 
 #include "base/clock.h"
+#include "base/clock_offset.h"
 #include "base/protobuf.h"
 #include "daemon/reply.h"
 
@@ -206,6 +207,18 @@ void kes_host_link_send_notice(struct kes_host_link *host, Kestrace__Response__N
 	if (host->link && (host->only_starts || kes_backlog_is_ring(host->backlog)) &&
 	    kes_link_queued(host->link) < NOTICE_QUEUE_BYTES)
 		kes_link_send_control(host->link, &KES_RESPONSE(NOTICE, notice, notice)->base);
+}
+
+void kes_host_link_tell_time(struct kes_host_link *host)
+{
+	// A host that asks and does not read must not use up the memory.
+	if (!host->link || kes_link_queued(host->link) > KES_FRAME_BODY_MAX + NOTICE_QUEUE_BYTES)
+		return;
+	Kestrace__Response__Clock clock = KESTRACE__RESPONSE__CLOCK__INIT;
+	KES_SET(&clock, slept_ns, kes_slept_ns());
+	KES_SET(&clock, session_ns, kes_clock_ns(host->info->clock));
+	kes_link_send_control(host->link, &KES_RESPONSE(CLOCK, clock, &clock)->base);
+	kes_link_flush(host->link);
 }
 
 uint32_t kes_host_link_number(const struct kes_host_link *host)

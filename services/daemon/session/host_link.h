@@ -46,6 +46,9 @@ void kes_host_link_deliver(struct kes_host_link *host);
 /** Sends @notice if the frame with the same content will not reach the host soon. */
 void kes_host_link_send_notice(struct kes_host_link *host, Kestrace__Response__Notice *notice);
 
+/** Answers the request Clock. */
+void kes_host_link_tell_time(struct kes_host_link *host);
+
 /** Counts the links from 1. It is 0 unless the session runs and a host takes its frames. */
 uint32_t kes_host_link_number(const struct kes_host_link *host);
 

@@ -174,6 +174,8 @@ static void take_requests(struct session *session)
 			stop(session, "the host asked");
 		} else if (request->kind_case == KESTRACE__REQUEST__KIND_RULES) {
 			kes_sources_give_rules(session->sources, request->rules);
+		} else if (request->kind_case == KESTRACE__REQUEST__KIND_CLOCK) {
+			kes_host_link_tell_time(session->host);
 		}
 	}
 }

@@ -9,12 +9,8 @@
 
 #include <stdbool.h>
 
+#include "base/clock_offset.h"
 #include "packet.pb-c.h"
-
-/** How far one clock is ahead of another. The two cannot be read at the same moment. */
-struct kes_clock_offset {
-	int64_t least_ns, most_ns;
-};
 
 struct kes_clock_reading {
 	uint64_t began_ns, ended_ns;    // the session's clock, before and after the rest was read
