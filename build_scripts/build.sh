@@ -32,7 +32,7 @@ done
 [ ${#arches[@]} -gt 0 ] || arches=(host arm64 armhf)
 
 [[ ${arches[*]} != *@(host|sanitize)* ]] || packages+=(libzstd-dev libmbedtls-dev libcjson-dev zlib1g-dev liblzma-dev
-	libdw-dev libdebuginfod-dev libiberty-dev libunwind-dev)
+	libcivetweb-dev libdw-dev libdebuginfod-dev libiberty-dev libunwind-dev)
 need_packages "${packages[@]}"
 
 for arch in "${arches[@]}"; do

@@ -21,7 +21,7 @@ amd64 | mipsel) boot_modules[0]=virtio_pci ;;
 s390x) unset 'boot_modules[0]' ;;
 esac
 # The amd64 board also runs the host's programs, and the daemon under systemd.
-[ "$arch" != amd64 ] || programs+=(libdw1 libcjson1 systemd)
+[ "$arch" != amd64 ] || programs+=(libdw1 libcjson1 libcivetweb1 systemd)
 
 # copy_modules KERNEL_FOLDER TARGET NAME...: copies modules with those they need, decompressed, and
 # prints the file names in the order for loading.

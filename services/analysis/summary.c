@@ -38,6 +38,8 @@ static int start(struct kes_summary *summary, const struct kes_summary_options *
 			      kes_table_new(&type->layouts[i], options->keeps_all_rows ? 0 : options->top)))
 			return kes_fail_memory(err);
 		summary->tables.at[summary->tables.count++] = analysis->tables[i];
+		if (options->keeps_details)
+			kes_table_keep_details(analysis->tables[i]);
 	}
 	return kes_timeline_observe(summary->timeline, &type->observer, analysis, err);
 }

@@ -9,6 +9,7 @@ struct kes_summary_options {
 	const struct kes_filter *filter;
 	size_t top;           // the user's --top
 	bool keeps_all_rows;  // or else only those that a terminal shows
+	bool keeps_details;   // each row's moment and histogram
 };
 
 /** What recording cost the device. */

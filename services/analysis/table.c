@@ -9,7 +9,8 @@ enum {
 	ROWS_BETWEEN_DROPS = 4096,
 };
 
-/* A row is packed as a byte for is_notable, and for each cell these bits and then its value. */
+/* A row is packed as a byte for is_notable, and for each cell these bits and then its value; and then its
+ * details. */
 enum {
 	CELL_IS_SET = 1,
 	CELL_IS_MINOR = 2,
@@ -23,6 +24,7 @@ struct row_entry {
 struct kes_table {
 	const struct kes_table_layout *layout;
 	size_t top;
+	bool keeps_details;
 	KES_VEC(struct row_entry) rows;
 	struct kes_buf packed;
 	size_t full_count, last_kept;
@@ -49,6 +51,11 @@ void kes_table_free(struct kes_table *table)
 void kes_table_set_layout(struct kes_table *table, const struct kes_table_layout *layout)
 {
 	table->layout = layout;
+}
+
+void kes_table_keep_details(struct kes_table *table)
+{
+	table->keeps_details = true;
 }
 
 static void pack_task(struct kes_buf *out, struct kes_task_ref task)
@@ -126,9 +133,37 @@ static void unpack_value(struct kes_cursor *in, enum kes_column_kind kind, struc
 	}
 }
 
-/* Returns the row's packed bytes. */
+static void pack_details(struct kes_buf *out, const struct kes_row *row)
+{
+	kes_buf_add_varint(out, row->moment.from);
+	kes_buf_add_varint(out, row->moment.to);
+	kes_buf_add_varint(out, row->moment.pid);
+	kes_buf_add_varint(out, row->moment.cpu);
+	kes_buf_add_char(out, (char)(row->durations != NULL));
+	if (!row->durations)
+		return;
+	const struct kes_histogram histogram = kes_distribution_histogram(row->durations);
+	for (size_t i = 0; i < KES_HISTOGRAM_BINS; i++)
+		kes_buf_add_varint(out, histogram.counts[i]);
+}
+
+static void unpack_details(struct kes_cursor *in, struct kes_moment *moment, struct kes_histogram *histogram)
+{
+	moment->from = kes_cursor_varint(in);
+	moment->to = kes_cursor_varint(in);
+	moment->pid = (uint32_t)kes_cursor_varint(in);
+	moment->cpu = (uint32_t)kes_cursor_varint(in);
+	const bool has_histogram = kes_cursor_u8(in);
+	for (size_t i = 0; has_histogram && i < KES_HISTOGRAM_BINS; i++) {
+		const uint64_t count = kes_cursor_varint(in);
+		if (histogram)
+			histogram->counts[i] = count;
+	}
+}
+
+/* Returns the row's packed bytes. @histogram may be null. */
 static struct kes_str unpack(const struct kes_table *table, const struct row_entry *entry,
-			     struct kes_row *out)
+			     struct kes_row *out, struct kes_histogram *histogram)
 {
 	const uint8_t *start = table->packed.data + entry->offset;
 	struct kes_cursor in = { .at = start, .left = table->packed.size - entry->offset };
@@ -142,6 +177,8 @@ static struct kes_str unpack(const struct kes_table *table, const struct row_ent
 		if (bits & CELL_IS_SET)
 			unpack_value(&in, table->layout->columns[i].kind, &out->cells[i], &out->rivals);
 	}
+	if (table->keeps_details)
+		unpack_details(&in, &out->moment, histogram);
 	return kes_str_bytes(start, (size_t)(in.at - start));
 }
 
@@ -165,7 +202,7 @@ static void drop_hidden_rows(struct kes_table *table)
 	struct kes_buf packed = { .failed = table->packed.failed };
 	for (size_t i = 0; i < table->rows.count && !packed.failed && (i < first || notable); i++) {
 		struct kes_row row;
-		const struct kes_str bytes = unpack(table, &table->rows.at[i], &row);
+		const struct kes_str bytes = unpack(table, &table->rows.at[i], &row, NULL);
 		if (i >= first && !row.is_notable)
 			continue;
 		notable -= i >= first;
@@ -207,6 +244,8 @@ void kes_table_add(struct kes_table *table, const struct kes_row *row)
 		if (cell->is_set)
 			pack_value(out, table->layout->columns[i].kind, cell, &row->rivals);
 	}
+	if (table->keeps_details)
+		pack_details(out, row);
 	if (table->top && table->rows.count >= 2 * table->last_kept + ROWS_BETWEEN_DROPS)
 		sort_rows(table);
 }
@@ -270,7 +309,7 @@ size_t kes_table_full_count(const struct kes_table *table)
 
 void kes_table_row(const struct kes_table *table, size_t index, struct kes_row *out)
 {
-	unpack(table, &table->rows.at[index], out);
+	unpack(table, &table->rows.at[index], out, NULL);
 	for (size_t i = 0; table->layout->columns[i].key; i++) {
 		struct kes_cell *cell = &out->cells[i];
 		if (table->is_cleared[i])
@@ -278,4 +317,11 @@ void kes_table_row(const struct kes_table *table, size_t index, struct kes_row *
 		else if (table->layout->columns[i].kind == KES_COLUMN_SHARE && cell->is_set)
 			*cell = kes_percent_cell(cell->number, table->wholes[i]);
 	}
+}
+
+void kes_table_histogram(const struct kes_table *table, size_t index, struct kes_histogram *out)
+{
+	struct kes_row row;
+	*out = (struct kes_histogram){ 0 };
+	unpack(table, &table->rows.at[index], &row, out);
 }

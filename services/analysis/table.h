@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "analysis/distribution.h"
 #include "timeline/rivals.h"
 
 #define KES_COLUMNS_MAX 15u
@@ -124,6 +125,23 @@ struct kes_error_count {
 	uint64_t count;
 };
 
+/** Where to look on the timeline. */
+struct kes_moment {
+	uint64_t from, to;  // @to is 0 if there is none
+	uint32_t pid;       // or 0
+	uint32_t cpu;       // or KES_NO_CPU
+};
+
+static inline struct kes_moment kes_moment_of_task(uint32_t pid, uint64_t from, uint64_t ns)
+{
+	return (struct kes_moment){ from, from + ns, pid == KES_UNKNOWN_PID ? 0 : pid, KES_NO_CPU };
+}
+
+static inline struct kes_moment kes_moment_of_record(const struct kes_record *record)
+{
+	return (struct kes_moment){ record->time, record->time, record->pid, record->cpu };
+}
+
 struct kes_row {
 	uint64_t rank;   // the highest first
 	uint32_t order;  // among equal ranks, the lowest first. With 0, rows keep the order in which they are
@@ -131,6 +149,9 @@ struct kes_row {
 	bool is_notable;
 	struct kes_cell cells[KES_COLUMNS_MAX];
 	struct kes_rivals rivals;
+	// Only a table that keeps details keeps these.
+	struct kes_moment moment;                  // of its worst instance, or else of a typical one
+	const struct kes_distribution *durations;  // may be null. They are read back as a histogram
 };
 
 static inline struct kes_cell kes_text_cell(const char *text)
@@ -224,6 +245,9 @@ KES_DEFINE_AUTO(table, struct kes_table, kes_table_free)
 /** For a table whose form depends on its records. It must have no rows yet. */
 void kes_table_set_layout(struct kes_table *table, const struct kes_table_layout *layout);
 
+/** Has it keep each row's moment and histogram. It must have no rows yet. */
+void kes_table_keep_details(struct kes_table *table);
+
 /** Copies the row. A lack of memory shows in kes_table_finish(). */
 void kes_table_add(struct kes_table *table, const struct kes_row *row);
 
@@ -260,3 +284,6 @@ size_t kes_table_full_count(const struct kes_table *table);
 
 /** The row's texts live as long as the table. */
 void kes_table_row(const struct kes_table *table, size_t index, struct kes_row *out);
+
+/** It is all zeros for a row that has none. */
+void kes_table_histogram(const struct kes_table *table, size_t index, struct kes_histogram *out);

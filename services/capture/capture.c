@@ -50,7 +50,7 @@ bool kes_capture_recognise(struct kes_str start)
 	return kes_frame_file_recognise(start) || kes_dat_recognise(start);
 }
 
-static bool opens_in_part(struct kes_str start)
+bool kes_capture_opens_in_part(struct kes_str start)
 {
 	return kes_capture_recognise(start) || kes_text_recognise(start);
 }
@@ -152,7 +152,7 @@ int kes_capture_open(const char *path, enum kes_open_purpose purpose, struct kes
 		     struct kes_error *err)
 {
 	struct kes_error damage;
-	const int fd = kes_input_open_partly(path, opens_in_part, &damage, err);
+	const int fd = kes_input_open_partly(path, kes_capture_opens_in_part, &damage, err);
 	if (kes_capture_open_fd(fd, purpose, out, err) < 0)
 		return kes_wrap(err, "%s", kes_input_name(path));
 	if (damage.code)

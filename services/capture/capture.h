@@ -39,6 +39,9 @@ KES_DEFINE_AUTO(capture, struct kes_capture, kes_capture_free)
 /** Whether a file that starts so holds records. @start has at least 128 bytes, unless the file is shorter. */
 bool kes_capture_recognise(struct kes_str start);
 
+/** Whether such a file is worth opening though its end is missing. */
+bool kes_capture_opens_in_part(struct kes_str start);
+
 /* What these return lives as long as the capture. */
 
 const struct kes_facts *kes_capture_facts(const struct kes_capture *capture);

@@ -217,10 +217,12 @@ static int end_frames(struct kes_reader *reader, struct kes_error *err)
 	return kes_data_decoder_end(reader->data, err);
 }
 
-static void tell_progress(const struct kes_reader *reader, uint64_t bytes)
+static int tell_progress(const struct kes_reader *reader, uint64_t bytes, struct kes_error *err)
 {
 	if (reader->options.on_progress)
 		reader->options.on_progress(reader->options.context, bytes);
+	const _Atomic bool *is_stopped = reader->options.is_stopped;
+	return is_stopped && *is_stopped ? kes_fail(err, -ECANCELED, "reading was stopped") : 0;
 }
 
 static int read_frame(struct kes_reader *reader, struct kes_error *err)
@@ -229,7 +231,7 @@ static int read_frame(struct kes_reader *reader, struct kes_error *err)
 	const int found = kes_frame_file_next(&reader->file, KES_FRAME_DATA, &frame, err);
 	if (found <= 0)
 		return found < 0 ? found : end_frames(reader, err);
-	tell_progress(reader, reader->file.offset);
+	KES_TRY(tell_progress(reader, reader->file.offset, err));
 	if (frame.sequence != reader->sequence + 1)
 		kes_data_decoder_note_hole(reader->data);
 	reader->sequence = frame.sequence;
@@ -411,7 +413,7 @@ static int next_stored(struct kes_reader *reader, struct kes_error *err)
 	if (reader->dat && reader->metadata->facts.buffers.count > 1)
 		KES_TRY(kes_copies_take(&reader->copies, record, err));
 	if (reader->dat && reader->counts.totals.events % RECORDS_PER_PROGRESS == 0)
-		tell_progress(reader, kes_dat_pages_bytes_read(reader->dat));
+		KES_TRY(tell_progress(reader, kes_dat_pages_bytes_read(reader->dat), err));
 	if (!reader->tasks->are_exact)
 		KES_TRY(observe_names(reader, record, err));
 	return 1;

@@ -36,6 +36,8 @@ struct kes_reader_options {
 	/** If not null, it is given what the session's command wrote. */
 	void (*on_output)(void *context, const Kestrace__CommandOutput *output);
 	void *context;
+	/** If not null, another thread may set it, and reading then soon fails with -ECANCELED. */
+	const _Atomic bool *is_stopped;
 	bool waits_for_symbols;  // of a live session: no record comes out before the kernel's symbols have
 				 // come
 };

@@ -21,6 +21,7 @@ extern const struct kes_command kes_command_sessions, kes_command_attach, kes_co
 extern const struct kes_command kes_command_recover;
 extern const struct kes_command kes_command_info, kes_command_report, kes_command_symbolize;
 extern const struct kes_command kes_command_summary, kes_command_path, kes_command_export;
+extern const struct kes_command kes_command_view;
 extern const struct kes_command kes_command_probe, kes_command_resolve, kes_command_symbols;
 
 /** Gives an error, whose text is set, the code for wrong usage. */

@@ -25,8 +25,9 @@ static const struct kes_flag flags[] = {
 
 static int summarize(struct kes_view *view, bool *has_switches, struct kes_error *err)
 {
-	const struct kes_summary_options options = { &view->filter, view->top ? (size_t)view->top : TOP_ROWS,
-						     view->json };
+	const struct kes_summary_options options = { .filter = &view->filter,
+						     .top = view->top ? (size_t)view->top : TOP_ROWS,
+						     .keeps_all_rows = view->json };
 	KES_AUTO(summary) struct kes_summary summary = { 0 };
 	const int result = kes_summarize(view->reader, &options, &summary, err);
 	kes_progress_end(&view->progress);
@@ -38,9 +39,9 @@ static int summarize(struct kes_view *view, bool *has_switches, struct kes_error
 
 static int summarize_tasks(struct kes_view *view, struct kes_error *err)
 {
-	const struct kes_summary_options options = { &view->filter,
-						     view->top ? (size_t)view->top : TOP_INTERVALS,
-						     view->json };
+	const struct kes_summary_options options = { .filter = &view->filter,
+						     .top = view->top ? (size_t)view->top : TOP_INTERVALS,
+						     .keeps_all_rows = view->json };
 	KES_AUTO(task_summary) struct kes_task_summary summary = { 0 };
 	const int result = kes_summarize_tasks(view->reader, &options, &summary, err);
 	kes_progress_end(&view->progress);

@@ -24,11 +24,6 @@ struct page {
 	struct kes_buf cell;
 };
 
-static bool is_shown(const struct kes_cell *cell)
-{
-	return cell->is_set && !cell->is_minor;
-}
-
 /* The largest, with its part of them all. */
 static void add_shares(struct kes_buf *out, const struct kes_timeline *timeline, struct kes_str list)
 {
@@ -102,8 +97,8 @@ static void add_number(struct kes_buf *out, enum kes_column_kind kind, const str
 	}
 }
 
-static void add_value(struct kes_buf *out, const struct kes_timeline *timeline, enum kes_column_kind kind,
-		      const struct kes_cell *cell, const struct kes_rivals *rivals)
+void kes_cell_add_text(struct kes_buf *out, const struct kes_timeline *timeline, enum kes_column_kind kind,
+		       const struct kes_cell *cell, const struct kes_rivals *rivals)
 {
 	switch (kind) {
 	case KES_COLUMN_COUNT:
@@ -170,8 +165,8 @@ static size_t spell_cell(struct page *page, const struct kes_row *row, size_t co
 		     column == page->indented_column ? 2 * KES_MIN(page->depth, (uint32_t)DEPTH_MAX) : 0);
 	if (!row)
 		kes_buf_add_text(&page->cell, page->columns[column].title);
-	else if (is_shown(&row->cells[column]))
-		add_value(&page->cell, page->timeline, kind, &row->cells[column], &row->rivals);
+	else if (kes_cell_is_shown(&row->cells[column]))
+		kes_cell_add_text(&page->cell, page->timeline, kind, &row->cells[column], &row->rivals);
 	else if (kind < KES_COLUMN_TEXT && !page->has_blanks)
 		kes_buf_add_char(&page->cell, '-');
 	size_t width = 0;
@@ -183,7 +178,7 @@ static size_t spell_cell(struct page *page, const struct kes_row *row, size_t co
 static void widen_for(struct page *page, const struct kes_row *row)
 {
 	for (size_t i = 0; page->columns[i].key; i++) {
-		if (!page->columns[i].title || !is_shown(&row->cells[i]))
+		if (!page->columns[i].title || !kes_cell_is_shown(&row->cells[i]))
 			continue;
 		const size_t width = spell_cell(page, row, i);
 		page->widths[i] = KES_MAX(page->widths[i], KES_MIN(width, (size_t)PADDED_WIDTH_MAX));

@@ -5,57 +5,80 @@
 #include "base/file.h"
 #include "base/text_file.h"
 
-static void try_file(const struct kes_search *search, struct kes_source_file *file, const char *path)
+static bool is_under(const char *real_path, const char *folder)
 {
+	KES_AUTO(free) char *real_folder = folder ? realpath(folder, NULL) : NULL;
+	struct kes_str rest = kes_str_of(real_path);
+	return real_folder && kes_str_eat(&rest, real_folder) &&
+	       (kes_str_starts(rest, "/") || strcmp(real_folder, "/") == 0);
+}
+
+/* Links and ".." are followed first, for they could lead out of a folder. */
+static bool is_in_given_folder(const struct kes_search *search, const char *path)
+{
+	KES_AUTO(free) char *real_path = realpath(path, NULL);
+	bool is_in = real_path && is_under(real_path, search->sysroot);
+	for (size_t i = 0; real_path && i < search->source_dirs.count; i++)
+		is_in |= is_under(real_path, search->source_dirs.at[i]);
+	for (size_t i = 0; real_path && i < search->debug_dirs.count; i++)
+		is_in |= is_under(real_path, search->debug_dirs.at[i]);
+	return is_in;
+}
+
+static void try_file(const struct kes_source_files *files, struct kes_source_file *file, const char *path)
+{
+	const struct kes_search *search = files->search;
 	struct stat status;
 	struct kes_error err = { .text = "not there" };
 	if (file->is_found)
 		return;
 	file->is_found = stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+			 (!files->stays_in_folders || is_in_given_folder(search, path)) &&
 			 kes_file_read(path, KES_SOURCE_FILE_MAX, &file->text, &err) == 0 &&
 			 kes_text_decode(&file->text, &err) == 0;
 	kes_search_log(search, KES_SEARCH_DETAIL, "for the source, tried %s: %s", path,
 		       file->is_found ? "found" : err.text);
 }
 
-static void try_under(const struct kes_search *search, struct kes_source_file *file, const char *folder,
+static void try_under(const struct kes_source_files *files, struct kes_source_file *file, const char *folder,
 		      struct kes_str path)
 {
 	KES_AUTO(buf) struct kes_buf whole = { 0 };
 	kes_buf_printf(&whole, "%s/%.*s", folder, KES_STR_ARG(path));
-	try_file(search, file, kes_buf_text(&whole));
+	try_file(files, file, kes_buf_text(&whole));
 }
 
 /* debuginfod serves absolute paths alone, though a reproducible build's are relative. */
-static void ask_debuginfod(struct kes_search *search, struct kes_source_file *file,
+static void ask_debuginfod(const struct kes_source_files *files, struct kes_source_file *file,
 			   const struct kes_binary *binary, const char *path)
 {
 	KES_AUTO(buf) struct kes_buf absolute = { 0 };
 	kes_buf_printf(&absolute, "%s%s", path[0] == '/' ? "" : "/", path);
 	KES_AUTO(free)
-	char *fetched =
-		kes_search_download(search, KES_DEBUGINFOD_SOURCE, &binary->elf->id, kes_buf_text(&absolute));
+	char *fetched = kes_search_download(files->search, KES_DEBUGINFOD_SOURCE, &binary->elf->id,
+					    kes_buf_text(&absolute));
 	if (fetched)
-		try_file(search, file, fetched);
+		try_file(files, file, fetched);
 }
 
-static void find(struct kes_search *search, struct kes_source_file *file, const struct kes_binary *binary,
-		 const char *path)
+static void find(const struct kes_source_files *files, struct kes_source_file *file,
+		 const struct kes_binary *binary, const char *path)
 {
+	const struct kes_search *search = files->search;
 	// A source folder may stand for any ancestor of the path. The longest tail that exists is the
 	// likeliest.
 	for (struct kes_str tail = kes_str_of(path); tail.size; kes_str_cut(&tail, '/'))
 		for (size_t i = 0; tail.at[0] != '/' && i < search->source_dirs.count; i++)
-			try_under(search, file, search->source_dirs.at[i], tail);
+			try_under(files, file, search->source_dirs.at[i], tail);
 	if (search->sysroot)
-		try_under(search, file, search->sysroot, kes_str_of(path));
+		try_under(files, file, search->sysroot, kes_str_of(path));
 	for (size_t i = 0; i < search->debug_dirs.count; i++)
-		try_under(search, file, search->debug_dirs.at[i], kes_str_of(path));
+		try_under(files, file, search->debug_dirs.at[i], kes_str_of(path));
 	// A path that comes from a capture, not from a binary, is not trusted enough to open as it stands.
 	if (binary)
-		try_file(search, file, path);
-	if (binary && !file->is_found)
-		ask_debuginfod(search, file, binary, path);
+		try_file(files, file, path);
+	if (binary && !file->is_found && !files->stays_in_folders)
+		ask_debuginfod(files, file, binary, path);
 }
 
 static bool index_lines(struct kes_source_file *file)
@@ -75,13 +98,13 @@ static void free_file(struct kes_source_file *file)
 }
 
 /* Null if it is not found. */
-static struct kes_source_file *load(struct kes_search *search, const struct kes_binary *binary,
+static struct kes_source_file *load(const struct kes_source_files *files, const struct kes_binary *binary,
 				    const char *path)
 {
 	struct kes_source_file *file = calloc(1, sizeof(*file));
 	if (!file)
 		return NULL;
-	find(search, file, binary, path);
+	find(files, file, binary, path);
 	if (!file->is_found || !index_lines(file))
 		free_file(KES_TAKE(file));
 	return file;
@@ -99,7 +122,7 @@ const struct kes_source_file *kes_source_files_get(struct kes_source_files *file
 	    !kes_intern_add(&files->keys, kes_buf_str(&key), &index))
 		return NULL;
 	if (index == files->files.count)
-		files->files.at[files->files.count++] = load(files->search, binary, path);
+		files->files.at[files->files.count++] = load(files, binary, path);
 	return files->files.at[index];
 }
 

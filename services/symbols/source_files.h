@@ -15,6 +15,7 @@ struct kes_source_file {
 /** Start from { .search = ... }. */
 struct kes_source_files {
 	struct kes_search *search;
+	bool stays_in_folders;   // it reads no file outside the folders that the user has named
 	struct kes_intern keys;  // numbered as @files is
 	KES_VEC(struct kes_source_file *) files;
 };

@@ -28,7 +28,7 @@ done
 claim "the .deb is root's, and depends on the libraries that its programs load"
 empty "$(dpkg-deb -c packages/*.deb | awk '$2 != "root/root" || $1 ~ /^[-d](....w|.......w)/')"
 dpkg-deb -f packages/*.deb Depends >depends
-for library in libdw1 libcjson1 libmbedtls libprotobuf-c1 libunwind8 libzstd1; do
+for library in libdw1 libcjson1 libcivetweb1 libmbedtls libprotobuf-c1 libunwind8 libzstd1; do
 	has depends $library
 done
 

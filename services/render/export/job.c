@@ -19,12 +19,12 @@ void kes_auto_export(struct kes_export *job)
 	kes_strings_free(&job->warnings.texts);
 }
 
-int kes_export_check_times(const struct kes_export *job, struct kes_error *err)
+int kes_export_check_times(const struct kes_capture *capture, struct kes_error *err)
 {
-	if (!kes_capture_facts(job->capture)->lacks_times)
+	if (!kes_capture_facts(capture)->lacks_times)
 		return 0;
 	return kes_fail(
 		err, -ENOTSUP,
-		"its lines have no timestamps, which this format needs. A flame graph (.svg) needs none. "
+		"its lines have no timestamps, which a timeline needs. A flame graph (.svg) needs none. "
 		"To get them: echo funcgraph-abstime >trace_options");
 }

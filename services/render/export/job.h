@@ -29,4 +29,4 @@ int kes_export_open_timeline(struct kes_export *job, struct kes_timeline_options
 void kes_auto_export(struct kes_export *job);
 
 /** For a format that shows when things happened. */
-int kes_export_check_times(const struct kes_export *job, struct kes_error *err);
+int kes_export_check_times(const struct kes_capture *capture, struct kes_error *err);

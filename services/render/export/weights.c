@@ -84,7 +84,7 @@ static bool has_only_switch_stacks(const struct kes_profile *profile)
 	return true;
 }
 
-static enum kes_weight first_weight(const struct kes_profile *profile)
+enum kes_weight kes_usual_weight(const struct kes_profile *profile)
 {
 	enum kes_weight weight = KES_WEIGHT_SAMPLES;
 	while (weight < KES_WEIGHT_COUNT && !kes_profile_total(profile, weight))
@@ -101,7 +101,7 @@ int kes_export_read_profile(struct kes_export *job, struct kes_error *err)
 	KES_TRY(kes_timeline_run(job->timeline, err));
 	KES_TRY(kes_profile_check(job->profile, err));
 	if (job->weight == KES_WEIGHT_COUNT)
-		job->weight = first_weight(job->profile);
+		job->weight = kes_usual_weight(job->profile);
 	if (job->weight == KES_WEIGHT_COUNT || !kes_profile_total(job->profile, job->weight))
 		return refuse(job, err);
 	describe(job->weight, kes_profile_total(job->profile, job->weight), &job->contents);

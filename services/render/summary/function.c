@@ -8,25 +8,6 @@
 #include "render/table_text.h"
 #include "symbols/kernel/resolver.h"
 
-/* Null if it is not found. A note says so, and also if it cannot be the file that was compiled. */
-static const struct kes_source_file *find_source(struct kes_export *job, struct kes_source_files *files,
-						 const struct kes_function_lines *function)
-{
-	const struct kes_source_file *source = kes_source_files_get(files, function->binary, function->file);
-	const uint32_t last = function->lines.at[function->lines.count - 1].line;
-	if (!source)
-		kes_notes_add(&job->notes, "the source %s was not found; %s", function->file,
-			      kes_source_files_advice(files));
-	if (!source || last <= source->line_starts.count)
-		return source;
-	kes_notes_add(
-		&job->notes,
-		"the source %s has no line %u, so it has changed since it was compiled; give the folder of "
-		"that version with --source-dir",
-		function->file, last);
-	return NULL;
-}
-
 static double percent_of_all(const struct kes_export *job, uint64_t amount)
 {
 	return 100 * (double)amount / (double)kes_profile_total(job->profile, job->weight);
@@ -75,7 +56,8 @@ static int add_function(struct kes_export *job, struct kes_source_files *files,
 	KES_AUTO(table) struct kes_table *table = kes_table_new(&layout, 0);
 	if (!table || title.failed)
 		return kes_fail_memory(err);
-	KES_TRY(kes_listing_add_rows(table, function, find_source(job, files, function), !json, err));
+	KES_TRY(kes_listing_add_rows(table, function, kes_listing_find_source(files, function, &job->notes),
+				     !json, err));
 	if (json)
 		return add_json(job, function, table, json, err);
 	kes_table_add_text(table, job->timeline, &job->output->text);

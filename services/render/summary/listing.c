@@ -142,12 +142,32 @@ static void add_run(struct listing *listing, uint64_t from, uint64_t to)
 	for (uint64_t number = from; number < to; number++) {
 		if (to - from > WHOLE_RUN_MAX && number == from + CONTEXT_LINES) {
 			if (listing->is_for_terminal)
-				kes_table_add(listing->table,
-					      &(struct kes_row){ .cells[5] = kes_text_cell("...") });
+				kes_table_add(
+					listing->table,
+					&(struct kes_row){ .cells[KES_LISTING_TEXT] = kes_text_cell("...") });
 			number = to - CONTEXT_LINES;
 		}
 		add_row(listing, (struct kes_line_weight){ .line = (uint32_t)number });
 	}
+}
+
+const struct kes_source_file *kes_listing_find_source(struct kes_source_files *files,
+						      const struct kes_function_lines *function,
+						      struct kes_notes *notes)
+{
+	const struct kes_source_file *source = kes_source_files_get(files, function->binary, function->file);
+	const uint32_t last = function->lines.at[function->lines.count - 1].line;
+	if (!source)
+		kes_notes_add(notes, "the source %s was not found; %s", function->file,
+			      kes_source_files_advice(files));
+	if (!source || last <= source->line_starts.count)
+		return source;
+	kes_notes_add(
+		notes,
+		"the source %s has no line %u, so it has changed since it was compiled; give the folder of "
+		"that version with --source-dir",
+		function->file, last);
+	return NULL;
 }
 
 int kes_listing_add_rows(struct kes_table *table, const struct kes_function_lines *function,

@@ -5,13 +5,8 @@
 #include "render/table_text.h"
 #include "render/words.h"
 
-int kes_summary_write_text(const struct kes_summary *summary, struct kes_output *output,
-			   struct kes_error *err)
+void kes_summary_add_recorder(const struct kes_summary *summary, struct kes_buf *out)
 {
-	struct kes_buf *out = &output->text;
-	kes_summary_begin_text(summary->timeline, out);
-	for (size_t i = 0; i < summary->tables.count; i++)
-		kes_table_add_text(summary->tables.at[i], summary->timeline, out);
 	kes_buf_add_text(out, "\nRecorder: ");
 	kes_add_size(out, kes_timeline_facts(summary->timeline)->file_bytes);
 	if (summary->recorder.is_known)
@@ -19,6 +14,16 @@ int kes_summary_write_text(const struct kes_summary *summary, struct kes_output 
 			       kes_duration_words(summary->recorder.cpu_ns).text, summary->recorder.percent);
 	else
 		kes_buf_add_text(out, " written; its CPU time is not in the file\n");
+}
+
+int kes_summary_write_text(const struct kes_summary *summary, struct kes_output *output,
+			   struct kes_error *err)
+{
+	struct kes_buf *out = &output->text;
+	kes_summary_begin_text(summary->timeline, out);
+	for (size_t i = 0; i < summary->tables.count; i++)
+		kes_table_add_text(summary->tables.at[i], summary->timeline, out);
+	kes_summary_add_recorder(summary, out);
 	kes_summary_end_text(summary->timeline, &summary->notes, out);
 	return kes_output_flush(output, err);
 }

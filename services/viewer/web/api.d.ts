@@ -179,6 +179,7 @@ export interface Summary {
 	notes: string[];
 	/** Those that have rows. */
 	tables: Table[];
+	/** The one that a flame graph has by default comes first. */
 	weights: Weight[];
 }
 
@@ -280,6 +281,9 @@ export interface Step {
 	to: number;
 	/** As in `path --json`. */
 	state: string;
+	cause: string;
+	/** What the thread did, as `path` words it; or empty. */
+	detail: string;
 	comm: string;
 	pid: number | null;
 	/** Its line of the user's own code, or empty. */

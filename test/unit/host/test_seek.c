@@ -158,7 +158,9 @@ TEST(a_summary_from_any_time_is_what_a_full_read_gives_and_has_the_sleep_that_be
 			struct kes_filter filter = KES_FILTER_INIT;
 			choose_times(&filter, window, &seed);
 			const bool of_tasks = window < WINDOWS / 2;
-			const struct kes_summary_options options = { &filter, 3, true };
+			const struct kes_summary_options options = { .filter = &filter,
+								     .top = 3,
+								     .keeps_all_rows = true };
 			KES_AUTO(reader) struct kes_reader *seeking = NULL, *plain = NULL;
 			assert_ok(kes_timeline_open_reader(capture, &filter, KES_READER_OPTIONS_INIT,
 							   &seeking, &err));

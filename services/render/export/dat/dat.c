@@ -194,7 +194,7 @@ int kes_export_dat(struct kes_export *job, struct kes_error *err)
 		       KES_MIN(layout->page_size + KES_DAT_PAGE_OVERHEAD, KES_PAGE_MAX))
 			writer.pages.page_size *= 2;
 	}
-	KES_TRY(kes_export_check_times(job, err));
+	KES_TRY(kes_export_check_times(job->capture, err));
 	job->reading.marks_damage = true;
 	job->reading.from = job->filter->from;
 	job->reading.to = job->filter->to;

@@ -101,7 +101,7 @@ static void on_unknown(void *context, const struct kes_unknown *span)
 
 int kes_export_perfetto(struct kes_export *job, struct kes_error *err)
 {
-	KES_TRY(kes_export_check_times(job, err));
+	KES_TRY(kes_export_check_times(job->capture, err));
 	const bool has_paths = kes_perfetto_paths_are_possible(job->capture);
 	KES_TRY(kes_export_open_timeline(
 		job,

@@ -1,0 +1,25 @@
+/*
+ * A file that is being viewed. A capture serves one thread only, so each thread opens the file for itself.
+ * They all get the same bytes, though the file came through a pipe or has been replaced since.
+ */
+#pragma once
+
+#include "capture/debug_files.h"
+
+/** Start from { .path, .debug, .fd = -1 }. That is all that a file needs which is still being recorded. */
+struct kes_viewed_file {
+	const char *path;
+	const struct kes_debug_files *debug;
+	int fd;
+	struct kes_error damage;  // to its compression; the code is 0 if there is none
+};
+
+/** Takes hold of the bytes that the file has now. */
+int kes_viewed_file_hold(struct kes_viewed_file *file, struct kes_error *err);
+
+/** With @logs, the search for debug files tells the user what it finds. One thread's does. */
+int kes_viewed_file_open(const struct kes_viewed_file *file, bool logs, struct kes_capture **out,
+			 struct kes_error *err);
+
+/** Whether the file has grown since @capture was opened from it. */
+bool kes_viewed_file_has_grown(const struct kes_viewed_file *file, const struct kes_capture *capture);

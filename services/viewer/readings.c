@@ -1,0 +1,127 @@
+#include "viewer/readings.h"
+
+#include "analysis/caveats.h"
+
+enum {
+	USUAL_TOP = 8
+};
+
+static void drop_summary(struct kes_readings *readings)
+{
+	kes_auto_summary(&readings->summary);
+	kes_auto_reader(&readings->summary_reader);
+	kes_auto_filter(&readings->span);
+	readings->summary = (struct kes_summary){ 0 };
+	readings->summary_reader = NULL;
+	readings->span = KES_FILTER_INIT;
+}
+
+static void drop_history(struct kes_readings *readings)
+{
+	KES_VEC_FREE(&readings->pasts.dead);
+	kes_auto_history(&readings->history);
+	kes_auto_timeline(&readings->past_timeline);
+	kes_auto_reader(&readings->past_reader);
+	kes_auto_filter(&readings->everything);
+	readings->pasts = (struct kes_thread_pasts){ 0 };
+	readings->history = NULL;
+	readings->past_timeline = NULL;
+	readings->past_reader = NULL;
+	readings->everything = KES_FILTER_INIT;
+}
+
+void kes_readings_clear(struct kes_readings *readings)
+{
+	drop_summary(readings);
+	drop_history(readings);
+	kes_auto_capture(&readings->capture);
+	readings->capture = NULL;
+	readings->file = NULL;
+}
+
+int kes_readings_open(struct kes_readings *readings, const struct kes_viewed_file *file,
+		      struct kes_error *err)
+{
+	if (readings->file == file && !kes_viewed_file_has_grown(file, readings->capture))
+		return 0;
+	kes_readings_clear(readings);
+	KES_TRY(kes_viewed_file_open(file, false, &readings->capture, err));
+	readings->file = file;
+	return 0;
+}
+
+static void on_progress(void *context, uint64_t bytes)
+{
+	struct kes_readings *readings = context;
+	const uint64_t all = kes_capture_facts(readings->capture)->file_bytes;
+	readings->permille = bytes < all ? (uint32_t)(1000 * (double)bytes / (double)all) : 1000;
+}
+
+struct kes_reader_options kes_readings_options(struct kes_readings *readings)
+{
+	struct kes_reader_options options = KES_READER_OPTIONS_INIT;
+	options.on_progress = on_progress;
+	options.context = readings;
+	options.is_stopped = &readings->is_stopped;
+	return options;
+}
+
+static int read_summary(struct kes_readings *readings, struct kes_error *err)
+{
+	struct kes_reader_options reading = kes_readings_options(readings);
+	// The tables count every call of a latency probe, whatever its --slower-than was.
+	reading.overrides_threshold = true;
+	KES_TRY(kes_timeline_open_reader(readings->capture, &readings->span, reading,
+					 &readings->summary_reader, err));
+	const struct kes_summary_options options = { .filter = &readings->span,
+						     .top = readings->top,
+						     .keeps_details = true };
+	return kes_summarize(readings->summary_reader, &options, &readings->summary, err);
+}
+
+int kes_readings_summarize(struct kes_readings *readings, const struct kes_viewed_file *file, uint64_t from,
+			   uint64_t to, size_t top, struct kes_error *err)
+{
+	// A file that grows is not read again for the flame graph of a span whose tables have been given.
+	const bool is_same = readings->summary_reader && readings->file == file &&
+			     readings->span.from == from && readings->span.to == to;
+	if (is_same &&
+	    (!top || (top == readings->top && !kes_viewed_file_has_grown(file, readings->capture))))
+		return 0;
+	KES_TRY(kes_readings_open(readings, file, err));
+	drop_summary(readings);
+	readings->span.from = from;
+	readings->span.to = to;
+	readings->top = top ? top : readings->top ? readings->top : USUAL_TOP;
+	const int result = read_summary(readings, err);
+	if (result < 0)
+		drop_summary(readings);
+	return result;
+}
+
+static int read_history(struct kes_readings *readings, struct kes_error *err)
+{
+	const struct kes_timeline_options wanted = { .filter = &readings->everything,
+						     .wants_stacks = true,
+						     .wants_wakers = true };
+	KES_TRY(kes_timeline_open_reader(readings->capture, wanted.filter, kes_readings_options(readings),
+					 &readings->past_reader, err));
+	KES_TRY(kes_timeline_new(readings->past_reader, &wanted, &readings->past_timeline, err));
+	KES_TRY(kes_history_new(readings->past_timeline, &readings->history, err));
+	readings->pasts.history = readings->history;
+	KES_TRY(kes_thread_pasts_observe(&readings->pasts, readings->past_timeline, err));
+	KES_TRY(kes_timeline_run(readings->past_timeline, err));
+	KES_TRY(kes_history_check(readings->history, err));
+	return readings->pasts.failed ? kes_fail_memory(err)
+				      : kes_require_switches(readings->past_timeline, err);
+}
+
+int kes_readings_follow_threads(struct kes_readings *readings, const struct kes_viewed_file *file,
+				struct kes_error *err)
+{
+	KES_TRY(kes_readings_open(readings, file, err));
+	const int result = readings->past_reader ? 0 : read_history(readings, err);
+	if (result < 0)
+		drop_history(readings);
+	return result;
+}
