@@ -1,22 +1,26 @@
 /* The CPU time of a task or a CPU, from its runs or else from its samples. */
 #pragma once
 
+#include "analysis/table.h"
 #include "timeline/timeline.h"
 
 struct kes_cpu_time {
 	uint64_t run_ns, runs;
 	uint64_t samples, timed_samples;
+	struct kes_moment moment;  // the longest run, or else the first sample
 };
 
 static inline void kes_cpu_time_add_run(struct kes_cpu_time *time, const struct kes_span *run)
 {
 	time->run_ns += run->to - run->from;
 	time->runs++;
+	kes_moment_keep_longer(&time->moment, (struct kes_moment){ run->from, run->to, run->pid, run->cpu });
 }
 
 static inline void kes_cpu_time_add_sample(struct kes_cpu_time *time, const struct kes_record *sample)
 {
 	time->samples++;
+	kes_moment_keep_longer(&time->moment, kes_moment_of_record(sample));
 	time->timed_samples += !sample->is_untimed;
 }
 

@@ -51,6 +51,13 @@ typedef void kes_stack_key_adder(const struct kes_stack_tree *tree, uint32_t sta
 void kes_stack_sums_join_by(struct kes_stack_sums *sums, const struct kes_stack_tree *tree,
 			    kes_stack_key_adder *add_key);
 
+/** Its longest; or its first, if it is not of things that take time. */
+static inline struct kes_moment kes_stack_sum_moment(const struct kes_stack_sum *sum)
+{
+	return kes_moment_of_task(sum->task.pid, sum->longest_from ? sum->longest_from : sum->task.time,
+				  sum->longest_ns);
+}
+
 /** The number of a sum's errors, and a KES_COLUMN_ERRORS cell of them. */
 uint64_t kes_stack_sum_error_count(const struct kes_stack_sum *sum);
 struct kes_cell kes_stack_sum_errors_cell(const struct kes_stack_sum *sum);

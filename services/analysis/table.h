@@ -137,6 +137,23 @@ static inline struct kes_moment kes_moment_of_task(uint32_t pid, uint64_t from, 
 	return (struct kes_moment){ from, from + ns, pid == KES_UNKNOWN_PID ? 0 : pid, KES_NO_CPU };
 }
 
+static inline struct kes_moment kes_moment_of_cpu(uint32_t cpu, uint64_t from, uint64_t ns)
+{
+	return (struct kes_moment){ from, from + ns, 0, cpu };
+}
+
+/** Of no task and no CPU. */
+static inline struct kes_moment kes_moment_at(uint64_t from, uint64_t ns)
+{
+	return kes_moment_of_cpu(KES_NO_CPU, from, ns);
+}
+
+static inline void kes_moment_keep_longer(struct kes_moment *longest, struct kes_moment other)
+{
+	if (!longest->to || other.to - other.from > longest->to - longest->from)
+		*longest = other;
+}
+
 static inline struct kes_moment kes_moment_of_record(const struct kes_record *record)
 {
 	return (struct kes_moment){ record->time, record->time, record->pid, record->cpu };

@@ -26,12 +26,22 @@ struct kes_tally *kes_tallies_count(struct kes_tallies *tallies, struct kes_str 
 	return &tallies->all.at[index];
 }
 
-void kes_tallies_time(struct kes_tallies *tallies, struct kes_str name, struct kes_str group, uint64_t from,
-		      uint64_t ns)
+void kes_tallies_add_time(struct kes_tallies *tallies, struct kes_tally *tally, struct kes_moment moment,
+			  uint64_t ns)
+{
+	if (ns >= tally->timing.longest_ns)
+		tally->moment = moment;
+	kes_timing_add(&tally->timing, moment.from, ns);
+	if (tallies->analysis.keeps_details)
+		tallies->analysis.failed |= !kes_distribution_add(&tally->durations, ns);
+}
+
+void kes_tallies_time(struct kes_tallies *tallies, struct kes_str name, struct kes_str group,
+		      struct kes_moment moment, uint64_t ns)
 {
 	struct kes_tally *tally = kes_tallies_count(tallies, name, group);
 	if (tally)
-		kes_timing_add(&tally->timing, from, ns);
+		kes_tallies_add_time(tallies, tally, moment, ns);
 }
 
 void kes_tallies_add_rows(void *state)
@@ -46,6 +56,8 @@ void kes_tallies_add_rows(void *state)
 		const bool is_timed = timing->total_ns || timing->longest_from;
 		const struct kes_row row = {
 			.rank = is_timed ? timing->total_ns : tally->count,
+			.moment = tally->moment,
+			.durations = &tally->durations,
 			.cells = { kes_text_cell(tally->name), kes_text_cell_unless_empty(tally->group),
 				   kes_number_cell(tally->count),
 				   kes_number_cell_if(is_timed, timing->total_ns),
@@ -60,6 +72,8 @@ void kes_tallies_add_rows(void *state)
 void kes_tallies_free(void *state)
 {
 	struct kes_tallies *tallies = state;
+	for (size_t i = 0; i < tallies->all.count; i++)
+		kes_distribution_free(&tallies->all.at[i].durations);
 	KES_VEC_FREE(&tallies->all);
 	kes_intern_free(&tallies->keys);
 	kes_pool_free(&tallies->names);

@@ -21,6 +21,8 @@ static inline void kes_timing_add(struct kes_timing *timing, uint64_t from, uint
 struct kes_tally {
 	const char *name, *group;
 	uint64_t count;
+	struct kes_moment moment;           // of the longest, or else of the first
+	struct kes_distribution durations;  // if it is timed, and the table keeps details
 	union {
 		struct kes_timing timing;
 		struct {
@@ -42,9 +44,13 @@ struct kes_tallies {
 /** Counts one more of that name and group. Null when memory is out, which fails the analysis. */
 struct kes_tally *kes_tallies_count(struct kes_tallies *tallies, struct kes_str name, struct kes_str group);
 
-/** The same, for something that took @ns. */
-void kes_tallies_time(struct kes_tallies *tallies, struct kes_str name, struct kes_str group, uint64_t from,
-		      uint64_t ns);
+/** Adds the time of what was just counted: @ns of @moment, whose rest may be others' time. */
+void kes_tallies_add_time(struct kes_tallies *tallies, struct kes_tally *tally, struct kes_moment moment,
+			  uint64_t ns);
+
+/** Does both. */
+void kes_tallies_time(struct kes_tallies *tallies, struct kes_str name, struct kes_str group,
+		      struct kes_moment moment, uint64_t ns);
 
 /** The columns of the rows that kes_tallies_add_rows() adds. */
 #define KES_TALLY_COLUMNS(name_title, group)                                                                 \

@@ -52,6 +52,8 @@ static struct weighing *add_value(struct counters *counters, const struct kes_re
 	weighing->holds = !record->is_untimed;
 	weighing->is_marker = record->type == KES_RECORD_EVENT;
 	const double share = 1 / (double)tally->count;
+	if (tally->count == 1 || value > tally->values.most)
+		tally->moment = kes_moment_of_record(record);
 	tally->values.least = tally->count == 1 ? value : KES_MIN(tally->values.least, value);
 	tally->values.most = tally->count == 1 ? value : KES_MAX(tally->values.most, value);
 	tally->values.mean += value * share - tally->values.mean * share;
@@ -144,7 +146,8 @@ static void finish(void *state)
 		// Those that never left zero come last.
 		const struct kes_row row = {
 			.rank = tally->values.least != 0 || tally->values.most != 0,
-			.cells = { kes_text_cell(tally->name), kes_number_cell(tally->count),
+			.moment = tally->moment,
+.cells = { kes_text_cell(tally->name), kes_number_cell(tally->count),
 				   kes_measure_cell(tally->values.least, unit),
 				   kes_measure_cell(weighing->weight_ns ? weighing->mean : tally->values.mean,
 						    unit),

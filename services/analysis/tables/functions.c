@@ -9,6 +9,8 @@ enum {
 struct calls {
 	uint64_t count;
 	struct kes_timing timing;
+	uint32_t pid;  // of the longest
+	struct kes_distribution durations;
 };
 
 struct functions {
@@ -29,7 +31,11 @@ static void on_close(void *state, const struct kes_slice *slice)
 	if (!calls)
 		return;
 	calls->count++;
+	if (slice->duration_ns >= calls->timing.longest_ns)
+		calls->pid = slice->pid;
 	kes_timing_add(&calls->timing, slice->from, slice->duration_ns);
+	if (functions->analysis.keeps_details)
+		functions->analysis.failed |= !kes_distribution_add(&calls->durations, slice->duration_ns);
 }
 
 static void add_rows(struct kes_analysis *analysis, size_t function, struct kes_row *row)
@@ -40,6 +46,8 @@ static void add_rows(struct kes_analysis *analysis, size_t function, struct kes_
 	row->cells[KES_FUNCTION_CELLS] = kes_number_cell(calls.count);
 	row->cells[KES_FUNCTION_CELLS + 1] = kes_number_cell_if(calls.count, calls.timing.longest_ns);
 	row->cells[KES_FUNCTION_CELLS + 2] = kes_number_cell_if(calls.count, calls.timing.longest_from);
+	row->moment = kes_moment_of_task(calls.pid, calls.timing.longest_from, calls.timing.longest_ns);
+	row->durations = &calls.durations;
 	kes_table_add(analysis->tables[1], row);
 	row->rank = row->cells[TOTAL_COLUMN].number;
 	kes_table_add(analysis->tables[0], row);
@@ -53,6 +61,8 @@ static void finish(void *state)
 static void free_state(void *state)
 {
 	struct functions *functions = state;
+	for (size_t i = 0; i < functions->calls.count; i++)
+		kes_distribution_free(&functions->calls.at[i].durations);
 	KES_VEC_FREE(&functions->calls);
 }
 

@@ -16,6 +16,7 @@ enum column {
 struct process_row {
 	struct kes_heap_row row;
 	struct kes_task_ref task;
+	struct kes_moment life;  // of its heap
 	bool shares_line;  // with another row of its heap
 };
 
@@ -33,6 +34,7 @@ static void on_heap(void *state, const struct kes_heap_usage *usage)
 	KES_AUTO(heap_rows) struct kes_heap_rows rows = { 0 };
 	KES_AUTO(line_uses) struct kes_line_uses uses = { 0 };
 	heap->analysis.failed |= !kes_heap_rows_of(tree, usage, &rows);
+	const struct kes_moment life = kes_moment_of_task(usage->task.pid, usage->from, usage->to - usage->from);
 	const size_t first = heap->rows.count;
 	for (size_t i = 0; i < rows.all.count; i++) {
 		const struct kes_heap_row *row = &rows.all.at[i];
@@ -42,7 +44,7 @@ static void on_heap(void *state, const struct kes_heap_usage *usage)
 			continue;
 		kes_line_uses_add(&uses, tree, row->stack, row->is_mapping, 1);
 		heap->analysis.failed |=
-			!KES_VEC_PUSH(&heap->rows, (struct process_row){ *row, usage->task, false });
+			!KES_VEC_PUSH(&heap->rows, (struct process_row){ *row, usage->task, life, false });
 	}
 	for (size_t i = first; i < heap->rows.count; i++) {
 		struct process_row *added = &heap->rows.at[i];
@@ -69,7 +71,8 @@ static void add_row(struct kes_table *table, const struct process_row *of)
 	const double growth = row->growth_bytes_per_second;
 	kes_table_add(table,
 		      &(struct kes_row){
-			      .cells = {
+			      .moment = of->life,
+.cells = {
 				      { .is_set = is_known, .is_minor = growth == 0, .real = growth },
 				      kes_number_cell(figures->live_bytes),
 				      { .is_set = is_known, .is_minor = !error_bytes, .number = error_bytes },

@@ -52,7 +52,8 @@ static void end_load(struct initcalls *all, struct load *load)
 {
 	const struct kes_row row = {
 		.rank = load->to ? load->to - load->from : load->init_ns,
-		.cells = { kes_text_cell(load->name), kes_number_cell_if(load->to, load->to - load->from),
+		.moment = kes_moment_of_task(load->pid, load->from, load->to ? load->to - load->from : 0),
+.cells = { kes_text_cell(load->name), kes_number_cell_if(load->to, load->to - load->from),
 			   kes_number_cell_if(load->has_init, load->init_ns), kes_number_cell(load->from),
 			   result_cell(load->has_init, load->result), kes_task_cell(load->pid, load->from),
 			   kes_number_cell(load->pid) }
@@ -116,7 +117,8 @@ static void on_close(void *state, const struct kes_slice *slice)
 	struct kes_cell unfinished = kes_number_cell(slice->is_unfinished);
 	unfinished.is_minor = !slice->is_unfinished;
 	const struct kes_row row = { .rank = slice->duration_ns,
-				     .cells = { { .is_set = true, .text = slice->name },
+				     .moment = kes_moment_of_task(slice->pid, slice->from, slice->duration_ns),
+.cells = { { .is_set = true, .text = slice->name },
 						kes_text_cell_unless_empty(slice->is_of_module ? "module"
 											       : all->level),
 						kes_number_cell(slice->duration_ns),

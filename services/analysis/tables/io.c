@@ -64,7 +64,8 @@ static void add_file_row(const struct io *io, const struct kes_stack_sum *sum)
 	const bool has_path = !(subject & HAS_NO_PATH);
 	const struct kes_row row = {
 		.rank = sum->rank,
-		.cells = { kes_number_cell(sum->figures[TOTAL_NS]),
+		.moment = kes_stack_sum_moment(sum),
+.cells = { kes_number_cell(sum->figures[TOTAL_NS]),
 			   { .is_set = true, .is_minor = !waited_ns, .number = waited_ns },
 			   kes_number_cell(sum->count),
 			   kes_number_cell_if(sum->figures[MOVES_BYTES], sum->figures[BYTES]),
@@ -85,7 +86,8 @@ static void add_call_row(const struct io *io, const struct kes_stack_sum *sum)
 {
 	const struct kes_row row = {
 		.rank = sum->rank,
-		.cells = { kes_text_cell(kes_pool_text_of(&io->texts, sum->key.subjects[NAME])),
+		.moment = kes_stack_sum_moment(sum),
+.cells = { kes_text_cell(kes_pool_text_of(&io->texts, sum->key.subjects[NAME])),
 			   kes_number_cell(sum->count), kes_number_cell(sum->figures[TOTAL_NS]),
 			   kes_number_cell(sum->longest_ns), kes_number_cell(sum->longest_from),
 			   kes_stack_sum_errors_cell(sum), kes_number_cell(kes_stack_sum_error_count(sum)) }

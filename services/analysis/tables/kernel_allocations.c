@@ -18,6 +18,7 @@ struct totals {
 	uint64_t allocations;
 	uint64_t live_bytes, live_blocks, unknown_bytes, unknown_blocks;
 	double age_ns;  // of all together
+	uint64_t oldest_ns;
 };
 
 /* One stack that allocates. Its innermost frame is the call site, with no wrapper if the callers are known.
@@ -213,7 +214,9 @@ static void add_blocks(struct kernel_allocations *all)
 		const bool is_known = block->time >= all->no_loss_since && !origin->has_unseen_frees;
 		*(is_known ? &origin->totals.live_bytes : &origin->totals.unknown_bytes) += block->bytes;
 		++*(is_known ? &origin->totals.live_blocks : &origin->totals.unknown_blocks);
-		origin->totals.age_ns += (double)(end - KES_MIN(block->time, end));
+		const uint64_t age_ns = end - KES_MIN(block->time, end);
+		origin->totals.age_ns += (double)age_ns;
+		origin->totals.oldest_ns = KES_MAX(origin->totals.oldest_ns, age_ns);
 	}
 }
 
@@ -228,6 +231,7 @@ static void add_origin(struct site *site, const struct origin *origin)
 	site->totals.unknown_bytes += origin->totals.unknown_bytes;
 	site->totals.unknown_blocks += origin->totals.unknown_blocks;
 	site->totals.age_ns += origin->totals.age_ns;
+	site->totals.oldest_ns = KES_MAX(site->totals.oldest_ns, origin->totals.oldest_ns);
 }
 
 static void add_row(struct kernel_allocations *all, const struct site *site)
@@ -240,7 +244,8 @@ static void add_row(struct kernel_allocations *all, const struct site *site)
 	kes_kernel_site_add_text(&text, all->analysis.timeline, site->heaviest->stack);
 	struct kes_row row = {
 		.rank = bytes_of(totals),
-		.cells = { kes_number_cell(totals->live_bytes), kes_number_cell(totals->live_blocks),
+		.moment = kes_moment_at(kes_timeline_totals(all->analysis.timeline)->last_time - totals->oldest_ns, 0),
+.cells = { kes_number_cell(totals->live_bytes), kes_number_cell(totals->live_blocks),
 			   kes_number_cell(totals->unknown_bytes), kes_number_cell(totals->unknown_blocks),
 			   kes_number_cell(totals->allocations),
 			   kes_number_cell((uint64_t)KES_MIN(totals->age_ns / (double)blocks, 1e19)),

@@ -13,6 +13,8 @@ enum side {
 struct lock {
 	struct kes_lock lock;
 	uint64_t wait_ns, count, longest_ns, longest_from;
+	uint32_t longest_pid;
+	struct kes_distribution durations;
 	KES_VEC(struct kes_stack_share) shares[SIDES];
 };
 
@@ -48,7 +50,10 @@ static void on_lock_wait(void *state, const struct kes_lock_wait *wait)
 	if (!lock->count++ || ns > lock->longest_ns) {
 		lock->longest_ns = ns;
 		lock->longest_from = span->from;
+		lock->longest_pid = span->pid;
 	}
+	if (locks->analysis.keeps_details)
+		locks->analysis.failed |= !kes_distribution_add(&lock->durations, ns);
 	add(locks, (struct kes_sum_key){ { wait->lock->number, WAITERS }, wait->stack, 0 },
 	    (struct kes_task_ref){ span->pid, KES_NO_PRIORITY, span->since }, ns);
 }
@@ -73,7 +78,8 @@ static void add_row(struct kes_analysis *analysis, const struct lock *lock)
 	const uint32_t process = lock->lock.process;
 	const struct kes_row row = {
 		.rank = lock->wait_ns,
-		.cells = { kes_number_cell(lock->wait_ns),
+		.moment = kes_moment_of_task(lock->longest_pid, lock->longest_from, lock->longest_ns), .durations = &lock->durations,
+.cells = { kes_number_cell(lock->wait_ns),
 			   kes_number_cell(lock->count),
 			   kes_number_cell(lock->longest_ns),
 			   { .is_set = has_name, .text = kes_buf_str(&name) },
@@ -117,9 +123,11 @@ static void finish(void *state)
 static void free_state(void *state)
 {
 	struct locks *locks = state;
-	for (size_t i = 0; i < locks->all.count; i++)
+	for (size_t i = 0; i < locks->all.count; i++) {
+		kes_distribution_free(&locks->all.at[i].durations);
 		for (size_t side = 0; side < SIDES; side++)
 			KES_VEC_FREE(&locks->all.at[i].shares[side]);
+	}
 	KES_VEC_FREE(&locks->all);
 	kes_map_free(&locks->index);
 	kes_stack_sums_free(&locks->sums);

@@ -31,7 +31,7 @@ static bool is_in_another_table(const struct kes_timeline *timeline, const struc
 		type != KES_KNOWN_IDLE && !kes_known_is_of_timer(event->known));
 }
 
-static const struct kes_tally *count_event(struct kes_tallies *tallies,
+static struct kes_tally *count_event(struct kes_tallies *tallies,
 					   const struct kes_timeline_record *event)
 {
 	const struct kes_marker *marker = event->marker;
@@ -47,14 +47,16 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 	struct other_events *others = state;
 	struct kes_tallies *tallies = &others->tallies;
 	const struct kes_record *record = taken->record;
-	const struct kes_tally *tally = NULL;
+	struct kes_tally *tally = NULL;
 	if (record->type == KES_RECORD_INSTANT)
 		tally = kes_tallies_count(tallies, record->item.text, record->item.track);
 	else if (record->type == KES_RECORD_EVENT &&
 		 !is_in_another_table(tallies->analysis.timeline, taken) &&
 		 kes_timeline_wants(tallies->analysis.timeline, record->cpu, record->pid, record->time))
 		tally = count_event(tallies, taken);
-	if (tally && tally->count == 1)
+	if (!tally || tally->count > 1)
+		return;
+	tally->moment = kes_moment_of_record(record);
 		tallies->analysis.failed |=
 			!KES_VEC_PUSH(&others->is_of_schedule, is_of_schedule(taken->known));
 }
@@ -66,7 +68,8 @@ static void finish(void *state)
 	for (size_t i = 0; i < others->is_of_schedule.count; i++) {
 		const struct kes_tally *tally = &others->tallies.all.at[i];
 		const struct kes_row row = { .rank = tally->count,
-					     .cells = { kes_text_cell(tally->name),
+					     .moment = tally->moment,
+.cells = { kes_text_cell(tally->name),
 							kes_text_cell_unless_empty(tally->group),
 							kes_number_cell(tally->count) } };
 		if (!others->is_of_schedule.at[i] || !kes_timeline_has_switches(analysis->timeline))

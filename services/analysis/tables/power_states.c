@@ -18,6 +18,7 @@ struct level_sum {
 	enum level_kind kind;
 	uint32_t cpu, value;
 	uint64_t count, ns;
+	struct kes_moment longest;
 };
 
 struct cpu_levels {
@@ -41,11 +42,12 @@ static void end_level(struct power_states *states, enum level_kind kind, uint32_
 		return;
 	struct level_sum *sum =
 		KES_INTERN_ITEM(&states->keys, &states->sums, KES_KEY_OF(kind, cpu, level->value),
-				(struct level_sum){ kind, cpu, level->value, 0, 0 });
+				(struct level_sum){ .kind = kind, .cpu = cpu, .value = level->value });
 	states->analysis.failed |= !sum;
 	if (!sum)
 		return;
 	sum->count++;
+	kes_moment_keep_longer(&sum->longest, kes_moment_of_cpu(cpu, level->since, time - level->since));
 	sum->ns += time - level->since;
 }
 
@@ -82,7 +84,8 @@ static void finish(void *state)
 	for (size_t i = 0; i < states->sums.count; i++) {
 		const struct level_sum *sum = &states->sums.at[i];
 		const struct kes_row row = { .rank = sum->ns,
-					     .cells = { kes_number_cell(sum->cpu),
+					     .moment = sum->longest,
+.cells = { kes_number_cell(sum->cpu),
 							kes_number_cell(sum->value),
 							kes_number_cell(sum->count), kes_number_cell(sum->ns),
 							kes_percent_cell(sum->ns, totals->duration_ns),

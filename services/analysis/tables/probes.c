@@ -12,8 +12,12 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 		return;
 	struct kes_tally *tally = kes_tallies_count(tallies, kes_str_of(kind->name),
 						    kes_str_of(kind->sites[0] ? kind->sites[0]->label : ""));
-	if (tally && kes_kind_is_call(kind))
-		kes_timing_add(&tally->timing, kes_call_start(record), kes_event_duration_ns(&record->event));
+	if (tally && kes_kind_is_call(kind)) {
+		const uint64_t ns = kes_event_duration_ns(&record->event);
+		kes_tallies_add_time(tallies, tally, kes_moment_of_task(record->pid, kes_call_start(record), ns), ns);
+	} else if (tally && tally->count == 1) {
+		tally->moment = kes_moment_of_record(record);
+	}
 }
 
 static const struct kes_column columns[] = KES_TALLY_COLUMNS("probe", "site");

@@ -6,6 +6,7 @@
 struct cache {
 	const char *name;
 	uint64_t first_bytes, last_bytes, peak_bytes;
+	uint64_t peak_time;
 };
 
 struct slab_caches {
@@ -29,6 +30,8 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 	if (!cache)
 		return;
 	cache->last_bytes = counter.bytes;
+	if (!cache->peak_time || counter.bytes > cache->peak_bytes)
+		cache->peak_time = taken->record->time;
 	cache->peak_bytes = KES_MAX(cache->peak_bytes, counter.bytes);
 }
 
@@ -40,7 +43,8 @@ static void finish(void *state)
 		const struct kes_row row = {
 			.rank = UINT64_MAX / 2 + cache->last_bytes - cache->first_bytes,
 			.is_notable = cache->last_bytes > cache->first_bytes,
-			.cells = { kes_change_cell(cache->first_bytes, cache->last_bytes),
+			.moment = kes_moment_at(cache->peak_time, 0),
+.cells = { kes_change_cell(cache->first_bytes, cache->last_bytes),
 				   kes_number_cell(cache->last_bytes), kes_number_cell(cache->peak_bytes),
 				   kes_text_cell(cache->name) }
 		};

@@ -17,6 +17,7 @@ struct timer_sum {
 	const char *owner;
 	uint64_t function, session_ns;
 	uint64_t count, idle_count;
+	struct kes_moment first;
 };
 
 struct timers {
@@ -94,7 +95,7 @@ static void take_expiry(struct timers *timers, const struct kes_timeline_record 
 		return;
 	struct timer_sum *sum =
 		KES_INTERN_ITEM(&timers->keys, &timers->sums, KES_KEY_OF((uintptr_t)owner, function),
-				(struct timer_sum){ owner, function, record->session_ns, 0, 0 });
+				(struct timer_sum){ owner, function, record->session_ns, 0, 0, kes_moment_of_cpu(record->cpu, record->time, 0) });
 	timers->analysis.failed |= !sum;
 	if (!sum)
 		return;
@@ -131,7 +132,8 @@ static void finish(void *state)
 		const struct kes_row row = {
 			.rank = sum->count,
 			.is_notable = kes_timeline_is_mostly_idle(timeline),
-			.cells = { kes_rate_cell(sum->count, duration_ns), kes_number_cell(sum->count),
+			.moment = sum->first,
+.cells = { kes_rate_cell(sum->count, duration_ns), kes_number_cell(sum->count),
 				   kes_number_cell(sum->idle_count), kes_text_cell(sum->owner),
 				   kes_text_cell(is_named ? symbol.name : NULL) }
 		};
