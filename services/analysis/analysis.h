@@ -15,7 +15,7 @@
 struct kes_analysis {
 	const struct kes_timeline *timeline;
 	const struct kes_profile *profile;
-	size_t top;  // the user's --top
+	size_t top;          // the user's --top
 	bool keeps_details;  // its tables do, so it is worth gathering what only those need
 	struct kes_table *tables[KES_ANALYSIS_TABLES_MAX];
 	struct kes_notes *notes;  // for the summary's end

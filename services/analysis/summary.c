@@ -31,7 +31,7 @@ static int start(struct kes_summary *summary, const struct kes_summary_options *
 	*analysis = (struct kes_analysis){ .timeline = summary->timeline,
 					   .profile = summary->profile,
 					   .top = options->top,
-.keeps_details = options->keeps_details,
+					   .keeps_details = options->keeps_details,
 					   .notes = &summary->notes };
 	for (size_t i = 0; i < KES_ANALYSIS_TABLES_MAX && type->layouts[i].columns; i++) {
 		if (!KES_VEC_RESERVE(&summary->tables, summary->tables.count + 1) ||

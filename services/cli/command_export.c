@@ -6,7 +6,8 @@
 
 static const struct kes_flag flags[] = {
 	{ KES_VIEW_OUTPUT, 'o', "output", "FILE", "what to write; its ending chooses the format" },
-	{ KES_VIEW_FORMAT, 0, "format", "NAME", "perfetto, svg, folded, pprof or dat, whatever the ending" },
+	{ KES_VIEW_FORMAT, 0, "format", "NAME",
+	  "html, perfetto, svg, folded, pprof or dat, whatever the ending" },
 	{ KES_VIEW_OFF_CPU, 0, "off-cpu", NULL, "size stacks by the time that tasks spent blocked in them" },
 	{ KES_VIEW_SLOWER_THAN, 0, "slower-than", "TIME",
 	  "of --latency's calls, those that take this long; 0 for all" },
@@ -80,9 +81,10 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 
 const struct kes_command kes_command_export = {
 	"export",
-	"write a Perfetto trace, a flame graph, a pprof profile or a trace.dat",
+	"write a page, a Perfetto trace, a flame graph, a pprof profile or a trace.dat",
 	{ "kestrace export FILE... -o OUT [OPTION...]",
-	  "Writes a file for another viewer, by the ending of OUT:\n"
+	  "Writes a file to pass on, or for another viewer, by the ending of OUT:\n"
+	  "  .html      the page of `kestrace view`, as one file\n"
 	  "  .pftrace   a timeline for Perfetto\n"
 	  "  .svg       a flame graph for a browser\n"
 	  "  .folded    stacks as text, for speedscope and the like\n"

@@ -2,6 +2,7 @@
 #include "base/signals.h"
 #include "cli/capture_paths.h"
 #include "cli/debug_flags.h"
+#include "cli/quantity.h"
 #include "cli/serving.h"
 #include "cli/view.h"
 
@@ -10,7 +11,15 @@ enum {
 	FILES_MAX = 64
 };
 
+static const struct kes_flag span_flags[] = {
+	{ KES_VIEW_FROM, 0, "from", "SECONDS",
+	  "of one file, from this timestamp on, as the report prints it" },
+	{ KES_VIEW_TO, 0, "to", "SECONDS", "up to this timestamp" },
+	{ 0 },
+};
+
 struct request {
+	uint64_t from, to;
 	struct kes_strings paths;
 	struct kes_debug_files debug;
 	struct kes_serving_options serving;
@@ -22,17 +31,30 @@ static void kes_auto_request(struct request *request)
 	kes_auto_debug_files(&request->debug);
 }
 
+static int take_argument(struct request *request, const struct kes_argument *argument, struct kes_error *err)
+{
+	if (argument->id == KES_ARGUMENT_OPERAND)
+		return kes_capture_paths_add(&request->paths, argument->value, err);
+	if (argument->id >= KES_SERVING_FLAGS_FROM)
+		return kes_serving_flags_take(&request->serving, argument, err);
+	if (argument->id >= KES_DEBUG_FLAGS_FROM)
+		return kes_debug_flags_take(&request->debug, argument, err);
+	return kes_parse_duration_ns(argument, argument->id == KES_VIEW_FROM ? &request->from : &request->to,
+				     err);
+}
+
 static int read_request(struct kes_arguments *arguments, struct request *request, struct kes_error *err)
 {
 	struct kes_argument argument;
 	int result;
 	while ((result = kes_command_argument(arguments, &argument, err)) > 0)
-		KES_TRY(argument.id == KES_ARGUMENT_OPERAND
-				? kes_capture_paths_add(&request->paths, argument.value, err)
-			: argument.id >= KES_SERVING_FLAGS_FROM
-				? kes_serving_flags_take(&request->serving, &argument, err)
-				: kes_debug_flags_take(&request->debug, &argument, err));
+		KES_TRY(take_argument(request, &argument, err));
 	KES_TRY(result);
+	if (request->from > request->to)
+		return kes_fail(err, KES_WRONG_USAGE, "--from is after --to");
+	if (request->paths.count > 1 && (request->from || request->to != UINT64_MAX))
+		return kes_fail(err, KES_WRONG_USAGE,
+				"each file has timestamps of its own, so --from and --to go with one file");
 	if (request->paths.count > FILES_MAX)
 		return kes_fail(err, KES_WRONG_USAGE,
 				"those are %zu captures, and a page shows up to %d; name fewer, or use "
@@ -43,12 +65,11 @@ static int read_request(struct kes_arguments *arguments, struct request *request
 
 static int run(struct kes_arguments *arguments, struct kes_error *err)
 {
-	KES_AUTO(request) struct request request = { 0 };
+	KES_AUTO(request) struct request request = { .to = UINT64_MAX };
 	KES_TRY(read_request(arguments, &request, err));
 	KES_AUTO(viewer) struct kes_viewer *viewer = NULL;
 	KES_TRY(kes_viewer_new(kes_debug_flags_finish(&request.debug), &viewer, err));
-	for (size_t i = 0; i < request.paths.count; i++)
-		KES_TRY(kes_viewer_add_file(viewer, request.paths.at[i], err));
+	KES_TRY(kes_viewer_add_files(viewer, &request.paths, request.from, request.to, err));
 	KES_AUTO(fd) int signals = kes_signals_open_requests(err);
 	KES_TRY(signals);
 	KES_AUTO(server) struct kes_server *server = NULL;
@@ -62,7 +83,7 @@ const struct kes_command kes_command_view = {
 	"the tables, the timeline and the flame graphs, in a browser",
 	{ "kestrace view FILE... [OPTION...]",
 	  "Serves a page on 127.0.0.1 until Ctrl-C, and opens it. It needs no internet.\n" KES_FILE_HELP,
-	  { kes_serving_flags, kes_debug_flags },
+	  { kes_serving_flags, span_flags, kes_debug_flags },
 	  "  kestrace view run.kes\n"
 	  "  kestrace view run.kes --debug-dir build --source-dir src\n"
 	  "  kestrace view run.kes --no-browser --port 8080\n" },

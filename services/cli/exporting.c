@@ -36,7 +36,8 @@ int kes_export_view(struct kes_view *view, struct kes_debug_files *debug,
 				  .reading = view->reading,
 				  .filter = &view->filter,
 				  .output = &view->output,
-				  .weight = weight };
+				  .weight = weight,
+				  .path = view->path };
 	int result = format->write(&job, err);
 	kes_progress_end(&view->progress);
 	result = result < 0 ? kes_wrap(err, "%s", view->path) : kes_replacement_commit(&file, err);

@@ -1,8 +1,8 @@
 /* Writes an export to its file, and tells the user. `export` and `record -o` both use this. */
 #pragma once
 
+#include "cli/export_formats.h"
 #include "cli/view.h"
-#include "render/export/export.h"
 
 /** Opens @view, whose two paths are set. Returns an exit status, or an error if nothing was written. */
 int kes_export_view(struct kes_view *view, struct kes_debug_files *debug,

@@ -5,11 +5,14 @@
 #pragma once
 
 #include "capture/debug_files.h"
+#include "capture/filter.h"
 
-/** Start from { .path, .debug, .fd = -1 }. That is all that a file needs which is still being recorded. */
+/** Start from { .path, .debug, .filter, .fd = -1 }. That is all that a file needs which is still being
+ * recorded. */
 struct kes_viewed_file {
 	const char *path;
 	const struct kes_debug_files *debug;
+	struct kes_filter filter;  // which has only times
 	int fd;
 	struct kes_error damage;  // to its compression; the code is 0 if there is none
 };

@@ -11,7 +11,7 @@ struct kes_question {
 	const struct kes_viewed_file *file;
 	struct kes_index *index;
 	uint64_t origin;    // from which the page counts its times, on the records' clock
-	uint64_t from, to;  // on the records' clock; all times, if the query has none
+	uint64_t from, to;  // on the records' clock; all that are shown, if the query has none
 };
 
 /** Writes one JSON value. @readings are those of the worker that runs it, or null if none does. */

@@ -66,17 +66,16 @@ struct kes_reader_options kes_readings_options(struct kes_readings *readings)
 	return options;
 }
 
-static int read_summary(struct kes_readings *readings, struct kes_error *err)
+int kes_summarize_for_page(struct kes_capture *capture, struct kes_reader_options reading,
+			   const struct kes_filter *filter, size_t top, struct kes_reader **reader,
+			   struct kes_summary *out, struct kes_error *err)
 {
-	struct kes_reader_options reading = kes_readings_options(readings);
 	// The tables count every call of a latency probe, whatever its --slower-than was.
 	reading.overrides_threshold = true;
-	KES_TRY(kes_timeline_open_reader(readings->capture, &readings->span, reading,
-					 &readings->summary_reader, err));
-	const struct kes_summary_options options = { .filter = &readings->span,
-						     .top = readings->top,
-						     .keeps_details = true };
-	return kes_summarize(readings->summary_reader, &options, &readings->summary, err);
+	reading.slower_than_ns = 0;
+	KES_TRY(kes_timeline_open_reader(capture, filter, reading, reader, err));
+	const struct kes_summary_options options = { .filter = filter, .top = top, .keeps_details = true };
+	return kes_summarize(*reader, &options, out, err);
 }
 
 int kes_readings_summarize(struct kes_readings *readings, const struct kes_viewed_file *file, uint64_t from,
@@ -93,7 +92,9 @@ int kes_readings_summarize(struct kes_readings *readings, const struct kes_viewe
 	readings->span.from = from;
 	readings->span.to = to;
 	readings->top = top ? top : readings->top ? readings->top : USUAL_TOP;
-	const int result = read_summary(readings, err);
+	const int result =
+		kes_summarize_for_page(readings->capture, kes_readings_options(readings), &readings->span,
+				       readings->top, &readings->summary_reader, &readings->summary, err);
 	if (result < 0)
 		drop_summary(readings);
 	return result;

@@ -38,6 +38,12 @@ int kes_readings_open(struct kes_readings *readings, const struct kes_viewed_fil
 /** The options for a reader that shows its progress here, and can be stopped. */
 struct kes_reader_options kes_readings_options(struct kes_readings *readings);
 
+/** As `summary` reads @capture, with each row's details. *@reader and @out are to be freed after a failure
+ * too. */
+int kes_summarize_for_page(struct kes_capture *capture, struct kes_reader_options reading,
+			   const struct kes_filter *filter, size_t top, struct kes_reader **reader,
+			   struct kes_summary *out, struct kes_error *err);
+
 /** Makes the summary that of these times. A @top of 0 is as many rows as the last time. */
 int kes_readings_summarize(struct kes_readings *readings, const struct kes_viewed_file *file, uint64_t from,
 			   uint64_t to, size_t top, struct kes_error *err);

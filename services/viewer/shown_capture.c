@@ -16,14 +16,18 @@ static void *build_index(void *context)
 
 int kes_shown_capture_open(struct kes_shown_capture *shown, struct kes_error *err)
 {
-	shown->everything = KES_FILTER_INIT;
 	KES_TRY(kes_viewed_file_hold(&shown->file, err));
 	KES_TRY(kes_viewed_file_open(&shown->file, true, &shown->capture, err));
 	if (kes_export_check_times(shown->capture, err) < 0 ||
-	    kes_timeline_open_reader(shown->capture, &shown->everything, KES_READER_OPTIONS_INIT,
+	    kes_timeline_open_reader(shown->capture, &shown->file.filter, KES_READER_OPTIONS_INIT,
 				     &shown->reader, err) < 0 ||
-	    kes_index_new(shown->reader, &shown->everything, &shown->index, err) < 0)
+	    kes_index_new(shown->reader, &shown->file.filter, &shown->index, err) < 0)
 		return kes_wrap(err, "%s", kes_input_name(shown->file.path));
+	return 0;
+}
+
+int kes_shown_capture_start(struct kes_shown_capture *shown, struct kes_error *err)
+{
 	KES_TRY(kes_viewer_thread_start(&shown->thread, build_index, shown, err));
 	shown->has_thread = true;
 	return 0;
@@ -37,7 +41,7 @@ void kes_shown_capture_close(struct kes_shown_capture *shown)
 	if (shown->capture)
 		kes_auto_index(&shown->index);
 	kes_auto_reader(&shown->reader);
-	kes_auto_filter(&shown->everything);
+	KES_VEC_FREE(&shown->placement.pairs);
 	kes_auto_capture(&shown->capture);
 	kes_close(&shown->file.fd);
 }

@@ -7,9 +7,7 @@ static void add_capture(const struct kes_shown_capture *shown, struct kes_json *
 	kes_json_begin_object(json, NULL);
 	kes_json_text(json, "name", basename(kes_input_name(shown->file.path)));
 	kes_index_state_members(shown->index, json);
-	kes_json_begin_array(json, "clock");
-	kes_json_end_array(json);
-	kes_json_null(json, "clock_error_ns");
+	kes_placement_members(&shown->placement, json);
 	kes_json_end_object(json);
 }
 

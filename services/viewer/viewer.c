@@ -70,14 +70,31 @@ static struct kes_shown_capture *add_capture(struct kes_viewer *viewer, const ch
 	KES_AUTO(free) struct kes_shown_capture *shown = malloc(sizeof(*shown));
 	if (!shown || !KES_VEC_PUSH(&viewer->captures, shown))
 		return NULL;
-	*shown = (struct kes_shown_capture){ .file = { .path = path, .debug = viewer->debug, .fd = -1 } };
+	*shown = (struct kes_shown_capture){
+		.file = { .path = path, .debug = viewer->debug, .filter = KES_FILTER_INIT, .fd = -1 }
+	};
 	return KES_TAKE(shown);
 }
 
-int kes_viewer_add_file(struct kes_viewer *viewer, const char *path, struct kes_error *err)
+int kes_viewer_add_files(struct kes_viewer *viewer, const struct kes_strings *paths, uint64_t from,
+			 uint64_t to, struct kes_error *err)
 {
-	struct kes_shown_capture *shown = add_capture(viewer, path);
-	return shown ? kes_shown_capture_open(shown, err) : kes_fail_memory(err);
+	KES_AUTO(free) struct kes_placed_capture *placed = calloc(paths->count, sizeof(*placed));
+	for (size_t i = 0; i < paths->count; i++) {
+		struct kes_shown_capture *shown = add_capture(viewer, paths->at[i]);
+		if (!shown || !placed)
+			return kes_fail_memory(err);
+		shown->file.filter.from = from;
+		shown->file.filter.to = to;
+		KES_TRY(kes_shown_capture_open(shown, err));
+		placed[i] = (struct kes_placed_capture){ kes_capture_facts(shown->capture),
+							 kes_index_origin(shown->index),
+							 kes_index_end(shown->index), &shown->placement };
+	}
+	KES_TRY(kes_place_captures(placed, paths->count, err));
+	for (size_t i = 0; i < viewer->captures.count; i++)
+		KES_TRY(kes_shown_capture_start(viewer->captures.at[i], err));
+	return 0;
 }
 
 int kes_viewer_add_session(struct kes_viewer *viewer, const char *path, struct kes_index *index,
@@ -119,12 +136,13 @@ static int read_question(const struct kes_viewer *viewer, const char *query, str
 		return kes_fail(err, -EINVAL, "there is no capture %" PRIu64, number);
 	const struct kes_shown_capture *shown = viewer->captures.at[number];
 	const uint64_t origin = kes_index_origin(shown->index);
+	const struct kes_filter *shown_times = &shown->file.filter;
 	*out = (struct kes_question){ .query = query,
 				      .file = &shown->file,
 				      .index = shown->index,
 				      .origin = origin,
-				      .from = from == UINT64_MAX ? 0 : origin + from,
-				      .to = to == UINT64_MAX ? to : origin + to };
+				      .from = from == UINT64_MAX ? shown_times->from : origin + from,
+				      .to = to == UINT64_MAX ? shown_times->to : origin + to };
 	return out->from > out->to ? kes_fail(err, -EINVAL, "\"from\" is after \"to\"") : 0;
 }
 

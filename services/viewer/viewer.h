@@ -14,8 +14,12 @@ int kes_viewer_new(const struct kes_debug_files *debug, struct kes_viewer **out,
 void kes_viewer_free(struct kes_viewer *viewer);
 KES_DEFINE_AUTO(viewer, struct kes_viewer, kes_viewer_free)
 
-/** Opens the file, and starts to index it. @path must outlive the viewer. */
-int kes_viewer_add_file(struct kes_viewer *viewer, const char *path, struct kes_error *err);
+/**
+ * Opens the files, puts them on one time axis, and starts to index them. @paths must outlive the viewer. Only
+ * what lies between @from and @to, on the records' clock, is shown.
+ */
+int kes_viewer_add_files(struct kes_viewer *viewer, const struct kes_strings *paths, uint64_t from,
+			 uint64_t to, struct kes_error *err);
 
 /** Adds a session that is being recorded to @path. The caller advances @index. Both must outlive the viewer.
  */

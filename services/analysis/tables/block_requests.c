@@ -149,8 +149,9 @@ static void finish(void *state)
 		const char *name = kes_capture_disk(capture, queue->device);
 		const struct kes_row row = {
 			.rank = queue->times.total,
-			.moment = kes_moment_at(queue->worst_from, queue->times.worst), .durations = &queue->times,
-.cells = { kes_text_cell(name ? name : numbers),
+			.moment = kes_moment_at(queue->worst_from, queue->times.worst),
+			.durations = &queue->times,
+			.cells = { kes_text_cell(name ? name : numbers),
 				   kes_text_cell(operation_names[queue->operation]),
 				   kes_number_cell(queue->times.count), kes_number_cell(queue->bytes),
 				   kes_number_cell(queue->times.total),

@@ -147,7 +147,7 @@ static void finish(void *state)
 		const struct kes_row row = {
 			.rank = tally->values.least != 0 || tally->values.most != 0,
 			.moment = tally->moment,
-.cells = { kes_text_cell(tally->name), kes_number_cell(tally->count),
+			.cells = { kes_text_cell(tally->name), kes_number_cell(tally->count),
 				   kes_measure_cell(tally->values.least, unit),
 				   kes_measure_cell(weighing->weight_ns ? weighing->mean : tally->values.mean,
 						    unit),

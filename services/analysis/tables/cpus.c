@@ -75,7 +75,8 @@ static void add_row(const struct kes_analysis *analysis, uint32_t cpu, struct cp
 	const uint64_t interrupts_of_ns =
 		KES_MIN(runs ? known_ns : all_ns, kes_timeline_recorded_ns(timeline, "irq_handler_entry"));
 	const struct kes_row row = {
-.moment = load.busy.moment.to ? load.busy.moment : kes_moment_of_cpu(cpu, totals->first_time, all_ns),
+		.moment = load.busy.moment.to ? load.busy.moment
+					      : kes_moment_of_cpu(cpu, totals->first_time, all_ns),
 		.cells = { kes_number_cell(cpu), kes_percent_cell(busy_ns, has_load ? known_ns : 0),
 			   kes_percent_cell(load.interrupts_ns, has_interrupts ? interrupts_of_ns : 0),
 			   kes_number_cell_if(runs, load.busy.runs),

@@ -119,7 +119,7 @@ static void add_row(const struct kes_analysis *analysis, const struct kes_tally 
 		.is_notable = outcome->error && outcome->error != -ERROR_NO_DEVICE &&
 			      outcome->error != -ERROR_NO_ADDRESS,
 		.moment = kes_moment_at(tally->timing.longest_from, tally->timing.longest_ns),
-.cells = { kes_text_cell(tally->name), kes_text_cell_unless_empty(tally->group),
+		.cells = { kes_text_cell(tally->name), kes_text_cell_unless_empty(tally->group),
 			   kes_number_cell(tally->timing.total_ns),
 			   kes_number_cell(tally->timing.longest_from), kes_number_cell(tally->count),
 			   deferrals, kes_text_cell(outcome->name),

@@ -71,7 +71,7 @@ static void add_row(struct kes_table *table, const struct kes_stack_sum *sum, bo
 	const struct kes_row row = {
 		.rank = sum->rank,
 		.moment = kes_stack_sum_moment(sum),
-.cells = { kes_number_cell(sum->rank),
+		.cells = { kes_number_cell(sum->rank),
 			   kes_number_cell(sum->rank),
 			   kes_number_cell_if(sum->count, sum->figures[MAJOR]),
 			   { .is_set = true, .is_minor = sum->count == sum->rank, .number = sum->count },

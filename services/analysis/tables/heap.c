@@ -17,7 +17,7 @@ struct process_row {
 	struct kes_heap_row row;
 	struct kes_task_ref task;
 	struct kes_moment life;  // of its heap
-	bool shares_line;  // with another row of its heap
+	bool shares_line;        // with another row of its heap
 };
 
 struct heap {
@@ -34,7 +34,8 @@ static void on_heap(void *state, const struct kes_heap_usage *usage)
 	KES_AUTO(heap_rows) struct kes_heap_rows rows = { 0 };
 	KES_AUTO(line_uses) struct kes_line_uses uses = { 0 };
 	heap->analysis.failed |= !kes_heap_rows_of(tree, usage, &rows);
-	const struct kes_moment life = kes_moment_of_task(usage->task.pid, usage->from, usage->to - usage->from);
+	const struct kes_moment life =
+		kes_moment_of_task(usage->task.pid, usage->from, usage->to - usage->from);
 	const size_t first = heap->rows.count;
 	for (size_t i = 0; i < rows.all.count; i++) {
 		const struct kes_heap_row *row = &rows.all.at[i];
@@ -72,7 +73,7 @@ static void add_row(struct kes_table *table, const struct process_row *of)
 	kes_table_add(table,
 		      &(struct kes_row){
 			      .moment = of->life,
-.cells = {
+			      .cells = {
 				      { .is_set = is_known, .is_minor = growth == 0, .real = growth },
 				      kes_number_cell(figures->live_bytes),
 				      { .is_set = is_known, .is_minor = !error_bytes, .number = error_bytes },

@@ -53,7 +53,7 @@ static void end_load(struct initcalls *all, struct load *load)
 	const struct kes_row row = {
 		.rank = load->to ? load->to - load->from : load->init_ns,
 		.moment = kes_moment_of_task(load->pid, load->from, load->to ? load->to - load->from : 0),
-.cells = { kes_text_cell(load->name), kes_number_cell_if(load->to, load->to - load->from),
+		.cells = { kes_text_cell(load->name), kes_number_cell_if(load->to, load->to - load->from),
 			   kes_number_cell_if(load->has_init, load->init_ns), kes_number_cell(load->from),
 			   result_cell(load->has_init, load->result), kes_task_cell(load->pid, load->from),
 			   kes_number_cell(load->pid) }
@@ -116,16 +116,17 @@ static void on_close(void *state, const struct kes_slice *slice)
 		return;
 	struct kes_cell unfinished = kes_number_cell(slice->is_unfinished);
 	unfinished.is_minor = !slice->is_unfinished;
-	const struct kes_row row = { .rank = slice->duration_ns,
-				     .moment = kes_moment_of_task(slice->pid, slice->from, slice->duration_ns),
-.cells = { { .is_set = true, .text = slice->name },
-						kes_text_cell_unless_empty(slice->is_of_module ? "module"
-											       : all->level),
-						kes_number_cell(slice->duration_ns),
-						kes_number_cell(slice->from),
-						result_cell(slice->is_whole, slice->result),
-						unfinished,
-						kes_number_cell(slice->pid) } };
+	const struct kes_row row = {
+		.rank = slice->duration_ns,
+		.moment = kes_moment_of_task(slice->pid, slice->from, slice->duration_ns),
+		.cells = { { .is_set = true, .text = slice->name },
+			   kes_text_cell_unless_empty(slice->is_of_module ? "module" : all->level),
+			   kes_number_cell(slice->duration_ns),
+			   kes_number_cell(slice->from),
+			   result_cell(slice->is_whole, slice->result),
+			   unfinished,
+			   kes_number_cell(slice->pid) }
+	};
 	if (kes_timeline_wants(all->analysis.timeline, slice->cpu, slice->pid, slice->to))
 		kes_table_add(all->analysis.tables[INITCALLS], &row);
 }

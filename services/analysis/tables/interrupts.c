@@ -15,7 +15,8 @@ static void on_interrupt(void *state, const struct kes_interrupt *interrupt)
 	else if (interrupt->kind != KES_SOFTIRQ)
 		snprintf(kind, sizeof(kind), "%s %u", interrupt->kind == KES_IRQ ? "irq" : "vector",
 			 interrupt->number);
-	kes_tallies_time(tallies, kes_str_of(interrupt->name), kes_str_of(kind), kes_moment_of_cpu(interrupt->cpu, interrupt->from, interrupt->to - interrupt->from),
+	kes_tallies_time(tallies, kes_str_of(interrupt->name), kes_str_of(kind),
+			 kes_moment_of_cpu(interrupt->cpu, interrupt->from, interrupt->to - interrupt->from),
 			 interrupt->to - interrupt->from - interrupt->nested_ns);
 }
 

@@ -65,7 +65,7 @@ static void add_file_row(const struct io *io, const struct kes_stack_sum *sum)
 	const struct kes_row row = {
 		.rank = sum->rank,
 		.moment = kes_stack_sum_moment(sum),
-.cells = { kes_number_cell(sum->figures[TOTAL_NS]),
+		.cells = { kes_number_cell(sum->figures[TOTAL_NS]),
 			   { .is_set = true, .is_minor = !waited_ns, .number = waited_ns },
 			   kes_number_cell(sum->count),
 			   kes_number_cell_if(sum->figures[MOVES_BYTES], sum->figures[BYTES]),
@@ -87,7 +87,7 @@ static void add_call_row(const struct io *io, const struct kes_stack_sum *sum)
 	const struct kes_row row = {
 		.rank = sum->rank,
 		.moment = kes_stack_sum_moment(sum),
-.cells = { kes_text_cell(kes_pool_text_of(&io->texts, sum->key.subjects[NAME])),
+		.cells = { kes_text_cell(kes_pool_text_of(&io->texts, sum->key.subjects[NAME])),
 			   kes_number_cell(sum->count), kes_number_cell(sum->figures[TOTAL_NS]),
 			   kes_number_cell(sum->longest_ns), kes_number_cell(sum->longest_from),
 			   kes_stack_sum_errors_cell(sum), kes_number_cell(kes_stack_sum_error_count(sum)) }

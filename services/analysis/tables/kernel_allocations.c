@@ -244,8 +244,9 @@ static void add_row(struct kernel_allocations *all, const struct site *site)
 	kes_kernel_site_add_text(&text, all->analysis.timeline, site->heaviest->stack);
 	struct kes_row row = {
 		.rank = bytes_of(totals),
-		.moment = kes_moment_at(kes_timeline_totals(all->analysis.timeline)->last_time - totals->oldest_ns, 0),
-.cells = { kes_number_cell(totals->live_bytes), kes_number_cell(totals->live_blocks),
+		.moment = kes_moment_at(
+			kes_timeline_totals(all->analysis.timeline)->last_time - totals->oldest_ns, 0),
+		.cells = { kes_number_cell(totals->live_bytes), kes_number_cell(totals->live_blocks),
 			   kes_number_cell(totals->unknown_bytes), kes_number_cell(totals->unknown_blocks),
 			   kes_number_cell(totals->allocations),
 			   kes_number_cell((uint64_t)KES_MIN(totals->age_ns / (double)blocks, 1e19)),

@@ -60,8 +60,9 @@ static void add_row(struct kes_table *table, const struct kes_live_task *task, s
 			       .order = task->order,
 			       .is_notable = kes_priority_is_real_time(waits->priority) &&
 					     lengths->worst >= NOTABLE_WAIT_NS,
-			       .moment = { waits->worst.from, waits->worst.to, task->pid, waits->worst.cpu }, .durations = lengths,
-.cells = { kes_task_cell(task->pid, task->last_time),
+			       .moment = { waits->worst.from, waits->worst.to, task->pid, waits->worst.cpu },
+			       .durations = lengths,
+			       .cells = { kes_task_cell(task->pid, task->last_time),
 					  kes_number_cell(task->pid),
 					  kes_priority_cell(waits->priority),
 					  kes_number_cell(lengths->count),

@@ -78,8 +78,9 @@ static void add_row(struct kes_analysis *analysis, const struct lock *lock)
 	const uint32_t process = lock->lock.process;
 	const struct kes_row row = {
 		.rank = lock->wait_ns,
-		.moment = kes_moment_of_task(lock->longest_pid, lock->longest_from, lock->longest_ns), .durations = &lock->durations,
-.cells = { kes_number_cell(lock->wait_ns),
+		.moment = kes_moment_of_task(lock->longest_pid, lock->longest_from, lock->longest_ns),
+		.durations = &lock->durations,
+		.cells = { kes_number_cell(lock->wait_ns),
 			   kes_number_cell(lock->count),
 			   kes_number_cell(lock->longest_ns),
 			   { .is_set = has_name, .text = kes_buf_str(&name) },

@@ -156,7 +156,7 @@ static void add_frame_row(struct frames *frames, struct kes_str function)
 {
 	const struct kes_row row = { .is_notable = frames->count < FRAMES_SHOWN,
 				     .moment = frames->moment,
-.cells = { kes_number_cell(frames->report),
+				     .cells = { kes_number_cell(frames->report),
 						kes_number_cell(frames->count),
 						{ .is_set = true, .text = function },
 						{ .is_set = frames->source.size != 0,
@@ -189,7 +189,9 @@ static void take_frame(void *context, const struct kes_oops_frame *frame)
 static void add_row(struct log_errors *errors, const struct error *error, size_t *reports)
 {
 	struct kes_capture *capture = kes_reader_capture(kes_timeline_reader(errors->analysis.timeline));
-	struct frames frames = { .errors = errors, .moment = kes_moment_at(error->first, 0), .report = error->report ? ++*reports : 0 };
+	struct frames frames = { .errors = errors,
+				 .moment = kes_moment_at(error->first, 0),
+				 .report = error->report ? ++*reports : 0 };
 	struct kes_str text = kes_buf_str(&error->text);
 	errors->analysis.failed |=
 		error->report && kes_oops_read(capture, text, error->session_ns, take_frame, &frames,
@@ -200,7 +202,7 @@ static void add_row(struct log_errors *errors, const struct error *error, size_t
 				      : (uint64_t)(KES_LEVEL_UNKNOWN - error->level) << 48 | error->count;
 	const struct kes_row row = { .rank = rank,
 				     .moment = frames.moment,
-.cells = {
+				     .cells = {
 					     kes_number_cell(error->first),
 					     kes_number_cell(error->last),
 					     kes_number_cell(error->count),

@@ -91,8 +91,9 @@ static void add_rows(struct memory *memory, const struct process *process, bool 
 		return;
 	note_caveats(memory, process);
 	struct kes_row sizes = { .rank = rank_of(process),
-				 .moment = kes_moment_of_task(process->pid, first->time, last->time - first->time),
-.cells = { kes_number_cell(process->pid), kes_text_cell(process->name) } };
+				 .moment = kes_moment_of_task(process->pid, first->time,
+							      last->time - first->time),
+				 .cells = { kes_number_cell(process->pid), kes_text_cell(process->name) } };
 	struct kes_row growth = sizes;
 	size_t column = LEADING_COLUMNS;
 	for (size_t i = 0; i <= RSS_PARTS; i++, column++) {

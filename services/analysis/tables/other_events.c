@@ -31,8 +31,7 @@ static bool is_in_another_table(const struct kes_timeline *timeline, const struc
 		type != KES_KNOWN_IDLE && !kes_known_is_of_timer(event->known));
 }
 
-static struct kes_tally *count_event(struct kes_tallies *tallies,
-					   const struct kes_timeline_record *event)
+static struct kes_tally *count_event(struct kes_tallies *tallies, const struct kes_timeline_record *event)
 {
 	const struct kes_marker *marker = event->marker;
 	const struct kes_kind *kind = event->record->kind;
@@ -57,8 +56,7 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 	if (!tally || tally->count > 1)
 		return;
 	tally->moment = kes_moment_of_record(record);
-		tallies->analysis.failed |=
-			!KES_VEC_PUSH(&others->is_of_schedule, is_of_schedule(taken->known));
+	tallies->analysis.failed |= !KES_VEC_PUSH(&others->is_of_schedule, is_of_schedule(taken->known));
 }
 
 static void finish(void *state)
@@ -69,7 +67,7 @@ static void finish(void *state)
 		const struct kes_tally *tally = &others->tallies.all.at[i];
 		const struct kes_row row = { .rank = tally->count,
 					     .moment = tally->moment,
-.cells = { kes_text_cell(tally->name),
+					     .cells = { kes_text_cell(tally->name),
 							kes_text_cell_unless_empty(tally->group),
 							kes_number_cell(tally->count) } };
 		if (!others->is_of_schedule.at[i] || !kes_timeline_has_switches(analysis->timeline))

@@ -85,7 +85,7 @@ static void finish(void *state)
 		const struct level_sum *sum = &states->sums.at[i];
 		const struct kes_row row = { .rank = sum->ns,
 					     .moment = sum->longest,
-.cells = { kes_number_cell(sum->cpu),
+					     .cells = { kes_number_cell(sum->cpu),
 							kes_number_cell(sum->value),
 							kes_number_cell(sum->count), kes_number_cell(sum->ns),
 							kes_percent_cell(sum->ns, totals->duration_ns),

@@ -96,7 +96,7 @@ static void add_row(struct processes *all, const struct process *process, uint64
 		.rank = ns,
 		.is_notable = coverage->config && coverage->config->processes,
 		.moment = kes_moment_of_task(process->pid, to - ns, ns),
-.cells = { kes_number_cell(process->pid),
+		.cells = { kes_number_cell(process->pid),
 			   kes_number_cell_if(process->parent, process->parent),
 			   kes_number_cell_if(process->from, process->from),
 			   kes_number_cell_if(process->from, ns),

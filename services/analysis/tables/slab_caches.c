@@ -44,7 +44,7 @@ static void finish(void *state)
 			.rank = UINT64_MAX / 2 + cache->last_bytes - cache->first_bytes,
 			.is_notable = cache->last_bytes > cache->first_bytes,
 			.moment = kes_moment_at(cache->peak_time, 0),
-.cells = { kes_change_cell(cache->first_bytes, cache->last_bytes),
+			.cells = { kes_change_cell(cache->first_bytes, cache->last_bytes),
 				   kes_number_cell(cache->last_bytes), kes_number_cell(cache->peak_bytes),
 				   kes_text_cell(cache->name) }
 		};

@@ -60,7 +60,7 @@ static void finish(void *state)
 		const struct kes_row row = {
 			.rank = call->duration_ns,
 			.moment = kes_moment_of_task(call->pid, call->from, call->duration_ns),
-.cells = { kes_text_cell(call->probe), kes_number_cell(call->duration_ns),
+			.cells = { kes_text_cell(call->probe), kes_number_cell(call->duration_ns),
 				   kes_number_cell(call->from), kes_task_cell(call->pid, call->from),
 				   kes_number_cell(call->pid), kes_text_cell(kes_buf_text(&call->text)) }
 		};

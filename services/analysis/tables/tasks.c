@@ -38,7 +38,7 @@ static void end_task(struct tasks *tasks, struct task_load *load)
 		.rank = kes_timeline_has_cpu_time(timeline) ? ns : load->time.samples,
 		.order = task->order,
 		.moment = load->time.moment,
-.cells = { kes_task_cell(task->pid, task->last_time), kes_number_cell(task->pid),
+		.cells = { kes_task_cell(task->pid, task->last_time), kes_number_cell(task->pid),
 			   kes_priority_cell(load->has_priority ? load->priority : KES_NO_PRIORITY),
 			   kes_number_cell(ns), kes_number_cell(ns), kes_number_cell(load->time.runs),
 			   kes_number_cell(load->time.samples), kes_number_cell_if(tgid, tgid) }

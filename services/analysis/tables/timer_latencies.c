@@ -40,17 +40,17 @@ static void finish(void *state)
 		struct kes_distribution *times = &latencies->all.at[i].times;
 		const uint64_t worst_time = latencies->all.at[i].worst_time;
 		const uint64_t due = worst_time - KES_MIN(times->worst, worst_time);
-		const struct kes_row row = {
-			.rank = times->worst,
-			.moment = kes_moment_of_cpu((uint32_t)(i / KES_COUNT(contexts)), due, worst_time - due), .durations = times,
-.cells = { kes_number_cell(i / KES_COUNT(contexts)),
-				   kes_text_cell(contexts[i % KES_COUNT(contexts)]),
-				   kes_number_cell(times->count),
-				   kes_number_cell(kes_distribution_percentile(times, 50)),
-				   kes_number_cell(kes_distribution_percentile(times, 99)),
-				   kes_number_cell(times->worst),
-				   kes_number_cell(due) }
-		};
+		const struct kes_row row = { .rank = times->worst,
+					     .moment = kes_moment_of_cpu((uint32_t)(i / KES_COUNT(contexts)),
+									 due, worst_time - due),
+					     .durations = times,
+					     .cells = {
+						     kes_number_cell(i / KES_COUNT(contexts)),
+						     kes_text_cell(contexts[i % KES_COUNT(contexts)]),
+						     kes_number_cell(times->count),
+						     kes_number_cell(kes_distribution_percentile(times, 50)),
+						     kes_number_cell(kes_distribution_percentile(times, 99)),
+						     kes_number_cell(times->worst), kes_number_cell(due) } };
 		if (times->count)
 			kes_table_add(latencies->analysis.tables[0], &row);
 	}

@@ -95,7 +95,8 @@ static void take_expiry(struct timers *timers, const struct kes_timeline_record 
 		return;
 	struct timer_sum *sum =
 		KES_INTERN_ITEM(&timers->keys, &timers->sums, KES_KEY_OF((uintptr_t)owner, function),
-				(struct timer_sum){ owner, function, record->session_ns, 0, 0, kes_moment_of_cpu(record->cpu, record->time, 0) });
+				(struct timer_sum){ owner, function, record->session_ns, 0, 0,
+						    kes_moment_of_cpu(record->cpu, record->time, 0) });
 	timers->analysis.failed |= !sum;
 	if (!sum)
 		return;
@@ -133,7 +134,7 @@ static void finish(void *state)
 			.rank = sum->count,
 			.is_notable = kes_timeline_is_mostly_idle(timeline),
 			.moment = sum->first,
-.cells = { kes_rate_cell(sum->count, duration_ns), kes_number_cell(sum->count),
+			.cells = { kes_rate_cell(sum->count, duration_ns), kes_number_cell(sum->count),
 				   kes_number_cell(sum->idle_count), kes_text_cell(sum->owner),
 				   kes_text_cell(is_named ? symbol.name : NULL) }
 		};

@@ -58,7 +58,7 @@ static void add_row(struct kes_table *table, const struct kes_stack_tree *tree,
 	const struct kes_str cause = kes_sleep_cause_of(tree, sum->key.stack);
 	const struct kes_row row = { .rank = sum->rank,
 				     .moment = kes_stack_sum_moment(sum),
-.cells = {
+				     .cells = {
 					     kes_number_cell(sum->rank),
 					     kes_number_cell(sum->count),
 					     kes_number_cell(sum->longest_ns),

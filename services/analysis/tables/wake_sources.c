@@ -178,7 +178,7 @@ static void finish(void *state)
 			.rank = sum->count,
 			.is_notable = kes_timeline_is_mostly_idle(timeline),
 			.moment = kes_stack_sum_moment(sum),
-.cells = { kes_rate_cell(sum->count,
+			.cells = { kes_rate_cell(sum->count,
 						 kes_timeline_recorded_ns(timeline, "sched_switch")),
 				   kes_number_cell(sum->count),
 				   kes_text_cell(sum->task.pid ? name : NULL),

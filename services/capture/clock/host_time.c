@@ -43,6 +43,14 @@ uint64_t kes_host_time_to_capture(const struct kes_host_time *clock, uint64_t ho
 	return (uint64_t)KES_MAX(time, 0);
 }
 
+bool kes_host_time_bend(const struct kes_host_time *clock, size_t index, uint64_t *time)
+{
+	if (index >= clock->points.count)
+		return false;
+	*time = (uint64_t)KES_MAX(clock->points.at[index].session_ns + clock->record_offset_ns, 0);
+	return true;
+}
+
 uint64_t kes_host_time_error_ns(const struct kes_host_time *clock, uint64_t time)
 {
 	return clock->is_bounded ? kes_clock_points_error_ns(&clock->points, session_time(clock, time))

@@ -41,6 +41,9 @@ const struct kes_clock_relation *kes_host_time_relation(const struct kes_host_ti
 uint64_t kes_host_time_of(const struct kes_host_time *clock, uint64_t time);
 uint64_t kes_host_time_to_capture(const struct kes_host_time *clock, uint64_t host_ns);
 
+/** Each time at which that conversion bends, in order. False if there is no @index. */
+bool kes_host_time_bend(const struct kes_host_time *clock, size_t index, uint64_t *time);
+
 /** The most by which kes_host_time_of() is wrong at @time; or KES_UNBOUNDED. */
 uint64_t kes_host_time_error_ns(const struct kes_host_time *clock, uint64_t time);
 

@@ -4,13 +4,14 @@
 #include "analysis/profile.h"
 #include "render/output.h"
 
-/** Start from the first five members. */
+/** Start from the first group of members. */
 struct kes_export {
 	struct kes_capture *capture;
 	struct kes_reader_options reading;
 	struct kes_filter *filter;
 	struct kes_output *output;
 	enum kes_weight weight;  // KES_WEIGHT_COUNT for the first that the capture has
+	const char *path;        // of the capture
 
 	// The writer opens those that it needs.
 	struct kes_reader *reader;

@@ -17,10 +17,12 @@ enum {
 
 /* Gives the records between two times that pass a search. */
 struct lister {
-	struct kes_readings *readings;
+	struct kes_capture *capture;
+	struct kes_reader_options reading;
 	uint64_t origin;
 	const char *search;  // may be empty
 	bool wants_only_logs;
+	struct kes_filter *filter;  // of tasks and CPUs; may be null
 
 	struct kes_reader *reader;
 	uint64_t from, to;
@@ -39,13 +41,13 @@ static void kes_auto_lister(struct lister *lister)
 
 static int begin(struct lister *lister, uint64_t from, uint64_t to, struct kes_error *err)
 {
-	struct kes_reader_options options = kes_readings_options(lister->readings);
+	struct kes_reader_options options = lister->reading;
 	options.from = lister->from = from;
 	options.to = lister->to = to;
 	options.wants_only_logs = lister->wants_only_logs;
 	kes_auto_reader(&lister->reader);
 	lister->reader = NULL;
-	return kes_reader_open(lister->readings->capture, &options, &lister->reader, err);
+	return kes_reader_open(lister->capture, &options, &lister->reader, err);
 }
 
 /* As in `report`, a system call is one line, at its exit. False for its other parts. */
@@ -72,7 +74,7 @@ static bool describe(struct lister *lister, const struct kes_record *record)
 	if (part)
 		kes_report_add_syscall(lister->reader, record->event.call, &lister->text);
 	else
-		kes_record_text(lister->readings->capture, record, &lister->scratch, &lister->text);
+		kes_record_text(lister->capture, record, &lister->scratch, &lister->text);
 	return true;
 }
 
@@ -89,7 +91,9 @@ static int next(struct lister *lister, struct kes_error *err)
 	const struct kes_record *record;
 	int result;
 	while ((result = kes_reader_next(lister->reader, &record, err)) > 0 && record->time <= lister->to)
-		if (record->time >= lister->from &&
+		if ((!lister->filter ||
+		     kes_filter_shows(lister->filter, kes_reader_tasks(lister->reader), record)) &&
+		    record->time >= lister->from &&
 		    (!lister->wants_only_logs || kes_record_is_of_log(record)) && describe(lister, record) &&
 		    is_found(lister))
 			return 1;
@@ -125,11 +129,16 @@ static int add_events(struct lister *lister, uint64_t skip, uint64_t count, stru
 	return result;
 }
 
-int kes_page_events_json(struct kes_readings *readings, uint64_t from, uint64_t to, uint64_t origin,
+int kes_page_events_json(struct kes_capture *capture, struct kes_filter *filter, uint64_t origin,
 			 struct kes_json *json, const char *key, struct kes_error *err)
 {
-	KES_AUTO(lister) struct lister lister = { .readings = readings, .origin = origin, .search = "" };
-	KES_TRY(begin(&lister, from, to, err));
+	KES_AUTO(lister)
+	struct lister lister = { .capture = capture,
+				 .reading = KES_READER_OPTIONS_INIT,
+				 .origin = origin,
+				 .search = "",
+				 .filter = filter };
+	KES_TRY(begin(&lister, filter->from, filter->to, err));
 	return add_events(&lister, 0, UINT64_MAX, json, key, err);
 }
 
@@ -167,7 +176,8 @@ int kes_answer_events(const struct kes_question *question, struct kes_readings *
 	count = KES_MIN(count, (uint64_t)COUNT_MAX);
 	KES_TRY(kes_readings_open(readings, question->file, err));
 	KES_AUTO(lister)
-	struct lister lister = { .readings = readings,
+	struct lister lister = { .capture = readings->capture,
+				 .reading = kes_readings_options(readings),
 				 .origin = question->origin,
 				 .search = kes_buf_text(&search),
 				 .wants_only_logs = logs != 0 };
@@ -177,7 +187,7 @@ int kes_answer_events(const struct kes_question *question, struct kes_readings *
 		count = KES_MIN(count, all);
 		skip = all - count;
 	} else {
-		KES_TRY(begin(&lister, question->from, UINT64_MAX, err));
+		KES_TRY(begin(&lister, question->from, question->to, err));
 	}
 	kes_json_begin_object(json, NULL);
 	const int has_later = add_events(&lister, skip, count, json, "events", err);

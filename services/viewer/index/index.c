@@ -171,6 +171,17 @@ uint64_t kes_index_origin(struct kes_index *index)
 	return index->tracks.origin;
 }
 
+static uint64_t end_of(const struct kes_index *index)
+{
+	return KES_MAX(index->tracks.now, index->tracks.is_finished ? 0 : index->expected_end);
+}
+
+uint64_t kes_index_end(struct kes_index *index)
+{
+	HOLD(index);
+	return end_of(index);
+}
+
 static uint64_t since_origin(const struct kes_tracks *tracks, uint64_t time)
 {
 	return tracks->has_origin && time > tracks->origin ? time - tracks->origin : 0;
@@ -203,9 +214,7 @@ void kes_index_state_members(struct kes_index *index, struct kes_json *json)
 	kes_buf_add_decimal(&text, tracks->origin, 1, ' ');
 	kes_json_str(json, "origin_ns", kes_buf_str(&text));
 	json->out->failed |= text.failed;
-	kes_json_unsigned(
-		json, "end",
-		since_origin(tracks, KES_MAX(tracks->now, tracks->is_finished ? 0 : index->expected_end)));
+	kes_json_unsigned(json, "end", since_origin(tracks, end_of(index)));
 	kes_json_unsigned(json, "indexed_to", since_origin(tracks, tracks->now));
 	kes_json_bool(json, "is_indexed", tracks->is_finished);
 	kes_json_unsigned(json, "events", totals.events);

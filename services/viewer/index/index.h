@@ -31,6 +31,9 @@ void kes_index_unlock(struct kes_index *index);
 /** The time on the records' clock from which the answers count. It does not change once there is a record. */
 uint64_t kes_index_origin(struct kes_index *index);
 
+/** The end of the time axis, on the same clock. */
+uint64_t kes_index_end(struct kes_index *index);
+
 /** Adds the keys of a Capture to an open object, all but its name and those of its clock. */
 void kes_index_state_members(struct kes_index *index, struct kes_json *json);
 

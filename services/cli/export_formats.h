@@ -1,4 +1,4 @@
-/* `kestrace export`: a capture in the formats of other viewers. */
+/* The formats that `kestrace export` and `record -o` write. */
 #pragma once
 
 #include "render/export/job.h"

@@ -1,4 +1,4 @@
-#include "render/export/export.h"
+#include "cli/export_formats.h"
 
 #include <strings.h>
 
@@ -7,8 +7,10 @@
 #include "render/export/perfetto/perfetto.h"
 #include "render/export/pprof.h"
 #include "render/export/svg.h"
+#include "viewer/export.h"
 
 const struct kes_export_format kes_export_formats[] = {
+	{ "html", { ".html" }, false, true, "open it in a browser: xdg-open ", "", kes_export_page, false },
 	{ "perfetto",
 	  { ".pftrace", ".perfetto-trace" },
 	  false,
