@@ -67,7 +67,10 @@ static void show_summary(struct kes_capture *capture, struct kes_output *output)
 	KES_AUTO(reader) struct kes_reader *reader = NULL;
 	KES_AUTO(summary) struct kes_summary summary = { 0 };
 	if (kes_timeline_open_reader(capture, &filter, KES_READER_OPTIONS_INIT, &reader, &err) < 0 ||
-	    kes_summarize(reader, &(struct kes_summary_options){ &filter, 10, true }, &summary, &err) < 0)
+	    kes_summarize(
+		    reader,
+		    &(struct kes_summary_options){ .filter = &filter, .top = 10, .keeps_all_rows = true },
+		    &summary, &err) < 0)
 		return;
 	kes_summary_write_text(&summary, output, &err);
 	kes_summary_write_json(&summary, output, &err);

@@ -80,8 +80,10 @@ static inline const char *summarize(struct scene *scene, const struct kes_filter
 	filter = filter ? filter : &all;
 	KES_AUTO(reader) struct kes_reader *reader = NULL;
 	assert_ok(kes_timeline_open_reader(scene->capture, filter, KES_READER_OPTIONS_INIT, &reader, &err));
-	kes_test_write_summary(reader, (struct kes_summary_options){ filter, 10, as_json }, false,
-			       &scene->text);
+	kes_test_write_summary(
+		reader,
+		(struct kes_summary_options){ .filter = filter, .top = 10, .keeps_all_rows = as_json }, false,
+		&scene->text);
 	cJSON_Delete(scene->summary);
 	scene->summary = as_json ? cJSON_Parse(kes_buf_text(&scene->text)) : NULL;
 	return kes_buf_text(&scene->text);

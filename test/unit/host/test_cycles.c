@@ -74,7 +74,10 @@ static const char *summary_of_loop(enum variant variant, uint64_t from, uint64_t
 	assert_ok(kes_test_open(kes_buf_str(&recording.capture.bytes), &opened.capture, &err));
 	assert_ok(kes_timeline_open_reader(opened.capture, &filter, KES_READER_OPTIONS_INIT, &opened.reader,
 					   &err));
-	return kes_test_summarize(opened.reader, (struct kes_summary_options){ &filter, 1, true }, true, out);
+	return kes_test_summarize(
+		opened.reader,
+		(struct kes_summary_options){ .filter = &filter, .top = 1, .keeps_all_rows = true }, true,
+		out);
 }
 
 TEST(a_cycle_starts_when_its_timer_was_due)

@@ -124,8 +124,10 @@ TEST(samples_and_counters_in_our_trace_dat_are_not_the_kernels_events)
 	kes_test_counter(&recording, 4000, "heat", "K", 1);
 	export(&recording, kes_export_dat, &text);
 	KES_AUTO(test_opened) struct kes_test_opened copy = kes_test_opened(kes_buf_str(&text));
-	kes_test_summarize(copy.reader, (struct kes_summary_options){ &KES_FILTER_INIT, 1, true }, false,
-			   &text);
+	kes_test_summarize(
+		copy.reader,
+		(struct kes_summary_options){ .filter = &KES_FILTER_INIT, .top = 1, .keeps_all_rows = true },
+		false, &text);
 	assert_has(kes_buf_text(&text), "'events':4,'samples':2,");
 	assert_has(kes_buf_text(&text), "'busy_percent':50.000");
 	assert_has(kes_buf_text(&text), "'other_events':[{'name':'counter','group':'stats','count':1}]");

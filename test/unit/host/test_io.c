@@ -78,8 +78,10 @@ static const char *summary_between(struct scene *scene, uint64_t from, uint64_t 
 	KES_AUTO(reader) struct kes_reader *reader = NULL;
 	assert_ok(
 		kes_timeline_open_reader(capture_of(scene), &filter, KES_READER_OPTIONS_INIT, &reader, &err));
-	return kes_test_summarize(reader, (struct kes_summary_options){ &filter, 20, is_json }, false,
-				  &scene->text);
+	return kes_test_summarize(
+		reader,
+		(struct kes_summary_options){ .filter = &filter, .top = 20, .keeps_all_rows = is_json },
+		false, &scene->text);
 }
 
 static const char *summary(struct scene *scene)

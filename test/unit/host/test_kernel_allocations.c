@@ -99,8 +99,10 @@ static const char *summary(struct scene *scene)
 	assert_ok(kes_test_open(kes_buf_str(&scene->recording.capture.bytes), &opened.capture, &err));
 	assert_ok(kes_timeline_open_reader(opened.capture, &filter, KES_READER_OPTIONS_INIT, &opened.reader,
 					   &err));
-	return kes_test_summarize(opened.reader, (struct kes_summary_options){ &filter, 5, true }, false,
-				  &scene->text);
+	return kes_test_summarize(
+		opened.reader,
+		(struct kes_summary_options){ .filter = &filter, .top = 5, .keeps_all_rows = true }, false,
+		&scene->text);
 }
 
 TEST(only_blocks_that_no_cpu_has_freed_are_live)

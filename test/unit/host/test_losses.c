@@ -32,7 +32,9 @@ static cJSON *summary_of(struct kes_capture *capture)
 	KES_AUTO(reader) struct kes_reader *reader = NULL;
 	KES_AUTO(buf) struct kes_buf text = { 0 };
 	assert_ok(kes_timeline_open_reader(capture, &filter, KES_READER_OPTIONS_INIT, &reader, &err));
-	kes_test_write_summary(reader, (struct kes_summary_options){ &filter, 1, true }, false, &text);
+	kes_test_write_summary(
+		reader, (struct kes_summary_options){ .filter = &filter, .top = 1, .keeps_all_rows = true },
+		false, &text);
 	return cJSON_Parse(kes_buf_text(&text));
 }
 

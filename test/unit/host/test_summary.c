@@ -40,8 +40,10 @@ static const char *summary(struct scene *scene, uint32_t pid)
 	assert_ok(kes_timeline_open_reader(opened.capture, &filter, KES_READER_OPTIONS_INIT, &opened.reader,
 					   &err));
 	return kes_test_summarize(opened.reader,
-				  (struct kes_summary_options){ &filter, 1, !scene->is_for_terminal }, pid,
-				  &scene->text);
+				  (struct kes_summary_options){ .filter = &filter,
+								.top = 1,
+								.keeps_all_rows = !scene->is_for_terminal },
+				  pid, &scene->text);
 }
 
 TEST(a_wait_is_told_with_who_ran_instead)

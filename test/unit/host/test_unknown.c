@@ -36,8 +36,9 @@ static const char *summary(struct scene *scene)
 	KES_AUTO(filter) struct kes_filter filter = KES_FILTER_INIT;
 	KES_AUTO(reader) struct kes_reader *reader = NULL;
 	assert_ok(kes_timeline_open_reader(end(scene), &filter, KES_READER_OPTIONS_INIT, &reader, &err));
-	return kes_test_summarize(reader, (struct kes_summary_options){ &filter, 1, true }, false,
-				  &scene->text);
+	return kes_test_summarize(
+		reader, (struct kes_summary_options){ .filter = &filter, .top = 1, .keeps_all_rows = true },
+		false, &scene->text);
 }
 
 /* Task 9 runs for 4 ms of every 10, and task 19 waits 1 ms for it. */
