@@ -9,17 +9,14 @@ static const struct kes_analysis_type *const types[] = {
 #undef KES_ANALYSIS
 };
 
-struct analyses {
-	struct kes_analysis *at[KES_COUNT(types)];
-};
-
-static void kes_auto_analyses(struct analyses *analyses)
+static void free_analyses(struct kes_summary *summary)
 {
-	for (size_t i = 0; i < KES_COUNT(types); i++) {
-		if (analyses->at[i] && types[i]->free)
-			types[i]->free(analyses->at[i]);
-		free(analyses->at[i]);
+	for (size_t i = 0; i < summary->analyses.count; i++) {
+		if (summary->analyses.at[i] && types[i]->free)
+			types[i]->free(summary->analyses.at[i]);
+		free(summary->analyses.at[i]);
 	}
+	KES_VEC_FREE(&summary->analyses);
 }
 
 static int start(struct kes_summary *summary, const struct kes_summary_options *options,
@@ -93,42 +90,60 @@ static void add_notes(struct kes_summary *summary)
 	kes_caveats_of_user_stacks(summary->timeline, &summary->notes);
 }
 
+int kes_summary_open(struct kes_summary *summary, struct kes_reader *reader, const struct kes_filter *filter,
+		     struct kes_error *err)
+{
+	const struct kes_timeline_options options = { .filter = filter,
+						      .wants_stacks = true,
+						      .wants_wakers = true };
+	return kes_timeline_new(reader, &options, &summary->timeline, err);
+}
+
+int kes_summary_start(struct kes_summary *summary, const struct kes_summary_options *options,
+		      struct kes_error *err)
+{
+	KES_TRY(kes_profile_new(summary->timeline, &summary->profile, err));
+	if (!KES_VEC_AT_GROWN(&summary->analyses, KES_COUNT(types) - 1))
+		return kes_fail_memory(err);
+	for (size_t i = 0; i < KES_COUNT(types); i++)
+		KES_TRY(start(summary, options, types[i], &summary->analyses.at[i], err));
+	const bool is_ours = kes_timeline_facts(summary->timeline)->session;
+	summary->recorder.name = is_ours ? KES_AGENT_COMM : "trace-cmd";
+	return kes_timeline_observe(
+		summary->timeline,
+		&(struct kes_observer){ .on_record = add_recorders_sample, .on_span = add_recorders_run },
+		summary, err);
+}
+
+int kes_summary_finish(struct kes_summary *summary, struct kes_error *err)
+{
+	KES_TRY(kes_profile_check(summary->profile, err));
+	for (size_t i = 0; i < KES_COUNT(types); i++) {
+		if (types[i]->finish)
+			types[i]->finish(summary->analyses.at[i]);
+		if (summary->analyses.at[i]->failed)
+			return kes_fail_memory(err);
+	}
+	for (size_t i = 0; i < summary->tables.count; i++)
+		KES_TRY(kes_table_finish(summary->tables.at[i], err));
+	finish_recorder(summary);
+	add_notes(summary);
+	free_analyses(summary);
+	return 0;
+}
+
 int kes_summarize(struct kes_reader *reader, const struct kes_summary_options *options,
 		  struct kes_summary *out, struct kes_error *err)
 {
-	KES_AUTO(analyses) struct analyses analyses = { 0 };
-	KES_TRY(kes_timeline_new(reader,
-				 &(struct kes_timeline_options){ .filter = options->filter,
-								 .wants_stacks = true,
-								 .wants_wakers = true },
-				 &out->timeline, err));
-	KES_TRY(kes_profile_new(out->timeline, &out->profile, err));
-	for (size_t i = 0; i < KES_COUNT(types); i++)
-		KES_TRY(start(out, options, types[i], &analyses.at[i], err));
-	const bool is_ours = kes_timeline_facts(out->timeline)->session;
-	out->recorder.name = is_ours ? KES_AGENT_COMM : "trace-cmd";
-	KES_TRY(kes_timeline_observe(
-		out->timeline,
-		&(struct kes_observer){ .on_record = add_recorders_sample, .on_span = add_recorders_run },
-		out, err));
-
+	KES_TRY(kes_summary_open(out, reader, options->filter, err));
+	KES_TRY(kes_summary_start(out, options, err));
 	KES_TRY(kes_timeline_run(out->timeline, err));
-	KES_TRY(kes_profile_check(out->profile, err));
-	for (size_t i = 0; i < KES_COUNT(types); i++) {
-		if (types[i]->finish)
-			types[i]->finish(analyses.at[i]);
-		if (analyses.at[i]->failed)
-			return kes_fail_memory(err);
-	}
-	for (size_t i = 0; i < out->tables.count; i++)
-		KES_TRY(kes_table_finish(out->tables.at[i], err));
-	finish_recorder(out);
-	add_notes(out);
-	return 0;
+	return kes_summary_finish(out, err);
 }
 
 void kes_auto_summary(struct kes_summary *summary)
 {
+	free_analyses(summary);
 	for (size_t i = 0; i < summary->tables.count; i++)
 		kes_table_free(summary->tables.at[i]);
 	KES_VEC_FREE(&summary->tables);

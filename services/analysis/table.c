@@ -292,6 +292,12 @@ double kes_cell_value(enum kes_column_kind kind, const struct kes_cell *cell)
 	return holds_real(kind) || kind == KES_COLUMN_SHARE ? cell->real : (double)cell->number;
 }
 
+int kes_table_shorten(struct kes_table *table, size_t top, struct kes_error *err)
+{
+	table->top = top;
+	return kes_table_finish(table, err);
+}
+
 const struct kes_table_layout *kes_table_layout(const struct kes_table *table)
 {
 	return table->layout;

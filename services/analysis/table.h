@@ -293,6 +293,9 @@ double kes_cell_value(enum kes_column_kind kind, const struct kes_cell *cell);
 /** Sorts the rows, so that they can be read. */
 int kes_table_finish(struct kes_table *table, struct kes_error *err);
 
+/** Makes a finished table for a terminal what it would have been with a smaller @top. */
+int kes_table_shorten(struct kes_table *table, size_t top, struct kes_error *err);
+
 const struct kes_table_layout *kes_table_layout(const struct kes_table *table);
 
 /** How many rows it kept; and how many it would have, had it kept all. */

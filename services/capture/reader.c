@@ -253,6 +253,9 @@ static void note_completeness(struct kes_reader *reader, const struct kes_frame 
 
 int kes_reader_feed(struct kes_reader *reader, const struct kes_frame *frame, struct kes_error *err)
 {
+	struct kes_facts *facts = &reader->metadata->facts;
+	facts->file_bytes = KES_MAX(facts->file_bytes, (uint64_t)KES_CAPTURE_HEADER_SIZE) +
+			    KES_FRAME_HEADER_SIZE + frame->body_size;
 	if (frame->frame_class == KES_FRAME_STATE) {
 		KES_TRY(kes_state_apply(reader->metadata, &reader->live_unpacker, frame, err));
 		KES_TRY(add_streams(reader, err));

@@ -9,11 +9,11 @@
 #include "cli/weight_flags.h"
 
 static const struct kes_command *const commands[] = {
-	&kes_command_record,    &kes_command_summary,   &kes_command_view,   &kes_command_path,
-	&kes_command_export,    &kes_command_report,    &kes_command_info,   &kes_command_symbols,
-	&kes_command_resolve,   &kes_command_symbolize, &kes_command_probe,  &kes_command_check,
-	&kes_command_list,      &kes_command_sessions,  &kes_command_attach, &kes_command_keygen,
-	&kes_command_boot_args, &kes_command_recover,
+	&kes_command_record,  &kes_command_summary,   &kes_command_view,      &kes_command_top,
+	&kes_command_path,    &kes_command_export,    &kes_command_report,    &kes_command_info,
+	&kes_command_symbols, &kes_command_resolve,   &kes_command_symbolize, &kes_command_probe,
+	&kes_command_check,   &kes_command_list,      &kes_command_sessions,  &kes_command_attach,
+	&kes_command_keygen,  &kes_command_boot_args, &kes_command_recover,
 };
 
 static void print_overview(FILE *stream)

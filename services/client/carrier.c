@@ -293,7 +293,7 @@ static int start_relay(struct kes_carrier *carrier, struct kes_error *err)
 	if (!carrier->texts)
 		KES_TRY(kes_thread_queue_new(&carrier->texts, err));
 	// The calling thread may later block these, to read them from a descriptor.
-	static const int requests[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR1 };
+	static const int requests[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGTSTP, SIGCONT, SIGWINCH };
 	sigset_t blocked, before;
 	sigemptyset(&blocked);
 	for (size_t i = 0; i < KES_COUNT(requests); i++)

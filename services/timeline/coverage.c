@@ -181,11 +181,13 @@ uint64_t kes_coverage_quiet_since(const struct kes_coverage *coverage)
 {
 	const struct kes_facts *facts = coverage->facts;
 	const struct kes_breaks *breaks = kes_reader_breaks(coverage->reader);
-	if (!(facts->session || facts->dat_coverage.is_whole_at_ends) || !facts->started_ns ||
+	const uint64_t start =
+		facts->started_ns ? kes_facts_record_time(facts, facts->started_ns) : coverage->first_event;
+	if (!(facts->session || facts->dat_coverage.is_whole_at_ends) || !start ||
 	    !kes_coverage_has_every_switch(coverage) ||
 	    (breaks->count && breaks->last.cause == KES_BREAK_CLOCK_STEP))
 		return UINT64_MAX;
-	return KES_MAX(kes_facts_record_time(facts, facts->started_ns), breaks->last.to);
+	return KES_MAX(start, breaks->last.to);
 }
 
 uint64_t kes_coverage_sample_ns(const struct kes_coverage *coverage)

@@ -19,6 +19,7 @@ struct kes_coverage {
 	bool doubts_softirq_flag;  // the kernel may also set it in a task that has switched bottom halves off
 	bool samples_choose_tasks;
 	bool has_clock_per_cpu;  // so two CPUs' events may be slightly out of order
+	uint64_t first_event;    // of a live session, which tells its start only at its end; or 0
 	uint32_t command_pid;    // 0 unless only the command's tasks were recorded
 };
 

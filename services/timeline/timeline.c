@@ -347,6 +347,9 @@ static void take_ftrace(struct kes_timeline *timeline, struct kes_timeline_recor
 	}
 	if (record->is_untimed)
 		return;
+	if (!timeline->last_kernel_time && kes_reader_is_live(timeline->reader) &&
+	    !timeline->coverage.facts->since_boot)
+		timeline->coverage.first_event = record->time;
 	if (timeline->options.wants_stacks && !record->is_copy) {
 		if (type == KES_KNOWN_WAKING)
 			event->waking_stack = waking_stack_of(timeline, record);

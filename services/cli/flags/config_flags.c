@@ -466,6 +466,7 @@ static int put_sources(struct kes_config_draft *draft, const Kestrace__SessionCo
 		put_event(&ftrace, (struct event){ .name = "boot" });
 		kes_builder_put_message(session, "ftrace", &ftrace);
 	} else if (names_nothing && !draft->samples_by_default) {
+		draft->sources.stats = draft->counts_by_default;
 		put_scheduling(&ftrace);
 		kes_builder_put_message(session, "ftrace", &ftrace);
 	}

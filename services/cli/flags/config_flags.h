@@ -16,6 +16,7 @@ struct kes_config_draft {
 	bool no_symbols;
 	bool is_for_boot_arguments;  // as with --since-boot, but the default events are the category "boot"
 	bool samples_by_default;     // for a profile: no default events; sample unless stacks are asked for
+	bool counts_by_default;      // the default events come with the counters of --stats
 	struct kes_message_builder session, kallsyms, ftrace, function, graph;
 	struct kes_message_builder *last_tracer;
 

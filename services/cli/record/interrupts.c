@@ -36,6 +36,7 @@ bool kes_interrupts_handle(struct kes_interrupts *interrupts, struct kes_client 
 	bool is_interrupted = false;
 	for (int number; (number = kes_signals_next(interrupts->fd));) {
 		is_interrupted |= number != SIGUSR1;
+		interrupts->was_terminated |= number == SIGTERM || number == SIGHUP;
 		handle(interrupts, client, number);
 	}
 	return is_interrupted;

@@ -6,6 +6,7 @@
 struct kes_interrupts {
 	int fd;            // from kes_signals_open_requests()
 	uint64_t last_ms;  // when the last one counted; or 0
+	bool was_terminated;
 };
 
 /** Acts on the signals that have arrived. True if any but SIGUSR1 was among them. */

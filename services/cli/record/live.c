@@ -5,8 +5,10 @@
 #include "cli/command.h"
 #include "cli/debug_flags.h"
 #include "cli/notes.h"
+#include "cli/record/watcher.h"
 #include "render/report/report.h"
 #include "render/session_facts.h"
+#include "timeline/timeline.h"
 
 enum {
 	UNPRINTED_MAX = 512 << 20
@@ -19,7 +21,7 @@ struct kes_live {
 	struct kes_output output;
 	struct kes_report *report;
 	size_t warnings_shown, damage_shown;
-	bool is_printing;
+	bool is_printing, is_watched, watcher_has_failed;
 	bool has_debug_files;
 	bool frame_is_earlier;
 	int more_to_print;
@@ -39,12 +41,18 @@ int kes_live_new(const struct kes_live_options *options, struct kes_live **out, 
 		return kes_fail_memory(err);
 	*live = (struct kes_live){ .options = *options,
 				   .output.fd = STDOUT_FILENO,
-				   .is_printing = options->print };
-	const struct kes_reader_options reading = {
-		.to = UINT64_MAX, .on_output = on_output, .context = live, .waits_for_symbols = options->print
-	};
+				   .is_printing = options->print,
+				   .is_watched = options->watcher };
+	// Tables count every call of a latency probe, whatever its --slower-than was.
+	const struct kes_reader_options reading = { .to = UINT64_MAX,
+						    .overrides_threshold = live->is_watched,
+						    .on_output = on_output,
+						    .context = live,
+						    .waits_for_symbols = options->print || live->is_watched };
 	KES_TRY(kes_capture_new(&live->capture, err));
-	KES_TRY(kes_reader_open(live->capture, &reading, &live->reader, err));
+	KES_TRY(live->is_watched ? kes_timeline_open_reader(live->capture, &KES_FILTER_INIT, reading,
+							    &live->reader, err)
+				 : kes_reader_open(live->capture, &reading, &live->reader, err));
 	KES_TRY(kes_report_new(live->reader,
 			       &(struct kes_report_options){ .output = &live->output, .json = options->json },
 			       &live->report, err));
@@ -63,9 +71,26 @@ void kes_live_free(struct kes_live *live)
 	free(live);
 }
 
+/* Returns what KES_AUTO(held) gives back. Meanwhile the watcher's threads keep off the reader. */
+static const struct kes_watcher *hold(const struct kes_live *live)
+{
+	const struct kes_watcher *watcher = live->options.watcher;
+	if (!watcher || !watcher->lock)
+		return NULL;
+	watcher->lock(watcher->context);
+	return watcher;
+}
+
+static void kes_auto_held(const struct kes_watcher *const *watcher)
+{
+	if (*watcher)
+		(*watcher)->unlock((*watcher)->context);
+}
+
 int kes_live_add_frame(struct kes_live *live, const struct kes_frame *frame, bool is_earlier,
 		       struct kes_error *err)
 {
+	KES_AUTO(held) const struct kes_watcher *held = hold(live);
 	live->frame_is_earlier = is_earlier;
 	KES_TRY(kes_reader_feed(live->reader, frame, err));
 	return is_earlier ? kes_reader_skip(live->reader, err) : 0;
@@ -73,11 +98,13 @@ int kes_live_add_frame(struct kes_live *live, const struct kes_frame *frame, boo
 
 void kes_live_add_warning(struct kes_live *live, const char *text)
 {
+	KES_AUTO(held) const struct kes_watcher *held = hold(live);
 	kes_capture_warn(live->capture, text);
 }
 
 int kes_live_end_input(struct kes_live *live, struct kes_error *err)
 {
+	KES_AUTO(held) const struct kes_watcher *held = hold(live);
 	return kes_reader_end_feed(live->reader, err);
 }
 
@@ -96,25 +123,49 @@ static int print_some(struct kes_live *live, struct kes_error *err)
 	return 0;
 }
 
-int kes_live_consume(struct kes_live *live, struct kes_error *err)
+static int show(struct kes_live *live, struct kes_error *err)
 {
 	// Debug files are checked against the device's symbols, which have come once events are let through.
-	if (live->is_printing && !live->has_debug_files && kes_reader_has_begun(live->reader)) {
+	if (!live->has_debug_files && kes_reader_has_begun(live->reader)) {
+		KES_AUTO(held) const struct kes_watcher *held = hold(live);
 		live->has_debug_files = true;
 		if (kes_debug_flags_apply(live->options.debug, live->capture, err) < 0)
 			kes_tell("warning: %s", err->text);
 	}
-	const bool output_failed =
-		live->is_printing && (kes_reader_has_all(live->reader) ? kes_report_print(live->report, err)
-								       : print_some(live, err)) < 0;
-	if (output_failed) {
+	if (live->is_watched)
+		return live->options.watcher->read(live->options.watcher->context, err);
+	return kes_reader_has_all(live->reader) ? kes_report_print(live->report, err) : print_some(live, err);
+}
+
+int kes_live_consume(struct kes_live *live, struct kes_error *err)
+{
+	const bool has_failed = (live->is_printing || live->is_watched) && show(live, err) < 0;
+	if (has_failed) {
 		if (err->code != -EPIPE)
 			kes_tell("%s", err->text);
-		live->is_printing = false;
+		live->watcher_has_failed = live->is_watched && err->code != -EPIPE;
+		live->is_printing = live->is_watched = false;
 	}
-	if (!live->is_printing)
-		KES_TRY(kes_reader_skip(live->reader, err));
-	return output_failed;
+	if (live->is_printing || live->is_watched)
+		return 0;
+	KES_AUTO(held) const struct kes_watcher *held = hold(live);
+	// A watcher may have left a limit of its own.
+	if (live->options.watcher)
+		kes_reader_set_limit(live->reader, kes_reader_has_all(live->reader)
+							   ? UINT64_MAX
+							   : kes_reader_complete_until(live->reader));
+	KES_TRY(kes_reader_skip(live->reader, err));
+	return has_failed;
+}
+
+bool kes_live_watcher_has_failed(const struct kes_live *live)
+{
+	return live->watcher_has_failed;
+}
+
+struct kes_reader *kes_live_reader(const struct kes_live *live)
+{
+	return live->reader;
 }
 
 bool kes_live_is_printing(const struct kes_live *live)

@@ -1,4 +1,5 @@
-/* Decodes a session's frames as they arrive: it counts the events, and prints them for `--print`. */
+/* Decodes a session's frames as they arrive: it counts the events, and prints them or lets a watcher read
+ * them. */
 #pragma once
 
 #include "base/scope.h"
@@ -10,10 +11,13 @@
 struct kes_debug_files;
 struct kes_facts;
 struct kes_live;
+struct kes_reader;
+struct kes_watcher;
 
 struct kes_live_options {
 	bool print, json;
-	struct kes_debug_files *debug;  // for printing
+	const struct kes_watcher *watcher;  // if not null, it reads the records
+	struct kes_debug_files *debug;      // for printing or watching
 	void *context;
 	/** What the session's command wrote. */
 	void (*on_output)(void *context, const Kestrace__CommandOutput *output);
@@ -37,7 +41,7 @@ int kes_live_end_input(struct kes_live *live, struct kes_error *err);
 
 /**
  * Prints the events that have come, or only counts them. Until the input ends, it prints only what standard
- * output takes without waiting. Returns 1 if that output has just failed, which ends the printing.
+ * output takes without waiting. Returns 1 if that output or the watcher has just failed, which ends it.
  */
 int kes_live_consume(struct kes_live *live, struct kes_error *err);
 
@@ -53,6 +57,10 @@ void kes_live_show_warnings(struct kes_live *live);
  * null. */
 void kes_live_show_outcome(const struct kes_live *live, struct kes_strings *told);
 
+/** Whether the watcher failed, other than because nobody reads its output. */
+bool kes_live_watcher_has_failed(const struct kes_live *live);
+
+struct kes_reader *kes_live_reader(const struct kes_live *live);
 const struct kes_facts *kes_live_facts(const struct kes_live *live);
 struct kes_totals kes_live_totals(const struct kes_live *live);
 bool kes_live_is_damaged(const struct kes_live *live);

@@ -6,6 +6,7 @@
 #include "cli/flags/stray_word.h"
 #include "cli/probe_planning.h"
 #include "client/requests.h"
+#include "config/config.h"
 
 struct kes_record_request kes_record_request(void)
 {
@@ -53,6 +54,27 @@ int kes_record_request_finish(struct kes_record_request *request, const char *pa
 				"-o %s would overwrite the key or the config; name another file", path);
 	KES_TRY(kes_config_draft_finish(&request->draft, &request->config, err));
 	return kes_session_flags_apply(&request->session, &request->config, err);
+}
+
+int kes_record_request_finish_live(struct kes_record_request *request, const char *command, const char *path,
+				   struct kes_error *err)
+{
+	if (!request->target_options.text)
+		return kes_fail(err, KES_WRONG_USAGE,
+				"name the target, such as ssh://root@board; this machine is "
+				"'exec:kestraced --stdio'");
+	if (kes_str_is(kes_str_of(path), "-"))
+		return kes_fail(err, KES_WRONG_USAGE,
+				"%s cannot write the capture to standard output; name a file", command);
+	KES_TRY(kes_record_request_finish(request, path, err));
+	if (kes_config_is_ring(request->config) || request->config->detached)
+		return kes_fail(
+			err, KES_WRONG_USAGE,
+			"%s stays on the device, so %s would have nothing to show; leave that out, or use "
+			"`kestrace record`, and look at the capture afterwards",
+			request->config->detached ? "a detached session" : "a ring (--ring, --persist)",
+			command);
+	return 0;
 }
 
 /* It connects to @target, which may be null, only for the build-id that finds a vmlinux, or for BTF. */

@@ -33,5 +33,12 @@ int kes_record_request_read(struct kes_record_request *request, struct kes_argum
 /** Makes the config. @path is that of -o, or null. */
 int kes_record_request_finish(struct kes_record_request *request, const char *path, struct kes_error *err);
 
+/**
+ * The same for a @command that shows the session as it records. It must have been given a target, and the
+ * device must send what it records at once.
+ */
+int kes_record_request_finish_live(struct kes_record_request *request, const char *command, const char *path,
+				   struct kes_error *err);
+
 /** Makes the target, if it @needs_target, and works out the config's probes. */
 int kes_record_request_plan(struct kes_record_request *request, bool needs_target, struct kes_error *err);

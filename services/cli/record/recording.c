@@ -25,6 +25,7 @@ struct recorder {
 	struct kes_interrupts interrupts;
 	struct kes_command_output command_output;
 	struct kes_progress_line progress;
+	struct kes_link_history link;
 	bool has_told_trigger, has_console_text;
 };
 
@@ -33,7 +34,38 @@ static void kes_auto_recorder(struct recorder *recorder)
 	kes_auto_client(&recorder->client);
 	kes_auto_rule_server(&recorder->rule_server);
 	kes_close(&recorder->interrupts.fd);
-	kes_auto_live(&recorder->live);
+	if (recorder->plan->watcher)
+		recorder->plan->watcher->was_terminated = recorder->interrupts.was_terminated;
+	else
+		kes_auto_live(&recorder->live);
+}
+
+/* Null if the capture is not kept. */
+static const char *kept_path(const struct recorder *recorder)
+{
+	return recorder->plan->keeps_no_capture ? NULL : recorder->path;
+}
+
+static void show_state(const struct recorder *recorder)
+{
+	const struct kes_watcher *watcher = recorder->plan->watcher;
+	if (!watcher)
+		return;
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	const enum kes_session_phase phase = kes_describe_session(recorder->status, &recorder->link, &text);
+	watcher->on_state(watcher->context, phase, kes_buf_text(&text));
+}
+
+/* @failure is null if the session was fetched whole. */
+static void show_end(const struct recorder *recorder, const char *failure)
+{
+	const struct kes_watcher *watcher = recorder->plan->watcher;
+	if (!watcher)
+		return;
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	const enum kes_session_phase phase =
+		kes_describe_end(kes_live_facts(recorder->live), &recorder->link, failure, &text);
+	watcher->on_state(watcher->context, phase, kes_buf_text(&text));
 }
 
 static void clear_progress(void *context)
@@ -100,6 +132,7 @@ static int on_idle(void *context, struct kes_error *err)
 {
 	struct recorder *recorder = context;
 	KES_TRY(consume_events(recorder, err));
+	show_state(recorder);
 	const struct kes_client_status *status = recorder->status;
 	if (status->session[0] && !status->lease_end_ms && !recorder->command_output.line_is_open)
 		kes_progress_line_draw(&recorder->progress, status, recorder->live);
@@ -119,7 +152,10 @@ static void on_text(void *context, enum kes_text_kind kind, struct kes_str text)
 
 static void on_link_lost(void *context, const char *reason)
 {
-	clear_progress(context);
+	struct recorder *recorder = context;
+	recorder->link.losses++;
+	kes_str_copy(recorder->link.last_reason, sizeof(recorder->link.last_reason), kes_str_of(reason));
+	clear_progress(recorder);
 	kes_tell("%s; reconnecting (Ctrl-C gives up)", reason);
 }
 
@@ -187,7 +223,7 @@ static int follow(struct recorder *recorder, const struct kes_client_callbacks *
 	kes_tell_what_is_missing(recorder->status);
 	if (recorder->status->leftover != KES_LEFTOVER_NONE)
 		kes_tell_how_to_attach(purpose_of_attach(recorder->status), plan->target,
-				       recorder->status->session, recorder->path);
+				       recorder->status->session, kept_path(recorder));
 	if (recorder->status->lease_end_ms)
 		kes_tell_how_to_recover(recorder->status, plan->target);
 	return result;
@@ -218,7 +254,7 @@ static int finish(struct recorder *recorder, int result, struct kes_error *err)
 {
 	clear_progress(recorder);
 	kes_command_output_finish(&recorder->command_output);
-	struct kes_error closing;
+	struct kes_error closing = { 0 };
 	const bool closed = kes_client_close_file(recorder->client, &closing) == 0;
 	if (!recorder->status->frames) {
 		show_news(recorder);
@@ -226,24 +262,28 @@ static int finish(struct recorder *recorder, int result, struct kes_error *err)
 			kes_tell("wrote %s: only the console's text", recorder->path);
 		return result < 0 ? result : kes_fail(err, -EIO, "the device sent nothing");
 	}
+	const struct kes_error failure = result < 0 ? *err : closing;
 	if (result < 0 || !closed)
-		kes_tell("%s", result < 0 ? err->text : closing.text);
+		kes_tell("%s", failure.text);
 
 	KES_TRY(kes_live_end_input(recorder->live, err));
 	// The capture is safe now, so Ctrl-C may end a wait for a slow reader.
 	if (kes_live_is_printing(recorder->live))
 		kes_signals_release(recorder->interrupts.fd);
 	KES_TRY(consume_events(recorder, err));
+	show_end(recorder, result < 0 || !closed ? failure.text : NULL);
 	const char *path = recorder->path;
 	const Kestrace__RecoverConfig *recover = recorder->status->config->recover;
 	if (!recover) {
 		kes_live_show_outcome(recorder->live, recorder->plan->told);
-		kes_tell_recording_ended(recorder->status, recorder->live, path);
+		kes_tell_recording_ended(recorder->status, recorder->live, kept_path(recorder));
 	} else if (!recover->discard) {
 		kes_tell_recovered(recorder->status, path);
 	}
 	if (strcmp(path, "-") != 0 && strcmp(path, "/dev/null") != 0 && !recorder->plan->format)
 		tell_next_command(path, kes_live_facts(recorder->live));
+	if (kes_live_watcher_has_failed(recorder->live))
+		return KES_EXIT_FAILED;
 	if (result < 0 || !closed || kes_live_is_damaged(recorder->live))
 		return KES_EXIT_PARTIAL;
 	return command_has_failed(kes_live_facts(recorder->live)) ? KES_EXIT_COMMAND_FAILED : KES_EXIT_DONE;
@@ -261,20 +301,25 @@ const char *kes_unused_capture_name(struct kes_str stem, struct kes_buf *out)
 int kes_record(const struct kes_recording_plan *plan, struct kes_error *err)
 {
 	KES_AUTO(buf) struct kes_buf unused_name = { 0 };
+	struct kes_watcher *watcher = plan->watcher;
+	const bool uses_output = plan->print || (watcher && watcher->uses_output);
 	KES_AUTO(recorder)
 	struct recorder recorder = {
 		.plan = plan,
 		.interrupts.fd = -1,
-		.command_output.all_to_errors = plan->print || kes_str_is(kes_str_of(plan->path), "-"),
-		.progress.is_redrawn = isatty(STDERR_FILENO) && !plan->print,
+		.command_output.all_to_errors = uses_output || kes_str_is(kes_str_of(plan->path), "-"),
+		.progress.is_redrawn = isatty(STDERR_FILENO) && !uses_output,
 	};
 	const struct kes_live_options decoding = { .print = plan->print,
 						   .json = plan->json,
+						   .watcher = watcher,
 						   .debug = plan->debug,
 						   .context = &recorder,
 						   .on_output = on_output,
 						   .before_warning = clear_progress };
 	KES_TRY(kes_live_new(&decoding, &recorder.live, err));
+	if (watcher)
+		watcher->live = recorder.live;
 	// A link may start threads, so the fork comes first.
 	const bool detaches = plan->config && plan->config->detached;
 	if (!detaches && !plan->stops_session)
@@ -304,6 +349,11 @@ int kes_record(const struct kes_recording_plan *plan, struct kes_error *err)
 		return detach(&recorder, err);
 	recorder.path =
 		plan->path ? plan->path : kes_unused_capture_name(kes_str_of("capture"), &unused_name);
+	if (plan->keeps_no_capture)
+		recorder.path = "/dev/null";
 	KES_TRY(kes_client_open_file(recorder.client, recorder.path, err));
+	if (watcher)
+		KES_TRY(watcher->on_open(watcher->context, kes_live_reader(recorder.live), recorder.path,
+					 err));
 	return finish(&recorder, follow(&recorder, &callbacks, err), err);
 }

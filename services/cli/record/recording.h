@@ -7,6 +7,7 @@
 
 struct kes_debug_files;
 struct kes_export_format;
+struct kes_watcher;
 
 struct kes_recording_plan {
 	struct kes_target *target;
@@ -17,6 +18,8 @@ struct kes_recording_plan {
 	const char *path;  // null for a name that is not taken
 	bool print;        // show the events as they come
 	bool json;
+	struct kes_watcher *watcher;    // or null
+	bool keeps_no_capture;          // there is only the watcher
 	struct kes_debug_files *debug;  // for printing, and for the device's frame rules
 	// If the path has an export's ending: its format, and the length of what comes before.
 	const struct kes_export_format *format;

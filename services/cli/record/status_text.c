@@ -138,7 +138,10 @@ void kes_tell_recording_ended(const struct kes_client_status *status, const stru
 	kes_add_totals(&counts, kes_live_facts(live), &totals);
 	kes_buf_add_text(&counts, ", ");
 	kes_add_size(&counts, status->file_bytes);
-	kes_tell("wrote %s: %s", path, kes_buf_text(&counts));
+	if (path)
+		kes_tell("wrote %s: %s", path, kes_buf_text(&counts));
+	else
+		kes_tell("kept no capture (-o FILE.kes does): %s", kes_buf_text(&counts));
 }
 
 void kes_tell_what_is_missing(const struct kes_client_status *status)
@@ -209,4 +212,46 @@ void kes_tell_recovered(const struct kes_client_status *status, const char *path
 	}
 	kes_add_size(&text, status->file_bytes);
 	kes_tell("wrote %s: %s", path, kes_buf_text(&text));
+}
+
+static void add_link_losses(const struct kes_link_history *link, struct kes_buf *out)
+{
+	kes_buf_add_text(out, link->losses && out->size ? "; " : "");
+	if (link->losses == 1)
+		kes_buf_add_text(out, "the link dropped once, and came back");
+	else if (link->losses)
+		kes_buf_printf(out, "the link dropped %u times, and came back", link->losses);
+}
+
+enum kes_session_phase kes_describe_session(const struct kes_client_status *status,
+					    const struct kes_link_history *link, struct kes_buf *out)
+{
+	if (status->lease_end_ms) {
+		kes_buf_printf(out, "%s%sthe device last answered %" PRIu64 " s ago", link->last_reason,
+			       link->losses ? "; " : "", silent_ms(status) / 1000);
+		return KES_PHASE_RECONNECTING;
+	}
+	if (!status->session[0])
+		return KES_PHASE_STARTING;
+	if (!add_wait(status, out) && silent_ms(status) >= SILENT_MS)
+		kes_buf_printf(out, "no answer from the device for %" PRIu64 " s", silent_ms(status) / 1000);
+	add_link_losses(link, out);
+	return KES_PHASE_RECORDING;
+}
+
+enum kes_session_phase kes_describe_end(const struct kes_facts *facts, const struct kes_link_history *link,
+					const char *failure, struct kes_buf *out)
+{
+	if (failure) {
+		kes_buf_add_text(out, failure);
+		return KES_PHASE_FAILED;
+	}
+	if (facts->command.has_ended) {
+		kes_buf_add_text(out, "the command ");
+		kes_add_command_end(out, facts);
+	} else if (facts->trigger.has_fired) {
+		kes_buf_printf(out, "triggered by %s", facts->trigger.cause);
+	}
+	add_link_losses(link, out);
+	return KES_PHASE_ENDED;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/record/live.h"
+#include "cli/record/watcher.h"
 #include "client/client.h"
 
 /** Set @is_redrawn, and the rest to zeros. */
@@ -35,3 +36,17 @@ void kes_tell_how_to_recover(const struct kes_client_status *status, const struc
 
 /** In place of kes_tell_recording_ended(), for `recover`. */
 void kes_tell_recovered(const struct kes_client_status *status, const char *path);
+
+/** How the link has fared. */
+struct kes_link_history {
+	uint32_t losses;
+	char last_reason[256];
+};
+
+/** For a watcher: the phase of a session that has not ended, and in @out what there is to say of it. */
+enum kes_session_phase kes_describe_session(const struct kes_client_status *status,
+					    const struct kes_link_history *link, struct kes_buf *out);
+
+/** The same at its end. @failure is null if it was fetched whole. */
+enum kes_session_phase kes_describe_end(const struct kes_facts *facts, const struct kes_link_history *link,
+					const char *failure, struct kes_buf *out);

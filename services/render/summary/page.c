@@ -36,11 +36,8 @@ static struct kes_buf *next_part(struct kes_buf *out, size_t start)
 	return out;
 }
 
-static void add_losses(const struct kes_timeline *timeline, struct kes_buf *out)
+void kes_add_losses(struct kes_buf *out, const struct kes_totals *totals)
 {
-	const struct kes_totals *totals = kes_timeline_totals(timeline);
-	const struct kes_problems *problems = kes_reader_problems(kes_timeline_reader(timeline));
-	kes_buf_add_text(out, "Lost: ");
 	const size_t start = out->size;
 	if (totals->gaps || totals->lost)
 		kes_buf_printf(out, "%s%" PRIu64 " events in %" PRIu64 " gaps",
@@ -62,6 +59,14 @@ static void add_losses(const struct kes_timeline *timeline, struct kes_buf *out)
 		kes_add_size(next_part(out, start), totals->heap_lost_bytes);
 		kes_buf_add_text(out, " of allocations");
 	}
+}
+
+static void add_losses(const struct kes_timeline *timeline, struct kes_buf *out)
+{
+	const struct kes_problems *problems = kes_reader_problems(kes_timeline_reader(timeline));
+	kes_buf_add_text(out, "Lost: ");
+	const size_t start = out->size;
+	kes_add_losses(out, kes_timeline_totals(timeline));
 	if (out->size == start)
 		kes_buf_add_text(out, problems->damage.count ? "not known, for the file is incomplete"
 				      : problems->warnings.count
