@@ -2,11 +2,11 @@
 # Usage: test.sh [--full] [lint] [host] [boards] [full] [-- CTEST_ARGUMENT...]
 #
 # Builds everything and runs the stages named, by default the first three, which run side by side:
-#   lint    clang-format, clang-tidy and shellcheck
-#   host    unit and command-line tests, under ASan and UBSan and then as released
+#   lint    clang-format, clang-tidy and shellcheck; and for the viewer's page, Biome and TypeScript
+#   host    unit, command-line and browser tests, under ASan and UBSan and then as released
 #   boards  the device's unit tests and the end-to-end tests, on five ARM kernels in QEMU
 #   full    the end-to-end tests on every board, RISC-V, MIPS and s390x too; the tests that need kernel debug
-#           packages, Chromium or Go, a download of 2 GB; and those of the packages, musl and x86-64
+#           packages or Go, a download of 2 GB; and those of the packages, musl and x86-64
 #
 # --full runs all four. It first installs the Debian packages that it needs. With KESTRACE_EXTRA_DATA naming
 # a folder of recordings, the tests that read those run too; otherwise they report themselves skipped.
@@ -52,6 +52,10 @@ stage_lint() {
 	say "shellcheck"
 	find .ci/run build_scripts packaging services test \( -name '*.sh' -o -name '*.bash' -o -name init -o -name run -o -name 'S90*' \) -print0 |
 		xargs -0 nice -n 5 shellcheck -x
+	say "biome"
+	"$web_tools/.bin/biome" ci --error-on-warnings --colors=off
+	say "tsc"
+	"$web_tools/.bin/tsc" -p services/viewer/web
 	say "clang-tidy"
 	# The test modules compile only inside a kernel's build.
 	find plugins services test -name '*.c' ! -path 'test/guest/module*/*' -print0 |
@@ -91,7 +95,7 @@ stage_full() {
 	local board
 	prepare_boards
 	build_scripts/build.sh --tests riscv64 mipsel s390x
-	need_packages linux-perf chromium golang-go qemu-system-{x86,misc,mips} dpkg-dev file git adb iproute2
+	need_packages linux-perf golang-go qemu-system-{x86,misc,mips} dpkg-dev file git adb iproute2
 	for board in arm64-rt riscv64 mipsel s390x; do
 		build_scripts/guest/libc_files.sh "$board" >/dev/null
 	done
@@ -120,12 +124,13 @@ run_together() {
 }
 
 need_packages protobuf-compiler trace-cmd jq zstd xz-utils openssl bsdutils procps curl make rsync \
-	debuginfod dwz groff-base pkgconf openssh-client dropbear-bin libnss-wrapper socat tmux \
+	debuginfod dwz groff-base pkgconf openssh-client dropbear-bin libnss-wrapper socat tmux chromium \
 	g++ {gcc,g++}-{aarch64-linux-gnu,arm-linux-gnueabihf,riscv64-linux-gnu,mipsel-linux-gnu} \
 	libc6-dev-{arm64,armhf,riscv64,mipsel}-cross
 need_llvm clang-14 clang-format-14 clang-tidy-14 lld-14 llvm-14
 # The engine may download itself when it first runs, which two tests must not start at once. If it is broken, they say so.
 [ ! -x "${TRACE_PROCESSOR-}" ] || "$TRACE_PROCESSOR" -Q 'select 1' /dev/null >/dev/null 2>&1 || true
+web_tools=$(build_scripts/web_tools.sh)
 build_scripts/build.sh --tests host
 exec {output}>&1
 mapfile -t default_stages < <(printf '%s\n' "${stages[@]}" | sort -u | grep -vx full)

@@ -1,0 +1,81 @@
+/* What changed from the first capture to the second: the changes, and a differential flame graph. */
+
+import { byId, fill, make, titled } from "kestrace/base/dom.js";
+import { measure, signedPercent } from "kestrace/base/format.js";
+import { notes } from "kestrace/base/prose.js";
+import { FlameGraph } from "kestrace/flame/graph.js";
+import { Panel } from "kestrace/panels/panel.js";
+import { bindFlameControls, whatToRecord } from "kestrace/panels/weights.js";
+
+/** @import { Change } from "kestrace/api.js" */
+/** @import { Page } from "kestrace/page.js" */
+
+const ROWS_MAX = 200;
+
+/** @param {Change} change */
+function rowOf(change) {
+	const { table, name, column, old, new: now, percent, significant } = change;
+	const unit = column.endsWith("ns") ? "ns" : column.endsWith("bytes") ? "B" : "";
+	const tone = !significant ? "" : (now ?? 0) > (old ?? 0) ? "is-bad" : "is-good";
+	return make(
+		"tr",
+		significant ? "" : "muted",
+		make("td", `number ${tone}`, percent !== null ? signedPercent(percent) : old ? "gone" : "new"),
+		...[old, now].map((value) => make("td", "number", value === null ? "-" : measure(value, unit))),
+		titled(make("td", "text", name), name),
+		make("td", "text muted", `${table}: ${column}`),
+	);
+}
+
+/**
+ * @param {string} title
+ * @param {Change[]} changes
+ */
+function changesElement(title, changes) {
+	const rows = changes.slice(0, ROWS_MAX).map(rowOf);
+	const count = rows.length < changes.length && make("span", "muted", `${rows.length} of ${changes.length}`);
+	const titles = [
+		...["change", "old", "new"].map((each) => make("th", "number", each)),
+		make("th", "", "of"),
+		make("th", "", "in"),
+	];
+	return [
+		make(
+			"tbody",
+			"",
+			make(
+				"tr",
+				"",
+				Object.assign(make("td", "", make("div", "heading", make("h2", "", title), count)), { colSpan: 5 }),
+			),
+		),
+		rows.length > 0 && make("tbody", "", make("tr", "", ...titles), ...rows),
+	];
+}
+
+/** @param {Page} page */
+export function bindComparison({ store, backend }) {
+	const [holder, hint] = [make("div"), make("div", "hint")];
+	const graph = new FlameGraph(holder, store, null);
+	const listWeights = bindFlameControls(store, "comparison");
+	fill(byId("comparison-graph"), holder, hint);
+	new Panel(store, "comparison").keepLoaded(["weight", "isInverted"], async (state, task) => {
+		const { changes, weights, flame, ...comparison } = await backend.comparison(state.weight, task);
+		const [real, noise] = [true, false].map((wanted) =>
+			changes.filter(({ significant }) => significant === wanted),
+		);
+		const weight = flame?.weight ?? weights.find(({ key }) => key === state.weight);
+		return () => {
+			fill(byId("compared"), make("strong", "", comparison.old), " → ", make("strong", "", comparison.new));
+			const tables = [
+				...changesElement(real.length ? "Significant changes" : "No change is significant", real),
+				...(noise.length ? changesElement("Not significant", noise) : []),
+			];
+			fill(byId("changes"), notes(comparison.notes), make("table", "", ...tables));
+			listWeights(weights, weight);
+			[holder.hidden, hint.hidden] = [!flame, !!flame];
+			if (flame) graph.show(flame, state.isInverted);
+			else fill(hint, ...whatToRecord(weights, weight, "One of the two"));
+		};
+	});
+}
