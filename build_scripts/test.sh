@@ -124,7 +124,7 @@ run_together() {
 }
 
 need_packages protobuf-compiler trace-cmd jq zstd xz-utils openssl bsdutils procps curl make rsync \
-	debuginfod dwz groff-base pkgconf openssh-client dropbear-bin libnss-wrapper socat tmux chromium \
+	debuginfod dwz groff-base pkgconf openssh-client dropbear-bin libnss-wrapper sqlite3 socat tmux chromium \
 	g++ {gcc,g++}-{aarch64-linux-gnu,arm-linux-gnueabihf,riscv64-linux-gnu,mipsel-linux-gnu} \
 	libc6-dev-{arm64,armhf,riscv64,mipsel}-cross
 need_llvm clang-14 clang-format-14 clang-tidy-14 lld-14 llvm-14

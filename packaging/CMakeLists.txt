@@ -43,6 +43,7 @@ kes_manual(kestrace 1 host)
 foreach(program kestrace kestraced)
   install(FILES completion.bash DESTINATION ${data}/bash-completion/completions RENAME ${program} COMPONENT host)
 endforeach()
+install(DIRECTORY sql DESTINATION ${data}/kestrace COMPONENT host)
 install(FILES ../README.md ../CHANGELOG.md ../LICENSE copyright DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT host)
 install(DIRECTORY ../docs ../proto DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT host PATTERN CMakeLists.txt EXCLUDE)
 # The pages link to these.

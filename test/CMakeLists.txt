@@ -40,7 +40,7 @@ kes_scripts(scripts cache checks recipes)
 kes_scripts(manual on_host)
 
 set(installed INSTALLED=${CMAKE_CURRENT_BINARY_DIR}/installed)
-kes_scripts(full adb debian13 i386 large_files perf_probe riscv_modules silence slow_output vmlinux)
+kes_scripts(full adb debian13 fleet_clickhouse fleet_duckdb i386 large_files perf_probe riscv_modules silence slow_output vmlinux)
 kes_script(full/packages full full/packages.sh ${installed})
 set_tests_properties(full/i386 full/perf_probe full/silence full/vmlinux full/packages
                      PROPERTIES TIMEOUT 3000)

@@ -90,7 +90,7 @@ unpack_runnable() {
 	# A cross compiler's libc.so is a linker script that names other files by their whole paths.
 	find "$folder/usr" -maxdepth 3 -path '*-linux-gnu*/lib/*' -name 'lib[cm].so' -type f \
 		-exec sed -i 's|/usr/[^ /]*/lib/||g' {} +
-	use_own_libraries "$folder" "$folder"/usr/{bin,lib/gcc*,libexec}
+	use_own_libraries "$folder" "$folder"/usr/{bin,sbin,lib/gcc*,libexec}
 }
 
 # use_own_libraries FOLDER PATH...: puts a script in the place of each program under the PATHs, which starts it with the

@@ -57,7 +57,11 @@ void kes_map_free(struct kes_map *map)
 
 uint64_t kes_hash(struct kes_str text)
 {
-	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+	return kes_hash_more(UINT64_C(0xcbf29ce484222325), text);
+}
+
+uint64_t kes_hash_more(uint64_t hash, struct kes_str text)
+{
 	for (size_t i = 0; i < text.size; i++)
 		hash = (hash ^ (uint8_t)text.at[i]) * UINT64_C(0x100000001b3);
 	return hash;

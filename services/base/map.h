@@ -96,3 +96,6 @@ void kes_map_clear(struct kes_map *map);
 
 /** Different texts can share a hash, so it is no identity. base/intern.h gives one. */
 uint64_t kes_hash(struct kes_str text);
+
+/** The hash of an earlier text and @text together, given that of the earlier one. Both are FNV-1a. */
+uint64_t kes_hash_more(uint64_t hash, struct kes_str text);

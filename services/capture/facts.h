@@ -3,6 +3,7 @@
 
 #include "base/buf.h"
 #include "base/cpu_list.h"
+#include "base/labels.h"
 #include "base/linux_version.h"
 #include "base/map.h"
 #include "kernel/ring_page.h"
@@ -64,6 +65,7 @@ struct kes_facts {
 	Kestrace__SessionBegin *session;      // null for a trace.dat
 	char uname[256];                      // of a trace.dat
 	uint32_t linux_version;               // KES_LINUX() of the kernel's release; 0 if that is not known
+	struct kes_labels labels;
 	struct kes_dat_coverage dat_coverage;
 	KES_VEC(struct kes_trace_buffer) buffers;
 	bool since_boot;       // some kinds of event were recorded from the kernel's start
@@ -174,6 +176,9 @@ static inline struct kes_str kes_facts_console_text(const struct kes_facts *fact
 	const struct kes_console_line *place = &facts->console.lines.at[line];
 	return (struct kes_str){ kes_buf_str(&facts->console.text).at + place->start, place->size };
 }
+
+/** Adds the labels of the session's config. One that `record` would have refused is left out. */
+int kes_facts_take_labels(struct kes_facts *facts, struct kes_error *err);
 
 /** Null if there is none of that number. */
 const struct kes_trace_buffer *kes_facts_buffer(const struct kes_facts *facts, uint32_t number);

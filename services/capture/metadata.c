@@ -45,6 +45,7 @@ void kes_metadata_free(struct kes_metadata *metadata)
 {
 	if (metadata->facts.session)
 		kestrace__session_begin__free_unpacked(metadata->facts.session, NULL);
+	kes_auto_labels(&metadata->facts.labels);
 	KES_VEC_FREE(&metadata->facts.buffers);
 	KES_VEC_FREE(&metadata->facts.suspends);
 	KES_VEC_FREE(&metadata->facts.dat_coverage.losses);

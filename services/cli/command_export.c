@@ -1,13 +1,16 @@
 /* The command line of `kestrace export`. */
 #include "base/file.h"
 #include "cli/debug_flags.h"
+#include "cli/export_rows.h"
 #include "cli/exporting.h"
 #include "cli/weight_flags.h"
 
 static const struct kes_flag flags[] = {
 	{ KES_VIEW_OUTPUT, 'o', "output", "FILE", "what to write; its ending chooses the format" },
 	{ KES_VIEW_FORMAT, 0, "format", "NAME",
-	  "html, perfetto, svg, folded, pprof or dat, whatever the ending" },
+	  "html, perfetto, svg, folded, pprof, dat or rows, whatever the ending" },
+	{ KES_VIEW_LABEL, 0, "label", "KEY=VALUE",
+	  "for rows: a label for each capture that lacks that key; may be repeated" },
 	{ KES_VIEW_OFF_CPU, 0, "off-cpu", NULL, "size stacks by the time that tasks spent blocked in them" },
 	{ KES_VIEW_SLOWER_THAN, 0, "slower-than", "TIME",
 	  "of --latency's calls, those that take this long; 0 for all" },
@@ -65,6 +68,8 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 	const struct kes_export_format *format;
 	view.takes_several = true;
 	KES_TRY(kes_view_read_arguments(&view, arguments, err));
+	if (!view.output_path && kes_str_is(kes_str_of(view.format), "rows"))
+		view.output_path = "-";
 	KES_TRY(choose_format(&view, &format, err));
 	enum kes_weight weight;
 	KES_TRY(kes_weight_flags_parse(&view, &weight, err));
@@ -75,13 +80,20 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 		return kes_fail(err, KES_WRONG_USAGE,
 				"a Perfetto trace has every task and CPU, to be chosen in its viewer; only "
 				"--from and --to narrow it");
+	const bool is_rows = strcmp(format->name, "rows") == 0;
+	if (view.labels.keys.count && !is_rows)
+		return kes_fail(err, KES_WRONG_USAGE, "--label goes with --format rows");
+	if (view.reading.overrides_threshold && is_rows)
+		return kes_fail(err, KES_WRONG_USAGE, "rows count every call; leave out --slower-than");
 	KES_TRY(check_files(&view, format, err));
+	if (is_rows && view.paths.count > 1)
+		return kes_export_rows_of_several(&view, format, err);
 	return kes_export_view(&view, &view.debug, format, weight, err);
 }
 
 const struct kes_command kes_command_export = {
 	"export",
-	"write a page, a Perfetto trace, a flame graph, a pprof profile or a trace.dat",
+	"write a page, a Perfetto trace, a flame graph, a profile, a trace.dat or rows",
 	{ "kestrace export FILE... -o OUT [OPTION...]",
 	  "Writes a file to pass on, or for another viewer, by the ending of OUT:\n"
 	  "  .html      the page of `kestrace view`, as one file\n"
@@ -89,11 +101,14 @@ const struct kes_command kes_command_export = {
 	  "  .svg       a flame graph for a browser\n"
 	  "  .folded    stacks as text, for speedscope and the like\n"
 	  "  .pb.gz     a profile for pprof\n"
-	  "  .dat       a trace.dat for KernelShark and trace-cmd\n" KES_FILE_HELP,
+	  "  .dat       a trace.dat for KernelShark and trace-cmd\n"
+	  "  .jsonl     every table as rows for a database; --format rows alone writes to standard "
+	  "output\n" KES_FILE_HELP,
 	  { flags, kes_weight_flags, kes_filter_flags, kes_debug_flags },
 	  "  kestrace export run.kes -o run.pftrace\n"
 	  "  kestrace export run.kes -o cpu.svg --sysroot rootfs --comm player\n"
 	  "  kestrace export run.kes -o blocked.svg --off-cpu\n"
-	  "  kestrace export run.kes -o - --format folded | grep mutex\n" },
+	  "  kestrace export run.kes -o - --format folded | grep mutex\n"
+	  "  kestrace export runs --format rows --label release=1.2 >rows.jsonl\n" },
 	run,
 };

@@ -6,6 +6,7 @@
 #include "render/export/folded.h"
 #include "render/export/perfetto/perfetto.h"
 #include "render/export/pprof.h"
+#include "render/export/rows/rows.h"
 #include "render/export/svg.h"
 #include "viewer/export.h"
 
@@ -44,6 +45,14 @@ const struct kes_export_format kes_export_formats[] = {
 	  " (or trace-cmd report -i)",
 	  kes_export_dat,
 	  false },
+	{ "rows",
+	  { ".jsonl" },
+	  false,
+	  true,
+	  "load it with: sqlite3 fleet.db '.read PREFIX/share/kestrace/sql/sqlite.sql' <",
+	  "",
+	  kes_export_rows,
+	  true },
 	{ 0 },
 };
 

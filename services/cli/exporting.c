@@ -22,6 +22,17 @@ static int tell_outcome(const struct kes_view *view, const struct kes_export *jo
 	return result;
 }
 
+struct kes_export kes_export_job_of(struct kes_view *view)
+{
+	return (struct kes_export){ .capture = view->capture,
+				    .reading = view->reading,
+				    .filter = &view->filter,
+				    .output = &view->output,
+				    .weight = KES_WEIGHT_COUNT,
+				    .path = view->path,
+				    .labels = &view->labels };
+}
+
 int kes_export_view(struct kes_view *view, struct kes_debug_files *debug,
 		    const struct kes_export_format *format, enum kes_weight weight, struct kes_error *err)
 {
@@ -31,13 +42,8 @@ int kes_export_view(struct kes_view *view, struct kes_debug_files *debug,
 	KES_TRY(kes_replacement_open(&file, view->output_path, 0600, err));
 	view->output.fd = file.fd;
 	kes_view_show_progress(view);
-	KES_AUTO(export)
-	struct kes_export job = { .capture = view->capture,
-				  .reading = view->reading,
-				  .filter = &view->filter,
-				  .output = &view->output,
-				  .weight = weight,
-				  .path = view->path };
+	KES_AUTO(export) struct kes_export job = kes_export_job_of(view);
+	job.weight = weight;
 	int result = format->write(&job, err);
 	kes_progress_end(&view->progress);
 	result = result < 0 ? kes_wrap(err, "%s", view->path) : kes_replacement_commit(&file, err);

@@ -91,6 +91,8 @@ static int take_argument(struct kes_view *view, const struct kes_argument *argum
 	case KES_VIEW_MARKER:
 		view->marker = argument->value;
 		return 0;
+	case KES_VIEW_LABEL:
+		return kes_labels_parse(&view->labels, argument->value, err) < 0 ? kes_wrong_usage(err) : 0;
 	case KES_VIEW_FUNCTION:
 		if (view->function)
 			return kes_fail(err, KES_WRONG_USAGE, "give --function once; a glob names several");
@@ -180,6 +182,7 @@ void kes_view_close(struct kes_view *view, struct kes_debug_files *debug)
 void kes_auto_view(struct kes_view *view)
 {
 	kes_strings_free(&view->paths);
+	kes_auto_labels(&view->labels);
 	kes_progress_end(&view->progress);
 	kes_auto_filter(&view->filter);
 	kes_auto_debug_files(&view->debug);

@@ -27,6 +27,7 @@ enum kes_view_flag {
 	KES_VIEW_WEIGHT,
 	KES_VIEW_OFF_CPU,
 	KES_VIEW_MARKER,
+	KES_VIEW_LABEL,
 };
 
 extern const struct kes_flag kes_json_flags[], kes_filter_flags[];
@@ -38,6 +39,7 @@ struct kes_view {
 	bool takes_several;
 	struct kes_strings paths;
 	const char *format, *weight, *function, *marker;
+	struct kes_labels labels;
 	struct kes_debug_files debug;
 	bool json, has_task;
 	struct kes_reader_options reading;

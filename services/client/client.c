@@ -439,6 +439,11 @@ int kes_client_follow(struct kes_client *client, struct kes_error *err)
 
 int kes_client_start(struct kes_client *client, Kestrace__SessionConfig *config, struct kes_error *err)
 {
+	if (config->n_label && !kes_client_capabilities(client)->takes_labels)
+		return kes_fail(
+			err, -ENOTSUP,
+			"the device's kestraced is too old to store labels; update it, or give --label "
+			"to `kestrace export` instead");
 	client->status.config = config;
 	KES_AUTO(buf) struct kes_buf packed = { 0 };
 	kes_message_pack(&config->base, &packed);

@@ -5,6 +5,7 @@
 #include "base/cpu_list.h"
 #include "base/escape.h"
 #include "base/file.h"
+#include "base/labels.h"
 #include "base/protobuf.h"
 #include "base/scope.h"
 #include "base/text_file.h"
@@ -210,6 +211,15 @@ static int check_command(const Kestrace__SessionConfig *config, struct kes_error
 	return 0;
 }
 
+static int check_labels(const Kestrace__SessionConfig *config, struct kes_error *err)
+{
+	KES_AUTO(labels) struct kes_labels labels = { 0 };
+	for (size_t i = 0; i < config->n_label; i++)
+		KES_TRY(kes_labels_add(&labels, kes_str_of(config->label[i]->key),
+				       kes_str_of(config->label[i]->value), err));
+	return 0;
+}
+
 /* A plugin block may name the source ftrace too. */
 static bool names_zstd_encoding(const Kestrace__SessionConfig *config)
 {
@@ -254,6 +264,7 @@ static int check(const Kestrace__SessionConfig *config, struct kes_error *err)
 			return kes_fail(err, -EINVAL, "a plugin block needs the name of a source");
 	if (config->recover)
 		KES_TRY(check_recover(config, err));
+	KES_TRY(check_labels(config, err));
 	return check_command(config, err);
 }
 

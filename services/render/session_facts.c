@@ -192,8 +192,32 @@ static void add_last_boot_json(const struct kes_facts *facts, struct kes_json *j
 	kes_json_end_object(json);
 }
 
+/* Each is a word of a shell, so that a value with blanks cannot be taken for two labels. */
+static void add_labels(const struct kes_labels *labels, struct kes_buf *out)
+{
+	KES_AUTO(buf) struct kes_buf words = { 0 };
+	for (size_t i = 0; i < labels->keys.count; i++) {
+		kes_buf_printf(&words, " %s=", labels->keys.at[i]);
+		kes_escape_shell(&words, labels->values.at[i]);
+	}
+	kes_buf_add_text(out, "Labels   ");
+	kes_escape_terminal(out, kes_buf_str(&words));
+	kes_buf_add_char(out, '\n');
+	out->failed |= words.failed;
+}
+
+void kes_labels_member(const struct kes_labels *labels, struct kes_json *json)
+{
+	kes_json_begin_object(json, "labels");
+	for (size_t i = 0; i < labels->keys.count; i++)
+		kes_json_text(json, labels->keys.at[i], labels->values.at[i]);
+	kes_json_end_object(json);
+}
+
 void kes_session_facts_add_lines(const struct kes_facts *facts, struct kes_buf *out)
 {
+	if (facts->labels.keys.count)
+		add_labels(&facts->labels, out);
 	if (facts->command.has_ended) {
 		kes_buf_printf(out, "Command   pid %u ", facts->command.pid);
 		kes_add_command_end(out, facts);
@@ -216,6 +240,8 @@ void kes_session_facts_add_lines(const struct kes_facts *facts, struct kes_buf *
 
 void kes_session_facts_members(const struct kes_facts *facts, struct kes_json *json)
 {
+	if (facts->labels.keys.count)
+		kes_labels_member(&facts->labels, json);
 	if (facts->command.has_ended) {
 		kes_json_begin_object(json, "command");
 		kes_json_unsigned(json, "pid", facts->command.pid);

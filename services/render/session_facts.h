@@ -17,8 +17,13 @@ void kes_add_counts(struct kes_buf *out, const struct kes_facts *facts, const st
 /** Adds the duration before that: "2.0 s, 1200 events, 7 lost". */
 void kes_add_totals(struct kes_buf *out, const struct kes_facts *facts, const struct kes_totals *totals);
 
-/** A line, or a key of an open object, for each of the command, the trigger, the suspends and the excerpt
- * that it has. */
+/** Adds the key "labels" to an open object. */
+void kes_labels_member(const struct kes_labels *labels, struct kes_json *json);
+
+/**
+ * A line, or a key of an open object, for each of the labels, the command, the trigger, the suspends and the
+ * excerpt that it has.
+ */
 void kes_session_facts_add_lines(const struct kes_facts *facts, struct kes_buf *out);
 void kes_session_facts_members(const struct kes_facts *facts, struct kes_json *json);
 

@@ -154,6 +154,13 @@ static void add_cell(struct kes_json *json, const struct kes_timeline *timeline,
 	}
 }
 
+void kes_cell_json(struct kes_json *json, const struct kes_timeline *timeline,
+		   const struct kes_table_layout *layout, const struct kes_row *row, size_t column)
+{
+	if (layout->columns[column].key[0])
+		add_cell(json, timeline, &layout->columns[column], &row->cells[column], &row->rivals);
+}
+
 int kes_table_json(const struct kes_table *table, const struct kes_timeline *timeline, struct kes_json *json,
 		   struct kes_output *output, struct kes_error *err)
 {
@@ -166,8 +173,7 @@ int kes_table_json(const struct kes_table *table, const struct kes_timeline *tim
 		kes_table_row(table, index, &row);
 		kes_json_begin_object(json, NULL);
 		for (size_t i = 0; layout->columns[i].key; i++)
-			if (layout->columns[i].key[0])
-				add_cell(json, timeline, &layout->columns[i], &row.cells[i], &row.rivals);
+			kes_cell_json(json, timeline, layout, &row, i);
 		kes_json_end_object(json);
 		KES_TRY(kes_output_spill(output, err));
 	}

@@ -15,6 +15,11 @@
 int kes_table_json(const struct kes_table *table, const struct kes_timeline *timeline, struct kes_json *json,
 		   struct kes_output *output, struct kes_error *err);
 
+/** Adds one cell's keys to an open object: none for a column that only a terminal has, several for a stack.
+ */
+void kes_cell_json(struct kes_json *json, const struct kes_timeline *timeline,
+		   const struct kes_table_layout *layout, const struct kes_row *row, size_t column);
+
 /** Adds the keys "comm", "pid" and "priority". */
 void kes_task_members(struct kes_json *json, const struct kes_timeline *timeline, struct kes_task_ref task);
 

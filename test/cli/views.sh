@@ -6,9 +6,9 @@ cp "$root/test/data/v1-armhf.kes" 'my run.kes'
 run='my run.kes'
 
 claim "wrong usage names the cure"
-exits 2 '.html, .pftrace, .svg, .folded, .pb.gz or .dat' kestrace export "$run"
+exits 2 '.html, .pftrace, .svg, .folded, .pb.gz, .dat or .jsonl' kestrace export "$run"
 exits 2 '.pftrace, .svg' kestrace export "$run" -o out.json
-exits 2 'perfetto, svg, folded, pprof or dat' kestrace export "$run" -o - --format json
+exits 2 'perfetto, svg, folded, pprof, dat or rows' kestrace export "$run" -o - --format json
 exits 2 'samples, graph, stacks, off-cpu, io, live, allocated, peak, growth, blocks, allocations, faults, wakers, locks or holders' kestrace export "$run" -o out.svg --weight heavy
 exits 2 'go with .svg' kestrace export "$run" -o out.dat --off-cpu
 exits 2 'only --from and --to' kestrace export "$run" -o out.pftrace --pid 1

@@ -35,7 +35,7 @@ parse_flags() {
 
 test_example() {
 	case $way in
-	board) return ;;
+	board | fleet) return ;;
 	host) claim "$page: $example" ;;
 	vmlinux) echo "NOT RUN without --full: $page: $example" ;;
 	not-run) echo "NOT RUN: $page: $example: ${reason:?an example that is not run needs a reason}" ;;

@@ -29,6 +29,7 @@ int kes_last_boot_apply(struct kes_metadata *metadata, Kestrace__LastBoot *messa
 	facts->last_boot.is_recovered = true;
 	if (message->session && facts->session)
 		replace_session(metadata, message->session);
+	KES_TRY(kes_facts_take_labels(facts, err));
 	if (message->has_end_ns) {
 		facts->last_boot.whole_since_ns = KES_MIN(message->whole_since_ns, message->end_ns);
 		facts->last_boot.end_ns = message->end_ns;

@@ -72,6 +72,7 @@ static int on_begin(struct kes_metadata *metadata, Kestrace__Packet *packet, str
 		metadata->has_faults_source |= strcmp(source->name, "faults") == 0;
 		KES_TRY(declare_kinds(&metadata->kinds, source, err));
 	}
+	KES_TRY(kes_facts_take_labels(&metadata->facts, err));
 	return begin->config && begin->config->command ? declare_log_kinds(&metadata->kinds, err) : 0;
 }
 

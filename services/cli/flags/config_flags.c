@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/cpu_list.h"
+#include "base/labels.h"
 #include "base/protobuf.h"
 #include "base/scope.h"
 #include "cli/command.h"
@@ -12,6 +13,7 @@
 enum flag {
 	CONFIG = 100,
 	DURATION,
+	LABEL,
 	EVENT,
 	FILTER,
 	STACK,
@@ -44,6 +46,7 @@ const struct kes_flag kes_config_flags[] = {
 	{ CONFIG, 'c', "config", "FILE",
 	  "a config: protobuf text, JSON, binary, hiprofiler's or Perfetto's; flags add to it" },
 	{ DURATION, 'd', "duration", "TIME", "such as 10s or 250ms (default: until Ctrl-C)" },
+	{ LABEL, 0, "label", "KEY=VALUE", "store this in the capture, such as release=1.2; may be repeated" },
 	{ 0, 0, NULL, NULL, "What (default: scheduling and interrupts)" },
 	{ EVENT, 'e', "event", "EVENT",
 	  "group/name, a group, a name, a glob, a category or all; may be repeated" },
@@ -308,6 +311,18 @@ static int take_pids(struct kes_config_draft *draft, const struct kes_argument *
 	return result;
 }
 
+static int take_label(struct kes_config_draft *draft, const char *text, struct kes_error *err)
+{
+	KES_AUTO(labels) struct kes_labels given = { 0 };
+	if (kes_labels_parse(&given, text, err) < 0)
+		return kes_wrong_usage(err);
+	KES_AUTO(builder) struct kes_message_builder label = { .type = &kestrace__label__descriptor };
+	kes_builder_put_text(&label, "key", kes_str_of(given.keys.at[0]));
+	kes_builder_put_text(&label, "value", kes_str_of(given.values.at[0]));
+	kes_builder_put_message(&draft->session, "label", &label);
+	return 0;
+}
+
 static int take_log_flag(struct kes_config_draft *draft, const struct kes_argument *argument,
 			 struct kes_error *err)
 {
@@ -401,6 +416,8 @@ int kes_config_draft_take(struct kes_config_draft *draft, const struct kes_argum
 	case SYSCALL_BYTES:
 	case AGENT_PRIORITY:
 		return take_number(draft, argument, err);
+	case LABEL:
+		return take_label(draft, argument->value, err);
 	case PID:
 		return take_pids(draft, argument, err);
 	case ON_CPUS:

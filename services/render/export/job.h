@@ -10,8 +10,9 @@ struct kes_export {
 	struct kes_reader_options reading;
 	struct kes_filter *filter;
 	struct kes_output *output;
-	enum kes_weight weight;  // KES_WEIGHT_COUNT for the first that the capture has
-	const char *path;        // of the capture
+	enum kes_weight weight;           // KES_WEIGHT_COUNT for the first that the capture has
+	const char *path;                 // of the capture
+	const struct kes_labels *labels;  // for a capture that lacks them
 
 	// The writer opens those that it needs.
 	struct kes_reader *reader;
@@ -19,6 +20,7 @@ struct kes_export {
 	struct kes_profile *profile;
 
 	struct kes_buf contents;  // such as "1200 CPU samples"; empty if it has all the records
+	uint64_t rows;            // that the format rows has added to the output so far
 	struct kes_notes notes;
 	struct kes_notes warnings;  // besides the reader's
 };

@@ -96,12 +96,11 @@ void kes_summary_end_text(const struct kes_timeline *timeline, const struct kes_
 	}
 }
 
-void kes_summary_begin_json(const struct kes_timeline *timeline, struct kes_json *json)
+void kes_summary_first_members(const struct kes_timeline *timeline, struct kes_json *json)
 {
 	const struct kes_totals *totals = kes_timeline_totals(timeline);
 	KES_AUTO(buf) struct kes_buf device = { 0 };
 	kes_add_device(&device, kes_timeline_facts(timeline));
-	kes_json_begin_object(json, NULL);
 	kes_json_str(json, "device", kes_buf_str(&device));
 	kes_json_unsigned(json, "from_ns", totals->first_time);
 	kes_json_unsigned(json, "to_ns", totals->last_time);
@@ -110,6 +109,12 @@ void kes_summary_begin_json(const struct kes_timeline *timeline, struct kes_json
 	kes_json_unsigned(json, "samples", totals->samples);
 	kes_session_facts_members(kes_timeline_facts(timeline), json);
 	json->out->failed |= device.failed;
+}
+
+void kes_summary_begin_json(const struct kes_timeline *timeline, struct kes_json *json)
+{
+	kes_json_begin_object(json, NULL);
+	kes_summary_first_members(timeline, json);
 }
 
 static void add_unknown_json(const struct kes_timeline *timeline, struct kes_json *json)
@@ -130,8 +135,8 @@ static void add_unknown_json(const struct kes_timeline *timeline, struct kes_jso
 	kes_json_end_object(json);
 }
 
-void kes_summary_end_json(const struct kes_timeline *timeline, const struct kes_notes *notes,
-			  struct kes_json *json)
+void kes_summary_last_members(const struct kes_timeline *timeline, const struct kes_notes *notes,
+			      struct kes_json *json)
 {
 	const struct kes_totals *totals = kes_timeline_totals(timeline);
 	const struct kes_problems *problems = kes_reader_problems(kes_timeline_reader(timeline));
@@ -150,5 +155,11 @@ void kes_summary_end_json(const struct kes_timeline *timeline, const struct kes_
 	kes_json_texts(json, "notes", &notes->texts);
 	kes_json_texts(json, "warnings", &problems->warnings.texts);
 	kes_json_texts(json, "incomplete", &problems->damage.texts);
+}
+
+void kes_summary_end_json(const struct kes_timeline *timeline, const struct kes_notes *notes,
+			  struct kes_json *json)
+{
+	kes_summary_last_members(timeline, notes, json);
 	kes_json_end_line(json);
 }

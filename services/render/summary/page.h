@@ -15,3 +15,8 @@ void kes_add_losses(struct kes_buf *out, const struct kes_totals *totals);
 void kes_summary_begin_json(const struct kes_timeline *timeline, struct kes_json *json);
 void kes_summary_end_json(const struct kes_timeline *timeline, const struct kes_notes *notes,
 			  struct kes_json *json);
+
+/* The keys of those two, for an object that is open. */
+void kes_summary_first_members(const struct kes_timeline *timeline, struct kes_json *json);
+void kes_summary_last_members(const struct kes_timeline *timeline, const struct kes_notes *notes,
+			      struct kes_json *json);
