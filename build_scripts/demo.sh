@@ -2,7 +2,7 @@
 # Usage: demo.sh [--keep]
 #
 # Builds kestrace, boots an arm64 board in QEMU, and records two stripped programs on it: a real-time thread
-# that is late twice, and one that computes. It ends with the summary, a Perfetto trace and a flame graph. It
+# that is late twice, and one that computes. It ends with the summary, and a page to open in a browser. It
 # first installs the Debian packages that it needs. --keep leaves the board running for an hour, to try your
 # own commands on.
 set -euo pipefail
@@ -61,8 +61,9 @@ target=("tcp://127.0.0.1:$(cat $folder/port)" --key-file "$folder/share/key")
 show $kestrace record "${target[@]}" --off-cpu -e irq --cpu=199 -o $folder/demo.kes -- sh -c 'split 80 & late; wait'
 show $kestrace summary $folder/demo.kes --task victim --top 2
 show $kestrace summary $folder/demo.kes "${debug[@]}"
-show $kestrace export $folder/demo.kes -o $folder/demo.pftrace "${debug[@]}"
-show $kestrace export $folder/demo.kes -o $folder/demo.svg "${debug[@]}"
+show $kestrace export $folder/demo.kes -o $folder/demo.html "${debug[@]}"
+printf '\nFor the tables of any span, the source and the critical paths too:\n  %s\n' \
+	"$kestrace view $folder/demo.kes ${debug[*]} --source-dir test/programs"
 
 if [ "${1-}" = --keep ]; then
 	trap - EXIT

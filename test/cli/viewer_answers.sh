@@ -1,0 +1,74 @@
+#!/usr/bin/env bash
+# The viewer's server answers as `summary`, `path` and `report` do, for the whole and for a span.
+# shellcheck disable=SC2016 # jq has its own "$"
+# shellcheck source=test/support/viewer.sh
+. "$(dirname "$0")/../support/viewer.sh"
+
+xz -dc "$root/test/data/two-cpus.dat.xz" >run.dat
+serve run.dat
+origin=$(jq -r '.captures[0].origin_ns' answer) end=$(jq '.captures[0].end' answer)
+# Times that are no whole microseconds are taken as they are.
+from=$(((origin + end / 3) / 1000 * 1000 + 1 - origin)) to=$(((origin + end / 2) / 1000 * 1000 + 1 - origin))
+span=(--from "$((origin + from))ns" --to "$((origin + to))ns")
+
+# agrees REQUEST ARGUMENT...: the page has the words of the terminal's screen, its bars and counts of rows aside.
+agrees() {
+	ask "$1"
+	jq -r '.heading[], (.tables[] | .title, .columns[].title, .rows[].texts[]), .notes[]' answer | words >page
+	kestrace summary run.dat "${@:2}" 2>/dev/null | sed -E 's/ \([0-9]+ of [0-9]+\)$//; s/% [#.]+( |$)/% /g' | words >screen
+	same_files page screen
+}
+words() { tr -s ' \n' '\n' | sed '/^$/d'; }
+
+claim "the tables are those of summary"
+agrees 'summary?top=5'
+agrees "summary?top=20&from=$from&to=$to" --top 20 "${span[@]}"
+
+claim "each row has a moment; a wait's is its worst, and its histogram has them all"
+ask 'summary?top=1000'
+holds answer '[.[0].tables[].rows[].moment] | length > 20 and all(. != null and .from <= .to and .from >= 0 and .to <= $last)' --argjson last "$end"
+kestrace summary --json run.dat >summary.json
+jq -c --argjson origin "$origin" '.wakeups[] | [.pid, .worst_from_ns - $origin, .worst_ns, .count]' summary.json >wanted
+jq -c '.tables[] | select(.key == "wakeups") | .rows[] | [.moment | .pid, .from, .to - .from] + [[.histogram[].count] | add]' answer >got
+same_files got wanted
+
+claim "a thread's path is that of path"
+pid=$(jq '.wakeups | max_by(.count).pid' summary.json)
+ask "path?pid=$pid&from=$from&to=$to"
+jq -c '.steps[] | [.from, .to - .from, .state, .cause, .comm]' answer >got
+kestrace path --json run.dat --task "$pid" "${span[@]}" 2>/dev/null |
+	jq -c --argjson origin "$origin" '.steps[] | [.from_ns - $origin, .ns, .state, .cause, .comm]' >wanted
+same_files got wanted
+
+claim "the events are those of report, from a time on or before it, and a search narrows them"
+kestrace report --json run.dat | jq -c --argjson origin "$origin" '{ time: (.ts - $origin), cpu, pid, comm, name: .event, text }' >all
+# lists REQUEST FILTER HAS_MORE: its events are those that FILTER takes from the array of all.
+lists() {
+	ask "events?$1"
+	jq -c '.events[]' answer >got
+	jq -sc --argjson from "$from" "$2 | .[]" all >wanted
+	same_files got wanted
+	same "$(jq .has_more answer)" "$3"
+}
+lists count=10 '.[:10]' true
+lists "from=$from&skip=3&count=5" 'map(select(.time >= $from))[3:8]' true
+lists "from=$from&before=1&count=50" 'map(select(.time < $from))[-50:]' true
+lists "from=$from&before=1&count=10000" 'map(select(.time < $from))' false
+lists "search=SCHED_wak&count=10000" 'map(select(.name | contains("sched_wak")))' false
+lists "from=$from&before=1&search=next_pid%3D$pid+&count=2&skip=1" "map(select(.time < \$from and (.text | contains(\"next_pid=$pid \"))))[-3:-1]" true
+stop_serving
+
+claim "an exported page holds the server's answers for its span"
+serve run.dat "${span[@]}"
+ask 'summary?top=50'
+stop_serving
+exits 0 'xdg-open' kestrace export run.dat -o run.html "${span[@]}"
+sed -n 's/.*id="capture">\([^<]*\)<.*/\1/p' run.html | base64 -d | gzip -d >exported
+same "$(jq -c '.captures[0].summary' exported)" "$(jq -c . answer)"
+same "$(jq '.captures[0].events | length' exported)" "$(jq -s --argjson from "$from" --argjson to "$to" 'map(select(.time >= $from and .time <= $to)) | length' all)"
+has run.html "connect-src 'none'"
+
+claim "one of too many records is refused, with the cure"
+awk 'BEGIN { for (i = 0; i <= 500000; i++) printf "app-7 [000] ..... %d.%06d: tracing_mark_write: x\n", 10, i }' >large.txt
+exits 1 'Choose a span with --from and --to' kestrace export large.txt -o large.html
+[ ! -e large.html ] || fail "a file was left"
