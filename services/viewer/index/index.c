@@ -8,6 +8,7 @@
 #include "viewer/index/columns.h"
 #include "viewer/index/frames.h"
 #include "viewer/index/listing.h"
+#include "viewer/index/memory_limit.h"
 #include "viewer/index/record_tracks.h"
 #include "viewer/index/schedule_tracks.h"
 #include "viewer/index/slice_tracks.h"
@@ -296,7 +297,7 @@ int kes_index_items_json(struct kes_index *index, const struct kes_index_window 
 	for (size_t i = 0; window->tracks && i < window->track_count; i++) {
 		if (window->tracks[i] >= tracks->all.count)
 			return kes_fail(err, -ENOENT, "there is no track %" PRIu32, window->tracks[i]);
-		if (tracks->has_origin)
+		if (tracks->has_origin && tracks->all.at[window->tracks[i]])
 			KES_TRY(add_lanes(index, tracks->all.at[window->tracks[i]], &selection, &columns,
 					  err));
 	}

@@ -178,9 +178,10 @@ bool kes_lane_select(const struct kes_lane *lane, struct kes_lane_store *store,
 	return wants_more;
 }
 
-void kes_lane_free(struct kes_lane *lane)
+void kes_lane_free(struct kes_lane *lane, struct kes_lane_store *store)
 {
 	for (size_t depth = 0; depth < lane->level_count; depth++) {
+		store->bytes_in_memory -= lane->levels[depth].rest.count;
 		KES_VEC_FREE(&lane->levels[depth].rest);
 		KES_VEC_FREE(&lane->levels[depth].chunks);
 	}

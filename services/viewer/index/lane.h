@@ -37,4 +37,4 @@ void kes_lane_spill(struct kes_lane *lane, struct kes_lane_store *store);
 bool kes_lane_select(const struct kes_lane *lane, struct kes_lane_store *store,
 		     struct kes_selection *selection);
 
-void kes_lane_free(struct kes_lane *lane);
+void kes_lane_free(struct kes_lane *lane, struct kes_lane_store *store);

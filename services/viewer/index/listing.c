@@ -59,10 +59,9 @@ static enum section section_of(const struct kes_track *track)
 	return track->type == KES_TRACK_LOGS ? OF_LOGS : OF_SOURCES;
 }
 
-/* Where running times are not known, a thread that has more items is taken to be busier. */
 static uint64_t weight_of(const struct kes_track *track)
 {
-	return track->owner ? track->owner->busy_ns + track->owner->item_count : track->item_count;
+	return track->owner ? kes_track_owner_weight(track->owner) : track->item_count;
 }
 
 static int by_weight(const void *left, const void *right)
@@ -80,7 +79,7 @@ static bool add_section(struct kes_listing *listing, const struct kes_tracks *tr
 	const size_t first = listing->tracks.count;
 	for (size_t i = 0; i < tracks->all.count; i++) {
 		const struct kes_track *track = tracks->all.at[i];
-		if (section_of(track) == section && (!track->owner || track->owner->is_wanted) &&
+		if (track && section_of(track) == section && (!track->owner || track->owner->is_wanted) &&
 		    !KES_VEC_PUSH(&listing->tracks, (struct kes_listed_track){
 							    track, section, { .weight = weight_of(track) } }))
 			return false;
@@ -260,10 +259,11 @@ int kes_listing_json(const struct kes_listing *listing, const struct kes_tracks 
 
 void kes_listing_add_notes(const struct kes_tracks *tracks, struct kes_notes *notes)
 {
-	size_t counts[OF_SOURCES + 1] = { 0 };
+	size_t counts[OF_SOURCES + 1] = { [OF_PROCESSES] = (size_t)tracks->dropped_tracks };
 	for (size_t i = 0; tracks->all.count > KES_LISTED_OF_SOURCES_MAX && i < tracks->all.count; i++) {
 		const struct kes_track *track = tracks->all.at[i];
-		counts[section_of(track)] += !track->owner || track->owner->is_wanted;
+		if (track)
+			counts[section_of(track)] += !track->owner || track->owner->is_wanted;
 	}
 	if (counts[OF_PROCESSES] > KES_LISTED_OF_THREADS_MAX)
 		kes_notes_add(notes,

@@ -85,6 +85,15 @@ static void take_track_item(struct kes_tracks *tracks, const struct kes_record *
 				&item);
 }
 
+/* A heap is gone once its process has exited, or run another program. */
+static void take_heap_total(struct kes_tracks *tracks, const struct kes_record *record)
+{
+	struct kes_track *track = own_track(tracks, record, KES_TRACK_HEAP);
+	kes_tracks_add_value(tracks, track, record->time, (double)record->heap.live_bytes);
+	if (record->heap.has_ended)
+		kes_tracks_add_value(tracks, track, record->time, 0);
+}
+
 static void take_log_line(struct kes_tracks *tracks, const struct kes_record *record)
 {
 	tracks->text.size = 0;
@@ -253,10 +262,11 @@ static void take_event(struct kes_record_tracks *records, const struct kes_timel
 	records->tracks->failed |= !last;
 	if (!last)
 		return;
-	const struct kes_track_lane *lane = last->track ? last->track->lanes.at : NULL;
+	const struct kes_track *before = last->is_shown ? records->tracks->all.at[last->track] : NULL;
+	const struct kes_track_lane *lane = before ? before->lanes.at : NULL;
 	if (is_stack && taken->stack && lane && lane->is_holding && lane->held->from == last->time)
 		lane->held->stack = kes_tracks_use_stack(records->tracks, taken->stack);
-	*last = (struct kes_last_instant){ track, record->time };
+	*last = (struct kes_last_instant){ track, track ? track->id : 0, record->time };
 }
 
 static void on_record(void *context, const struct kes_timeline_record *taken)
@@ -274,8 +284,7 @@ static void on_record(void *context, const struct kes_timeline_record *taken)
 	else if (record->type == KES_RECORD_FAULT)
 		take_fault(tracks, taken);
 	else if (record->type == KES_RECORD_HEAP_TOTAL)
-		kes_tracks_add_value(tracks, own_track(tracks, record, KES_TRACK_HEAP), record->time,
-				     (double)record->heap.live_bytes);
+		take_heap_total(tracks, record);
 	else if (kes_record_is_track_item(record))
 		take_track_item(tracks, record);
 	else if (kes_record_is_of_log(record))

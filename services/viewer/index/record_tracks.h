@@ -6,7 +6,8 @@
 
 /** A CPU's last event in one context, to which a stack that follows belongs. */
 struct kes_last_instant {
-	struct kes_track *track;  // null if that event is not shown as an instant
+	bool is_shown;  // as an instant, on this track:
+	uint32_t track;
 	uint64_t time;
 };
 

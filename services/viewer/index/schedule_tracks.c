@@ -71,8 +71,9 @@ static void reach(struct kes_tracks *tracks, struct kes_track *track, const stru
 {
 	struct kes_track_owner *owner = track->owner;
 	if (span->from > owner->known_until) {
-		const uint64_t from =
-			KES_MAX(owner->known_until, kes_timeline_totals(tracks->timeline)->first_time);
+		const uint64_t start = tracks->has_origin ? tracks->origin
+							  : kes_timeline_totals(tracks->timeline)->first_time;
+		const uint64_t from = KES_MAX(owner->known_until, start);
 		struct kes_item unknown = kes_tracks_unknown(tracks, from, span->from);
 		if (from < span->from)
 			kes_tracks_add(tracks, track, 0, &unknown);
@@ -95,6 +96,36 @@ static void add_run(struct kes_tracks *tracks, const struct kes_span *span, stru
 	kes_tracks_add(tracks, track, 0, &item);
 }
 
+static void add_state(struct kes_schedule_tracks *schedule, struct kes_track *track,
+		      const struct kes_span *span)
+{
+	const bool is_new = span->to > KES_MAX(span->from, track->owner->known_until);
+	reach(schedule->tracks, track, span);
+	if (!is_new)
+		return;
+	struct kes_item item;
+	fill_state(schedule, span, &item);
+	kes_tracks_add(schedule->tracks, track, 0, &item);
+}
+
+/*
+ * A run that a gap has cut is told only at that gap's end. Its thread may be seen elsewhere before then. This
+ * finds the first such run of the thread that lies between its last span and @until.
+ */
+static bool find_cut_run(const struct kes_tracks *tracks, const struct kes_track_owner *thread,
+			 uint64_t until, struct kes_span *out)
+{
+	*out = (struct kes_span){ .from = until };
+	for (uint32_t cpu = 0; cpu < kes_timeline_cpu_count(tracks->timeline); cpu++) {
+		const struct kes_run *run = kes_schedule_run_on(kes_timeline_schedule(tracks->timeline), cpu);
+		if (run && run->pid == thread->pid && run->from < out->from && run->to <= until &&
+		    run->to > KES_MAX(run->from, thread->known_until))
+			*out = (struct kes_span){ KES_SPAN_RUNNING, run->pid, cpu, .from = run->from,
+						  .to = run->to };
+	}
+	return out->kind;
+}
+
 static void on_span(void *context, const struct kes_span *span)
 {
 	struct kes_schedule_tracks *schedule = context;
@@ -105,13 +136,12 @@ static void on_span(void *context, const struct kes_span *span)
 	struct kes_track *track = kes_tracks_own(tracks, thread, KES_TRACK_STATES);
 	if (!track)
 		return;
-	reach(tracks, track, span);
-	thread->died_at = span->is_last ? span->to : 0;
-	if (span->from == span->to)
-		return;
-	struct kes_item item;
-	fill_state(schedule, span, &item);
-	kes_tracks_add(tracks, track, 0, &item);
+	struct kes_span cut;
+	while (span->from > thread->known_until && find_cut_run(tracks, thread, span->from, &cut))
+		add_state(schedule, track, &cut);
+	if (span->to >= thread->known_until)
+		thread->died_at = span->is_last ? span->to : 0;
+	add_state(schedule, track, span);
 }
 
 /* A thread that is woken and then starved has no span for a long time, and must be seen all the same. */

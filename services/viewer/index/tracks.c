@@ -2,13 +2,9 @@
 
 #include <math.h>
 
-enum {
-	LANE_BYTES_IN_MEMORY_MAX = 32 << 20,
-};
-
 static void *allocate(struct kes_tracks *tracks, size_t size)
 {
-	void *room = kes_pool_copy(&tracks->pool, NULL, size);
+	void *room = calloc(1, size);
 	tracks->failed |= !room;
 	return room;
 }
@@ -29,18 +25,21 @@ struct kes_track_owner *kes_tracks_cpu(struct kes_tracks *tracks, uint32_t cpu)
 /* Makes the newest thread of @pid. */
 static struct kes_track_owner *add_thread(struct kes_tracks *tracks, uint32_t pid, uint64_t time)
 {
-	struct kes_track_owner **newest = KES_MAP_ITEM(&tracks->thread_index, &tracks->threads, pid, NULL);
-	struct kes_track_owner *thread = newest ? allocate(tracks, sizeof(*thread)) : NULL;
-	tracks->failed |= !thread;
-	if (!thread)
+	struct kes_track_owner *older = kes_tracks_newest_thread(tracks, pid);
+	struct kes_track_owner *thread = allocate(tracks, sizeof(*thread));
+	if (!thread || !KES_VEC_RESERVE(&tracks->threads, tracks->threads.count + 1) ||
+	    !kes_map_put(&tracks->thread_index, pid, tracks->threads.count)) {
+		free(thread);
+		tracks->failed = true;
 		return NULL;
+	}
+	tracks->threads.at[tracks->threads.count++] = thread;
 	const uint64_t birth = kes_coverage_birth_of(kes_timeline_coverage(tracks->timeline), pid, time);
-	const bool is_its_birth = birth && (!*newest || birth > (*newest)->first_time);
+	const bool is_its_birth = birth && (!older || birth > older->first_time);
 	thread->pid = pid;
 	thread->first_time = is_its_birth ? KES_MIN(birth, time) : time;
 	thread->known_until = is_its_birth ? thread->first_time : 0;
-	thread->older = *newest;
-	*newest = thread;
+	thread->older = older;
 	return thread;
 }
 
@@ -90,6 +89,7 @@ static struct kes_track *add_track(struct kes_tracks *tracks, struct kes_track_o
 {
 	struct kes_track *track = allocate(tracks, sizeof(*track));
 	if (!track || !KES_VEC_PUSH(&tracks->all, track)) {
+		free(track);
 		tracks->failed = true;
 		return NULL;
 	}
@@ -122,6 +122,8 @@ struct kes_track *kes_tracks_named(struct kes_tracks *tracks, const struct kes_t
 			      : KES_INTERN_ITEM(&tracks->keys, &tracks->named, kes_buf_str(bytes), NULL);
 	tracks->failed |= !track;
 	if (track && !*track && (*track = add_track(tracks, key->owner, key->type))) {
+		if (key->owner)
+			key->owner->has_named_tracks = true;
 		(*track)->group = key->owner ? NULL : kes_pool_text(&tracks->pool, kes_str_of(key->group));
 		(*track)->name = kes_pool_text(&tracks->pool, key->name);
 		(*track)->unit =
@@ -228,15 +230,6 @@ uint32_t kes_tracks_use_stack(struct kes_tracks *tracks, uint32_t stack)
 	return stack;
 }
 
-void kes_tracks_limit_memory(struct kes_tracks *tracks)
-{
-	if (tracks->store.bytes_in_memory < LANE_BYTES_IN_MEMORY_MAX)
-		return;
-	for (size_t i = 0; i < tracks->all.count; i++)
-		for (size_t lane = 0; lane < tracks->all.at[i]->lanes.count; lane++)
-			kes_lane_spill(&tracks->all.at[i]->lanes.at[lane].items, &tracks->store);
-}
-
 int kes_tracks_check(const struct kes_tracks *tracks, struct kes_error *err)
 {
 	if (tracks->failed || tracks->store.failed || tracks->pool.failed || tracks->used_stacks.failed ||
@@ -246,14 +239,27 @@ int kes_tracks_check(const struct kes_tracks *tracks, struct kes_error *err)
 	return kes_scratch_file_check(&tracks->store.file, err);
 }
 
+void kes_tracks_remove(struct kes_tracks *tracks, struct kes_track *track)
+{
+	if (!track)
+		return;
+	for (size_t lane = 0; lane < track->lanes.count; lane++) {
+		kes_lane_free(&track->lanes.at[lane].items, &tracks->store);
+		free(track->lanes.at[lane].held);
+	}
+	KES_VEC_FREE(&track->lanes);
+	tracks->all.at[track->id] = NULL;
+	free(track);
+}
+
 void kes_tracks_free(struct kes_tracks *tracks)
 {
-	for (size_t i = 0; i < tracks->all.count; i++) {
-		struct kes_track *track = tracks->all.at[i];
-		for (size_t lane = 0; lane < track->lanes.count; lane++)
-			kes_lane_free(&track->lanes.at[lane].items);
-		KES_VEC_FREE(&track->lanes);
-	}
+	for (size_t i = 0; i < tracks->all.count; i++)
+		kes_tracks_remove(tracks, tracks->all.at[i]);
+	for (size_t i = 0; i < tracks->threads.count; i++)
+		free(tracks->threads.at[i]);
+	for (size_t i = 0; i < tracks->cpus.count; i++)
+		free(tracks->cpus.at[i]);
 	KES_VEC_FREE(&tracks->all);
 	KES_VEC_FREE(&tracks->threads);
 	KES_VEC_FREE(&tracks->cpus);

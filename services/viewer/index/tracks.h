@@ -1,6 +1,7 @@
 /*
  * The tracks of a capture, and the threads and CPUs that they belong to. The observers of the timeline find a
- * track here and add items to it. What these functions return never moves. It is null when memory is out, and
+ * track here and add items to it. What these functions return stays in place until
+ * memory is limited. It is null when memory is out, and
  * each of them takes null for nothing to do.
  */
 #pragma once
@@ -62,7 +63,14 @@ struct kes_track_owner {
 	kes_name name;
 
 	struct kes_track *tracks[KES_TRACK_TRIGGERS];
+	bool has_named_tracks;
 };
+
+/** By which the busiest are chosen. Where running times are not known, one that has more items is busier. */
+static inline uint64_t kes_track_owner_weight(const struct kes_track_owner *owner)
+{
+	return owner->busy_ns + owner->item_count;
+}
 
 struct kes_track_lane {
 	struct kes_lane items;
@@ -90,16 +98,19 @@ struct kes_tracks {
 	bool has_origin, is_finished;
 	uint64_t revision;
 
-	KES_VEC(struct kes_track *) all;  // by id
+	KES_VEC(struct kes_track *) all;  // by id; null once it has been removed
 	struct kes_lane_store store;
 	struct kes_names names;
 	struct kes_buf used_stacks;  // a byte for each stack: whether any item has it
 	uint64_t too_deep;           // items that were left out
+	uint64_t dropped_tracks;     // of dead threads
+	size_t threads_kept;         // when those were last dropped
 	bool failed;                 // memory ran out
 
 	struct kes_pool pool;
-	struct kes_map thread_index;
-	KES_VEC(struct kes_track_owner *) threads, cpus;
+	struct kes_map thread_index;                // to the newest of each pid
+	KES_VEC(struct kes_track_owner *) threads;  // the oldest first
+	KES_VEC(struct kes_track_owner *) cpus;
 	struct kes_intern keys;
 	KES_VEC(struct kes_track *) named;  // by key
 	KES_VEC(kes_name) function_names;
@@ -189,8 +200,8 @@ kes_name kes_tracks_function_name(struct kes_tracks *tracks, uint32_t location);
 /** Notes that an item has @stack, and returns it. */
 uint32_t kes_tracks_use_stack(struct kes_tracks *tracks, uint32_t stack);
 
-/** Moves the lanes' bytes to the file, if they take too much memory. */
-void kes_tracks_limit_memory(struct kes_tracks *tracks);
+/** Frees it. Its id is not used again. */
+void kes_tracks_remove(struct kes_tracks *tracks, struct kes_track *track);
 
 /** Fails if anything could not be kept or read back. */
 int kes_tracks_check(const struct kes_tracks *tracks, struct kes_error *err);
