@@ -1,5 +1,7 @@
 #include "viewer/index/listing.h"
 
+#define CURE "For the others of a span: kestrace export FILE --from TIME --to TIME -o span.html"
+
 static const struct {
 	const char *kind;  // a TrackKind
 	const char *name;  // which follows its owner's
@@ -267,14 +269,11 @@ void kes_listing_add_notes(const struct kes_tracks *tracks, struct kes_notes *no
 	}
 	if (counts[OF_PROCESSES] > KES_LISTED_OF_THREADS_MAX)
 		kes_notes_add(notes,
-			      "of the threads' %zu tracks, the timeline has the %u of the busiest. The CPUs' "
+			      "of the threads' %zu tracks, the timeline has the %u of the busiest; the CPUs' "
 			      "tracks "
-			      "have every thread; --from and --to choose fewer",
+			      "have every thread. " CURE,
 			      counts[OF_PROCESSES], KES_LISTED_OF_THREADS_MAX);
 	if (counts[OF_SOURCES] > KES_LISTED_OF_SOURCES_MAX)
-		kes_notes_add(
-			notes,
-			"of the sources' %zu tracks, the timeline has the %u that have the most on them; "
-			"--from and --to choose fewer",
-			counts[OF_SOURCES], KES_LISTED_OF_SOURCES_MAX);
+		kes_notes_add(notes, "of the sources' %zu tracks, the timeline has the %u fullest. " CURE,
+			      counts[OF_SOURCES], KES_LISTED_OF_SOURCES_MAX);
 }

@@ -158,7 +158,9 @@ static void summarize(struct trial *trial)
 	KES_AUTO(buf) struct kes_buf text = { 0 };
 	assert_ok(kes_timeline_open_reader(trial->test.capture, filter, KES_READER_OPTIONS_INIT, &reader,
 					   &err));
-	kes_test_write_summary(reader, (struct kes_summary_options){ filter, 1, true }, false, &text);
+	kes_test_write_summary(
+		reader, (struct kes_summary_options){ .filter = filter, .top = 1, .keeps_all_rows = true },
+		false, &text);
 	trial->summary = cJSON_Parse(kes_buf_text(&text));
 }
 
