@@ -19,6 +19,7 @@ static const struct {
 	[KES_TRACK_SAMPLES] = { "samples", "samples" },
 	[KES_TRACK_FAULTS] = { "events", "page faults" },
 	[KES_TRACK_EVENTS] = { "events", "events" },
+	[KES_TRACK_WAKE_UPS] = { "events", "wake-ups" },
 	[KES_TRACK_FREQUENCY] = { "counter", "frequency" },
 	[KES_TRACK_IDLE_STATE] = { "counter", "idle state" },
 	[KES_TRACK_HEAP] = { "heap", "live heap" },
@@ -61,6 +62,13 @@ static enum section section_of(const struct kes_track *track)
 	return track->type == KES_TRACK_LOGS ? OF_LOGS : OF_SOURCES;
 }
 
+/* With switches, a wake-up is shown as the start of a wait, and so are those few before the first switch. */
+static bool may_be_listed(const struct kes_tracks *tracks, const struct kes_track *track)
+{
+	return track && (!track->owner || track->owner->is_wanted) &&
+	       !(track->type == KES_TRACK_WAKE_UPS && kes_timeline_has_switches(tracks->timeline));
+}
+
 static uint64_t weight_of(const struct kes_track *track)
 {
 	return track->owner ? kes_track_owner_weight(track->owner) : track->item_count;
@@ -81,7 +89,7 @@ static bool add_section(struct kes_listing *listing, const struct kes_tracks *tr
 	const size_t first = listing->tracks.count;
 	for (size_t i = 0; i < tracks->all.count; i++) {
 		const struct kes_track *track = tracks->all.at[i];
-		if (track && section_of(track) == section && (!track->owner || track->owner->is_wanted) &&
+		if (may_be_listed(tracks, track) && section_of(track) == section &&
 		    !KES_VEC_PUSH(&listing->tracks, (struct kes_listed_track){
 							    track, section, { .weight = weight_of(track) } }))
 			return false;
@@ -264,8 +272,8 @@ void kes_listing_add_notes(const struct kes_tracks *tracks, struct kes_notes *no
 	size_t counts[OF_SOURCES + 1] = { [OF_PROCESSES] = (size_t)tracks->dropped_tracks };
 	for (size_t i = 0; tracks->all.count > KES_LISTED_OF_SOURCES_MAX && i < tracks->all.count; i++) {
 		const struct kes_track *track = tracks->all.at[i];
-		if (track)
-			counts[section_of(track)] += !track->owner || track->owner->is_wanted;
+		if (may_be_listed(tracks, track))
+			counts[section_of(track)]++;
 	}
 	if (counts[OF_PROCESSES] > KES_LISTED_OF_THREADS_MAX)
 		kes_notes_add(notes,

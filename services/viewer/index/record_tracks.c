@@ -167,11 +167,13 @@ static struct kes_track *add_instant(struct kes_tracks *tracks, struct kes_track
 	return track;
 }
 
-static struct kes_track *events_track(struct kes_tracks *tracks, const struct kes_record *record)
+static struct kes_track *events_track(struct kes_tracks *tracks, const struct kes_timeline_record *taken)
 {
-	return kes_schedule_is_in_interrupt(kes_timeline_schedule(tracks->timeline), record)
-		       ? cpu_track(tracks, record->cpu, KES_TRACK_EVENTS)
-		       : own_track(tracks, record, KES_TRACK_EVENTS);
+	const enum kes_track_type type =
+		kes_known_is_wake_up(taken->known) ? KES_TRACK_WAKE_UPS : KES_TRACK_EVENTS;
+	return kes_schedule_is_in_interrupt(kes_timeline_schedule(tracks->timeline), taken->record)
+		       ? cpu_track(tracks, taken->record->cpu, type)
+		       : own_track(tracks, taken->record, type);
 }
 
 static struct kes_track *take_marker(struct kes_tracks *tracks, const struct kes_timeline_record *taken)
@@ -189,7 +191,7 @@ static struct kes_track *take_marker(struct kes_tracks *tracks, const struct kes
 	}
 	struct kes_track *track = marker->type == 'N' ? kes_marker_track(tracks, KES_TRACK_NAMED_EVENTS,
 									 marker->process, time, marker->track)
-						      : events_track(tracks, taken->record);
+						      : events_track(tracks, taken);
 	return add_instant(tracks, track,
 			   instant_of(tracks, taken, kes_names_add(&tracks->names, marker->name)));
 }
@@ -241,7 +243,7 @@ static struct kes_track *show_event(struct kes_record_tracks *records,
 	else if (kes_kind_is_call(record->kind))
 		take_probed_call(records, taken);
 	else
-		return add_instant(tracks, events_track(tracks, record),
+		return add_instant(tracks, events_track(tracks, taken),
 				   instant_of(tracks, taken, kind_name(records, record->kind)));
 	return NULL;
 }

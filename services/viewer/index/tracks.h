@@ -28,6 +28,7 @@ enum kes_track_type {
 	KES_TRACK_SAMPLES,
 	KES_TRACK_FAULTS,
 	KES_TRACK_EVENTS,
+	KES_TRACK_WAKE_UPS,  // while no switch has been seen
 	KES_TRACK_FREQUENCY,
 	KES_TRACK_IDLE_STATE,
 	KES_TRACK_HEAP,

@@ -103,6 +103,7 @@ static void add_stack(struct kes_test_recording *recording, uint32_t cpu, uint64
 static void add_sleep(struct kes_test_recording *recording)
 {
 	kes_test_switch(recording, 0, AT(0), KES_TEST_RUNNABLE, 200);
+	kes_test_switch(recording, 1, AT(0), KES_TEST_RUNNABLE, 0);
 	kes_test_switch(recording, 1, AT(5), KES_TEST_RUNNABLE, 201);
 	kes_test_switch(recording, 0, AT(10), KES_TEST_ASLEEP, 0);
 	recording->cpus[0].running = 200;
@@ -125,7 +126,7 @@ static void assert_whole_sleep(struct kes_test_index *test)
 	assert_string_equal(listed(test), "CPUs/CPU 0 (cpu); CPUs/CPU 1 (cpu); db 201/db 201 (thread); "
 					  "app 200/app 200 (thread); ");
 	assert_track(test, "CPU 0", "0-10 app, 40-70 app");
-	assert_track(test, "CPU 1", "0-5 not known?, 5-60 db");
+	assert_track(test, "CPU 1", "5-60 db");
 	assert_track(test, "app 200",
 		     "0-10 Running, 10-30 Sleeping by db at 30, 30-40 Runnable by db at 30, 40-70 Running");
 	assert_track(test, "db 201", "0-5 not known?, 5-60 Running, 60-90 Preempted");
@@ -149,6 +150,19 @@ TEST(a_sleep_has_its_stack_and_its_waker)
 	assert_whole_sleep(&test);
 }
 
+TEST(wake_ups_have_a_track_only_where_no_switch_was_recorded)
+{
+	for (int has_switch = 0; has_switch < 2; has_switch++) {
+		SCENE(recording, test);
+		kes_test_wake(&recording, 0, AT(0), 200);
+		if (has_switch)
+			kes_test_switch(&recording, 0, AT(5), KES_TEST_RUNNABLE, 200);
+		end_and_index(&recording, &test);
+		assert_string_equal(listed(&test), has_switch ? "CPUs/CPU 0 (cpu); app 200/app 200 (thread); "
+							      : "CPUs/CPU 0 wake-ups (events); ");
+	}
+}
+
 TEST(merged_items_say_how_many_they_are_and_what_they_cover)
 {
 	SCENE(recording, test);
@@ -157,7 +171,7 @@ TEST(merged_items_say_how_many_they_are_and_what_they_cover)
 	end_and_index(&recording, &test);
 	kes_test_index_ask(&test, 100000);
 	assert_track(&test, "app 200", "0-70 Running");
-	assert_track(&test, "CPU 1", "0-60 db?");
+	assert_track(&test, "db 201", "0-90 Running?");
 	const cJSON *lane = kes_test_next_lane(&test, kes_test_track(&test, "app 200"), NULL);
 	assert_true(kes_test_cell(lane, "count", 0) == 4 && kes_test_cell(lane, "load", 0) == 0.571);
 }
@@ -207,7 +221,7 @@ TEST(a_live_session_shows_what_is_under_way_and_ends_as_its_file_does)
 	assert_track(&test, "app 200", "0-10 Running, 10-20 Sleeping...");
 	assert_track(&test, "db 201", "0-5 not known?, 5-20 Running...");
 	assert_track(&test, "CPU 0", "0-10 app");
-	assert_track(&test, "CPU 1", "0-5 not known?, 5-20 db...");
+	assert_track(&test, "CPU 1", "5-20 db...");
 	assert_string_equal(stack_of(&test, "app 200", "stack", 1), "f7 (kernel) app (task) ");
 	kes_test_recording_flush(&recording, AT(25));
 	feed(&test, &recording, &fed);
@@ -241,7 +255,7 @@ TEST(a_live_session_shows_open_slices_and_no_sleep_across_a_loss)
 	kes_test_recording_flush(&recording, AT(60));
 	feed(&test, &recording, &fed);
 	assert_track(&test, "app 200", "0-10 Running, 10-60 not known?");
-	assert_track(&test, "CPU 1", "0-5 not known?, 5-18 db, 18-50 not known?, 50-60 db...");
+	assert_track(&test, "CPU 1", "5-18 db, 18-50 not known?, 50-60 db...");
 	assert_track(&test, "LOST on CPU 1", "18-50 12 events lost?");
 	assert_track(&test, "CPU 1 interrupts", "18-50 not known? | 14-15 irq a, 18 irq a...");
 	assert_track(&test, "db 201 slices", "12 query...");
@@ -491,7 +505,8 @@ TEST(a_file_that_cannot_grow_ends_the_indexing_with_the_cure)
 		"TMPDIR");
 }
 
-RUN_TESTS(T(a_sleep_has_its_stack_and_its_waker), T(merged_items_say_how_many_they_are_and_what_they_cover),
+RUN_TESTS(T(a_sleep_has_its_stack_and_its_waker), T(wake_ups_have_a_track_only_where_no_switch_was_recorded),
+	  T(merged_items_say_how_many_they_are_and_what_they_cover),
 	  T(a_span_starts_the_tracks_at_its_own_start),
 	  T(a_live_session_shows_what_is_under_way_and_ends_as_its_file_does),
 	  T(a_live_session_shows_open_slices_and_no_sleep_across_a_loss),
