@@ -97,7 +97,7 @@ function drawInstants({ context, palette, scale, y, height }, track, names, lane
 		const [name, flags] = [names[lane.name[i]], lane.flags?.[i] ?? 0];
 		const isAlarm = flags & IS_ERROR || track.kind === "triggers";
 		const width = Math.max(room > 4 ? 2 : 1, Math.round(scale.x(lane.to[i])) - x);
-		context.fillStyle = isAlarm ? palette.bad : track.kind === "samples" ? fillOf(palette, name) : palette.accent;
+		context.fillStyle = isAlarm ? palette.bad : track.kind === "logs" ? palette.accent : fillOf(palette, name);
 		if (flags & IS_UNKNOWN) hatch(context, palette.muted, x, y, width, height);
 		else context.fillRect(x, y + 2, width, height - 4);
 		if (room > 48 && x >= 0) {

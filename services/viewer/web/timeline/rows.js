@@ -82,7 +82,7 @@ export function notableGroups(tracks) {
 		.map(([name, members]) => ({ name, ns: members.reduce((sum, track) => sum + (track.busy_ns ?? 0), 0) }))
 		.sort((a, b) => b.ns - a.ns);
 	const others = groups.filter(([, members]) =>
-		members.every(({ pid, kind }) => pid === undefined && kind !== "counter"),
+		members.every(({ pid }) => pid === undefined) && members.some(({ kind }) => kind !== "counter"),
 	);
 	return [...others.map(([name]) => name), ...processes.slice(0, BUSIEST_GROUPS).map(({ name }) => name)];
 }
