@@ -99,25 +99,27 @@ static void add_row(struct kes_critical_path *path, const struct kes_step_sum *s
 	KES_AUTO(buf) struct kes_buf starters = { 0 };
 	kes_scratch_file_text(kes_history_file(path->history), step->starters, &starters);
 	path->failed |= starters.failed;
-	const struct kes_row row = { .rank = sum->ns,
-				     .cells = { kes_number_cell(sum->ns),
-						kes_percent_cell(sum->ns, path->query.to - path->query.from),
-						kes_number_cell(sum->count),
-						kes_text_cell(kes_step_state_name(step->state)),
-						kes_text_cell(kes_cause_name(step->cause)),
-						{ .is_set = (step->interrupt || step->has_other) &&
-							    !kes_step_names_waker(step),
-						  .text = kes_str_of(step->interrupt),
-						  .task = step->other },
-						{ .is_set = in.size, .text = in },
-						kes_text_cell(step->initcall),
-						kes_number_cell_if(step->stack, step->stack),
-						kes_task_cell(step->task.pid, step->task.time),
-						kes_list_cell(arguments->data, arguments->size),
-						kes_text_cell_unless_empty(kes_buf_text(&starters)),
-						kes_number_cell(step->task.pid),
-						kes_number_cell(step->to - step->from),
-						kes_number_cell(step->from) } };
+	const struct kes_row row = {
+		.rank = sum->ns,
+		.moment = kes_moment_of_task(step->task.pid, step->from, step->to - step->from),
+		.cells = { kes_number_cell(sum->ns),
+			   kes_percent_cell(sum->ns, path->query.to - path->query.from),
+			   kes_number_cell(sum->count),
+			   kes_text_cell(kes_step_state_name(step->state)),
+			   kes_text_cell(kes_cause_name(step->cause)),
+			   { .is_set = (step->interrupt || step->has_other) && !kes_step_names_waker(step),
+			     .text = kes_str_of(step->interrupt),
+			     .task = step->other },
+			   { .is_set = in.size, .text = in },
+			   kes_text_cell(step->initcall),
+			   kes_number_cell_if(step->stack, step->stack),
+			   kes_task_cell(step->task.pid, step->task.time),
+			   kes_list_cell(arguments->data, arguments->size),
+			   kes_text_cell_unless_empty(kes_buf_text(&starters)),
+			   kes_number_cell(step->task.pid),
+			   kes_number_cell(step->to - step->from),
+			   kes_number_cell(step->from) }
+	};
 	kes_table_add(path->totals, &row);
 }
 

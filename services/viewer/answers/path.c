@@ -5,6 +5,7 @@
 #include "analysis/path/critical_path.h"
 #include "render/stack_line.h"
 #include "render/steps.h"
+#include "viewer/answers/summary.h"
 
 enum {
 	STEPS_MAX = 20000
@@ -42,6 +43,7 @@ static int add_path(const struct kes_timeline *timeline, struct kes_critical_pat
 		add_step(timeline, &step, origin, &text, json);
 	}
 	kes_json_end_array(json);
+	kes_page_table_json(timeline, path->totals, origin, json, "totals");
 	struct kes_notes notes = { 0 };
 	kes_critical_path_add_notes(path, &notes);
 	kes_json_texts(json, "notes", &notes.texts);

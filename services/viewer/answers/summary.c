@@ -158,12 +158,12 @@ static void add_row_members(struct writer *writer, const struct kes_table *table
 		kes_frames_json(writer->json, "stack", kes_timeline_stacks(writer->timeline), stack);
 }
 
-static void add_table(struct writer *writer, const struct kes_table *table)
+static void add_table(struct writer *writer, const struct kes_table *table, const char *key)
 {
 	const struct kes_table_layout *layout = kes_table_layout(table);
 	struct kes_json *json = writer->json;
 	choose_columns(writer, table);
-	kes_json_begin_object(json, NULL);
+	kes_json_begin_object(json, key);
 	kes_json_text(json, "key", layout->key);
 	kes_json_text(json, "title", layout->title);
 	kes_json_unsigned(json, "row_count", kes_table_full_count(table));
@@ -183,6 +183,15 @@ static void add_table(struct writer *writer, const struct kes_table *table)
 	kes_json_end_object(json);
 }
 
+void kes_page_table_json(const struct kes_timeline *timeline, const struct kes_table *table, uint64_t origin,
+			 struct kes_json *json, const char *key)
+{
+	struct writer writer = { .timeline = timeline, .origin = origin, .json = json };
+	add_table(&writer, table, key);
+	json->out->failed |= writer.text.failed;
+	kes_buf_free(&writer.text);
+}
+
 void kes_page_summary_json(const struct kes_summary *summary, uint64_t origin, struct kes_json *json,
 			   const char *key)
 {
@@ -193,7 +202,7 @@ void kes_page_summary_json(const struct kes_summary *summary, uint64_t origin, s
 	kes_json_begin_array(json, "tables");
 	for (size_t i = 0; i < summary->tables.count; i++)
 		if (kes_table_row_count(summary->tables.at[i]))
-			add_table(&writer, summary->tables.at[i]);
+			add_table(&writer, summary->tables.at[i], NULL);
 	kes_json_end_array(json);
 	kes_summary_add_recorder(summary, &writer.text);
 	kes_summary_end_text(summary->timeline, &summary->notes, &writer.text);

@@ -273,6 +273,8 @@ export interface SourceFile {
 
 export interface Path {
 	steps: Step[];
+	/** The sums of those that are alike, the largest first. */
+	totals: Table;
 	notes: string[];
 }
 

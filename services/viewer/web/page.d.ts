@@ -111,6 +111,8 @@ export interface Palette {
 	sleeping: string;
 	/** For names, under `text`. */
 	fills: string[];
+	/** The same hues, strong enough for a line. */
+	inks: string[];
 }
 
 /** Lets an analysis be ended, and tells how far it is. */

@@ -2,7 +2,7 @@
 
 import { intervalToAxis } from "kestrace/data/clock.js";
 import { messageOf } from "kestrace/data/errors.js";
-import { itemAt, itemLike, neighbourOf, singleOf } from "kestrace/data/find_items.js";
+import { innermostAt, itemAt, itemLike, neighbourOf, singleOf } from "kestrace/data/find_items.js";
 import { keyOf } from "kestrace/data/items.js";
 import { bringIntoView, pause, zoomTo } from "kestrace/view.js";
 
@@ -97,9 +97,8 @@ export function selectWaker(page) {
 	const search = async (state) => {
 		if (!state.item?.waker) return null;
 		const { capture, waker } = state.item;
-		const tracks = tracksAt(state, capture, waker);
-		const track = tracks.find((each) => each.kind === "interrupts") ?? tracks[0];
-		return track ? itemAt(page.backend, { capture, track, lane: 0 }, waker.time) : null;
+		const tracks = tracksAt(state, capture, waker).filter(({ kind }) => /^(thread|cpu|interrupts)$/.test(kind));
+		return tracks.length ? innermostAt(page.backend, capture, tracks, waker.time) : null;
 	};
 	selectFound(page, search, (item) => reveal(page, item));
 }

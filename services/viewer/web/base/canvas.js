@@ -95,7 +95,7 @@ export function fitText(context, whole, x, y, room) {
  */
 export function hatch(context, colour, x, y, width, height) {
 	context.save();
-	context.globalAlpha = 0.5;
+	context.globalAlpha = 0.35;
 	if (width < 4) {
 		context.fillStyle = colour;
 		context.fillRect(x, y, width, height);

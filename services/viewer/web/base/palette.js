@@ -30,6 +30,7 @@ export function applyTheme(isDark) {
 		blocked: read("blocked"),
 		sleeping: read("sleeping"),
 		fills: HUES.map((hue) => tint(isDark, hue, 1)),
+		inks: HUES.map((hue) => `oklch(${isDark ? 0.62 : 0.7} 0.11 ${hue})`),
 	};
 }
 
@@ -57,9 +58,10 @@ export function hash(name) {
 /**
  * @param {Palette} palette
  * @param {string} name
+ * @param {boolean} isThin
  */
-export function fillOf(palette, name) {
-	return palette.fills[hash(name) % palette.fills.length];
+export function fillOf(palette, name, isThin) {
+	return (isThin ? palette.inks : palette.fills)[hash(name) % HUES.length];
 }
 
 /**

@@ -21,7 +21,7 @@ function appendMerged(lane, first, end, merged) {
 		if (length > lane.to[longest] - lane.from[longest]) longest = i;
 		to = Math.max(to, lane.to[i]);
 		covered += length * (lane.load?.[i] ?? 1);
-		flags |= (lane.flags?.[i] ?? 0) & 4;
+		flags |= lane.flags?.[i] ?? 0;
 		min = Math.min(min, lane.value?.[i] ?? 0);
 		max = Math.max(max, lane.value?.[i] ?? 0);
 	}
@@ -34,7 +34,7 @@ function appendMerged(lane, first, end, merged) {
 		max,
 		count: end - first,
 		load: to > from ? covered / (to - from) : undefined,
-		flags: flags | (lane.flags?.[longest] ?? 0),
+		flags,
 		value: lane.value?.[end - 1],
 	};
 	for (const key of /** @type {(keyof Lane)[]} */ (Object.keys(merged))) {
@@ -53,13 +53,15 @@ export function cutLane(lane, kind, { from, to, step }) {
 	const empty = Object.entries(lane).map(([key, value]) => [key, Array.isArray(value) ? [] : value]);
 	const merged = /** @type {Lane} */ (Object.fromEntries(empty));
 	const count = lane.from.length;
+	/** @param {number} i */
+	const isShort = (i) => lane.to[i] - lane.from[i] < step;
 	let first = isLevel(kind)
 		? Math.max(0, firstIndex(count, (i) => lane.from[i] > from) - 1)
 		: firstIndex(count, (i) => lane.to[i] >= from);
 	while (first < count && lane.from[first] <= to) {
 		const stepEnd = step ? Math.min(to + 1, (Math.floor(lane.from[first] / step) + 1) * step) : 0;
 		let end = first + 1;
-		while (end < count && lane.from[end] < stepEnd) end++;
+		while (isShort(first) && end < count && lane.from[end] < stepEnd && isShort(end)) end++;
 		appendMerged(lane, first, end, merged);
 		first = end;
 	}

@@ -50,6 +50,21 @@ export async function itemAt(backend, place, time) {
 }
 
 /**
+ * The shortest item of those tracks that is under way at that time.
+ * @param {Backend} backend
+ * @param {number} capture
+ * @param {Track[]} tracks
+ * @param {number} time
+ */
+export async function innermostAt(backend, capture, tracks, time) {
+	const items = await itemsIn(backend, capture, tracks, { from: time, to: time });
+	return best(
+		items.filter(({ from, to }) => from <= time && time < to),
+		(item) => -lengthOf(item),
+	);
+}
+
+/**
  * The longest of the items that a merged one stands for.
  * @param {Backend} backend
  * @param {Item} merged
@@ -57,18 +72,13 @@ export async function itemAt(backend, place, time) {
 export async function singleOf(backend, merged) {
 	let item = merged;
 	while (item.count > 1) {
-		const whole = item;
-		const parts = await laneIn(backend, whole, { from: whole.from, to: whole.to });
+		const { from, to } = item;
+		const touching = await laneIn(backend, item, { from, to });
 		const part = best(
-			parts.filter(
-				({ from, to }) => to > whole.from - (to === from ? 1 : 0) && from < Math.max(whole.to, whole.from + 1),
-			),
+			touching.filter((each) => each.from >= from && each.to <= to),
 			lengthOf,
 		);
-		if (!part) return null;
-		// A long item hides the short ones that start just before it. Then it is what lies in the middle.
-		if (part.count > 1 && lengthOf(part) >= lengthOf(whole) / 2)
-			return itemAt(backend, part, Math.floor((part.from + part.to) / 2));
+		if (!part || (part.count > 1 && lengthOf(part) === to - from)) return itemAt(backend, item, from);
 		item = part;
 	}
 	return item;

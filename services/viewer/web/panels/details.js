@@ -1,7 +1,7 @@
 /* The selected item: its figures and stacks; and of a wait, its waker and its critical path. */
 
 import { button, byId, fill, icon, make, titled, walkRowsByKeys } from "kestrace/base/dom.js";
-import { duration, percent, task, timestamp } from "kestrace/base/format.js";
+import { duration, task, timestamp } from "kestrace/base/format.js";
 import { fillOfState } from "kestrace/base/palette.js";
 import { pairs, prose } from "kestrace/base/prose.js";
 import { messageOf } from "kestrace/data/errors.js";
@@ -16,8 +16,8 @@ import { zoomTo } from "kestrace/view.js";
 /** @import { Child } from "kestrace/base/dom.js" */
 /** @import { Item, Page } from "kestrace/page.js" */
 
-/** The list has the longest so many steps. The timeline has all. */
-const STEPS_LISTED = 8;
+/** The list has so many of the sums. The timeline has every step. */
+const TOTALS_LISTED = 4;
 
 /**
  * @param {string} title
@@ -100,30 +100,32 @@ async function stacksOf({ store, backend }, item) {
 }
 
 /**
+ * Where the wait's time went. A row leads to its longest step.
  * @param {Page} page
  * @param {Item} item
  * @param {Path} path
  */
-function stepsOf(page, item, { steps, notes }) {
-	const longest = new Set(steps.toSorted((a, b) => b.to - b.from - (a.to - a.from)).slice(0, STEPS_LISTED));
-	const rows = steps
-		.filter((step) => longest.has(step))
-		.map((step, index) => {
-			const swatch = make("span", "swatch");
-			swatch.style.background = fillOfState(page.store.state.palette, step.state);
-			const row = make(
-				"tr",
-				"",
-				make("td", "number", duration(step.to - step.from)),
-				make("td", "number muted", percent(step.to - step.from, item.to - item.from)),
-				make("td", "", swatch, stepText(step), step.line !== "" && make("div", "muted", step.line)),
-			);
-			row.addEventListener("click", () => goToMoment(page, item.capture, { ...step, cpu: null }));
-			return Object.assign(row, { tabIndex: index ? -1 : 0, title: step.detail });
-		});
+function totalsOf(page, item, { totals, notes }) {
+	const rows = totals.rows.slice(0, TOTALS_LISTED).map(({ texts, moment }, index) => {
+		/** @param {string} key */
+		const text = (key) => texts[totals.columns.findIndex((column) => column.key === key)] ?? "";
+		const swatch = make("span", "swatch");
+		swatch.style.background = fillOfState(page.store.state.palette, text("state"));
+		const what = stepText({ comm: text("comm"), state: text("state"), cause: text("cause") });
+		const where = [text("behind") && `behind ${text("behind")}`, text("in") && `in ${text("in")}`, text("stack")];
+		const row = make(
+			"tr",
+			"",
+			make("td", "number", text("ns")),
+			make("td", "number muted", text("percent")),
+			make("td", "", swatch, what, make("div", "muted", where.filter(Boolean).join(", "))),
+		);
+		row.addEventListener("click", () => moment && goToMoment(page, item.capture, moment));
+		return Object.assign(row, { tabIndex: index ? -1 : 0 });
+	});
 	const table = make("table", "steps", ...rows);
 	walkRowsByKeys(table);
-	const cut = steps.length > rows.length ? [`These are the longest of ${steps.length} steps.`] : [];
+	const cut = totals.row_count > rows.length ? [`These are the largest ${rows.length} of ${totals.row_count}.`] : [];
 	return [table, ...[...cut, ...notes].map(remark)];
 }
 
@@ -161,7 +163,7 @@ export function bindDetails(page) {
 		fillLater(steps, signal, async () => {
 			const path = await backend.path(item.capture, pid, item, { signal, onProgress() {} });
 			if (!signal.aborted && path.steps.length) store.set({ path });
-			return stepsOf(page, item, path);
+			return totalsOf(page, item, path);
 		});
 	});
 }

@@ -7,6 +7,7 @@ import { duration, number } from "kestrace/base/format.js";
 /** @import { Interval } from "kestrace/page.js" */
 
 const [WIDTH_PX, HEIGHT_PX] = [96, 14];
+const NARROWEST_RATIO = 100;
 
 /**
  * A first bin starts at 0, which a logarithmic axis does not have.
@@ -20,7 +21,8 @@ const startOf = (bin) => bin.from_ns || bin.to_ns / 2;
  * @returns {Interval}
  */
 export function rangeOfBins(bins) {
-	return { from: Math.min(...bins.map(startOf)), to: Math.max(...bins.map((bin) => bin.to_ns)) };
+	const to = Math.max(...bins.map((bin) => bin.to_ns));
+	return { from: Math.max(1, Math.min(to / NARROWEST_RATIO, ...bins.map(startOf))), to };
 }
 
 /**

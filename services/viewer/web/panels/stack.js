@@ -6,6 +6,9 @@ import { showPanel } from "kestrace/shell/tabs.js";
 /** @import { Frame } from "kestrace/api.js" */
 /** @import { FunctionKey, Store } from "kestrace/page.js" */
 
+/** More than so many are folded, if the user's own frames follow. */
+const KERNEL_FRAMES_SHOWN = 3;
+
 /**
  * @param {Store} store
  * @param {FunctionKey} key
@@ -31,5 +34,13 @@ export function stackElement(store, frames, weight) {
 		element.disabled = origin === "note" || origin === "task";
 		return titled(element, [name, file ? `${file}:${line}` : "", module].filter(Boolean).join("\n"));
 	});
-	return make("div", "stack", ...lines);
+	const inKernel = frames.findIndex(({ origin }) => origin === "user");
+	if (inKernel <= KERNEL_FRAMES_SHOWN) return make("div", "stack", ...lines);
+	const folded = make(
+		"details",
+		"",
+		make("summary", "", `${inKernel} frames in the kernel`),
+		...lines.slice(0, inKernel),
+	);
+	return make("div", "stack", folded, ...lines.slice(inKernel));
 }

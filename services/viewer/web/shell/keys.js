@@ -116,7 +116,9 @@ function isTaken(event) {
 		return true;
 	if (!(target instanceof Element)) return false;
 	return (
-		target.closest(event.key === " " ? "input, select, dialog, button" : "[type=search], select, dialog") !== null
+		target.closest(
+			event.key === " " ? "input, select, dialog, button, summary" : "[type=search], select, dialog",
+		) !== null
 	);
 }
 

@@ -23,10 +23,6 @@ function noticesOf({ server: { captures, live }, failure }) {
 		for (const text of capture.incomplete)
 			notices.push({ text: `${prefix}Incomplete: ${text}`, className: "is-bad" });
 		for (const text of capture.warnings) notices.push({ text: prefix + text, className: "is-warning" });
-		if (captures.length > 1 && capture !== captures[0] && capture.clock_error_ns === null) {
-			const text = `${prefix}its clock's relation to the others is not known, so its place on the axis is not either.`;
-			notices.push({ text, className: "muted" });
-		}
 	}
 	return notices.filter(({ text }) => text);
 }

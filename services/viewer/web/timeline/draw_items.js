@@ -18,6 +18,8 @@ import { IS_ERROR, IS_UNFINISHED, IS_UNKNOWN, isLevel } from "kestrace/data/item
  * @property {number} height
  */
 
+const LABELLED_PX = 24;
+
 /**
  * The first item to draw, and the one after the last. It includes the one before the view.
  * @param {Scale} scale
@@ -42,6 +44,34 @@ function drawLoad({ context, y, height }, x, width, load) {
 }
 
 /**
+ * Returns whether it has drawn a box that can take a label.
+ * @param {Pen} pen
+ * @param {Track} track
+ * @param {string} name
+ * @param {{ x: number, width: number, flags: number, load: number | null }} box with a load if it stands for several
+ */
+function drawSpan(pen, { kind }, name, { x, width, flags, load }) {
+	const { context, palette, y, height } = pen;
+	const fill = kind === "thread" ? fillOfState(palette, name) : fillOf(palette, name, width <= 2);
+	const [isAsleep, isUnknown] = [fill === palette.sleeping, flags & IS_UNKNOWN];
+	if (isUnknown) hatch(context, kind === "gaps" ? palette.bad : palette.muted, x, y, width, height);
+	if (load !== null && kind !== "gaps" && (load > 0 || (kind !== "thread" && !isUnknown))) {
+		context.fillStyle = isAsleep ? palette.running : fill;
+		drawLoad(pen, x, width, load);
+	} else if (!isUnknown) {
+		context.fillStyle = fill;
+		// A sleep leaves its first pixel to the running before it, however short that was.
+		if (isAsleep) context.fillRect(x + 1, y + height / 2 - 1.5, width - 1, 3);
+		else context.fillRect(x, y, width > 3 ? width - 0.5 : width, height);
+	}
+	if (flags & IS_ERROR) {
+		context.fillStyle = palette.bad;
+		context.fillRect(x, y + height - 2, width, 2);
+	}
+	return !isAsleep && load === null;
+}
+
+/**
  * @param {Pen} pen
  * @param {Track} track
  * @param {string[]} names
@@ -49,37 +79,18 @@ function drawLoad({ context, y, height }, x, width, load) {
  */
 function drawSpans(pen, track, names, lane) {
 	const { context, palette, scale, y, height } = pen;
-	const isThread = track.kind === "thread";
 	const [first, end] = rangeOf(scale, lane);
 	for (let i = first; i < end; i++) {
 		const x = Math.round(scale.x(lane.from[i]));
 		const width = Math.max(1, Math.round(scale.x(lane.to[i])) - x);
-		const [name, flags, load] = [names[lane.name[i]], lane.flags?.[i] ?? 0, lane.load?.[i] ?? 1];
-		const fill = isThread ? fillOfState(palette, name) : fillOf(palette, name);
-		const isAsleep = fill === palette.sleeping;
-		const isMerged = lane.count[i] > 1;
-		// A sleep shows the running that comes just before it, however short that is.
-		const covered = isAsleep && width > 2 && scale.x(lane.to[i - 1]) > x - 1 ? 1 : 0;
-		context.fillStyle = fill;
-		if (flags & IS_UNKNOWN)
-			hatch(context, track.kind === "gaps" ? palette.bad : palette.muted, x, y, width, height);
-		else if (isMerged && (!isThread || load > 0)) {
-			if (isAsleep) context.fillStyle = palette.running;
-			drawLoad(pen, x, width, load);
-		} else if (isAsleep) {
-			if (width > 2) context.fillRect(x + covered, y + height / 2 - 2, width - covered, 4);
-		} else context.fillRect(x, y, width > 3 ? width - 0.5 : width, height);
-		if (flags & IS_ERROR) {
-			context.fillStyle = palette.bad;
-			context.fillRect(x, y + height - 2, width, 2);
-		}
-		if (width > 20 && !isMerged && !isAsleep) {
-			const left = Math.max(0, x) + 4;
-			const pid = track.kind === "cpu" && lane.pid?.[i] ? ` ${lane.pid[i]}` : "";
-			const label = `${name}${pid}${flags & IS_UNFINISHED && track.kind !== "cpu" && !isThread ? " (unfinished)" : ""}`;
-			context.fillStyle = flags & IS_UNKNOWN ? palette.muted : palette.text;
-			fitText(context, label, left, y + height / 2 + 0.5, x + width - left - 2);
-		}
+		const [name, flags] = [names[lane.name[i]], lane.flags?.[i] ?? 0];
+		const load = lane.count[i] > 1 ? (lane.load?.[i] ?? 1) : null;
+		if (!drawSpan(pen, track, name, { x, width, flags, load }) || width < LABELLED_PX) continue;
+		const left = Math.max(0, x) + 4;
+		const pid = track.kind === "cpu" && lane.pid?.[i] ? ` ${lane.pid[i]}` : "";
+		const remark = flags & IS_UNFINISHED && track.kind !== "cpu" && track.kind !== "thread" ? " (unfinished)" : "";
+		context.fillStyle = flags & IS_UNKNOWN ? palette.muted : palette.text;
+		fitText(context, name + pid + remark, left, y + height / 2 + 0.5, x + width - left - 2);
 	}
 }
 
@@ -97,7 +108,11 @@ function drawInstants({ context, palette, scale, y, height }, track, names, lane
 		const [name, flags] = [names[lane.name[i]], lane.flags?.[i] ?? 0];
 		const isAlarm = flags & IS_ERROR || track.kind === "triggers";
 		const width = Math.max(room > 4 ? 2 : 1, Math.round(scale.x(lane.to[i])) - x);
-		context.fillStyle = isAlarm ? palette.bad : track.kind === "logs" ? palette.accent : fillOf(palette, name);
+		context.fillStyle = isAlarm
+			? palette.bad
+			: track.kind === "logs"
+				? palette.accent
+				: fillOf(palette, name, true);
 		if (flags & IS_UNKNOWN) hatch(context, palette.muted, x, y, width, height);
 		else context.fillRect(x, y + 2, width, height - 4);
 		if (room > 48 && x >= 0) {
@@ -169,7 +184,7 @@ export function drawActivity({ context, scale, y, height }, lanes, capacity) {
 	for (const lane of lanes) {
 		const [first, end] = rangeOf(scale, lane);
 		for (let i = first; i < end; i++) {
-			const load = (lane.flags?.[i] ?? 0) & IS_UNKNOWN ? 0 : (lane.load?.[i] ?? 1);
+			const load = lane.load?.[i] ?? ((lane.flags?.[i] ?? 0) & IS_UNKNOWN ? 0 : 1);
 			const left = scale.x(lane.from[i]);
 			const right = lane.to[i] > lane.from[i] ? scale.x(lane.to[i]) : left + 1;
 			for (let x = Math.max(0, Math.floor(left)); load > 0 && x < Math.min(right, width); x++)

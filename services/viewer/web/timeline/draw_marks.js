@@ -61,22 +61,21 @@ function boxOf({ state, scale: axis, layout }, row, lane, { from, to }) {
 	return bottom > top ? [x, top, Math.max(1, Math.round(scale.x(to)) - x), bottom - top] : null;
 }
 
-/** @param {Step} step */
+/** @param {Pick<Step, "comm" | "state" | "cause">} step */
 export function stepText({ comm, state, cause }) {
 	return `${comm}: ${state}${cause && cause !== "own code" ? `, ${cause}` : ""}`;
 }
 
 /**
- * Dims all but the path's steps, and repeats those in a strip, where no fold or scroll hides them.
+ * Dims all but the path's steps.
  * @param {Context} context
  * @param {Scene} scene
  * @param {Item} item
  * @param {Step[]} steps
  */
 function drawPath(context, scene, item, steps) {
-	const { state, layout } = scene;
+	const { state, scale, layout } = scene;
 	const { palette } = state;
-	const scale = scene.scale.of(state.server.captures[item.capture]);
 	const rows = new Map(
 		[...new Set(steps.map(({ pid }) => pid))].map((pid) => [
 			pid,
@@ -85,32 +84,50 @@ function drawPath(context, scene, item, steps) {
 	);
 	const [dimmed, lit] = [new Path2D(), new Path2D()];
 	dimmed.rect(0, 0, scale.width, layout.bottom);
-	for (const step of steps) {
-		const row = rows.get(step.pid);
-		const box = row && boxOf(scene, row, 0, step);
+	for (let first = 0, end = 0; first < steps.length; first = end) {
+		const { pid, from } = steps[first];
+		while (steps[end]?.pid === pid) end++;
+		const row = rows.get(pid);
+		const box = row && boxOf(scene, row, 0, { from, to: steps[end - 1].to });
 		if (box) lit.rect(...box);
 	}
 	dimmed.addPath(lit);
 	context.fillStyle = palette.surface;
-	context.globalAlpha = 0.4;
+	context.globalAlpha = 0.3;
 	context.fill(dimmed, "evenodd");
 	context.fillStyle = context.strokeStyle = palette.arrow;
 	context.globalAlpha = 0.18;
 	context.fill(lit);
 	context.globalAlpha = 1;
 	context.stroke(lit);
+}
 
+/**
+ * Repeats the path under the tracks, where no fold or scroll hides it. Steps in a row of one thread and one colour are
+ * drawn as one.
+ * @param {Context} context
+ * @param {Scene} scene
+ * @param {Item} item
+ * @param {Step[]} steps
+ */
+function drawPathStrip(context, { state, scale: axis, layout }, item, steps) {
+	const { palette } = state;
+	const scale = axis.of(state.server.captures[item.capture]);
 	context.fillStyle = palette.raised;
 	context.fillRect(0, layout.bottom, scale.width, PATH_PX);
 	context.fillStyle = palette.line;
 	context.fillRect(0, layout.bottom, scale.width, 1);
-	for (const step of steps) {
-		const [left, right] = [Math.max(-1, scale.x(step.from)), scale.x(step.to)];
+	for (let first = 0, end = 0; first < steps.length; first = end) {
+		const { pid, from, comm, state: doing } = steps[first];
+		const fill = fillOfState(palette, doing);
+		while (steps[end]?.pid === pid && fillOfState(palette, steps[end].state) === fill) end++;
+		const [left, right] = [Math.max(-1, scale.x(from)), scale.x(steps[end - 1].to)];
 		if (right < 0) continue;
-		context.fillStyle = fillOfState(palette, step.state);
+		const text = end - first > 1 ? `${comm}: ${doing}` : stepText(steps[first]);
+		context.fillStyle = fill;
 		context.fillRect(left, layout.bottom + 5, Math.max(1, right - left - 0.5), PATH_PX - 9);
 		context.fillStyle = palette.text;
-		fitText(context, stepText(step), left + 5, layout.bottom + PATH_PX / 2 + 1, right - left - 7);
+		fitText(context, text, left + 5, layout.bottom + PATH_PX / 2 + 1, right - left - 7);
 	}
 }
 
@@ -164,7 +181,10 @@ function drawArrow(context, { state, scale: axis, layout }, item, waker, row) {
 export function drawMarks(context, scene, height) {
 	const { state, scale, layout } = scene;
 	const { item, path, palette } = state;
-	if (item && path) drawPath(context, scene, item, path.steps);
+	if (item && path) {
+		drawPath(context, scene, item, path.steps);
+		drawPathStrip(context, scene, item, path.steps);
+	}
 	drawBands(context, state, scale, height);
 	const row = item && layout.rows.find(({ key }) => key === trackKey(item.capture, item.track));
 	if (item && row) {

@@ -32,8 +32,11 @@ export function laneBox(row, lane) {
 }
 
 /** @param {Capture} capture */
-export function clockText({ clock_error_ns: error }) {
-	return error === null ? "clock not related" : `clock ±${duration(error)}`;
+function clockText({ clock, clock_error_ns: error }) {
+	if (error !== null) return `its place on the axis is right to within ${duration(error)}`;
+	return clock.length
+		? "how far its place on the axis is off is not known"
+		: "its clock is not related to the others, so it starts at the left";
 }
 
 /**

@@ -1,9 +1,11 @@
 /* The names at the left of the tracks. Only those in sight are in the document. */
 
 import { button, icon, make, titled } from "kestrace/base/dom.js";
+import { duration } from "kestrace/base/format.js";
 import { rangeText } from "kestrace/timeline/draw_items.js";
 import { PATH_PX } from "kestrace/timeline/layout.js";
 
+/** @import { Capture } from "kestrace/api.js" */
 /** @import { Store } from "kestrace/page.js" */
 /** @import { Layout } from "kestrace/timeline/layout.js" */
 /** @import { Row } from "kestrace/timeline/rows.js" */
@@ -19,9 +21,13 @@ export function toggleRow(store, { type, key, isFolded, isPinned }) {
 	else store.set({ pins: isPinned ? pins.filter((pin) => pin !== key) : [...pins, key] });
 }
 
-/** @param {Row} row */
-function noteOf(row) {
-	return row.type === "track" ? rangeText(row.tracks[0]) : row.type === "group" ? String(row.tracks.length) : "";
+/**
+ * @param {Row} row
+ * @param {Capture} capture
+ */
+function noteOf(row, { clock_error_ns: error }) {
+	if (row.type === "capture") return error === null ? "own clock" : `±${duration(error)}`;
+	return row.type === "track" ? rangeText(row.tracks[0]) : String(row.tracks.length);
 }
 
 export class Labels {
@@ -56,10 +62,11 @@ export class Labels {
 				row.isPinned && server.captures.length > 1
 					? `${server.captures[row.capture].name}: ${row.name}`
 					: row.name;
-			const looks = JSON.stringify([row.key, name, row.isFolded, row.isPinned]);
+			const looks = JSON.stringify([row.key, name, row.owner, row.isFolded, row.isPinned]);
 			const element = this.#elements.get(looks) ?? this.#container.appendChild(this.#make(row, name));
 			const note = element.querySelector(".muted");
-			if (note && note.textContent !== noteOf(row)) note.textContent = noteOf(row);
+			const words = noteOf(row, server.captures[row.capture]);
+			if (note && note.textContent !== words) note.textContent = words;
 			element.style.translate = `0 ${layout.y(row)}px`;
 			element.style.height = `${row.height}px`;
 			element.classList.toggle("is-active", row.key === activeKey);
@@ -80,11 +87,12 @@ export class Labels {
 		const element = make(
 			"div",
 			`label is-${row.type}`,
-			titled(make("span", "name", name), name),
+			titled(make("span", "name", name.slice(row.owner.length)), name),
 			make("span", "muted"),
 		);
 		Object.assign(element, { id: `row-${encodeURIComponent(row.key)}`, role: "treeitem", ariaLabel: name });
 		element.classList.toggle("is-pinned", row.isPinned);
+		element.classList.toggle("is-part", row.owner !== "");
 		if (row.type === "track") {
 			const pin = titled(button("plain pin", toggle, icon("pin")), row.isPinned ? "Unpin" : "Pin");
 			element.dataset.kind = row.tracks[0].kind;

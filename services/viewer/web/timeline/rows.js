@@ -10,6 +10,7 @@ import { isLevel } from "kestrace/data/items.js";
  * @property {"capture" | "group" | "track"} type
  * @property {number} capture
  * @property {string} name
+ * @property {string} owner the start of its name, if that is the name of a thread or CPU just above it
  * @property {Track[]} tracks its own, or its members
  * @property {boolean} isFolded
  * @property {boolean} isPinned
@@ -81,8 +82,9 @@ export function notableGroups(tracks) {
 		.filter(([, members]) => members.length <= FEW_TRACKS && members.some((track) => track.pid !== undefined))
 		.map(([name, members]) => ({ name, ns: members.reduce((sum, track) => sum + (track.busy_ns ?? 0), 0) }))
 		.sort((a, b) => b.ns - a.ns);
-	const others = groups.filter(([, members]) =>
-		members.every(({ pid }) => pid === undefined) && members.some(({ kind }) => kind !== "counter"),
+	const others = groups.filter(
+		([, members]) =>
+			members.every(({ pid }) => pid === undefined) && members.some(({ kind }) => kind !== "counter"),
 	);
 	return [...others.map(([name]) => name), ...processes.slice(0, BUSIEST_GROUPS).map(({ name }) => name)];
 }
@@ -101,6 +103,7 @@ function trackRow(capture, track, isPinned) {
 		type: "track",
 		capture,
 		name: track.name,
+		owner: "",
 		tracks: [track],
 		isFolded: false,
 		isPinned,
@@ -126,7 +129,7 @@ function rowsOfCapture({ server, tracks, filter, pins, isFolded }, capture, unfo
 	 */
 	const addHeading = (heading, isOpenByDefault) => {
 		const isOpen = !(isFolded[heading.key] ?? !isOpenByDefault);
-		rows.push({ ...heading, capture, isFolded: !isOpen, isPinned: false, top: 0, height: HEADING_PX });
+		rows.push({ ...heading, capture, owner: "", isFolded: !isOpen, isPinned: false, top: 0, height: HEADING_PX });
 		return isOpen;
 	};
 	if (server.captures.length > 1) {
@@ -157,7 +160,10 @@ export function layOut(state, unfolded) {
 	});
 	const rows = [...pinned, ...captures.flatMap((capture) => rowsOfCapture(state, capture, unfolded))];
 	let top = 0;
+	let owner = "";
 	for (const row of rows) {
+		if (owner && row.type === "track" && !row.isPinned && row.name.startsWith(`${owner} `)) row.owner = owner;
+		else owner = row.type === "track" && !row.isPinned && /^(cpu|thread)$/.test(row.tracks[0].kind) ? row.name : "";
 		row.top = top;
 		top += row.height;
 	}

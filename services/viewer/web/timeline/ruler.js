@@ -34,21 +34,19 @@ export function ticksOf(state, scale) {
 }
 
 /**
- * @param {CanvasRenderingContext2D} context
- * @param {string} text
- * @param {number} middle
- * @param {number} width of the ruler
- * @param {[string, string]} colours of the box, and of its text
+ * What is shown over the ticks: the pointer's time, or else the span's length.
+ * @param {PageState} state
+ * @param {Scale} scale
  */
-function drawTag(context, text, middle, width, [fill, ink]) {
-	const size = textWidth(context, text) + 12;
-	const left = Math.max(0, Math.min(width - size, middle - size / 2));
-	context.fillStyle = fill;
-	context.beginPath();
-	context.roundRect(left, 8, size, 17, 4);
-	context.fill();
-	context.fillStyle = ink;
-	context.fillText(text, left + 6, 17);
+function tagOf({ server, palette, pointerTime, draggedSpan, span: chosen }, scale) {
+	const span = draggedSpan ?? chosen;
+	if (pointerTime !== null && !draggedSpan) {
+		const text = timestamp(originOfAxis(server.captures), pointerTime, scale.nsPerPixel < 1000 ? 9 : 6);
+		return { text, x: scale.x(pointerTime), colour: palette.text, points: true };
+	}
+	if (!span || span.to < scale.view.from || span.from > scale.view.to) return null;
+	const x = (scale.x(span.from) + scale.x(span.to)) / 2;
+	return { text: duration(span.to - span.from), x, colour: palette.accent, points: false };
 }
 
 /**
@@ -58,23 +56,25 @@ function drawTag(context, text, middle, width, [fill, ink]) {
  * @param {number} height
  */
 export function drawRuler(context, state, scale, height) {
-	const { palette, pointerTime } = state;
-	const span = state.draggedSpan ?? state.span;
+	const { palette } = state;
+	const tag = tagOf(state, scale);
+	const size = tag ? textWidth(context, tag.text) + 12 : 0;
+	const left = tag ? Math.max(0, Math.min(scale.width - size, tag.x - size / 2)) : scale.width;
 	for (const { x, text } of ticksOf(state, scale)) {
+		const end = x + 5 + textWidth(context, text);
 		context.fillStyle = palette.line;
 		context.fillRect(x, 10, 1, height);
 		context.fillStyle = palette.muted;
-		if (x + 5 + textWidth(context, text) < scale.width) context.fillText(text, x + 5, 17);
+		if (end < scale.width && (end < left || x > left + size)) context.fillText(text, x + 5, 17);
 	}
 	context.fillStyle = palette.line;
 	context.fillRect(0, height - 1, scale.width, 1);
-	if (pointerTime !== null && !state.draggedSpan) {
-		const text = timestamp(originOfAxis(state.server.captures), pointerTime, scale.nsPerPixel < 1000 ? 9 : 6);
-		drawTag(context, text, scale.x(pointerTime), scale.width, [palette.text, palette.surface]);
-		context.fillStyle = palette.text;
-		context.fillRect(Math.round(scale.x(pointerTime)), 25, 1, height);
-	} else if (span && span.to > scale.view.from && span.from < scale.view.to) {
-		const middle = (scale.x(span.from) + scale.x(span.to)) / 2;
-		drawTag(context, duration(span.to - span.from), middle, scale.width, [palette.accent, palette.surface]);
-	}
+	if (!tag) return;
+	context.fillStyle = tag.colour;
+	context.beginPath();
+	context.roundRect(left, 8, size, 17, 4);
+	context.fill();
+	if (tag.points) context.fillRect(Math.round(tag.x), 25, 1, height);
+	context.fillStyle = palette.surface;
+	context.fillText(tag.text, left + 6, 17);
 }
