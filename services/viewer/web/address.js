@@ -106,5 +106,5 @@ export function bindAddress(store) {
 	store.watch(/** @type {(keyof Choices)[]} */ (Object.keys(readAddress())), () => {
 		if (!timer) timer = setTimeout(write, WRITE_DELAY_MS);
 	});
-	addEventListener("popstate", () => store.set(readAddress()));
+	addEventListener("popstate", () => store.set({ ...readAddress(), isFollowing: !readAddress().view }));
 }

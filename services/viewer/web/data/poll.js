@@ -1,7 +1,7 @@
 /* Keeps the store's copy of the server's state and tracks fresh. */
 
 import { messageOf } from "kestrace/data/errors.js";
-import { isRecording } from "kestrace/view.js";
+import { isMoving, isRecording } from "kestrace/view.js";
 
 /** @import { Page } from "kestrace/page.js" */
 
@@ -28,6 +28,7 @@ export async function pollState({ store, backend }) {
 			store.set({ tracks });
 			revisions[index] = answer.revision;
 		}
+		if (isMoving(store.state) && !isRecording(server)) store.set({ view: null });
 		if (JSON.stringify(server) !== JSON.stringify(store.state.server)) store.set({ server });
 	}
 

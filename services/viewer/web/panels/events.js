@@ -26,7 +26,7 @@ const ERROR_LEVELS = ["emerg", "alert", "crit", "err", "error"];
 function highlighted(text, search) {
 	const at = search ? text.toLowerCase().indexOf(search.toLowerCase()) : -1;
 	const end = at + search.length;
-	return at < 0 ? [text] : [text.slice(0, at), make("mark", "", text.slice(at, end)), text.slice(end)];
+	return at < 0 ? [text] : [text.slice(0, at), make("mark", "span", "", text.slice(at, end)), text.slice(end)];
 }
 
 /**
@@ -54,7 +54,7 @@ function rowOf({ server, capture, search }, { time, cpu, pid, comm, name, text, 
  */
 function startOf(state) {
 	const view = viewOf(state);
-	const chosen = state.item ? intervalOfItem(state, state.item) : state.mark;
+	const chosen = state.item ? intervalOfItem(state, state.item) : (state.mark ?? state.span);
 	const isInView = chosen && chosen.from >= view.from && chosen.from <= view.to;
 	return intervalFromAxis(state.server.captures[state.capture], isInView ? chosen : view).from;
 }

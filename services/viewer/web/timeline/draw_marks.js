@@ -149,13 +149,16 @@ function drawArrow(context, { state, scale: axis, layout }, item, waker, row) {
 	const source = layout.rowOf(item.capture, waker.pid, waker.cpu);
 	const x = Math.round(scale.x(waker.time));
 	if (x < 0 || x > scale.width) return;
-	const y = source && source !== row ? middleOf(source) : middleOf(row) - 24;
+	const isInSight =
+		source && source !== row && middleOf(source) === layout.y(source) + Math.min(source.height, 20) / 2;
+	const y = source && source !== row ? middleOf(source) : middleOf(row) + (middleOf(row) > 32 ? -24 : 24);
 	const direction = y <= middleOf(row) ? 1 : -1;
 	const tip = middleOf(row) - 7 * direction;
 	context.fillStyle = context.strokeStyle = state.palette.arrow;
 	context.fillRect(x - 1, y, 2, tip - 4 * direction - y);
 	context.beginPath();
-	context.arc(x, y, 3.5, 0, 2 * Math.PI);
+	if (isInSight) context.arc(x, y, 3.5, 0, 2 * Math.PI);
+	else context.rect(x - 1, y - 8, 2, 16);
 	context.fill();
 	context.beginPath();
 	context.moveTo(x, tip);
@@ -163,7 +166,7 @@ function drawArrow(context, { state, scale: axis, layout }, item, waker, row) {
 	context.lineTo(x + 4.5, tip - 7 * direction);
 	context.fill();
 
-	const text = `woken by ${waker.name}`;
+	const text = `woken by ${waker.name}${isInSight || !source || source === row ? "" : direction > 0 ? " ↑" : " ↓"}`;
 	const width = textWidth(context, text) + 12;
 	const left = x + 8 + width < scale.width ? x + 8 : x - 8 - width;
 	context.beginPath();

@@ -158,7 +158,7 @@ class Timeline {
 	/** Undoes the filter and the folds that hide the track, and scrolls to it. */
 	#reveal() {
 		const { store } = this.#page;
-		const { revealed, filter, isFolded } = store.state;
+		const { revealed, filter, isFolded, item } = store.state;
 		if (!revealed) return;
 		const { capture, track } = revealed;
 		const rowOfTrack = () => this.#rows.find(({ key }) => key === trackKey(capture, track));
@@ -169,7 +169,15 @@ class Timeline {
 			this.#layOut();
 		}
 		const row = rowOfTrack();
-		if (row) this.#scrollTo(row, true);
+		if (!row) return;
+		const waker =
+			item?.track.id === track.id &&
+			item.waker &&
+			this.#scene().layout.rowOf(capture, item.waker.pid, item.waker.cpu);
+		// Its waker's row is brought into sight too, if there is room for both.
+		const hasRoom = waker && Math.abs(waker.top - row.top) < this.#scroller.clientHeight - 3 * PATH_PX;
+		if (hasRoom) this.#scrollTo(waker, false);
+		this.#scrollTo(row, !hasRoom);
 	}
 
 	/**
