@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "cli/debug_flags.h"
 #include "cli/export_rows.h"
+#include "cli/export_together.h"
 #include "cli/exporting.h"
 #include "cli/weight_flags.h"
 
@@ -88,6 +89,8 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 	KES_TRY(check_files(&view, format, err));
 	if (is_rows && view.paths.count > 1)
 		return kes_export_rows_of_several(&view, format, err);
+	if (view.paths.count > 1)
+		return kes_export_together(&view, &view.debug, format, err);
 	return kes_export_view(&view, &view.debug, format, weight, err);
 }
 
@@ -97,7 +100,7 @@ const struct kes_command kes_command_export = {
 	{ "kestrace export FILE... -o OUT [OPTION...]",
 	  "Writes a file to pass on, or for another viewer, by the ending of OUT:\n"
 	  "  .html      the page of `kestrace view`, as one file\n"
-	  "  .pftrace   a timeline for Perfetto\n"
+	  "  .pftrace   a timeline for Perfetto, of one capture or of several boards\n"
 	  "  .svg       a flame graph for a browser\n"
 	  "  .folded    stacks as text, for speedscope and the like\n"
 	  "  .pb.gz     a profile for pprof\n"
@@ -106,6 +109,7 @@ const struct kes_command kes_command_export = {
 	  "output\n" KES_FILE_HELP,
 	  { flags, kes_weight_flags, kes_filter_flags, kes_debug_flags },
 	  "  kestrace export run.kes -o run.pftrace\n"
+	  "  kestrace export left.kes right.kes -o both.pftrace\n"
 	  "  kestrace export run.kes -o cpu.svg --sysroot rootfs --comm player\n"
 	  "  kestrace export run.kes -o blocked.svg --off-cpu\n"
 	  "  kestrace export run.kes -o - --format folded | grep mutex\n"

@@ -19,7 +19,7 @@ const struct kes_export_format kes_export_formats[] = {
 	  "open it: drop ",
 	  " on https://ui.perfetto.dev",
 	  kes_export_perfetto,
-	  false },
+	  true },
 	{ "svg", { ".svg" }, true, true, "open it in a browser: xdg-open ", "", kes_export_svg, false },
 	{ "folded",
 	  { ".folded" },

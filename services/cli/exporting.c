@@ -4,7 +4,7 @@
 #include "cli/notes.h"
 #include "render/session_facts.h"
 
-static int tell_outcome(const struct kes_view *view, const struct kes_export *job, int result)
+int kes_export_tell_outcome(const struct kes_view *view, const struct kes_export *job, int result)
 {
 	for (size_t i = 0; i < job->notes.texts.count; i++)
 		kes_tell("note: %s", job->notes.texts.at[i]);
@@ -47,7 +47,7 @@ int kes_export_view(struct kes_view *view, struct kes_debug_files *debug,
 	int result = format->write(&job, err);
 	kes_progress_end(&view->progress);
 	result = result < 0 ? kes_wrap(err, "%s", view->path) : kes_replacement_commit(&file, err);
-	result = tell_outcome(view, &job, result);
+	result = kes_export_tell_outcome(view, &job, result);
 	if (result >= 0 && strcmp(view->output_path, "-") != 0) {
 		const struct kes_totals totals = kes_reader_wanted_totals(job.reader);
 		kes_buf_add_text(&job.contents, job.contents.size ? ", from a capture of " : "");

@@ -153,6 +153,11 @@ static void widen_times(struct kes_filter *filter)
 int kes_view_open(struct kes_view *view, struct kes_debug_files *debug, struct kes_error *err)
 {
 	KES_TRY(kes_capture_open(view->path, KES_OPEN_EVENTS, &view->capture, err));
+	return kes_view_prepare(view, debug, err);
+}
+
+int kes_view_prepare(struct kes_view *view, struct kes_debug_files *debug, struct kes_error *err)
+{
 	if (kes_capture_facts(view->capture)->lacks_times &&
 	    (view->filter.from || view->filter.to != UINT64_MAX))
 		return kes_fail(err, -ENOTSUP,

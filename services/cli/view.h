@@ -67,6 +67,9 @@ int kes_view_read_arguments(struct kes_view *view, struct kes_arguments *argumen
 /** Opens the capture. @debug is the view's own, or another command's. */
 int kes_view_open(struct kes_view *view, struct kes_debug_files *debug, struct kes_error *err);
 
+/** The rest of that, for a view that has been given its capture. */
+int kes_view_prepare(struct kes_view *view, struct kes_debug_files *debug, struct kes_error *err);
+
 /** Closes the capture, so that the view can be opened again with another @path. */
 void kes_view_close(struct kes_view *view, struct kes_debug_files *debug);
 

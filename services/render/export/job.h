@@ -2,7 +2,15 @@
 #pragma once
 
 #include "analysis/profile.h"
+#include "capture/clock/host_time.h"
 #include "render/output.h"
+
+/** One of several captures that share a timeline. All zeros for a capture that stands alone. */
+struct kes_export_machine {
+	uint32_t number;  // from 1
+	struct kes_str name;
+	const struct kes_host_time *clock;
+};
 
 /** Start from the first group of members. */
 struct kes_export {
@@ -13,6 +21,8 @@ struct kes_export {
 	enum kes_weight weight;           // KES_WEIGHT_COUNT for the first that the capture has
 	const char *path;                 // of the capture
 	const struct kes_labels *labels;  // for a capture that lacks them
+
+	struct kes_export_machine machine;
 
 	// The writer opens those that it needs.
 	struct kes_reader *reader;

@@ -154,7 +154,7 @@ static void add_compact_waking(struct kes_perfetto *writer)
 {
 	const struct kes_record *record = writer->record;
 	const struct kes_known_event *known = writer->known;
-	const uint64_t columns[] = { record->time,
+	const uint64_t columns[] = { kes_perfetto_time(writer, record->time),
 				     kes_known_number(known, record, KES_WOKEN_PID),
 				     kes_known_number(known, record, KES_WOKEN_CPU),
 				     kes_known_number(known, record, KES_WOKEN_PRIO),

@@ -52,14 +52,14 @@ static void on_heap(void *context, const struct kes_heap_usage *heap)
 	}
 	// Perfetto takes a profile's time to be on this clock.
 	if (!writer->heap_profiles)
-		kes_perfetto_relate_clock(writer, heap->to, CLOCK_ID_MONOTONIC_COARSE, heap->to);
+		kes_perfetto_relate_clock(writer, heap->to, CLOCK_ID_MONOTONIC_COARSE, kes_perfetto_time(writer, heap->to));
 	kes_perfetto_thread(writer, heap->task.pid, heap->task.time);
 	const struct kes_perfetto_marks marks =
 		kes_perfetto_begin_message(writer, heap->to, PACKET_HEAP_PROFILE);
 	kes_proto_number(writer->out, HEAP_PROFILE_INDEX, writer->heap_profiles++);
 	const size_t mark = kes_proto_begin(writer->out, HEAP_PROFILE_DUMP);
 	kes_proto_number(writer->out, DUMP_PID, heap->task.pid);
-	kes_proto_number(writer->out, DUMP_TIME, heap->to);
+	kes_proto_number(writer->out, DUMP_TIME, kes_perfetto_time(writer, heap->to));
 	kes_proto_number(writer->out, DUMP_IS_FROM_START, heap->total.is_from_start);
 	kes_proto_text(writer->out, DUMP_HEAP_NAME, "malloc");
 	for (size_t i = 0; i < dump.stacks.count; i++)

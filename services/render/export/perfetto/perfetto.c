@@ -36,6 +36,8 @@ static void add_system(struct kes_perfetto *writer, const Kestrace__Device *devi
 			       release.size ? release.at : "not known");
 	kes_proto_end(out, text);
 	kes_proto_end(out, utsname);
+	if (writer->machine.number)
+		kes_proto_bytes(out, SYSTEM_MACHINE_NAME, writer->machine.name);
 	kes_perfetto_end(marks);
 }
 
@@ -48,10 +50,11 @@ static void add_heading(struct kes_perfetto *writer)
 	kes_proto_end(writer->out, first);
 	add_system(writer, kes_facts_device(facts));
 	const Kestrace__SessionBegin__Clocks *clocks = facts->session ? facts->session->clocks : NULL;
-	if (!clocks)
-		return;
-	kes_perfetto_relate_clock(writer, kes_facts_record_time(facts, clocks->session_ns), CLOCK_ID_REALTIME,
-				  clocks->realtime_ns);
+	const uint64_t start = clocks ? kes_facts_record_time(facts, clocks->session_ns) : 0;
+	if (writer->machine.number)
+		kes_perfetto_share_clock(writer, start);
+	else if (clocks)
+		kes_perfetto_relate_clock(writer, start, CLOCK_ID_REALTIME, clocks->realtime_ns);
 }
 
 static void add_event(struct kes_perfetto *writer)
@@ -113,7 +116,7 @@ int kes_export_perfetto(struct kes_export *job, struct kes_error *err)
 	if (has_paths)
 		KES_TRY(kes_perfetto_paths_observe(&paths, job, err));
 	KES_AUTO(perfetto)
-	struct kes_perfetto writer = { .timeline = job->timeline, .out = &job->output->text };
+	struct kes_perfetto writer = { .timeline = job->timeline, .out = &job->output->text, .machine = job->machine };
 	struct kes_observer observer = kes_perfetto_ftrace_observer;
 	observer.on_record = on_record;
 	observer.on_unknown = on_unknown;
@@ -127,11 +130,13 @@ int kes_export_perfetto(struct kes_export *job, struct kes_error *err)
 	while ((result = kes_timeline_step(job->timeline, err)) > 0)
 		KES_TRY(kes_output_spill(job->output, err));
 	KES_TRY(result);
-	if (!kes_timeline_findings(job->timeline)->records)
+	// A board on which nothing happened still belongs among the others.
+	if (!kes_timeline_findings(job->timeline)->records && !job->machine.number)
 		return kes_fail(err, -ENODATA,
 				"it has no events. To get some: kestrace record TARGET -e sched");
 	KES_TRY(kes_perfetto_paths_write(&paths, &writer, job, err));
 	kes_perfetto_add_trigger(&writer);
+	kes_perfetto_add_machine(&writer);
 	kes_perfetto_name_threads(&writer);
 	kes_perfetto_finish_cpus(&writer);
 	KES_TRY(kes_profile_check(job->profile, err));

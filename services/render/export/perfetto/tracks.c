@@ -3,6 +3,7 @@
 #include "capture/print/event_text.h"
 #include "render/export/perfetto/fields.h"
 #include "render/export/perfetto/samples.h"
+#include "render/host_clock.h"
 #include "render/track_words.h"
 
 enum {
@@ -27,7 +28,12 @@ static void describe(struct kes_perfetto *writer, uint64_t uuid, const struct de
 {
 	const struct kes_perfetto_marks marks = kes_perfetto_begin_message(writer, 0, PACKET_TRACK);
 	kes_proto_number(writer->out, TRACK_UUID, uuid);
-	kes_proto_bytes(writer->out, TRACK_NAME, track->name);
+	const size_t name = kes_proto_begin(writer->out, TRACK_NAME);
+	// Perfetto says which machine a CPU or a process is of, but not a track that stands alone.
+	if (writer->machine.number && !track->parent)
+		kes_buf_printf(writer->out, "%.*s: ", KES_STR_ARG(writer->machine.name));
+	kes_buf_add_str(writer->out, track->name);
+	kes_proto_end(writer->out, name);
 	if (track->parent)
 		kes_proto_number(writer->out, TRACK_PARENT, track->parent);
 	if (track->unit) {
@@ -49,8 +55,8 @@ static struct kes_perfetto_track *find(struct kes_perfetto *writer, bool *is_new
 	writer->failed |=
 		writer->key.failed || !kes_intern_add(&writer->track_keys, kes_buf_str(&writer->key), &index);
 	*is_new = !writer->failed && index == writer->tracks.count;
-	if (*is_new &&
-	    !KES_VEC_PUSH(&writer->tracks, (struct kes_perfetto_track){ .uuid = (index + 1) * LANES_MAX })) {
+	const uint64_t uuid = ((uint64_t)writer->machine.number << 40) + (index + 1) * LANES_MAX;
+	if (*is_new && !KES_VEC_PUSH(&writer->tracks, (struct kes_perfetto_track){ .uuid = uuid })) {
 		writer->failed = true;
 		*is_new = false;
 	}
@@ -293,4 +299,18 @@ void kes_perfetto_add_trigger(struct kes_perfetto *writer)
 		return;
 	const uint64_t uuid = uuid_of(writer, &(struct description){ .name = kes_str_of("TRIGGER") });
 	kes_perfetto_end(begin_event(writer, time, uuid, TYPE_INSTANT, kes_str_of(facts->trigger.cause)));
+}
+
+void kes_perfetto_add_machine(struct kes_perfetto *writer)
+{
+	const struct kes_totals *totals = kes_timeline_totals(writer->timeline);
+	const struct kes_filter *filter = kes_timeline_filter(writer->timeline);
+	const uint64_t from = KES_MAX(totals->first_time, filter->from), to = KES_MIN(totals->last_time, filter->to);
+	if (!writer->machine.number || from > to)
+		return;
+	writer->text.size = 0;
+	kes_buf_printf(&writer->text, "machine %u; the host's time ", writer->machine.number);
+	kes_add_clock_bound(&writer->text, kes_host_time_relation(writer->machine.clock));
+	add_slice(writer, &(struct description){ .name = kes_str_of("Capture") }, from, to,
+		  kes_buf_str(&writer->text));
 }

@@ -15,6 +15,9 @@ void kes_perfetto_add_gap(struct kes_perfetto *writer, uint64_t from);
 /** At any time: marks the moment of the session's trigger, if it had one. */
 void kes_perfetto_add_trigger(struct kes_perfetto *writer);
 
+/** At the end: marks the span of a capture that is one of several, and says how well it is aligned. */
+void kes_perfetto_add_machine(struct kes_perfetto *writer);
+
 /** Marks a span in which a CPU gave no samples, or a thread's state is not known. */
 void kes_perfetto_add_unknown(struct kes_perfetto *writer, const struct kes_unknown *span);
 

@@ -1,15 +1,18 @@
 #include "render/export/perfetto/writer.h"
 
 enum {
-	BUNDLE_BYTES = 32 << 10
+	BUNDLE_BYTES = 32 << 10,
+	FIRST_SEQUENCE = 2,  // 1 is that of Perfetto's own service
 };
 
 size_t kes_perfetto_begin(struct kes_perfetto *writer, uint64_t time)
 {
 	const size_t mark = kes_proto_begin(writer->out, TRACE_PACKET);
-	kes_proto_number(writer->out, PACKET_SEQUENCE, 2);  // 1 is that of Perfetto's own service
+	kes_proto_number(writer->out, PACKET_SEQUENCE, FIRST_SEQUENCE + writer->machine.number);
+	if (writer->machine.number)
+		kes_proto_number(writer->out, PACKET_MACHINE, writer->machine.number);
 	if (time)
-		kes_proto_number(writer->out, PACKET_TIME, time);
+		kes_proto_number(writer->out, PACKET_TIME, kes_perfetto_time(writer, time));
 	return mark;
 }
 
@@ -52,7 +55,7 @@ struct kes_perfetto_marks kes_perfetto_begin_ftrace(struct kes_perfetto *writer,
 	if (out->size >= BUNDLE_BYTES)
 		kes_perfetto_flush_cpu(writer, cpu);
 	const size_t outer = kes_proto_begin(out, BUNDLE_EVENT);
-	kes_proto_number(out, FTRACE_TIME, time);
+	kes_proto_number(out, FTRACE_TIME, kes_perfetto_time(writer, time));
 	kes_proto_number(out, FTRACE_PID, pid);
 	return (struct kes_perfetto_marks){ out, outer, kes_proto_begin(out, field) };
 }
@@ -118,7 +121,28 @@ static void add_reading(struct kes_buf *out, uint32_t clock, uint64_t time)
 void kes_perfetto_relate_clock(struct kes_perfetto *writer, uint64_t time, uint32_t clock, uint64_t reading)
 {
 	const struct kes_perfetto_marks marks = kes_perfetto_begin_message(writer, 0, PACKET_CLOCKS);
-	add_reading(writer->out, CLOCK_ID_BOOTTIME, time);
+	add_reading(writer->out, CLOCK_ID_BOOTTIME, kes_perfetto_time(writer, time));
 	add_reading(writer->out, clock, reading);
+	kes_perfetto_end(marks);
+}
+
+/* Perfetto looks for the offset of a machine's clock in two exchanges with the host, or in the time of day. */
+void kes_perfetto_share_clock(struct kes_perfetto *writer, uint64_t time)
+{
+	const uint64_t host_ns = kes_perfetto_time(writer, time);
+	if (writer->machine.number == 1)
+		kes_perfetto_relate_clock(&(struct kes_perfetto){ .out = writer->out }, host_ns,
+					  CLOCK_ID_REALTIME, host_ns);
+	kes_perfetto_relate_clock(writer, time, CLOCK_ID_REALTIME, host_ns);
+	const struct kes_perfetto_marks marks = kes_perfetto_begin_message(writer, 0, PACKET_CLOCK_SYNC);
+	for (uint32_t i = 0; i < 2; i++) {
+		const size_t exchange = kes_proto_begin(writer->out, SYNC_EXCHANGE);
+		for (uint32_t side = EXCHANGE_MACHINE_CLOCKS; side <= EXCHANGE_HOST_CLOCKS; side++) {
+			const size_t clocks = kes_proto_begin(writer->out, side);
+			add_reading(writer->out, CLOCK_ID_BOOTTIME, host_ns);
+			kes_proto_end(writer->out, clocks);
+		}
+		kes_proto_end(writer->out, exchange);
+	}
 	kes_perfetto_end(marks);
 }

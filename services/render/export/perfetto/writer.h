@@ -1,12 +1,13 @@
 /*
  * Packets, bundles of ftrace events and interned entries of a Perfetto trace. Packets are written in no order
  * of time, as the timeline gives them; Perfetto sorts. Every time is given as the boot clock's, whatever it
- * was, since all share one clock.
+ * was, since all share one clock. Of several captures, each is a machine, and its times are converted to the host's as they are written.
  */
 #pragma once
 
 #include "base/intern.h"
 #include "base/proto_writer.h"
+#include "render/export/job.h"
 #include "render/export/perfetto/numbers.h"
 #include "timeline/timeline.h"
 
@@ -30,6 +31,7 @@ struct kes_perfetto_track {
 struct kes_perfetto {
 	const struct kes_timeline *timeline;
 	struct kes_buf *out;
+	struct kes_export_machine machine;
 	// The record at hand.
 	const struct kes_record *record;
 	const struct kes_known_event *known;
@@ -49,7 +51,13 @@ struct kes_perfetto {
 	bool failed;  // memory ran out
 };
 
-/** Starts a packet of our one sequence. @time is 0 for one that has none. */
+/** A record's time, as the trace has it. The functions here take records' times. */
+static inline uint64_t kes_perfetto_time(const struct kes_perfetto *writer, uint64_t time)
+{
+	return writer->machine.clock ? kes_host_time_of(writer->machine.clock, time) : time;
+}
+
+/** Starts a packet of the capture's one sequence. @time is 0 for one that has none. */
 size_t kes_perfetto_begin(struct kes_perfetto *writer, uint64_t time);
 
 struct kes_perfetto_marks {
@@ -73,6 +81,9 @@ static inline void kes_perfetto_end(struct kes_perfetto_marks marks)
 
 /** Says what another clock read at @time. */
 void kes_perfetto_relate_clock(struct kes_perfetto *writer, uint64_t time, uint32_t clock, uint64_t reading);
+
+/** For one of several machines: says that its clock, which read @time, is the trace's and the time of day. */
+void kes_perfetto_share_clock(struct kes_perfetto *writer, uint64_t time);
 
 /** Never null. It is valid until another is asked for. */
 struct kes_perfetto_cpu *kes_perfetto_cpu(struct kes_perfetto *writer, uint32_t cpu);
