@@ -1,5 +1,6 @@
 /* `kestrace record`. */
 #include "cli/command.h"
+#include "cli/record/boards/boards.h"
 #include "cli/record/record_export.h"
 #include "cli/record/record_request.h"
 #include "config/message_text.h"
@@ -26,6 +27,7 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 {
 	const char *given[FLAG_COUNT] = { 0 };
 	KES_AUTO(record_request) struct kes_record_request request = kes_record_request();
+	request.takes_boards = true;
 	struct kes_argument argument;
 	int result;
 	while ((result = kes_record_request_read(&request, arguments, &argument, err)) > 0)
@@ -42,6 +44,8 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 		return kes_fail(err, KES_WRONG_USAGE,
 				"a detached session writes and prints nothing here; give -o or --print to "
 				"`kestrace attach`");
+	if (kes_board_list_is_wanted(&request.boards) && !given[PRINT_CONFIG])
+		return kes_record_boards(&request, &plan, err);
 	const Kestrace__FtraceConfig *ftrace = request.config->ftrace;
 	const bool needs_target =
 		!given[PRINT_CONFIG] || (request.target_options.text && ftrace && ftrace->n_probe);
@@ -59,12 +63,15 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 const struct kes_command kes_command_record = {
 	"record",
 	"record a device into a capture file",
-	{ "kestrace record [TARGET] [OPTION...] [-- COMMAND...]",
-	  "Records kernel events and symbols until the duration ends or Ctrl-C.\n" KES_TARGET_HELP,
+	{ "kestrace record [TARGET...] [OPTION...] [-- COMMAND...]",
+	  "Records kernel events and symbols until the duration ends or Ctrl-C.\n" KES_TARGET_HELP
+	  "\nSeveral targets start together, and -o names a folder. NAME=TARGET names a board's capture "
+	  "there.",
 	  { flags, KES_RECORD_FLAG_TABLES },
 	  "  kestrace record ssh://root@board -o run.kes -- gzip -k /var/log/messages\n"
 	  "  kestrace record ssh://root@board -d 10s -o flame.svg\n"
 	  "  kestrace record ssh://root@board --ring 8M --trigger 'marker:frame dropped*' --after 200ms\n"
+	  "  kestrace record ssh://root@left ssh://root@right -d 10s -o pair\n"
 	  "  kestrace record tcp://board --key-file board.key -d 10s -o run.kes\n"
 	  "  kestrace record tcp://board --key-file board.key -e i2c -e sched_switch -f 'prev_state & 2' "
 	  "--stack\n"

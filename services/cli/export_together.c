@@ -10,6 +10,7 @@
 
 struct members {
 	size_t count;
+	size_t outside_span;  // those that have nothing between --from and --to
 	struct kes_capture **captures;  // each is null again once it is written
 	struct kes_host_time **clocks;
 	uint64_t *first_times;
@@ -107,11 +108,18 @@ static int write_member(struct kes_view *view, struct kes_debug_files *debug, st
 	job.machine = (struct kes_export_machine){ (uint32_t)index + 1, name_of(&view->paths, index), clock };
 	const int result = format->write(&job, err);
 	kes_progress_end(&view->progress);
+	// The span may have another capture's events, so this fails only for the last of all.
+	if (result == -ERANGE && ++members->outside_span < members->count) {
+		kes_tell("note: %s has nothing between --from and --to", view->path);
+		return KES_EXIT_DONE;
+	}
 	if (result < 0)
 		return kes_wrap(err, "%s", view->path);
 	const struct kes_totals totals = kes_reader_totals(job.reader);
-	members->latest_start_ns = KES_MAX(members->latest_start_ns, kes_host_time_of(clock, totals.first_time));
-	members->earliest_end_ns = KES_MIN(members->earliest_end_ns, kes_host_time_of(clock, totals.last_time));
+	members->latest_start_ns =
+		KES_MAX(members->latest_start_ns, kes_host_time_of(clock, totals.first_time));
+	members->earliest_end_ns =
+		KES_MIN(members->earliest_end_ns, kes_host_time_of(clock, totals.last_time));
 	tell_member(view, &job);
 	return kes_export_tell_outcome(view, &job, 0);
 }
@@ -119,8 +127,8 @@ static int write_member(struct kes_view *view, struct kes_debug_files *debug, st
 static void tell_written(const struct kes_view *view, const struct members *members,
 			 const struct kes_export_format *format)
 {
-	const bool overlap = members->earliest_end_ns > members->latest_start_ns;
-	if (!overlap)
+	const bool overlap = members->earliest_end_ns > members->latest_start_ns && !members->outside_span;
+	if (!overlap && !members->outside_span)
 		kes_tell("warning: there is no moment that all the captures cover");
 	if (strcmp(view->output_path, "-") == 0)
 		return;

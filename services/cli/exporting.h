@@ -11,5 +11,6 @@ struct kes_export kes_export_job_of(struct kes_view *view);
 int kes_export_view(struct kes_view *view, struct kes_debug_files *debug,
 		    const struct kes_export_format *format, enum kes_weight weight, struct kes_error *err);
 
-/** Prints the notes and the problems of @job. Returns @result if that is a failure, and else the exit status. */
+/** Prints the notes and the problems of @job. Returns @result if that is a failure, and else the exit status.
+ */
 int kes_export_tell_outcome(const struct kes_view *view, const struct kes_export *job, int result);

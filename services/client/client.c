@@ -91,6 +91,14 @@ const struct kes_client_status *kes_client_status(const struct kes_client *clien
 	return &client->status;
 }
 
+int kes_client_stay_connected(struct kes_client *client, struct kes_error *err)
+{
+	Kestrace__Request__Sessions question = KESTRACE__REQUEST__SESSIONS__INIT;
+	KES_AUTO(message) Kestrace__Response *answer = NULL;
+	return kes_request_send(client->link, KES_REQUEST(SESSIONS, sessions, &question),
+				KESTRACE__RESPONSE__KIND_SESSIONS, &answer, err);
+}
+
 int kes_client_open_file(struct kes_client *client, const char *path, struct kes_error *err)
 {
 	return kes_capture_file_open(&client->file, path, err);

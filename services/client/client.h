@@ -75,6 +75,10 @@ void kes_client_set_rule_server(struct kes_client *client, struct kes_link *serv
 const Kestrace__Response__Capabilities *kes_client_capabilities(const struct kes_client *client);
 const struct kes_client_status *kes_client_status(const struct kes_client *client);
 
+/** Before a session: a daemon drops a host that is silent for KES_LINK_SILENCE_MS, so this asks it something.
+ */
+int kes_client_stay_connected(struct kes_client *client, struct kes_error *err);
+
 /** "-" is standard output. A file that exists is left alone until the first frame. @path must outlive
  * @client. */
 int kes_client_open_file(struct kes_client *client, const char *path, struct kes_error *err);

@@ -1,5 +1,6 @@
 #include "client/ssh.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/scope.h"
@@ -32,23 +33,27 @@ static int give_password(struct kes_ssh *ssh, struct kes_carrier *carrier, bool 
 	return kes_carrier_send(carrier, kes_str_of("\n"), err);
 }
 
-static int start_ssh(struct kes_ssh *ssh, struct kes_carrier *carrier, struct kes_error *err)
+static int start_ssh(struct kes_ssh *ssh, struct kes_carrier *carrier, bool may_ask, struct kes_error *err)
 {
 	if (!ssh->command.count)
 		KES_TRY(kes_ssh_command(&ssh->host, carrier, &ssh->command, err));
-	KES_AUTO(free) const char **argv = calloc(ssh->command.count + 2, sizeof(*argv));
+	KES_AUTO(free) const char **argv = calloc(ssh->command.count + 3, sizeof(*argv));
 	if (!argv)
 		return kes_fail_memory(err);
-	for (size_t i = 0; i < ssh->command.count; i++)
-		argv[i] = ssh->command.at[i];
-	argv[ssh->command.count] = ssh->uses_sudo ? SUDO_SHELL : SHELL;
+	size_t count = 0;
+	for (size_t i = 0; i < ssh->command.count; i++) {
+		argv[count++] = ssh->command.at[i];
+		if (!i && !may_ask)
+			argv[count++] = "-oBatchMode=yes";
+	}
+	argv[count] = ssh->uses_sudo ? SUDO_SHELL : SHELL;
 	return kes_carrier_start(carrier, argv, err);
 }
 
-static int log_in(struct kes_ssh *ssh, struct kes_carrier *carrier, struct kes_error *err)
+static int log_in(struct kes_ssh *ssh, struct kes_carrier *carrier, bool may_ask, struct kes_error *err)
 {
 	const struct kes_ssh_host *host = &ssh->host;
-	KES_TRY(start_ssh(ssh, carrier, err));
+	KES_TRY(start_ssh(ssh, carrier, may_ask, err));
 	KES_AUTO(buf) struct kes_buf answer = { 0 };
 	for (bool is_first = true;; is_first = false) {
 		if (kes_carrier_await(carrier, &answer, err) < 0)
@@ -64,6 +69,30 @@ static int log_in(struct kes_ssh *ssh, struct kes_carrier *carrier, struct kes_e
 					kes_buf_text(&answer));
 		KES_TRY(give_password(ssh, carrier, is_first, err));
 	}
+}
+
+static void lock_terminal(const struct kes_ssh *ssh, short type)
+{
+	fcntl(ssh->terminal_lock, F_SETLKW, &(struct flock){ .l_type = type });
+}
+
+/* Logins that need nobody go on side by side. One that needs an answer is repeated when its turn comes. */
+static int log_in_beside_others(struct kes_ssh *ssh, struct kes_carrier *carrier, struct kes_error *err)
+{
+	const struct kes_carrier fresh = *carrier;
+	carrier->is_quiet = true;
+	const int first = log_in(ssh, carrier, false, err);
+	carrier->is_quiet = false;
+	const struct kes_str said = kes_str_of(carrier->last_line);
+	if (first == 0 || (first != -EACCES && !kes_str_find(said, "Permission denied", NULL) &&
+			   !kes_str_find(said, "Host key verification failed", NULL)))
+		return first;
+	kes_carrier_end(carrier);
+	*carrier = fresh;
+	lock_terminal(ssh, F_WRLCK);
+	const int second = log_in(ssh, carrier, true, err);
+	lock_terminal(ssh, F_UNLCK);
+	return second;
 }
 
 /* A shell reads ahead, so nothing may follow @text until the answer has come. */
@@ -117,7 +146,9 @@ static int copy_agent(struct kes_carrier *carrier, const char *path, struct kes_
 int kes_ssh_reach(struct kes_ssh *ssh, struct kes_carrier *carrier, struct kes_error *err)
 {
 	KES_AUTO(buf) struct kes_buf answer = { 0 }, path = { 0 };
-	KES_TRY(log_in(ssh, carrier, err));
+	KES_TRY(ssh->terminal_lock && carrier->callbacks->is_interactive && !carrier->is_quiet
+			? log_in_beside_others(ssh, carrier, err)
+			: log_in(ssh, carrier, true, err));
 	KES_TRY(kes_carrier_send(carrier, kes_str_bytes(kes_ssh_device, sizeof(kes_ssh_device)), err));
 	char find_installed[32];
 	snprintf(find_installed, sizeof(find_installed), "find_installed %u\n", KES_PROTOCOL_VERSION);

@@ -8,6 +8,7 @@ struct kes_ssh {
 	struct kes_ssh_host host;
 	struct kes_strings command;  // up to the words to run on the device; empty until the first login
 	bool uses_sudo;
+	int terminal_lock;   // as in kes_target_options
 	const char *agent;   // if not null, it is copied even to a device that has a daemon
 	char password[256];  // for sudo, kept for a reconnect
 };

@@ -61,6 +61,7 @@ static int parse_route(struct kes_target *target, struct kes_error *err)
 	if (kes_str_starts(rest, "ssh://")) {
 		target->route = ROUTE_SSH;
 		target->ssh.uses_sudo = target->options.uses_sudo;
+		target->ssh.terminal_lock = target->options.terminal_lock;
 		target->ssh.agent = target->options.agent;
 		return kes_ssh_host_parse(rest, &target->ssh.host, err);
 	}

@@ -10,6 +10,9 @@ struct kes_target_options {
 	const char *key_file;
 	const char *agent;
 	bool uses_sudo;
+	// If not 0, other processes log in at the same time. Each locks this file while it may ask for a
+	// password.
+	int terminal_lock;
 };
 
 struct kes_target;

@@ -31,7 +31,7 @@ exits 2 'needs its own -e' kestrace record unix:x -e a b
 exits 2 'a command to run goes after two dashes: -- sleep 1' kestrace record unix:x sleep 1
 lacks err 'its own -e'
 exits 2 'a filter needs quotes' kestrace record unix:x -e irq -f irq == 11
-exits 2 'name one target' kestrace record unix:x unix:y
+exits 2 'unexpected argument "board"' kestrace record board unix:y
 exits 2 'write --cpu=997' kestrace record unix:x --cpu 997
 exits 2 'write --stats=0.5s' kestrace record --stats 0.5s unix:x
 exits 2 'a command comes first' kestrace -d 1s record

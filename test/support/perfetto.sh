@@ -33,3 +33,12 @@ agrees_on_cpu_time() {
 	join -t, -a 1 -a 2 our-times their-times | awk -F, '$2 > $3 * 1.01 || $2 < $3 * 0.99' >apart
 	[ ! -s apart ] || fail "pid, our time and Perfetto's: $(head apart)"
 }
+
+# machine_events FILE: "MACHINE TIME [MARKER or EVENT]" for each ftrace event of several captures. It needs no engine.
+machine_events() {
+	protoc -I "${root:?}/test/support" --decode Trace perfetto_part.proto <"$1" | awk '
+		/^      timestamp:/ { times[++count] = $2; texts[count] = "" }
+		/^        buf:/ { sub(/^.*\|/, ""); sub(/\\n"$/, ""); texts[count] = " " $0 }
+		/^        event_name:/ { gsub(/"/, ""); texts[count] = " " $2 }
+		/^  machine_id:/ { for (i = 1; i <= count; i++) print $2, times[i] texts[i]; count = 0 }'
+}

@@ -1,6 +1,8 @@
 find_package(Threads REQUIRED)
 add_executable(workload workload.c)
 target_link_libraries(workload PRIVATE kes_base Threads::Threads)
+add_executable(messages messages.c)
+target_link_libraries(messages PRIVATE kes_base)
 add_executable(relay relay.c)
 target_link_libraries(relay PRIVATE kes_transport kes_config)
 

@@ -198,7 +198,7 @@ static void await_display(struct follower *follower, pthread_t thread)
 	const struct timespec deadline = { .tv_sec = time(NULL) + 2 };
 	if (pthread_timedjoin_np(thread, NULL, &deadline) == 0)
 		return;
-	kes_signals_release(follower->callbacks->interrupt_fd);
+	kes_signals_release(follower->display->signals);
 	pthread_join(thread, NULL);
 }
 

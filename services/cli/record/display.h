@@ -16,6 +16,8 @@ struct kes_display {
 	atomic_bool wants_stop;
 	/** If @on_idle sets this, it is called again as soon as standard output takes bytes. */
 	bool has_output;
+	/** From kes_signals_open_requests(). They are released if the last callbacks take long. */
+	int signals;
 };
 
 /**

@@ -31,10 +31,27 @@ static void handle(struct kes_interrupts *interrupts, struct kes_client *client,
 		kes_client_stop(client);
 }
 
+static void follow_trigger(struct kes_client *client)
+{
+	const struct kes_client_status *status = kes_client_status(client);
+	if (!status->is_trigger_asked && !status->has_triggered && kes_config_awaits_trigger(status->config))
+		kes_client_trigger(client, "another board's trigger");
+}
+
+static int next(const struct kes_interrupts *interrupts)
+{
+	return interrupts->board ? kes_board_next_order(interrupts->board->channel)
+				 : kes_signals_next(interrupts->fd);
+}
+
 bool kes_interrupts_handle(struct kes_interrupts *interrupts, struct kes_client *client)
 {
 	bool is_interrupted = false;
-	for (int number; (number = kes_signals_next(interrupts->fd));) {
+	for (int number; (number = next(interrupts));) {
+		if (number == KES_ORDER_TRIGGER) {
+			follow_trigger(client);
+			continue;
+		}
 		is_interrupted |= number != SIGUSR1;
 		interrupts->was_terminated |= number == SIGTERM || number == SIGHUP;
 		handle(interrupts, client, number);

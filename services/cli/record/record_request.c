@@ -19,6 +19,7 @@ void kes_auto_record_request(struct kes_record_request *request)
 	kes_auto_message(&request->config);
 	kes_auto_debug_files(&request->debug);
 	kes_auto_session_options(&request->session);
+	kes_auto_board_list(&request->boards);
 	kes_auto_draft(&request->draft);
 }
 
@@ -28,6 +29,14 @@ int kes_record_request_read(struct kes_record_request *request, struct kes_argum
 	struct kes_target_options *target = &request->target_options;
 	int result;
 	while ((result = kes_command_argument(arguments, own, err)) > 0) {
+		const int is_board =
+			request->takes_boards ? kes_board_list_take(&request->boards, own, err) : 0;
+		KES_TRY(is_board);
+		// A first operand that is no target is refused below.
+		if (is_board && (!target->text || kes_looks_like_target(target->text))) {
+			target->text = request->boards.boards.at[0].options.text;
+			continue;
+		}
 		if (kes_target_flags_take(target, own))
 			continue;
 		if (kes_session_flags_match(own))

@@ -6,6 +6,7 @@
 #include "cli/flags/config_flags.h"
 #include "cli/flags/session_flags.h"
 #include "cli/flags/target_flags.h"
+#include "cli/record/boards/list.h"
 
 /** For a command's usage. Its own flags have ids below the second. */
 #define KES_RECORD_FLAG_TABLES kes_config_flags, kes_session_flags, kes_target_flags, kes_debug_flags
@@ -17,6 +18,8 @@ struct kes_record_request {
 	struct kes_session_options session;
 	struct kes_target_options target_options;
 	struct kes_debug_files debug;
+	bool takes_boards;  // the command allows several targets, and names for them
+	struct kes_board_list boards;
 
 	// The steps below fill these.
 	Kestrace__SessionConfig *config;

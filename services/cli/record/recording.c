@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/debug_flags.h"
 #include "cli/notes.h"
+#include "cli/record/boards/board.h"
 #include "cli/record/command_output.h"
 #include "cli/record/display.h"
 #include "cli/record/interrupts.h"
@@ -83,6 +84,8 @@ static void show_news(struct recorder *recorder)
 		recorder->has_told_trigger = true;
 		clear_progress(recorder);
 		kes_tell("triggered by %s", recorder->status->trigger_cause);
+		if (recorder->plan->board)
+			kes_board_report(recorder->plan->board, KES_REPORT_TRIGGERED);
 	}
 }
 
@@ -280,7 +283,9 @@ static int finish(struct recorder *recorder, int result, struct kes_error *err)
 	} else if (!recover->discard) {
 		kes_tell_recovered(recorder->status, path);
 	}
-	if (strcmp(path, "-") != 0 && strcmp(path, "/dev/null") != 0 && !recorder->plan->format)
+	if (recorder->plan->board)
+		KES_TRY(kes_tell_host_clock(kes_live_facts(recorder->live), err));
+	else if (strcmp(path, "-") != 0 && strcmp(path, "/dev/null") != 0 && !recorder->plan->format)
 		tell_next_command(path, kes_live_facts(recorder->live));
 	if (kes_live_watcher_has_failed(recorder->live))
 		return KES_EXIT_FAILED;
@@ -334,6 +339,12 @@ int kes_record(const struct kes_recording_plan *plan, struct kes_error *err)
 
 	// Up to here, Ctrl-C simply ends the program.
 	KES_TRY(recorder.interrupts.fd = kes_signals_open_requests(err));
+	recorder.display.signals = recorder.interrupts.fd;
+	recorder.interrupts.board = plan->board;
+	if (plan->board) {
+		KES_TRY(kes_board_add_label(plan->board, recorder.client, plan->config, err));
+		KES_TRY(kes_board_await_start(plan->board, recorder.client, err));
+	}
 	const struct kes_client_callbacks callbacks = { .context = &recorder,
 							.on_started = on_started,
 							.on_frame = on_frame,
@@ -342,7 +353,8 @@ int kes_record(const struct kes_recording_plan *plan, struct kes_error *err)
 							.on_text = on_text,
 							.on_link_lost = on_link_lost,
 							.on_reconnected = on_reconnected,
-							.interrupt_fd = recorder.interrupts.fd,
+							.interrupt_fd =
+								kes_interrupts_fd(&recorder.interrupts),
 							.on_interrupt = on_interrupt };
 	kes_client_set_callbacks(recorder.client, &callbacks);
 	if (detaches)

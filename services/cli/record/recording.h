@@ -5,12 +5,14 @@
 #include "client/target.h"
 #include "config.pb-c.h"
 
+struct kes_board;
 struct kes_debug_files;
 struct kes_export_format;
 struct kes_watcher;
 
 struct kes_recording_plan {
 	struct kes_target *target;
+	const struct kes_board *board;  // null unless it is one of several
 	// Either a session to start, or one that runs.
 	Kestrace__SessionConfig *config;
 	const char *session;

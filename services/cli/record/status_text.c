@@ -11,6 +11,7 @@
 #include "cli/command.h"
 #include "cli/flags/target_flags.h"
 #include "config/config.h"
+#include "render/host_clock.h"
 #include "render/session_facts.h"
 
 enum {
@@ -254,4 +255,16 @@ enum kes_session_phase kes_describe_end(const struct kes_facts *facts, const str
 	}
 	add_link_losses(link, out);
 	return KES_PHASE_ENDED;
+}
+
+int kes_tell_host_clock(const struct kes_facts *facts, struct kes_error *err)
+{
+	KES_AUTO(host_time) struct kes_host_time *clock = NULL;
+	KES_TRY(kes_host_time_new(facts, &clock, err));
+	const struct kes_clock_relation *relation = kes_host_time_relation(clock);
+	KES_AUTO(buf) struct kes_buf bound = { 0 };
+	kes_add_clock_bound(&bound, relation);
+	kes_tell("%sits times on the host's clock are %s%s", relation->doubt ? "warning: " : "",
+		 relation->round_trips ? "known " : "", kes_buf_text(&bound));
+	return 0;
 }

@@ -50,3 +50,6 @@ enum kes_session_phase kes_describe_session(const struct kes_client_status *stat
 /** The same at its end. @failure is null if it was fetched whole. */
 enum kes_session_phase kes_describe_end(const struct kes_facts *facts, const struct kes_link_history *link,
 					const char *failure, struct kes_buf *out);
+
+/** Says how well the capture's times are known on the host's clock. */
+int kes_tell_host_clock(const struct kes_facts *facts, struct kes_error *err);

@@ -52,7 +52,8 @@ static void on_heap(void *context, const struct kes_heap_usage *heap)
 	}
 	// Perfetto takes a profile's time to be on this clock.
 	if (!writer->heap_profiles)
-		kes_perfetto_relate_clock(writer, heap->to, CLOCK_ID_MONOTONIC_COARSE, kes_perfetto_time(writer, heap->to));
+		kes_perfetto_relate_clock(writer, heap->to, CLOCK_ID_MONOTONIC_COARSE,
+					  kes_perfetto_time(writer, heap->to));
 	kes_perfetto_thread(writer, heap->task.pid, heap->task.time);
 	const struct kes_perfetto_marks marks =
 		kes_perfetto_begin_message(writer, heap->to, PACKET_HEAP_PROFILE);

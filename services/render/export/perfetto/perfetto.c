@@ -116,7 +116,9 @@ int kes_export_perfetto(struct kes_export *job, struct kes_error *err)
 	if (has_paths)
 		KES_TRY(kes_perfetto_paths_observe(&paths, job, err));
 	KES_AUTO(perfetto)
-	struct kes_perfetto writer = { .timeline = job->timeline, .out = &job->output->text, .machine = job->machine };
+	struct kes_perfetto writer = { .timeline = job->timeline,
+				       .out = &job->output->text,
+				       .machine = job->machine };
 	struct kes_observer observer = kes_perfetto_ftrace_observer;
 	observer.on_record = on_record;
 	observer.on_unknown = on_unknown;

@@ -305,7 +305,8 @@ void kes_perfetto_add_machine(struct kes_perfetto *writer)
 {
 	const struct kes_totals *totals = kes_timeline_totals(writer->timeline);
 	const struct kes_filter *filter = kes_timeline_filter(writer->timeline);
-	const uint64_t from = KES_MAX(totals->first_time, filter->from), to = KES_MIN(totals->last_time, filter->to);
+	const uint64_t from = KES_MAX(totals->first_time, filter->from),
+		       to = KES_MIN(totals->last_time, filter->to);
 	if (!writer->machine.number || from > to)
 		return;
 	writer->text.size = 0;

@@ -126,7 +126,8 @@ void kes_perfetto_relate_clock(struct kes_perfetto *writer, uint64_t time, uint3
 	kes_perfetto_end(marks);
 }
 
-/* Perfetto looks for the offset of a machine's clock in two exchanges with the host, or in the time of day. */
+/* Perfetto looks for the offset of a machine's clock in two exchanges with the host, or in the time of day.
+ */
 void kes_perfetto_share_clock(struct kes_perfetto *writer, uint64_t time)
 {
 	const uint64_t host_ns = kes_perfetto_time(writer, time);

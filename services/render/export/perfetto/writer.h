@@ -1,7 +1,8 @@
 /*
  * Packets, bundles of ftrace events and interned entries of a Perfetto trace. Packets are written in no order
  * of time, as the timeline gives them; Perfetto sorts. Every time is given as the boot clock's, whatever it
- * was, since all share one clock. Of several captures, each is a machine, and its times are converted to the host's as they are written.
+ * was, since all share one clock. Of several captures, each is a machine, and its times are converted to the
+ * host's as they are written.
  */
 #pragma once
 
