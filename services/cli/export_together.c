@@ -10,7 +10,7 @@
 
 struct members {
 	size_t count;
-	size_t outside_span;  // those that have nothing between --from and --to
+	size_t outside_span;            // those that have nothing between --from and --to
 	struct kes_capture **captures;  // each is null again once it is written
 	struct kes_host_time **clocks;
 	uint64_t *first_times;

@@ -27,7 +27,7 @@ plugin counter count 8000 >config
 flags=(--key-file key --no-symbols -c config)
 
 fact() { { kestrace info --json "$1" 2>/dev/null || [ $? = 3 ]; } | jq -r "$2"; }
-has_events() { [ "$(fact "$1" .events)" -ge "$2" ]; }
+has_events() { [ -s "$1" ] && [ "$(fact "$1" .events)" -ge "$2" ]; }
 # counted MACHINE: the times of its counted events in the export.
 counted() { machine_events both.pftrace | sed -n "s/^$1 \(.*\) count\$/\1/p"; }
 # offset_of CAPTURE MACHINE INDEX: what the export added to the time of its first or last event, by sed's address.
