@@ -22,7 +22,9 @@ static void tell_about_file(const char *path, const char *kind, const struct kes
 static int add_capture(struct kes_view *view, const struct kes_export_format *format, struct tally *tally,
 		       struct kes_error *err)
 {
-	KES_TRY(kes_view_open(view, &view->debug, err));
+	// Only a failure to open the file itself names it already.
+	if (kes_view_open(view, &view->debug, err) < 0)
+		return view->capture ? kes_wrap(err, "%s", view->path) : kes_error_code(err);
 	KES_AUTO(export) struct kes_export job = kes_export_job_of(view);
 	const int result = format->write(&job, err);
 	tally->rows += job.rows;
@@ -46,9 +48,13 @@ int kes_export_rows_of_several(struct kes_view *view, const struct kes_export_fo
 	KES_TRY(kes_replacement_open(&file, view->output_path, 0600, err));
 	view->output.fd = file.fd;
 	struct tally tally = { 0 };
+	// Opening a file puts these on its own clock.
+	const uint64_t from = view->filter.from, to = view->filter.to;
 	for (size_t i = 0; i < view->paths.count; i++) {
 		const uint64_t earlier_rows = tally.rows;
 		view->path = view->paths.at[i];
+		view->filter.from = from;
+		view->filter.to = to;
 		const int result = add_capture(view, format, &tally, err);
 		kes_view_close(view, &view->debug);
 		// Once a capture's rows have begun, only the output can fail.

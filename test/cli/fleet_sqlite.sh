@@ -15,6 +15,7 @@ first_address() { echo "json_extract(cells, '\$.stack[0].address')"; }
 # A sanitized program is slow to start, and each capture's summary starts one.
 if is_sanitized; then make_runs 2; else make_runs 10; fi
 check_fleet
+check_unlabelled
 check_reloading
 check_awkward_values
 run_examples_for sqlite

@@ -26,4 +26,5 @@ fail_each_allocation() {
 fail_each_allocation summary --json "$capture"
 fail_each_allocation report -e '!sched_switch' "$capture"
 fail_each_allocation export --format perfetto -o - "$capture"
+fail_each_allocation export --format rows --label a=1 "$capture"
 fail_each_allocation path --json --task workload "$capture"

@@ -34,16 +34,19 @@ for file in runs/*; do kestrace export "$file" --format rows --label release=1 2
 same_files all.jsonl each.jsonl
 holds all.jsonl 'map(.capture) | unique | length == 4'
 
-claim "a filter makes another capture; a text's line ends do not"
+claim "a filter makes another capture; line ends and compression do not"
 id_of() { kestrace export --format rows "$@" 2>/dev/null | jq -r 'select(.table == "capture") | "\(.capture) \(.cells.filtered)"'; }
 same "$({ id_of runs/samples.kes && id_of runs/samples.kes --pid 7 && id_of runs/samples.kes --pid 8; } | sort -u | cut -d' ' -f2 | sort | xargs)" 'false true true'
 same "$(sed 's/$/\r/' "$root/test/data/text/stacks.txt" | id_of -)" "$(id_of "$root/test/data/text/stacks.txt")"
+same "$(xz -dc "$root/test/data/markers.dat.xz" | id_of -)" "$(id_of "$root/test/data/markers.dat.xz")"
 
 claim "a file that cannot be read is named, and the rest are written"
 echo nonsense >bad.kes
 exits 3 'left out: bad.kes' kestrace export bad.kes runs missing.kes --format rows --label release=1
 has err '2 of the 6 files were left out'
 same_files out all.jsonl
+cp "$root/test/data/text/stacks.txt" .
+exits 3 "left out: stacks.txt: ftrace's text" kestrace export stacks.txt runs/heap.kes --format rows --debug-dir runs
 head -c -10 runs/samples.kes >cut.kes
 exits 3 'incomplete: cut.kes' kestrace export cut.kes runs/heap.kes --format rows
 holds out 'map(select(.table == "capture").cells.complete) == [false, true]'

@@ -74,6 +74,7 @@ for shard in 0 1; do
 	count=$(on_shard $shard --query 'SELECT count(*) FROM kestrace.captures')
 	((count > 400 && count < 600)) || fail "shard $shard has $count"
 done
+check_unlabelled
 check_reloading
 check_awkward_values
 

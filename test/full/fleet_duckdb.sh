@@ -16,6 +16,7 @@ first_address() { echo "cells ->> '\$.stack[0].address'"; }
 
 make_runs 10
 check_fleet
+check_unlabelled
 check_reloading
 check_awkward_values
 run_examples_for duckdb

@@ -125,6 +125,18 @@ check_awkward_values() {
 	same "$(ask "SELECT $(first_address) FROM table_rows WHERE table_name = 'heap'")" 0xffff800008123457
 }
 
+check_unlabelled() {
+	claim "a capture with no labels is a release and a board of its own, and is not among the other releases"
+	ask <"$sql/which_function.sql" >before
+	echo '100 7 0:0x1000010' | make_samples | kestrace export - --format rows 2>/dev/null | load
+	ask <"$sql/which_function.sql" >after
+	same_files before after
+	ask <"$sql/which_release.sql" >answer
+	same "$(grep -c '^1\.' answer) $(head -n 1 answer | awk -F '\t' '{ print $2, ($3 >= 99) }')" '5 1 1'
+	ask <"$sql/which_boards.sql" >answer
+	same "$(head -n 1 answer | cut -f1)" b07
+}
+
 # run_examples_for ENGINE: runs those of the manual that examples.txt gives to it, in a folder of their own.
 run_examples_for() {
 	mkdir manual

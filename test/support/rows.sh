@@ -17,8 +17,8 @@ rows_agree_with_views() {
 	exits 2 '--weight takes' kestrace export "$1" -o any.svg --weight none
 	read -ra weights < <(sed 's/.* takes //; s/, not .*//; s/,//g; s/ or / /' err)
 	for weight in "${weights[@]}"; do
-		kestrace export "$@" -o - --format folded --weight "$weight" >folded 2>err || has err 'it has '
-		sed "s/^/$weight /" folded
+		kestrace export "$@" -o - --format folded --weight "$weight" >stacks 2>err || has err 'it has '
+		sed "s/^/$weight /" stacks
 	done >theirs
 	cmp ours theirs || fail "the stacks differ"
 }
