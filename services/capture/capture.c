@@ -8,6 +8,7 @@
 #include "capture/kes/frame_file.h"
 #include "capture/kes/last_boot.h"
 #include "capture/kes/state.h"
+#include "capture/partial_file.h"
 #include "capture/text/load.h"
 #include "input/foreign.h"
 #include "input/input.h"
@@ -135,17 +136,39 @@ static int load(struct kes_capture *capture, enum kes_open_purpose purpose, stru
 	return kes_error_code(err);
 }
 
-int kes_capture_open_fd(int fd, enum kes_open_purpose purpose, struct kes_capture **out,
-			struct kes_error *err)
+static int open_fd(int fd, enum kes_open_purpose purpose, bool is_growing, struct kes_capture **out,
+		   struct kes_error *err)
 {
 	KES_AUTO(fd) int own_fd = fd;
 	KES_AUTO(capture) struct kes_capture *capture = NULL;
 	KES_TRY(own_fd);
 	KES_TRY(kes_capture_new(&capture, err));
 	capture->fd = kes_take_fd(&own_fd);
+	capture->metadata.is_growing = is_growing;
 	KES_TRY(load(capture, purpose, err));
 	*out = KES_TAKE(capture);
 	return 0;
+}
+
+int kes_capture_open_fd(int fd, enum kes_open_purpose purpose, struct kes_capture **out,
+			struct kes_error *err)
+{
+	return open_fd(fd, purpose, false, out, err);
+}
+
+int kes_capture_open_growing(int fd, struct kes_capture **out, struct kes_error *err)
+{
+	return open_fd(fd, KES_OPEN_EVENTS, true, out, err);
+}
+
+bool kes_capture_is_growing(const struct kes_capture *capture)
+{
+	return capture->metadata.is_growing;
+}
+
+void kes_capture_note_damage(struct kes_capture *capture, const char *text)
+{
+	kes_notes_add(&capture->metadata.problems.damage, "%s", text);
 }
 
 int kes_capture_open(const char *path, enum kes_open_purpose purpose, struct kes_capture **out,
@@ -156,7 +179,7 @@ int kes_capture_open(const char *path, enum kes_open_purpose purpose, struct kes
 	if (kes_capture_open_fd(fd, purpose, out, err) < 0)
 		return kes_wrap(err, "%s", kes_input_name(path));
 	if (damage.code)
-		kes_notes_add(&(*out)->metadata.problems.damage, "%s", damage.text);
+		kes_capture_note_damage(*out, damage.text);
 	return 0;
 }
 

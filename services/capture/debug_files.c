@@ -16,6 +16,28 @@ static int use_kallsyms(const char *path, struct kes_capture *capture, struct ke
 	return 0;
 }
 
+static bool copy_strings(struct kes_strings *to, const struct kes_strings *from)
+{
+	for (size_t i = 0; i < from->count; i++)
+		if (!kes_strings_add(to, from->at[i]))
+			return false;
+	return true;
+}
+
+int kes_debug_files_copy(struct kes_debug_files *to, const struct kes_debug_files *from,
+			 struct kes_error *err)
+{
+	*to = (struct kes_debug_files){ .vmlinux = from->vmlinux,
+					.kallsyms = from->kallsyms,
+					.search = { .sysroot = from->search.sysroot,
+						    .log = from->search.log,
+						    .verbose = from->search.verbose } };
+	return copy_strings(&to->search.debug_dirs, &from->search.debug_dirs) &&
+			       copy_strings(&to->search.source_dirs, &from->search.source_dirs)
+		       ? 0
+		       : kes_fail_memory(err);
+}
+
 void kes_debug_files_take_back(struct kes_debug_files *files, struct kes_capture *capture)
 {
 	struct kes_search *moved = &kes_capture_resolver(capture)->files.search;

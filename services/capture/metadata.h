@@ -56,6 +56,7 @@ struct kes_metadata {
 	struct kes_buf dump;  // the last boot's events as text, until they are loaded
 	bool has_faults_source;
 	bool has_probes;
+	bool is_growing;        // its session is still being written to the file
 	bool lacks_frames;      // their numbers have a gap
 	uint64_t last_data_ns;  // the latest time that a file's DATA frames claim
 

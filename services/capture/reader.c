@@ -112,7 +112,8 @@ static int open_frames(struct kes_reader *reader, int fd, struct kes_error *err)
 					.merge = &reader->merge,
 					.user_stacks = &reader->user_stacks,
 					.problems = reader->problems,
-					.slack_ns = fd >= 0 ? KES_NS_PER_S : 0,
+					.slack_ns =
+						fd >= 0 && !reader->metadata->is_growing ? KES_NS_PER_S : 0,
 					.is_of_file = fd >= 0,
 					.marks_damage = options->marks_damage,
 					.waits_for_symbols = options->waits_for_symbols,
@@ -213,6 +214,10 @@ static int take_frame(struct kes_reader *reader, const struct kes_frame *frame, 
 static int end_frames(struct kes_reader *reader, struct kes_error *err)
 {
 	reader->has_all = true;
+	if (reader->metadata->is_growing) {
+		reader->is_audited = true;
+		return 0;
+	}
 	reader->limit = UINT64_MAX;
 	return kes_data_decoder_end(reader->data, err);
 }

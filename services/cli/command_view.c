@@ -3,6 +3,8 @@
 #include "cli/capture_paths.h"
 #include "cli/debug_flags.h"
 #include "cli/quantity.h"
+#include "cli/record/record_request.h"
+#include "cli/record/view_session.h"
 #include "cli/serving.h"
 #include "cli/view.h"
 
@@ -31,14 +33,41 @@ static void kes_auto_request(struct request *request)
 	kes_auto_debug_files(&request->debug);
 }
 
+static bool exists(const char *path)
+{
+	return strcmp(path, "-") == 0 || access(path, F_OK) == 0 || errno != ENOENT;
+}
+
+/* A session starts only for a word that is plainly a target, and is no file. Errors are left for later. */
+static bool names_target(struct kes_arguments arguments)
+{
+	struct kes_argument argument;
+	struct kes_error ignored;
+	while (kes_arguments_next(&arguments, &argument, &ignored) > 0 && !argument.after_dashes)
+		if (argument.id == KES_ARGUMENT_OPERAND && kes_looks_like_target(argument.value) &&
+		    access(argument.value, F_OK) < 0)
+			return true;
+	return false;
+}
+
 static int take_argument(struct request *request, const struct kes_argument *argument, struct kes_error *err)
 {
+	if (argument->id == KES_ARGUMENT_OPERAND && !exists(argument->value))
+		return kes_fail(err, -ENOENT,
+				"there is no file %.100s; a target is written ssh://[USER@]HOST, tcp://HOST, "
+				"unix:PATH "
+				"or exec:COMMAND",
+				argument->value);
 	if (argument->id == KES_ARGUMENT_OPERAND)
 		return kes_capture_paths_add(&request->paths, argument->value, err);
 	if (argument->id >= KES_SERVING_FLAGS_FROM)
 		return kes_serving_flags_take(&request->serving, argument, err);
 	if (argument->id >= KES_DEBUG_FLAGS_FROM)
 		return kes_debug_flags_take(&request->debug, argument, err);
+	if (argument->id != KES_VIEW_FROM && argument->id != KES_VIEW_TO)
+		return kes_fail(err, KES_WRONG_USAGE,
+				"--%s is for recording, so it needs a target, such as ssh://root@board",
+				argument->name);
 	return kes_parse_duration_ns(argument, argument->id == KES_VIEW_FROM ? &request->from : &request->to,
 				     err);
 }
@@ -60,11 +89,15 @@ static int read_request(struct kes_arguments *arguments, struct request *request
 				"those are %zu captures, and a page shows up to %d; name fewer, or use "
 				"`kestrace diff` or `export --format rows`",
 				request->paths.count, FILES_MAX);
-	return request->paths.count ? 0 : kes_fail(err, KES_WRONG_USAGE, "name the file to show");
+	return request->paths.count
+		       ? 0
+		       : kes_fail(err, KES_WRONG_USAGE, "name the file to show, or the target to record");
 }
 
 static int run(struct kes_arguments *arguments, struct kes_error *err)
 {
+	if (names_target(*arguments))
+		return kes_view_session(arguments, err);
 	KES_AUTO(request) struct request request = { .to = UINT64_MAX };
 	KES_TRY(read_request(arguments, &request, err));
 	KES_AUTO(viewer) struct kes_viewer *viewer = NULL;
@@ -81,11 +114,14 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 const struct kes_command kes_command_view = {
 	"view",
 	"the tables, the timeline and the flame graphs, in a browser",
-	{ "kestrace view FILE... [OPTION...]",
-	  "Serves a page on 127.0.0.1 until Ctrl-C, and opens it. It needs no internet.\n" KES_FILE_HELP,
-	  { kes_serving_flags, span_flags, kes_debug_flags },
+	{ "kestrace view FILE... | TARGET [OPTION...] [-- COMMAND...]",
+	  "Serves a page on 127.0.0.1 until Ctrl-C, and opens it. It needs no internet.\n" KES_FILE_HELP
+	  "\nWith a TARGET, it records as `record` does, and the page follows the session. TARGET is\n"
+	  "ssh://[USER@]HOST[:PORT], tcp://HOST[:PORT], unix:PATH or exec:COMMAND.",
+	  { kes_serving_flags, span_flags, kes_view_session_flags, KES_RECORD_FLAG_TABLES },
 	  "  kestrace view run.kes\n"
 	  "  kestrace view run.kes --debug-dir build --source-dir src\n"
-	  "  kestrace view run.kes --no-browser --port 8080\n" },
+	  "  kestrace view run.kes --no-browser --port 8080\n"
+	  "  kestrace view ssh://root@board --cpu -e sched -o run.kes\n" },
 	run,
 };

@@ -56,17 +56,24 @@ static int open_browser(const char *address)
 	return result;
 }
 
-int kes_serving_start(struct kes_viewer *viewer, const struct kes_serving_options *options,
-		      struct kes_server **out, struct kes_error *err)
+int kes_serving_announce(const struct kes_server *server, const struct kes_serving_options *options,
+			 struct kes_error *err)
 {
-	KES_AUTO(server) struct kes_server *server = NULL;
-	KES_TRY(kes_server_start(viewer, options->port, &server, err));
 	KES_AUTO(buf) struct kes_buf line = { 0 };
 	kes_buf_printf(&line, "%s\n", kes_server_address(server));
 	KES_TRY(kes_print_text(&line, err));
 	const int failure = options->skips_browser ? 0 : open_browser(kes_server_single_use_address(server));
 	if (failure)
 		kes_tell("cannot run xdg-open (%s), so open that address yourself", strerror(failure));
+	return 0;
+}
+
+int kes_serving_start(struct kes_viewer *viewer, const struct kes_serving_options *options,
+		      struct kes_server **out, struct kes_error *err)
+{
+	KES_AUTO(server) struct kes_server *server = NULL;
+	KES_TRY(kes_server_start(viewer, options->port, &server, err));
+	KES_TRY(kes_serving_announce(server, options, err));
 	*out = KES_TAKE(server);
 	return 0;
 }

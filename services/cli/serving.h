@@ -18,7 +18,11 @@ struct kes_serving_options {
 int kes_serving_flags_take(struct kes_serving_options *options, const struct kes_argument *argument,
 			   struct kes_error *err);
 
-/** Starts the server, prints its address on standard output, and opens that. */
+/** Prints the server's address on standard output, and opens that. */
+int kes_serving_announce(const struct kes_server *server, const struct kes_serving_options *options,
+			 struct kes_error *err);
+
+/** Starts the server, and announces it. */
 int kes_serving_start(struct kes_viewer *viewer, const struct kes_serving_options *options,
 		      struct kes_server **out, struct kes_error *err);
 

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "capture/debug_files.h"
 #include "capture/filter.h"
 
@@ -14,6 +16,7 @@ struct kes_viewed_file {
 	const struct kes_debug_files *debug;
 	struct kes_filter filter;  // which has only times
 	int fd;
+	atomic_bool is_growing;   // its session is still being recorded
 	struct kes_error damage;  // to its compression; the code is 0 if there is none
 };
 
@@ -24,5 +27,5 @@ int kes_viewed_file_hold(struct kes_viewed_file *file, struct kes_error *err);
 int kes_viewed_file_open(const struct kes_viewed_file *file, bool logs, struct kes_capture **out,
 			 struct kes_error *err);
 
-/** Whether the file has grown since @capture was opened from it. */
+/** Whether the file has grown since @capture was opened from it, or has stopped growing. */
 bool kes_viewed_file_has_grown(const struct kes_viewed_file *file, const struct kes_capture *capture);

@@ -81,11 +81,12 @@ int kes_summarize_for_page(struct kes_capture *capture, struct kes_reader_option
 int kes_readings_summarize(struct kes_readings *readings, const struct kes_viewed_file *file, uint64_t from,
 			   uint64_t to, size_t top, struct kes_error *err)
 {
-	// A file that grows is not read again for the flame graph of a span whose tables have been given.
 	const bool is_same = readings->summary_reader && readings->file == file &&
-			     readings->span.from == from && readings->span.to == to;
-	if (is_same &&
-	    (!top || (top == readings->top && !kes_viewed_file_has_grown(file, readings->capture))))
+			     readings->span.from == from && readings->span.to == to &&
+			     (!top || top == readings->top);
+	// A file that grows is not read again for a span that it had whole.
+	if (is_same && (kes_timeline_totals(readings->summary.timeline)->last_time == to ||
+			!kes_viewed_file_has_grown(file, readings->capture)))
 		return 0;
 	KES_TRY(kes_readings_open(readings, file, err));
 	drop_summary(readings);

@@ -104,12 +104,14 @@ int kes_viewer_add_session(struct kes_viewer *viewer, const char *path, struct k
 	if (!shown)
 		return kes_fail_memory(err);
 	shown->index = index;
+	shown->file.is_growing = true;
 	viewer->live = (struct kes_live_state){ .phase = "starting", .file = path };
 	return 0;
 }
 
-void kes_viewer_set_live(struct kes_viewer *viewer, const char *phase, const char *message)
+void kes_viewer_set_live(struct kes_viewer *viewer, const char *phase, const char *message, bool has_ended)
 {
+	viewer->captures.at[0]->file.is_growing = !has_ended;
 	pthread_mutex_lock(&viewer->live_lock);
 	viewer->live.phase = phase;
 	kes_str_copy(viewer->live.message, sizeof(viewer->live.message), kes_str_of(message));

@@ -27,7 +27,7 @@ int kes_viewer_add_session(struct kes_viewer *viewer, const char *path, struct k
 			   struct kes_error *err);
 
 /** Sets the state of that session, as the type Live of web/api.d.ts has it. @phase is a constant. */
-void kes_viewer_set_live(struct kes_viewer *viewer, const char *phase, const char *message);
+void kes_viewer_set_live(struct kes_viewer *viewer, const char *phase, const char *message, bool has_ended);
 
 /** Adds the JSON that answers api/@name. It is -ENOSYS if there is no such request. */
 int kes_viewer_answer(struct kes_viewer *viewer, const char *name, const char *query, struct kes_buf *out,

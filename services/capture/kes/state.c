@@ -340,6 +340,9 @@ int kes_state_apply(struct kes_metadata *metadata, struct kes_frame_reader *unpa
 void kes_state_end(struct kes_metadata *metadata)
 {
 	struct kes_notes *damage = &metadata->problems.damage;
+	metadata->is_growing &= !metadata->facts.has_ended;
+	if (metadata->is_growing)
+		return;
 	if (!metadata->facts.has_ended)
 		kes_notes_add(damage, "the capture is cut short: it lacks the end of its session");
 	const size_t missing = kes_kernel_symbols_missing(&metadata->resolver.symbols);

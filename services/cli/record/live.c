@@ -65,8 +65,6 @@ void kes_live_free(struct kes_live *live)
 	kes_auto_report(&live->report);
 	kes_auto_output(&live->output);
 	kes_auto_reader(&live->reader);
-	if (live->has_debug_files)
-		kes_debug_files_take_back(live->options.debug, live->capture);
 	kes_auto_capture(&live->capture);
 	free(live);
 }
@@ -129,7 +127,9 @@ static int show(struct kes_live *live, struct kes_error *err)
 	if (!live->has_debug_files && kes_reader_has_begun(live->reader)) {
 		KES_AUTO(held) const struct kes_watcher *held = hold(live);
 		live->has_debug_files = true;
-		if (kes_debug_flags_apply(live->options.debug, live->capture, err) < 0)
+		KES_AUTO(debug_files) struct kes_debug_files debug = { 0 };
+		KES_TRY(kes_debug_files_copy(&debug, live->options.debug, err));
+		if (kes_debug_flags_apply(&debug, live->capture, err) < 0)
 			kes_tell("warning: %s", err->text);
 	}
 	if (live->is_watched)

@@ -29,6 +29,8 @@ int kes_record_request_read(struct kes_record_request *request, struct kes_argum
 	struct kes_target_options *target = &request->target_options;
 	int result;
 	while ((result = kes_command_argument(arguments, own, err)) > 0) {
+		if (own->id >= KES_RECORD_FLAGS_END)
+			break;
 		const int is_board =
 			request->takes_boards ? kes_board_list_take(&request->boards, own, err) : 0;
 		KES_TRY(is_board);

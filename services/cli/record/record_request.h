@@ -8,9 +8,10 @@
 #include "cli/flags/target_flags.h"
 #include "cli/record/boards/list.h"
 
-/** For a command's usage. Its own flags have ids below the second. */
+/** For a command's usage. Its own flags have ids below the first number, or from the second on. */
 #define KES_RECORD_FLAG_TABLES kes_config_flags, kes_session_flags, kes_target_flags, kes_debug_flags
 #define KES_OWN_FLAGS_END 100
+#define KES_RECORD_FLAGS_END 2000
 
 /** Start from kes_record_request(). */
 struct kes_record_request {

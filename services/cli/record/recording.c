@@ -53,7 +53,10 @@ static void show_state(const struct recorder *recorder)
 	if (!watcher)
 		return;
 	KES_AUTO(buf) struct kes_buf text = { 0 };
-	const enum kes_session_phase phase = kes_describe_session(recorder->status, &recorder->link, &text);
+	enum kes_session_phase phase = kes_describe_session(recorder->status, &recorder->link, &text);
+	// The first records wait for the kernel's symbols.
+	if (phase == KES_PHASE_RECORDING && !kes_reader_has_begun(kes_live_reader(recorder->live)))
+		phase = KES_PHASE_STARTING;
 	watcher->on_state(watcher->context, phase, kes_buf_text(&text));
 }
 

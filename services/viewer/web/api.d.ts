@@ -54,8 +54,9 @@ export interface Capture {
 }
 
 export interface Live {
+	/** "starting" lasts until the first records can be shown. "failed": the capture lacks the session's end. */
 	phase: "starting" | "recording" | "reconnecting" | "ended" | "failed";
-	/** What happened, in a sentence; or empty. */
+	/** What happened, such as why the link dropped; or empty. It may come with any phase. */
 	message: string;
 	/** Where the capture is saved. */
 	file: string;

@@ -13,9 +13,10 @@ import { prose } from "kestrace/base/prose.js";
 function noticesOf({ server: { captures, live }, failure }) {
 	const notices = [{ text: failure, className: "is-bad" }];
 	if (live) {
-		const className = live.phase === "failed" ? "is-bad" : live.phase === "reconnecting" ? "is-warning" : "muted";
+		const className = live.phase === "failed" ? "is-bad" : live.phase === "ended" ? "muted" : "is-warning";
 		const saved = live.phase === "ended" && live.file ? `The capture is saved as \`${live.file}\`.` : "";
-		notices.push({ text: live.message || saved, className });
+		notices.push({ text: live.message, className });
+		notices.push({ text: saved, className: "muted" });
 	}
 	for (const capture of captures) {
 		const prefix = captures.length > 1 ? `${capture.name}: ` : "";
