@@ -26,7 +26,7 @@ claim "a probe by name gives a function's argument, and an event its stack"
 read -r _ _ third < <(fact_of "$arch" registers)
 exits 0 '' kestrace record "${board[@]}" --no-symbols -o run.kes --probe "vfs_read count=$third:u32" -f 'count == 4321' \
 	-e sched_process_exec --stack=kernel --only-command -- dd if=/dev/zero of=/dev/null bs=4321 count=3
-exits 0 '' kestrace report --json run.kes
+exits 0 '' kestrace report --json run.kes -e '!logs'
 holds out 'map([.event, .fields.count]) == [["sched_process_exec", null], ["kernel_stack", null], (range(3) | ["vfs_read", 4321])]'
 
 if grep -q 'no user stacks' checked; then

@@ -33,12 +33,12 @@ echo precious >old.kes
 exits 1 'no event' kestrace record "${board[@]}" -e nonsense -o old.kes
 same "$(cat old.kes)" precious
 
+claim "a boot that was not traced"
+fails_to_start 'this boot was not traced; add what' --since-boot
+
 claim "a missing tracefs"
 guest 'cd /; umount -l /sys/kernel/tracing'
 fails_to_start 'tracefs is not mounted; run `mount -t tracefs'
-
-claim "a boot that was not traced"
-fails_to_start 'this boot was not traced; add what' --since-boot
 
 claim "a missing permission"
 guest 'cp /share/key /tmp/key; chmod 644 /tmp/key'
