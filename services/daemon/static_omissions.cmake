@@ -34,6 +34,25 @@ foreach(hash md2 md4 ripemd160)
   list(APPEND omitted mbedtls_internal_${hash}_process)
 endforeach()
 
+foreach(mode gcm ccm)
+  foreach(name init free setkey starts update finish crypt_and_tag encrypt_and_tag auth_decrypt)
+    list(APPEND omitted mbedtls_${mode}_${name})
+  endforeach()
+endforeach()
+
+# That suite signs nothing, so no public key is ever set up, and the tables of their kinds are never read.
+foreach(kind rsa rsa_alt eckey eckeydh ecdsa)
+  list(APPEND omitted mbedtls_${kind}_info)
+endforeach()
+list(APPEND omitted mbedtls_rsa_rsassa_pss_verify_ext mbedtls_pem_init mbedtls_pem_read_buffer mbedtls_pem_free
+            mbedtls_asn1_get_tag mbedtls_asn1_get_mpi)
+
+# Only certificates have dates. With glibc, this function brings in time zones and scanf(), so the agent must not call it.
+list(APPEND omitted gmtime_r)
+
+# glibc prints a failed assertion with this if standard error has been used for wide characters.
+list(APPEND omitted __vfwprintf_internal)
+
 # libunwind uses liblzma only to name functions from MiniDebugInfo. The host does the naming.
 foreach(name index_buffer_decode index_end index_size index_uncompressed_size stream_buffer_decode stream_footer_decode)
   list(APPEND omitted lzma_${name})

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <sys/utsname.h>
-#include <time.h>
 
 #include "base/build_id.h"
 #include "base/clock.h"
@@ -250,12 +249,12 @@ static int send_ring(struct source *source, struct kes_error *err)
 static int send_dump(const struct source *source, struct kes_error *err)
 {
 	const struct kes_last_boot *boot = &source->boot;
-	char date[32] = "";
-	struct tm utc;
-	if (gmtime_r(&(time_t){ (time_t)boot->record_time_s }, &utc))
-		strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%SZ", &utc);
-	kes_emit_warning(source->host, "this is the dump that pstore kept at %s, by the device's clock",
-			 date);
+	const uint64_t now_s = kes_clock_ns(CLOCK_REALTIME) / KES_NS_PER_S;
+	// A device without a battery sets its clock back at each boot.
+	if (boot->record_time_s <= now_s)
+		kes_emit_warning(source->host,
+				 "this is the dump that pstore kept %" PRIu64 " s ago, by the device's clock",
+				 now_s - boot->record_time_s);
 	if (boot->log.lacks_start)
 		kes_emit_warning(source->host, "the dump did not fit into pstore, so its start is missing, "
 					       "and what the kernel said before it");
