@@ -4,6 +4,8 @@
 # shellcheck disable=SC2016 # jq has its own "$"
 # shellcheck source=test/support/viewed.sh
 . "$(dirname "$0")/../support/viewed.sh"
+# shellcheck source=test/support/rows.sh
+. "$root/test/support/rows.sh"
 
 # explains FILE: its summary has the delays that the program measured itself, and printed into `out`. The hog
 # runs for 150 ms, and the holder sleeps for 300 ms.
@@ -72,6 +74,9 @@ done
 holds out '.[0].hot_functions[] | select(.function == $name) | .self == $count and .self >= 28 and .self <= 32' --arg name "$hostile" \
 	--argjson count "$(jq -s 'map(select(.event == "sample" and .stack[0].symbol == $name)) | length' --arg name "$hostile" all.json)"
 holds out '.[0].functions[] | select(.function == "ksys_write") | .calls >= 121 and .total_ns > .self_ns'
+
+claim "the rows for a database have every table and every stack"
+rows_agree_with_views all.kes "${debug[@]}"
 
 claim "a name stays text in a flame graph"
 exits 0 '' kestrace export all.kes -o cpu.svg "${debug[@]}"
