@@ -19,7 +19,7 @@ END
 chmod +x build/host/bin/kestraced
 
 # Some flags look for their file as they are parsed.
-mkdir rootfs linux
+mkdir rootfs linux src
 touch vmlinux build/i2c-mine.ko
 
 # parse_flags PROGRAM ARGUMENT...: --help is obeyed only after the flags before it have been accepted.
