@@ -40,29 +40,24 @@ static bool merge_nodes(const struct kes_profile *profile, enum kes_weight weigh
 	return ok;
 }
 
-int kes_flame_build(const struct kes_profile *profile, enum kes_weight weight, struct kes_flame *out,
-		    struct kes_error *err)
+int kes_flame_sort(struct kes_flame *loose, const struct kes_stack_function *functions, struct kes_flame *out,
+		   struct kes_error *err)
 {
-	KES_AUTO(flame) struct kes_flame loose = { 0 };
-	if (!merge_nodes(profile, weight, &loose))
-		return kes_fail_memory(err);
-	struct kes_flame_frame *frames = loose.frames.at;
-	KES_AUTO(free) struct sibling *siblings = calloc(loose.frames.count, sizeof(*siblings));
+	struct kes_flame_frame *frames = loose->frames.at;
+	KES_AUTO(free) struct sibling *siblings = calloc(loose->frames.count, sizeof(*siblings));
 	// For each frame: how many descend from it, and its place in the result.
-	KES_AUTO(free) uint32_t *descendants = calloc(loose.frames.count, sizeof(*descendants));
-	KES_AUTO(free) uint32_t *place = calloc(loose.frames.count, sizeof(*place));
+	KES_AUTO(free) uint32_t *descendants = calloc(loose->frames.count, sizeof(*descendants));
+	KES_AUTO(free) uint32_t *place = calloc(loose->frames.count, sizeof(*place));
 	if (!siblings || !descendants || !place)
 		return kes_fail_memory(err);
 	size_t count = 0;
-	for (uint32_t i = (uint32_t)loose.frames.count - 1; i; i--) {
+	for (uint32_t i = (uint32_t)loose->frames.count - 1; i; i--) {
 		const uint32_t parent = frames[i].parent;
 		if (!(frames[i].total += frames[i].self))
 			continue;
 		frames[parent].total += frames[i].total;
 		descendants[parent] += descendants[i] + 1;
-		siblings[count++] = (struct sibling){
-			parent, i, kes_profile_stacks(profile)->functions.at[frames[i].function].name
-		};
+		siblings[count++] = (struct sibling){ parent, i, functions[frames[i].function].name };
 	}
 	qsort(siblings, count, sizeof(*siblings), by_parent_and_name);
 
@@ -81,4 +76,13 @@ int kes_flame_build(const struct kes_profile *profile, enum kes_weight weight, s
 		next += descendants[sibling->frame] + 1;
 	}
 	return 0;
+}
+
+int kes_flame_build(const struct kes_profile *profile, enum kes_weight weight, struct kes_flame *out,
+		    struct kes_error *err)
+{
+	KES_AUTO(flame) struct kes_flame loose = { 0 };
+	return merge_nodes(profile, weight, &loose)
+		       ? kes_flame_sort(&loose, kes_profile_stacks(profile)->functions.at, out, err)
+		       : kes_fail_memory(err);
 }

@@ -20,6 +20,11 @@ struct kes_flame {
 int kes_flame_build(const struct kes_profile *profile, enum kes_weight weight, struct kes_flame *out,
 		    struct kes_error *err);
 
+/** Makes one of frames that have no totals yet, and each come after their parent. It drops those without
+ * weight. */
+int kes_flame_sort(struct kes_flame *loose, const struct kes_stack_function *functions, struct kes_flame *out,
+		   struct kes_error *err);
+
 static inline void kes_auto_flame(struct kes_flame *flame)
 {
 	KES_VEC_FREE(&flame->frames);

@@ -3,9 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/caveats.h"
-#include "analysis/path/boot_end.h"
 #include "analysis/path/log_lines.h"
-#include "analysis/path/subject_thread.h"
 
 static int refuse_missing_thread(const struct kes_filter *filter, struct kes_error *err)
 {
@@ -69,7 +67,7 @@ static int query_to_boots_end(const struct kes_boot_end *end, const struct kes_f
 			      ends[end->kind]);
 	*out = end->query;
 	out->to = KES_MIN(out->to, filter->to);
-	return begin_at_boot(summary->timeline, filter, out, err);
+	return begin_at_boot(kes_history_timeline(summary->history), filter, out, err);
 }
 
 /* In a boot, and without --from, it ends with a task that ended then, and else where the task's program
@@ -79,7 +77,7 @@ static int query_of_thread(const struct kes_subject_thread *subject, struct kes_
 {
 	const struct kes_filter *filter = subject->filter;
 	const struct kes_thread_past *thread = &subject->best;
-	const struct kes_facts *facts = kes_timeline_facts(summary->timeline);
+	const struct kes_facts *facts = kes_timeline_facts(kes_history_timeline(summary->history));
 	if (!thread->pid)
 		return refuse_missing_thread(filter, err);
 	if (subject->others && !subject->is_named_by_pid)
@@ -87,40 +85,42 @@ static int query_of_thread(const struct kes_subject_thread *subject, struct kes_
 			      "this is the longest-lived of %" PRIu64
 			      " such threads; for another, name its pid",
 			      subject->others + 1);
-	*out = kes_path_query_of(summary->timeline, thread, filter->from, filter->to);
+	*out = kes_path_query_of(kes_history_timeline(summary->history), thread, filter->from, filter->to);
 	if (!kes_facts_have_boot(facts) || filter->from)
 		return 0;
 	const bool has_ended =
 		thread->is_dead && kes_facts_session_ns(facts, thread->to) <= kes_facts_takeover_ns(facts);
 	if (!has_ended && filter->to == UINT64_MAX)
 		out->to = thread->last_exec ? thread->last_exec : thread->from;
-	return begin_at_boot(summary->timeline, filter, out, err);
+	return begin_at_boot(kes_history_timeline(summary->history), filter, out, err);
 }
 
-int kes_summarize_path(struct kes_capture *capture, struct kes_reader_options reading,
-		       const struct kes_filter *filter, const char *marker,
-		       struct kes_critical_path_options options, struct kes_path_summary *out,
-		       struct kes_error *err)
+static bool seeks_boots_end(const struct kes_timeline *timeline, const struct kes_filter *filter)
 {
-	KES_TRY(check_request(kes_capture_facts(capture), filter, marker, err));
-	const bool seeks_boots_end =
-		kes_facts_have_boot(kes_capture_facts(capture)) && !kes_filter_chooses_tasks(filter);
-	out->everything = KES_FILTER_INIT;
-	const struct kes_timeline_options wanted = { .filter = &out->everything,
-						     .wants_stacks = true,
-						     .wants_wakers = true };
-	KES_TRY(kes_timeline_open_reader(capture, &out->everything, reading, &out->reader, err));
-	KES_TRY(kes_timeline_new(out->reader, &wanted, &out->timeline, err));
-	KES_TRY(kes_history_new(out->timeline, &out->history, err));
-	struct kes_subject_thread subject = { .history = out->history, .filter = filter };
-	KES_AUTO(boot_end) struct kes_boot_end end = { .history = out->history, .marker = marker };
-	KES_TRY(seeks_boots_end ? kes_boot_end_observe(&end, out->timeline, err)
-				: kes_subject_thread_observe(&subject, out->timeline, err));
-	KES_TRY(kes_timeline_run(out->timeline, err));
-	KES_TRY(kes_history_check(out->history, err));
-	KES_TRY(kes_require_switches(out->timeline, err));
-	kes_subject_thread_finish(&subject);
-	const struct kes_totals *totals = kes_timeline_totals(out->timeline);
+	return kes_facts_have_boot(kes_timeline_facts(timeline)) && !kes_filter_chooses_tasks(filter);
+}
+
+int kes_path_summary_observe(struct kes_path_summary *summary, struct kes_timeline *timeline,
+			     const struct kes_filter *filter, const char *marker, struct kes_error *err)
+{
+	KES_TRY(check_request(kes_timeline_facts(timeline), filter, marker, err));
+	KES_TRY(kes_history_new(timeline, &summary->history, err));
+	summary->subject = (struct kes_subject_thread){ .history = summary->history, .filter = filter };
+	summary->end = (struct kes_boot_end){ .history = summary->history, .marker = marker };
+	return seeks_boots_end(timeline, filter)
+		       ? kes_boot_end_observe(&summary->end, timeline, err)
+		       : kes_subject_thread_observe(&summary->subject, timeline, err);
+}
+
+int kes_path_summary_find(struct kes_path_summary *summary, struct kes_critical_path_options options,
+			  struct kes_error *err)
+{
+	const struct kes_timeline *timeline = kes_history_timeline(summary->history);
+	const struct kes_filter *filter = summary->subject.filter;
+	KES_TRY(kes_history_check(summary->history, err));
+	KES_TRY(kes_require_switches(timeline, err));
+	kes_subject_thread_finish(&summary->subject);
+	const struct kes_totals *totals = kes_timeline_totals(timeline);
 	if (filter->to <= totals->first_time || filter->from >= totals->last_time)
 		return kes_fail(err, -ESRCH,
 				"it has nothing between --from and --to, which are timestamps: it runs from "
@@ -128,11 +128,28 @@ int kes_summarize_path(struct kes_capture *capture, struct kes_reader_options re
 				(double)totals->first_time / 1e9, (double)totals->last_time / 1e9);
 
 	struct kes_path_query query = { 0 };
-	KES_TRY(seeks_boots_end ? query_to_boots_end(&end, filter, out, &query, err)
-				: query_of_thread(&subject, out, &query, err));
-	KES_TRY(kes_critical_path_find(out->history, &query, options, &out->path, err));
-	KES_TRY(kes_log_lines_between(capture, query.from, query.to, options.keeps_steps ? 0 : options.top,
-				      &out->log_lines, err));
+	KES_TRY(seeks_boots_end(timeline, filter)
+			? query_to_boots_end(&summary->end, filter, summary, &query, err)
+			: query_of_thread(&summary->subject, summary, &query, err));
+	return kes_critical_path_find(summary->history, &query, options, &summary->path, err);
+}
+
+int kes_summarize_path(struct kes_capture *capture, struct kes_reader_options reading,
+		       const struct kes_filter *filter, const char *marker,
+		       struct kes_critical_path_options options, struct kes_path_summary *out,
+		       struct kes_error *err)
+{
+	out->everything = KES_FILTER_INIT;
+	const struct kes_timeline_options wanted = { .filter = &out->everything,
+						     .wants_stacks = true,
+						     .wants_wakers = true };
+	KES_TRY(kes_timeline_open_reader(capture, &out->everything, reading, &out->reader, err));
+	KES_TRY(kes_timeline_new(out->reader, &wanted, &out->timeline, err));
+	KES_TRY(kes_path_summary_observe(out, out->timeline, filter, marker, err));
+	KES_TRY(kes_timeline_run(out->timeline, err));
+	KES_TRY(kes_path_summary_find(out, options, err));
+	KES_TRY(kes_log_lines_between(capture, out->path.query.from, out->path.query.to,
+				      options.keeps_steps ? 0 : options.top, &out->log_lines, err));
 	kes_critical_path_add_notes(&out->path, &out->notes);
 	kes_caveats_of_schedule(out->timeline, &out->notes);
 	kes_caveats_of_user_stacks(out->timeline, &out->notes);
@@ -143,6 +160,7 @@ void kes_auto_path_summary(struct kes_path_summary *summary)
 {
 	kes_auto_critical_path(&summary->path);
 	kes_auto_table(&summary->log_lines);
+	kes_auto_boot_end(&summary->end);
 	kes_auto_history(&summary->history);
 	kes_auto_timeline(&summary->timeline);
 	kes_auto_reader(&summary->reader);

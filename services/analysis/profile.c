@@ -1,9 +1,11 @@
 #include "analysis/profile.h"
 
 #include "analysis/heap/heap_rows.h"
+#include "capture/text/folded.h"
 
 struct kes_profile {
 	const struct kes_timeline *timeline;
+	struct kes_stacks *folded;  // in place of the timeline's
 	KES_VEC(uint64_t) by_stack[KES_WEIGHT_COUNT];
 	uint64_t totals[KES_WEIGHT_COUNT];
 	bool failed;
@@ -123,8 +125,52 @@ int kes_profile_new(struct kes_timeline *timeline, struct kes_profile **out, str
 	return 0;
 }
 
+/* perf's and BCC's scripts mark the kernel's frames. The first frame need not be a task, so it is not taken
+ * for one. */
+static uint32_t add_folded_stack(struct kes_stacks *stacks, struct kes_str frames, struct kes_buf *name)
+{
+	uint32_t stack = 0;
+	while (frames.size) {
+		const struct kes_str frame = kes_str_cut(&frames, ';');
+		name->size = 0;
+		kes_buf_add_str(name, frame);
+		const enum kes_frame_origin origin =
+			kes_str_ends(frame, "_[k]") ? KES_ORIGIN_KERNEL : KES_ORIGIN_USER;
+		stack = kes_stacks_push(stacks, stack,
+					kes_stacks_label_location(stacks, origin, kes_buf_text(name)));
+	}
+	return stack;
+}
+
+int kes_profile_read_folded(struct kes_capture *capture, enum kes_weight weight, struct kes_profile **out,
+			    struct kes_error *err)
+{
+	KES_AUTO(profile) struct kes_profile *profile = calloc(1, sizeof(*profile));
+	if (!profile || !(profile->folded = kes_stacks_new(NULL)))
+		return kes_fail_memory(err);
+	KES_AUTO(folded) struct kes_folded folded = { 0 };
+	KES_AUTO(buf) struct kes_buf name = { 0 };
+	KES_TRY(kes_folded_open(&folded, kes_capture_storage(capture).fd, err));
+	struct kes_folded_line line;
+	int result;
+	while ((result = kes_folded_next(&folded, &line, err)) > 0)
+		add(profile, weight, add_folded_stack(profile->folded, line.frames, &name), line.weight);
+	KES_TRY(result);
+	if (profile->failed || name.failed || kes_stacks_have_failed(profile->folded))
+		return kes_fail_memory(err);
+	if (!profile->totals[weight])
+		return kes_fail(err, -ENODATA, "each of its folded stacks has the weight 0");
+	if (folded.has_rounded)
+		kes_capture_warn(capture,
+				 "weights with a fraction were rounded; if they are small, scale them up");
+	*out = KES_TAKE(profile);
+	return 0;
+}
+
 void kes_profile_free(struct kes_profile *profile)
 {
+	if (profile->folded)
+		kes_stacks_free(profile->folded);
 	for (size_t i = 0; i < KES_WEIGHT_COUNT; i++)
 		KES_VEC_FREE(&profile->by_stack[i]);
 	free(profile);
@@ -137,7 +183,7 @@ int kes_profile_check(const struct kes_profile *profile, struct kes_error *err)
 
 const struct kes_stack_tree *kes_profile_stacks(const struct kes_profile *profile)
 {
-	return kes_timeline_stacks(profile->timeline);
+	return profile->folded ? kes_stacks_tree(profile->folded) : kes_timeline_stacks(profile->timeline);
 }
 
 uint64_t kes_profile_weight(const struct kes_profile *profile, enum kes_weight weight, uint32_t stack)
@@ -172,4 +218,31 @@ struct kes_function_weight *kes_profile_by_function(const struct kes_profile *pr
 		}
 	}
 	return KES_TAKE(weights);
+}
+
+/*
+ * `record --off-cpu` takes stacks at switches and wake-ups alone. Those are meant to be weighted by time, not
+ * counted.
+ */
+static bool has_only_switch_stacks(const struct kes_profile *profile)
+{
+	const struct kes_stack_tree *tree = kes_profile_stacks(profile);
+	for (uint32_t i = 1; i < tree->nodes.count; i++)
+		if (kes_profile_weight(profile, KES_WEIGHT_STACKS, i) &&
+		    kes_stack_function_at(tree, i)->origin == KES_ORIGIN_NOTE &&
+		    strcmp(kes_stack_function_at(tree, i)->name, "sched_switch") != 0 &&
+		    strcmp(kes_stack_function_at(tree, i)->name, "sched_waking") != 0)
+			return false;
+	return true;
+}
+
+enum kes_weight kes_usual_weight(const struct kes_profile *profile)
+{
+	enum kes_weight weight = KES_WEIGHT_SAMPLES;
+	while (weight < KES_WEIGHT_COUNT && !kes_profile_total(profile, weight))
+		weight++;
+	return weight == KES_WEIGHT_STACKS && kes_profile_total(profile, KES_WEIGHT_OFF_CPU) &&
+			       has_only_switch_stacks(profile)
+		       ? KES_WEIGHT_OFF_CPU
+		       : weight;
 }

@@ -34,6 +34,11 @@ struct kes_profile;
  * runs.
  */
 int kes_profile_new(struct kes_timeline *timeline, struct kes_profile **out, struct kes_error *err);
+
+/** Reads a capture that is of folded stacks, and takes their weights as @weight. */
+int kes_profile_read_folded(struct kes_capture *capture, enum kes_weight weight, struct kes_profile **out,
+			    struct kes_error *err);
+
 void kes_profile_free(struct kes_profile *profile);
 KES_DEFINE_AUTO(profile, struct kes_profile, kes_profile_free)
 
@@ -45,6 +50,9 @@ const struct kes_stack_tree *kes_profile_stacks(const struct kes_profile *profil
 /** Of the stacks that end at @stack; and of all. */
 uint64_t kes_profile_weight(const struct kes_profile *profile, enum kes_weight weight, uint32_t stack);
 uint64_t kes_profile_total(const struct kes_profile *profile, enum kes_weight weight);
+
+/** The weight that is shown unless the user names one; KES_WEIGHT_COUNT if it has none. */
+enum kes_weight kes_usual_weight(const struct kes_profile *profile);
 
 /** How many page faults a record stands for, if the filter wants it. */
 uint64_t kes_wanted_faults(const struct kes_timeline *timeline, const struct kes_timeline_record *taken);

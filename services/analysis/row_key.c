@@ -38,8 +38,7 @@ struct kes_key_columns kes_row_key_columns(const struct kes_table_layout *layout
 	return keys;
 }
 
-/* Which of the kernel's workers takes a job is chance. */
-static struct kes_str without_worker_number(struct kes_str name)
+struct kes_str kes_task_key(struct kes_str name)
 {
 	return kes_str_starts(name, "kworker/") ? kes_str_of("kworker") : name;
 }
@@ -52,8 +51,8 @@ static void add_own_function(struct kes_buf *out, const struct kes_stack_tree *t
 	kes_buf_add_text(out, own.node ? function->name : KES_NOT_TAKEN);
 	if (!task || task == own.node || (function->origin == KES_ORIGIN_USER && !own.is_library))
 		return;
-	kes_buf_add_text(out, " in ");
-	kes_buf_add_str(out, without_worker_number(kes_str_of(kes_stack_function_at(tree, task)->name)));
+	kes_buf_add_text(out, KES_IN_TASK);
+	kes_buf_add_str(out, kes_task_key(kes_str_of(kes_stack_function_at(tree, task)->name)));
 }
 
 /* Which of two lines has the larger share may be chance too, so the order of their names decides. */
@@ -90,7 +89,7 @@ void kes_key_cell_add_text(struct kes_buf *out, const struct kes_timeline *timel
 	switch (column->kind) {
 	case KES_COLUMN_TASK_NAME:
 		kes_buf_add_str(out,
-				without_worker_number(kes_str_of(
+				kes_task_key(kes_str_of(
 					kes_timeline_task(timeline, cell->task.pid, cell->task.time)->name)));
 		break;
 	case KES_COLUMN_STACK:
@@ -107,7 +106,7 @@ void kes_key_cell_add_text(struct kes_buf *out, const struct kes_timeline *timel
 		if (column->role == KES_ROLE_NAME_PATTERN)
 			kes_add_without_numbers(out, cell->text);
 		else
-			kes_buf_add_str(out, without_worker_number(cell->text));
+			kes_buf_add_str(out, kes_task_key(cell->text));
 		break;
 	default:
 		kes_buf_printf(out, "%.15g", kes_cell_value(column->kind, cell));

@@ -21,6 +21,13 @@ struct kes_key_columns kes_row_key_columns(const struct kes_table_layout *layout
 void kes_key_cell_add_text(struct kes_buf *out, const struct kes_timeline *timeline,
 			   const struct kes_column *column, const struct kes_cell *cell);
 
+/** In the text of a stack that has none of the user's own code, this stands between its function and its
+ * task. */
+#define KES_IN_TASK " in "
+
+/** A task's name as a key. Which of the kernel's workers takes a job is chance, so they all have one. */
+struct kes_str kes_task_key(struct kes_str name);
+
 /** The name of a row that has no such column. */
 #define KES_ALL_ROWS "all"
 

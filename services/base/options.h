@@ -8,7 +8,7 @@ enum kes_exit_status {
 	KES_EXIT_FAILED = 1,
 	KES_EXIT_USAGE = 2,
 	KES_EXIT_PARTIAL = 3,         // the output is written, but the capture is not whole
-	KES_EXIT_COMMAND_FAILED = 4,  // the output is whole, but the recorded command failed
+	KES_EXIT_COMMAND_FAILED = 4,  // the output is whole, but the recorded command or a limit failed
 };
 
 /** A table of these ends with a row of zeros. A row with a help text alone is a heading. */

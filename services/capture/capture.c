@@ -9,6 +9,7 @@
 #include "capture/kes/last_boot.h"
 #include "capture/kes/state.h"
 #include "capture/partial_file.h"
+#include "capture/text/folded.h"
 #include "capture/text/load.h"
 #include "input/foreign.h"
 #include "input/input.h"
@@ -128,9 +129,15 @@ static int load(struct kes_capture *capture, enum kes_open_purpose purpose, stru
 		return kes_fail(err, -ENOEXEC,
 				"it is an ELF file, not a list of symbols; give it as --vmlinux");
 	KES_AUTO(fd) int fd = kes_take_fd(&capture->fd);
-	if (purpose == KES_OPEN_EVENTS ? read_event_text(capture, fd, err) == 0
-				       : read_symbol_text(metadata, fd, err) == 0)
+	if (purpose != KES_OPEN_SYMBOLS ? read_event_text(capture, fd, err) == 0
+					: read_symbol_text(metadata, fd, err) == 0)
 		return 0;
+	if (err->code == -EBADMSG && purpose == KES_OPEN_PROFILE && kes_folded_recognise(fd)) {
+		metadata->facts.file_kind = KES_FOLDED_KIND;
+		capture->is_dat = false;
+		capture->fd = kes_take_fd(&fd);
+		return 0;
+	}
 	if (err->code == -EBADMSG)
 		KES_TRY(kes_foreign_refuse(fd, err));
 	return kes_error_code(err);

@@ -19,6 +19,8 @@ struct kes_spaces;
 enum kes_open_purpose {
 	KES_OPEN_EVENTS,   // a capture or a trace.dat
 	KES_OPEN_SYMBOLS,  // those, or a kallsyms or System.map text, which gives a capture with no records
+	KES_OPEN_PROFILE,  // as the first, or folded stacks, for which no reader may be opened: see
+			   // text/folded.h
 };
 
 /** Opens a file as what its content says that it is. @path may be "-", and may be compressed. */

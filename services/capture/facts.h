@@ -58,7 +58,8 @@ struct kes_dat_coverage {
 };
 
 struct kes_facts {
-	const char *file_kind;  // "capture", "trace.dat", "text" or "kallsyms"; null for a live session
+	const char *
+		file_kind;  // "capture", "trace.dat", "text", "folded" or "kallsyms"; null for a live session
 	uint32_t file_version;
 	uint64_t file_bytes;
 	uint64_t whole_bytes, last_sequence;  // where a capture's last whole frame ends, and its number

@@ -18,7 +18,7 @@ struct kes_command {
 
 extern const struct kes_command kes_command_record, kes_command_check, kes_command_list, kes_command_keygen;
 extern const struct kes_command kes_command_sessions, kes_command_attach, kes_command_boot_args;
-extern const struct kes_command kes_command_top;
+extern const struct kes_command kes_command_top, kes_command_diff;
 extern const struct kes_command kes_command_recover;
 extern const struct kes_command kes_command_info, kes_command_report, kes_command_symbolize;
 extern const struct kes_command kes_command_summary, kes_command_path, kes_command_export;

@@ -1,8 +1,10 @@
 /* `kestrace record`. */
 #include "cli/command.h"
 #include "cli/record/boards/boards.h"
+#include "cli/quantity.h"
 #include "cli/record/record_export.h"
 #include "cli/record/record_request.h"
+#include "cli/record/repeat.h"
 #include "config/message_text.h"
 
 enum flag {
@@ -10,6 +12,7 @@ enum flag {
 	PRINT,
 	JSON,
 	PRINT_CONFIG,
+	REPEAT,
 	FLAG_COUNT
 };
 
@@ -20,6 +23,7 @@ static const struct kes_flag flags[] = {
 	{ JSON, 0, "json", NULL, "print them as JSON" },
 	{ PRINT_CONFIG, 0, "print-config", NULL,
 	  "show the config that the flags stand for, and record nothing" },
+	{ REPEAT, 0, "repeat", "N", "record N times, into the folder that -o names, for `kestrace diff`" },
 	{ 0 },
 };
 
@@ -37,9 +41,16 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 					   .print = given[PRINT] != NULL,
 					   .json = given[JSON] != NULL,
 					   .debug = &request.debug };
+	int64_t runs = 0;
+	if (given[REPEAT])
+		KES_TRY(kes_parse_integer(&(struct kes_argument){ .name = "repeat", .value = given[REPEAT] },
+					  1, 100000, &runs, err));
+	plan.runs = (uint32_t)runs;
 	KES_TRY(kes_record_check_output(&plan, err));
 	request.draft.samples_by_default = kes_record_wants_profile(&plan);
 	KES_TRY(kes_record_request_finish(&request, plan.path, err));
+	if (plan.runs && !given[PRINT_CONFIG])
+		KES_TRY(kes_repeat_check(&plan, request.config, err));
 	if (request.config->detached && (given[OUTPUT] || given[PRINT]))
 		return kes_fail(err, KES_WRONG_USAGE,
 				"a detached session writes and prints nothing here; give -o or --print to "

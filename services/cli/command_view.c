@@ -1,12 +1,12 @@
 /* The command line of `kestrace view`. */
 #include "base/signals.h"
-#include "cli/capture_paths.h"
 #include "cli/debug_flags.h"
 #include "cli/quantity.h"
 #include "cli/record/record_request.h"
 #include "cli/record/view_session.h"
 #include "cli/serving.h"
 #include "cli/view.h"
+#include "input/capture_paths.h"
 
 enum {
 	// Each has a thread and an index of its own.

@@ -9,11 +9,11 @@
 #include "cli/weight_flags.h"
 
 static const struct kes_command *const commands[] = {
-	&kes_command_record,  &kes_command_summary,   &kes_command_view,      &kes_command_top,
-	&kes_command_path,    &kes_command_export,    &kes_command_report,    &kes_command_info,
-	&kes_command_symbols, &kes_command_resolve,   &kes_command_symbolize, &kes_command_probe,
-	&kes_command_check,   &kes_command_list,      &kes_command_sessions,  &kes_command_attach,
-	&kes_command_keygen,  &kes_command_boot_args, &kes_command_recover,
+	&kes_command_record, &kes_command_summary, &kes_command_view,      &kes_command_top,
+	&kes_command_path,   &kes_command_diff,    &kes_command_export,    &kes_command_report,
+	&kes_command_info,   &kes_command_symbols, &kes_command_resolve,   &kes_command_symbolize,
+	&kes_command_probe,  &kes_command_check,   &kes_command_list,      &kes_command_sessions,
+	&kes_command_attach, &kes_command_keygen,  &kes_command_boot_args, &kes_command_recover,
 };
 
 static void print_overview(FILE *stream)
@@ -30,7 +30,7 @@ static void print_overview(FILE *stream)
 	      "`kestrace COMMAND --help` tells more. Exit status: 0 done, 1 failed, 2 wrong usage,\n"
 	      "3 the output is written, but the capture is cut short, is damaged, or lacks a source that "
 	      "died,\n"
-	      "4 the output is whole, but the recorded command failed.\n",
+	      "4 the output is whole, but the recorded command, --fail-over or --fail-if failed.\n",
 	      stream);
 }
 

@@ -1,10 +1,10 @@
 #include "cli/view.h"
 
 #include "base/clock.h"
-#include "cli/capture_paths.h"
 #include "cli/debug_flags.h"
 #include "cli/probe_flags.h"
 #include "cli/quantity.h"
+#include "input/capture_paths.h"
 
 const struct kes_flag kes_json_flags[] = {
 	{ KES_VIEW_JSON, 0, "json", NULL, "write JSON" },
@@ -74,7 +74,7 @@ static int take_time(const struct kes_argument *argument, uint64_t *ns, uint64_t
 	return 0;
 }
 
-static int take_argument(struct kes_view *view, const struct kes_argument *argument, struct kes_error *err)
+int kes_view_take_argument(struct kes_view *view, const struct kes_argument *argument, struct kes_error *err)
 {
 	if (argument->id >= KES_DEBUG_FLAGS_FROM)
 		return kes_debug_flags_take(&view->debug, argument, err);
@@ -82,6 +82,11 @@ static int take_argument(struct kes_view *view, const struct kes_argument *argum
 	case KES_VIEW_JSON:
 		view->json = true;
 		return 0;
+	case KES_VIEW_MARKDOWN:
+		view->markdown = true;
+		return 0;
+	case KES_VIEW_LIMIT:
+		return kes_strings_add(&view->limits, argument->value) ? 0 : kes_fail_memory(err);
 	case KES_VIEW_OUTPUT:
 		view->output_path = argument->value;
 		return 0;
@@ -130,7 +135,7 @@ int kes_view_read_arguments(struct kes_view *view, struct kes_arguments *argumen
 	struct kes_argument argument;
 	int result;
 	while ((result = kes_command_argument(arguments, &argument, err)) > 0)
-		KES_TRY(take_argument(view, &argument, err));
+		KES_TRY(kes_view_take_argument(view, &argument, err));
 	KES_TRY(result);
 	if (view->paths.count)
 		view->path = view->paths.at[0];
@@ -152,7 +157,7 @@ static void widen_times(struct kes_filter *filter)
 
 int kes_view_open(struct kes_view *view, struct kes_debug_files *debug, struct kes_error *err)
 {
-	KES_TRY(kes_capture_open(view->path, KES_OPEN_EVENTS, &view->capture, err));
+	KES_TRY(kes_capture_open(view->path, view->purpose, &view->capture, err));
 	return kes_view_prepare(view, debug, err);
 }
 
@@ -188,6 +193,7 @@ void kes_auto_view(struct kes_view *view)
 {
 	kes_strings_free(&view->paths);
 	kes_auto_labels(&view->labels);
+	kes_strings_free(&view->limits);
 	kes_progress_end(&view->progress);
 	kes_auto_filter(&view->filter);
 	kes_auto_debug_files(&view->debug);

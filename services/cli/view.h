@@ -28,6 +28,8 @@ enum kes_view_flag {
 	KES_VIEW_OFF_CPU,
 	KES_VIEW_MARKER,
 	KES_VIEW_LABEL,
+	KES_VIEW_LIMIT,
+	KES_VIEW_MARKDOWN,
 };
 
 extern const struct kes_flag kes_json_flags[], kes_filter_flags[];
@@ -41,7 +43,9 @@ struct kes_view {
 	const char *format, *weight, *function, *marker;
 	struct kes_labels labels;
 	struct kes_debug_files debug;
-	bool json, has_task;
+	struct kes_strings limits;  // of --fail-if
+	bool json, markdown, has_task;
+	enum kes_open_purpose purpose;
 	struct kes_reader_options reading;
 	int64_t top;  // 0 if not given
 	struct kes_filter filter;
@@ -63,6 +67,9 @@ struct kes_view {
 			    .output = { .fd = STDOUT_FILENO } })
 
 int kes_view_read_arguments(struct kes_view *view, struct kes_arguments *arguments, struct kes_error *err);
+
+/** For a command that reads some of its arguments itself. */
+int kes_view_take_argument(struct kes_view *view, const struct kes_argument *argument, struct kes_error *err);
 
 /** Opens the capture. @debug is the view's own, or another command's. */
 int kes_view_open(struct kes_view *view, struct kes_debug_files *debug, struct kes_error *err);

@@ -80,7 +80,7 @@ static const struct {
 	  &(const struct format){ "JSON, such as --json writes", "jq reads it" } },
 	{ "^[^ ;][^;]*;.* [0-9]+$",
 	  &(const struct format){ "a list of folded stacks",
-				  "speedscope and flamegraph.pl open it" EXPORTED } },
+				  "`kestrace diff`, `export -o FILE.svg` and speedscope open it" EXPORTED } },
 };
 
 static bool matches(const char *pattern, const char *text)

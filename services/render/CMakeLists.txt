@@ -1,3 +1,3 @@
 kes_library(render)
 kes_embed(kes_render export/flame_script.js)
-target_link_libraries(kes_render PUBLIC kes_analysis PRIVATE kes_config dep::zlib)
+target_link_libraries(kes_render PUBLIC kes_analysis kes_compare PRIVATE m kes_config dep::zlib)

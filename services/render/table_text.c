@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/escape.h"
+#include "render/markdown.h"
 #include "render/stack_line.h"
 #include "render/table_tree.h"
 #include "render/words.h"
@@ -206,6 +207,29 @@ static void add_line(struct page *page, const struct kes_row *row, struct kes_bu
 	kes_end_line(out);
 }
 
+static struct page page_of(const struct kes_table *table, const struct kes_timeline *timeline)
+{
+	const struct kes_table_layout *layout = kes_table_layout(table);
+	struct page page = { .timeline = timeline,
+			     .columns = layout->columns,
+			     .has_blanks = layout->screen_rows == KES_SCREEN_LISTING };
+	for (size_t i = 0; i < kes_table_row_count(table); i++) {
+		struct kes_row row;
+		kes_table_row(table, i, &row);
+		widen_for(&page, &row);
+	}
+	return page;
+}
+
+static void add_title(const struct kes_table *table, struct kes_buf *out)
+{
+	const struct kes_table_layout *layout = kes_table_layout(table);
+	kes_buf_add_text(out, layout->title);
+	if (kes_table_row_count(table) < kes_table_full_count(table) &&
+	    layout->screen_rows != KES_SCREEN_ONLY_TOP)
+		kes_buf_printf(out, " (%zu of %zu)", kes_table_row_count(table), kes_table_full_count(table));
+}
+
 void kes_table_add_text(const struct kes_table *table, const struct kes_timeline *timeline,
 			struct kes_buf *out)
 {
@@ -213,17 +237,10 @@ void kes_table_add_text(const struct kes_table *table, const struct kes_timeline
 	const size_t shown = kes_table_row_count(table);
 	if (!shown)
 		return;
-	struct page page = { .timeline = timeline,
-			     .columns = layout->columns,
-			     .has_blanks = layout->screen_rows == KES_SCREEN_LISTING };
+	struct page page = page_of(table, timeline);
 	struct kes_row row;
-	for (size_t i = 0; i < shown; i++) {
-		kes_table_row(table, i, &row);
-		widen_for(&page, &row);
-	}
-	kes_buf_printf(out, "\n%s", layout->title);
-	if (shown < kes_table_full_count(table) && layout->screen_rows != KES_SCREEN_ONLY_TOP)
-		kes_buf_printf(out, " (%zu of %zu)", shown, kes_table_full_count(table));
+	kes_buf_add_char(out, '\n');
+	add_title(table, out);
 	kes_buf_add_char(out, '\n');
 	add_line(&page, NULL, out);
 	for (size_t i = 0; page.columns[i].key; i++)
@@ -235,6 +252,43 @@ void kes_table_add_text(const struct kes_table *table, const struct kes_timeline
 		kes_table_row(table, tree ? tree[i].index : i, &row);
 		page.depth = tree ? tree[i].depth : 0;
 		add_line(&page, &row, out);
+	}
+	out->failed |= page.cell.failed;
+	kes_buf_free(&page.cell);
+}
+
+/* @row is null for the titles. */
+static void add_markdown_line(struct page *page, const struct kes_row *row, struct kes_buf *out)
+{
+	for (size_t i = 0; page->columns[i].key; i++) {
+		if (!page->widths[i])
+			continue;
+		spell_cell(page, row, i);
+		kes_buf_add_text(out, "| ");
+		kes_escape_markdown(out, kes_str_trim(kes_buf_str(&page->cell)), true);
+		kes_buf_add_char(out, ' ');
+	}
+	kes_buf_add_text(out, "|\n");
+}
+
+void kes_table_add_markdown(const struct kes_table *table, const struct kes_timeline *timeline,
+			    struct kes_buf *out)
+{
+	if (!kes_table_row_count(table))
+		return;
+	struct page page = page_of(table, timeline);
+	kes_buf_add_text(out, "\n**");
+	add_title(table, out);
+	kes_buf_add_text(out, "**\n\n");
+	add_markdown_line(&page, NULL, out);
+	for (size_t i = 0; page.columns[i].key; i++)
+		if (page.widths[i])
+			kes_buf_add_text(out, page.columns[i].kind < KES_COLUMN_TEXT ? "|--:" : "|---");
+	kes_buf_add_text(out, "|\n");
+	for (size_t i = 0; i < kes_table_row_count(table); i++) {
+		struct kes_row row;
+		kes_table_row(table, i, &row);
+		add_markdown_line(&page, &row, out);
 	}
 	out->failed |= page.cell.failed;
 	kes_buf_free(&page.cell);

@@ -369,7 +369,8 @@ struct kes_stacks *kes_stacks_new(struct kes_reader *reader)
 	kes_stacks_label_location(stacks, KES_ORIGIN_TASK, "all");
 	const struct kes_stack_mapping kernel = {
 		.path = "[kernel.kallsyms]",
-		.id = kes_capture_resolver(kes_reader_capture(reader))->files.id,
+		.id = reader ? kes_capture_resolver(kes_reader_capture(reader))->files.id
+			     : (struct kes_build_id){ .size = 0 },
 		.end = UINT64_MAX
 	};
 	if (!stacks->pool.failed && KES_VEC_PUSH(&stacks->tree.nodes, (struct kes_stack_node){ 0 }) &&

@@ -105,7 +105,7 @@ static inline bool kes_stack_is_agent(const struct kes_stack_tree *tree, uint32_
 
 struct kes_stacks;
 
-/** Null when memory is out. @reader names the tasks. */
+/** Null when memory is out. @reader names the tasks; without one, only labels can be added. */
 struct kes_stacks *kes_stacks_new(struct kes_reader *reader);
 void kes_stacks_free(struct kes_stacks *stacks);
 

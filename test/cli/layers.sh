@@ -27,9 +27,10 @@ may_include services/probes base kernel symbols
 may_include services/capture base arch unwind kernel format input symbols
 may_include services/timeline base kernel symbols capture
 may_include services/analysis base capture timeline
-may_include services/render base kernel format config symbols capture timeline analysis
-may_include services/viewer base input symbols capture timeline analysis render
-may_include services/cli base kernel format transport config client input symbols probes capture timeline analysis render viewer
+may_include services/compare base config input capture timeline analysis
+may_include services/render base kernel format config symbols capture timeline analysis compare
+may_include services/viewer base input symbols capture timeline analysis compare render
+may_include services/cli base kernel format transport config client input symbols probes capture timeline analysis compare render viewer
 may_include plugins/common base kernel
 may_include plugins/sampling base arch unwind kernel common
 for plugin in ftrace cpu stats logs; do

@@ -5,7 +5,7 @@
 
 claim "every command has help with examples"
 commands=$(kestrace --help | sed -n '/^Commands:/,/^$/s/^  \([a-z-]*\) .*/\1/p')
-same "$(wc -w <<<"$commands")" 19
+same "$(wc -w <<<"$commands")" 20
 for command in $commands; do
 	kestrace "$command" --help | sed -n '/^Examples:/,$p' >help
 	has help "kestrace $command"

@@ -88,7 +88,7 @@ static const struct kes_column columns[] = {
 	{ 0 },
 };
 
-static const struct kes_table_layout layout = { "totals", "Where the time went", columns, KES_SCREEN_TOP };
+const struct kes_table_layout kes_path_layout = { "totals", "Where the time went", columns, KES_SCREEN_TOP };
 
 static void add_row(struct kes_critical_path *path, const struct kes_step_sum *sum, struct kes_buf *arguments)
 {
@@ -132,7 +132,7 @@ int kes_critical_path_find(struct kes_history *history, const struct kes_path_qu
 					   .query = *query,
 					   .options = options,
 					   .sums.history = history,
-					   .totals = kes_table_new(&layout,
+					   .totals = kes_table_new(&kes_path_layout,
 								   options.keeps_steps ? 0 : options.top) };
 	if (!out->totals)
 		return kes_fail_memory(err);

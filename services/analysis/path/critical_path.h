@@ -12,6 +12,9 @@ struct kes_stretch {
 	uint64_t ns_by_cause[KES_CAUSE_COUNT];
 };
 
+/** Of a path's @totals. */
+extern const struct kes_table_layout kes_path_layout;
+
 struct kes_critical_path_options {
 	size_t top;        // how many stretches are kept
 	bool keeps_steps;  // for kes_critical_path_step()

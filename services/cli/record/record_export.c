@@ -2,6 +2,7 @@
 
 #include "base/signals.h"
 #include "cli/exporting.h"
+#include "cli/record/repeat.h"
 #include "format/capture_name.h"
 
 static int refuse_ending(const char *path, const char *ending, struct kes_error *err)
@@ -50,5 +51,7 @@ static int record_and_export(struct kes_recording_plan plan, struct kes_error *e
 
 int kes_record_as_named(const struct kes_recording_plan *plan, struct kes_error *err)
 {
+	if (plan->runs)
+		return kes_record_repeatedly(plan, err);
 	return plan->format ? record_and_export(*plan, err) : kes_record(plan, err);
 }

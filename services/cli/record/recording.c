@@ -174,7 +174,10 @@ static void on_reconnected(void *context)
 static bool on_interrupt(void *context)
 {
 	struct recorder *recorder = context;
-	return kes_interrupts_handle(&recorder->interrupts, recorder->client);
+	const bool is_interrupted = kes_interrupts_handle(&recorder->interrupts, recorder->client);
+	if (is_interrupted && recorder->plan->is_interrupted)
+		*recorder->plan->is_interrupted = true;
+	return is_interrupted;
 }
 
 /* Starts the session, prints its id, and leaves it running. */
@@ -288,7 +291,7 @@ static int finish(struct recorder *recorder, int result, struct kes_error *err)
 	}
 	if (recorder->plan->board)
 		KES_TRY(kes_tell_host_clock(kes_live_facts(recorder->live), err));
-	else if (strcmp(path, "-") != 0 && strcmp(path, "/dev/null") != 0 && !recorder->plan->format)
+	else if (strcmp(path, "-") != 0 && strcmp(path, "/dev/null") != 0 && !recorder->plan->format && !recorder->plan->runs)
 		tell_next_command(path, kes_live_facts(recorder->live));
 	if (kes_live_watcher_has_failed(recorder->live))
 		return KES_EXIT_FAILED;

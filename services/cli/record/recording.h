@@ -27,6 +27,8 @@ struct kes_recording_plan {
 	const struct kes_export_format *format;
 	size_t stem_size;
 	struct kes_strings *told;  // if not null, gets the warnings and the damage that were printed
+	uint32_t runs;             // of --repeat, when @path names a folder; or 0
+	bool *is_interrupted;      // if not null, it is set when a signal cuts the session short
 };
 
 /** Replaces @out with "STEM.kes", or with the first of "STEM-2.kes" and so on that is not taken. */

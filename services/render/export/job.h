@@ -24,7 +24,7 @@ struct kes_export {
 
 	struct kes_export_machine machine;
 
-	// The writer opens those that it needs.
+	// The writer opens those that it needs. Folded stacks have only the profile.
 	struct kes_reader *reader;
 	struct kes_timeline *timeline;
 	struct kes_profile *profile;

@@ -188,7 +188,6 @@ static void add_heap_types(struct writer *writer)
 static uint64_t add_heading(struct writer *writer)
 {
 	const struct kes_facts *facts = kes_capture_facts(writer->job->capture);
-	const struct kes_totals *totals = kes_timeline_totals(writer->job->timeline);
 	const struct kes_weight_words *words = &kes_weight_words[writer->job->weight];
 	struct kes_buf *out = &writer->body;
 	string_of(writer, "");
@@ -197,6 +196,9 @@ static uint64_t add_heading(struct writer *writer)
 	else
 		add_value_type(writer, writer->job->weight, words->key,
 			       words->unit ? "count" : "nanoseconds");
+	if (!writer->job->timeline)
+		return 0;
+	const struct kes_totals *totals = kes_timeline_totals(writer->job->timeline);
 	kes_proto_number(out, PROFILE_DURATION, totals->last_time - totals->first_time);
 	const Kestrace__SessionBegin__Clocks *clocks = facts->session ? facts->session->clocks : NULL;
 	if (clocks)
@@ -231,7 +233,8 @@ static void add_sample(struct writer *writer, const uint32_t stack, uint64_t per
 	struct kes_buf *out = &writer->body;
 	const size_t sample = kes_proto_begin(out, PROFILE_SAMPLE);
 	size_t mark = kes_proto_begin(out, SAMPLE_LOCATIONS);
-	for (; nodes[node].parent; node = nodes[node].parent) {
+	for (; kes_stack_function_at(writer->tree, node)->origin != KES_ORIGIN_TASK;
+	     node = nodes[node].parent) {
 		kes_buf_add_varint(out, nodes[node].location + 1);
 		writer->is_used.data[nodes[node].location] = true;
 	}
@@ -241,10 +244,13 @@ static void add_sample(struct writer *writer, const uint32_t stack, uint64_t per
 	if (period)
 		kes_proto_number(out, SAMPLE_VALUE,
 				 kes_profile_weight(profile, writer->job->weight, stack) * period);
-	mark = kes_proto_begin(out, SAMPLE_LABEL);
-	kes_proto_number(out, LABEL_KEY, string_of(writer, "task"));
-	kes_proto_number(out, LABEL_TEXT, string_of(writer, kes_stack_function_at(writer->tree, node)->name));
-	kes_proto_end(out, mark);
+	if (node) {
+		mark = kes_proto_begin(out, SAMPLE_LABEL);
+		kes_proto_number(out, LABEL_KEY, string_of(writer, "task"));
+		kes_proto_number(out, LABEL_TEXT,
+				 string_of(writer, kes_stack_function_at(writer->tree, node)->name));
+		kes_proto_end(out, mark);
+	}
 	kes_proto_end(out, sample);
 }
 

@@ -5,6 +5,23 @@
  */
 #pragma once
 
+#include "analysis/flame.h"
 #include "render/export/job.h"
+
+/** Its texts are not escaped. */
+struct kes_flame_picture {
+	const struct kes_flame *flame;
+	const struct kes_stack_function *functions;  // that the frames' numbers stand for
+	struct kes_str title, about;
+	struct {
+		const char *name, *colour;
+	} legend[4];
+	// These add what a frame's tooltip says after its name, and its colour. Neither may need escaping.
+	const void *context;
+	void (*add_figures)(const void *context, const struct kes_flame_frame *frame, struct kes_buf *out);
+	void (*add_colour)(const void *context, const struct kes_flame_frame *frame, struct kes_buf *out);
+};
+
+int kes_flame_draw(const struct kes_flame_picture *picture, struct kes_output *output, struct kes_error *err);
 
 int kes_export_svg(struct kes_export *job, struct kes_error *err);

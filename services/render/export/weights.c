@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/caveats.h"
+#include "capture/text/folded.h"
 #include "render/words.h"
 
 const struct kes_weight_words kes_weight_words[KES_WEIGHT_COUNT] = {
@@ -68,35 +69,20 @@ static int refuse(const struct kes_export *job, struct kes_error *err)
 			job->weight == KES_WEIGHT_COUNT ? " (or --graph FUNCTION, or --off-cpu)" : "");
 }
 
-/*
- * `record --off-cpu` takes stacks at switches and wake-ups alone. Those are meant to be weighted by time, not
- * counted.
- */
-static bool has_only_switch_stacks(const struct kes_profile *profile)
+/* They do not say what their weights are, so --weight does. */
+static int read_folded(struct kes_export *job, struct kes_error *err)
 {
-	const struct kes_stack_tree *tree = kes_profile_stacks(profile);
-	for (uint32_t i = 1; i < tree->nodes.count; i++)
-		if (kes_profile_weight(profile, KES_WEIGHT_STACKS, i) &&
-		    kes_stack_function_at(tree, i)->origin == KES_ORIGIN_NOTE &&
-		    strcmp(kes_stack_function_at(tree, i)->name, "sched_switch") != 0 &&
-		    strcmp(kes_stack_function_at(tree, i)->name, "sched_waking") != 0)
-			return false;
-	return true;
-}
-
-enum kes_weight kes_usual_weight(const struct kes_profile *profile)
-{
-	enum kes_weight weight = KES_WEIGHT_SAMPLES;
-	while (weight < KES_WEIGHT_COUNT && !kes_profile_total(profile, weight))
-		weight++;
-	return weight == KES_WEIGHT_STACKS && kes_profile_total(profile, KES_WEIGHT_OFF_CPU) &&
-			       has_only_switch_stacks(profile)
-		       ? KES_WEIGHT_OFF_CPU
-		       : weight;
+	KES_TRY(kes_folded_check_filter(job->filter, err));
+	job->weight = job->weight == KES_WEIGHT_COUNT ? KES_WEIGHT_SAMPLES : job->weight;
+	KES_TRY(kes_profile_read_folded(job->capture, job->weight, &job->profile, err));
+	describe(job->weight, kes_profile_total(job->profile, job->weight), &job->contents);
+	return 0;
 }
 
 int kes_export_read_profile(struct kes_export *job, struct kes_error *err)
 {
+	if (kes_facts_are_of_folded(kes_capture_facts(job->capture)))
+		return read_folded(job, err);
 	KES_TRY(kes_export_open_timeline(job, (struct kes_timeline_options){ .wants_stacks = true }, err));
 	KES_TRY(kes_timeline_run(job->timeline, err));
 	KES_TRY(kes_profile_check(job->profile, err));

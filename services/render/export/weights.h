@@ -13,9 +13,6 @@ struct kes_weight_words {
 
 extern const struct kes_weight_words kes_weight_words[KES_WEIGHT_COUNT];
 
-/** The weight that is shown unless the user names one; KES_WEIGHT_COUNT if the profile has none. */
-enum kes_weight kes_usual_weight(const struct kes_profile *profile);
-
 /** Reads the whole capture into the job's profile, and chooses its weight if the user has not. */
 int kes_export_read_profile(struct kes_export *job, struct kes_error *err);
 

@@ -1,0 +1,102 @@
+#include "compare/gate.h"
+
+#include <math.h>
+
+static bool is_measure(const struct kes_column *column)
+{
+	return kes_role_is_measure(column->role);
+}
+
+static int parse_selector(struct kes_str text, struct kes_selector *out, struct kes_error *err)
+{
+	const struct kes_table_layout path = { .key = KES_PATH_TABLE, .columns = kes_path_layout.columns },
+				      *layout;
+	const struct kes_column *column;
+	KES_TRY(kes_selector_parse(text, out, err));
+	KES_TRY(kes_selector_find_table(out, &path, &layout, err));
+	return out->column[0] ? kes_selector_find_column(out, layout, is_measure, &column, err) : 0;
+}
+
+int kes_gate_parse(const char *text, struct kes_gate *out, struct kes_error *err)
+{
+	const char *equals = strrchr(text, '='), *number = equals ? equals + 1 : text;
+	char *end;
+	*out = (struct kes_gate){ .text = text, .percent = strtod(number, &end) };
+	if (end == number || !kes_str_is(kes_str_trim(kes_str_of(end)), "%") || !isfinite(out->percent) ||
+	    out->percent < 0)
+		return kes_fail(err, -EINVAL, "write a percentage, such as 5%%, or TABLE[.COLUMN][:ROW]=5%%");
+	return equals ? parse_selector((struct kes_str){ text, (size_t)(equals - text) }, &out->selector, err)
+		      : 0;
+}
+
+static bool has_row(const struct kes_selector *selector, const struct kes_compared_row *row)
+{
+	for (size_t i = 1; i < row->key_count; i++)
+		if (kes_selector_has_name(selector, row->keys[i].text))
+			return true;
+	return kes_selector_has_name(selector, kes_compared_row_name(row));
+}
+
+static bool is_selected(const struct kes_selector *selector, const struct kes_change *change)
+{
+	return (!selector->table[0] || strcmp(selector->table, change->table->key) == 0) &&
+	       (!selector->row[0] || has_row(selector, change->row));
+}
+
+/* Samples stand in for a time that is not known. */
+static bool is_judged(const struct kes_selector *selector, const struct kes_change *change)
+{
+	const struct kes_column *column = change->column;
+	if (selector->column[0])
+		return strcmp(selector->column, column->key) == 0;
+	return change->is_cost && (column->kind != KES_COLUMN_COUNT || column->role == KES_ROLE_SAMPLES);
+}
+
+/* @selected is one of the changes of the gate's rows, none of which it judges; or null. */
+static int explain_nothing(const struct kes_gate *gate, struct kes_comparison *comparison,
+			   const struct kes_change *selected, struct kes_error *err)
+{
+	const struct kes_selector *selector = &gate->selector;
+	if (!selector->table[0])
+		return kes_fail(err, -ENODATA,
+				"the two sides have no time or bytes in common; record them alike");
+	if (selected)
+		return kes_fail(err, -ENODATA, "these runs have %s to judge there; name another, as in %s.%s",
+				selector->column[0] ? "no such column" : "no column of times or bytes",
+				selector->table, selected->column->key);
+	if (kes_strings_has(&comparison->changes.one_sided, selector->table))
+		return kes_fail(err, -ENODATA, "only one side has that table; record them alike");
+	if (selector->row[0])
+		return kes_fail(err, -ENODATA, "no row of %s has that name on either side; --json lists them",
+				selector->table);
+	kes_notes_add(&comparison->problems.warnings,
+		      "--fail-over %s judged nothing: neither side has a row in that table", gate->text);
+	return 0;
+}
+
+int kes_gate_apply(const struct kes_gate *gate, struct kes_comparison *comparison, struct kes_error *err)
+{
+	const struct kes_change *selected = NULL;
+	bool has_judged = false;
+	for (size_t i = 0; i < comparison->changes.all.count; i++) {
+		struct kes_change *change = &comparison->changes.all.at[i];
+		if (!is_selected(&gate->selector, change))
+			continue;
+		selected = change;
+		if (!is_judged(&gate->selector, change))
+			continue;
+		has_judged = true;
+		change->is_over_limit |=
+			change->is_significant &&
+			100 * kes_change_difference(change) > gate->percent * fabs(change->means[KES_OLD]);
+	}
+	return has_judged ? 0 : explain_nothing(gate, comparison, selected, err);
+}
+
+size_t kes_count_over_limit(const struct kes_comparison *comparison)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < comparison->changes.all.count; i++)
+		count += comparison->changes.all.at[i].is_over_limit;
+	return count;
+}

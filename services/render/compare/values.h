@@ -1,0 +1,10 @@
+/* The values of a comparison or a limit, which are means and so have fractions, as people say them. */
+#pragma once
+
+#include "analysis/table.h"
+
+/** As a column of that kind is shown; with "/s" after a rate. */
+void kes_add_figure(struct kes_buf *out, enum kes_column_kind kind, double value, bool is_rate);
+
+/** "+12.3%", "new" or "gone". */
+void kes_add_percent_change(struct kes_buf *out, double old, double new);

@@ -1,0 +1,48 @@
+/*
+ * Four functions that take 20%, 30%, 40% and 10% of the time, and then a sleep. With SLOWER, the first takes half as long
+ * again, and the others have other addresses. With PAUSE_MS, it sleeps that long.
+ */
+#include <stdint.h>
+#include <time.h>
+
+#ifndef PAUSE_MS
+#define PAUSE_MS 10
+#endif
+
+static volatile uint32_t sink;
+
+#define WORK(name, steps)                                                                                    \
+	__attribute__((noinline)) static void name(void)                                                     \
+	{                                                                                                    \
+		for (uint32_t i = 0; i < (steps); i++)                                                       \
+			sink += i;                                                                           \
+	}
+
+#ifdef SLOWER
+__attribute__((used, aligned(4096))) static void padding(void)
+{
+	sink = 1;
+}
+
+WORK(decode, 3000000)
+#else
+WORK(decode, 2000000)
+#endif
+WORK(scale, 3000000)
+WORK(draw, 4000000)
+WORK(mix, 1000000)
+
+__attribute__((noinline)) static void settle(void)
+{
+	sink = (uint32_t)nanosleep(&(struct timespec){ .tv_nsec = PAUSE_MS * 1000000 }, NULL);
+}
+
+int main(void)
+{
+	decode();
+	scale();
+	draw();
+	mix();
+	settle();
+	return 0;
+}
