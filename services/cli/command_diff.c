@@ -7,6 +7,8 @@
 #include "cli/notes.h"
 #include "cli/weight_flags.h"
 #include "compare/gate.h"
+#include "input/capture_paths.h"
+#include "input/input.h"
 #include "render/compare/changes_json.h"
 #include "render/compare/changes_text.h"
 #include "render/compare/flame_svg.h"
@@ -30,18 +32,21 @@ static const struct kes_flag flags[] = {
 struct request {
 	struct kes_view view;
 	struct kes_comparison_options options;
+	struct kes_strings files[KES_SIDES];
 	KES_VEC(struct kes_gate) gates;
 };
 
 static void kes_auto_request(struct request *request)
 {
 	kes_auto_view(&request->view);
+	kes_strings_free(&request->files[KES_OLD]);
+	kes_strings_free(&request->files[KES_NEW]);
 	KES_VEC_FREE(&request->gates);
 }
 
 static int take_argument(struct request *request, const struct kes_argument *argument, struct kes_error *err)
 {
-	const char **paths = request->options.paths;
+	const char **paths = request->options.names;
 	if (argument->id == KES_ARGUMENT_OPERAND) {
 		if (paths[KES_NEW])
 			return kes_fail(
@@ -64,7 +69,7 @@ static int take_argument(struct request *request, const struct kes_argument *arg
 static int check_request(const struct request *request, struct kes_error *err)
 {
 	const struct kes_view *view = &request->view;
-	const char *const *paths = request->options.paths, *picture = view->output_path;
+	const char *const *paths = request->options.names, *picture = view->output_path;
 	if (!paths[KES_NEW])
 		return kes_fail(err, KES_WRONG_USAGE,
 				"name the old side and the new one: each a file, or a folder of runs");
@@ -83,6 +88,19 @@ static int check_request(const struct request *request, struct kes_error *err)
 					: 0;
 }
 
+static int open_run(const void *context, enum kes_side side, size_t index, struct kes_capture **out,
+		    struct kes_error *err)
+{
+	const struct request *request = context;
+	const char *path = request->files[side].at[index];
+	KES_TRY(kes_capture_open(path, KES_OPEN_PROFILE, out, err));
+	KES_AUTO(debug_files) struct kes_debug_files debug = { 0 };
+	KES_TRY(kes_debug_files_copy(&debug, &request->view.debug, err));
+	// A side's runs look for the same files, and would all say the same.
+	debug.search.log = index ? NULL : debug.search.log;
+	return kes_debug_files_apply(&debug, *out, err) < 0 ? kes_wrap(err, "%s", kes_input_name(path)) : 0;
+}
+
 static int read_request(struct request *request, struct kes_arguments *arguments, struct kes_error *err)
 {
 	struct kes_view *view = &request->view;
@@ -93,8 +111,14 @@ static int read_request(struct request *request, struct kes_arguments *arguments
 		KES_TRY(take_argument(request, &argument, err));
 	KES_TRY(result);
 	KES_TRY(check_request(request, err));
-	options->reading = (struct kes_run_options){ kes_debug_flags_finish(&view->debug),
-						     &view->filter.comms, view->marker };
+	for (enum kes_side side = 0; side < KES_SIDES; side++) {
+		KES_TRY(kes_run_paths_add(&request->files[side], options->names[side], err));
+		options->files[side] = &request->files[side];
+	}
+	kes_debug_flags_finish(&view->debug);
+	options->open = open_run;
+	options->context = request;
+	options->reading = (struct kes_run_options){ .comms = &view->filter.comms, .marker = view->marker };
 	options->wants_stacks = view->output_path;
 	options->has_weight = view->weight;
 	return kes_weight_flags_parse(view, &options->weight, err);

@@ -1,7 +1,7 @@
 /* `kestrace record`. */
 #include "cli/command.h"
-#include "cli/record/boards/boards.h"
 #include "cli/quantity.h"
+#include "cli/record/boards/boards.h"
 #include "cli/record/record_export.h"
 #include "cli/record/record_request.h"
 #include "cli/record/repeat.h"
@@ -55,6 +55,9 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 		return kes_fail(err, KES_WRONG_USAGE,
 				"a detached session writes and prints nothing here; give -o or --print to "
 				"`kestrace attach`");
+	if (plan.runs && kes_board_list_is_wanted(&request.boards))
+		return kes_fail(err, KES_WRONG_USAGE,
+				"--repeat takes one target; record each board into a folder of its own");
 	if (kes_board_list_is_wanted(&request.boards) && !given[PRINT_CONFIG])
 		return kes_record_boards(&request, &plan, err);
 	const Kestrace__FtraceConfig *ftrace = request.config->ftrace;

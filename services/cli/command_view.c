@@ -23,6 +23,9 @@ static const struct kes_flag span_flags[] = {
 struct request {
 	uint64_t from, to;
 	struct kes_strings paths;
+	// Two operands are the sides of a comparison.
+	size_t operand_count, old_count;
+	const char *sides[2];
 	struct kes_debug_files debug;
 	struct kes_serving_options serving;
 };
@@ -50,6 +53,13 @@ static bool names_target(struct kes_arguments arguments)
 	return false;
 }
 
+static int take_operand(struct request *request, const char *operand, struct kes_error *err)
+{
+	request->sides[request->operand_count++ > 0] = operand;
+	request->old_count = request->paths.count;
+	return kes_capture_paths_add(&request->paths, operand, err);
+}
+
 static int take_argument(struct request *request, const struct kes_argument *argument, struct kes_error *err)
 {
 	if (argument->id == KES_ARGUMENT_OPERAND && !exists(argument->value))
@@ -59,7 +69,7 @@ static int take_argument(struct request *request, const struct kes_argument *arg
 				"or exec:COMMAND",
 				argument->value);
 	if (argument->id == KES_ARGUMENT_OPERAND)
-		return kes_capture_paths_add(&request->paths, argument->value, err);
+		return take_operand(request, argument->value, err);
 	if (argument->id >= KES_SERVING_FLAGS_FROM)
 		return kes_serving_flags_take(&request->serving, argument, err);
 	if (argument->id >= KES_DEBUG_FLAGS_FROM)
@@ -103,6 +113,8 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 	KES_AUTO(viewer) struct kes_viewer *viewer = NULL;
 	KES_TRY(kes_viewer_new(kes_debug_flags_finish(&request.debug), &viewer, err));
 	KES_TRY(kes_viewer_add_files(viewer, &request.paths, request.from, request.to, err));
+	if (request.operand_count == 2)
+		kes_viewer_set_sides(viewer, request.sides[0], request.sides[1], request.old_count);
 	KES_AUTO(fd) int signals = kes_signals_open_requests(err);
 	KES_TRY(signals);
 	KES_AUTO(server) struct kes_server *server = NULL;

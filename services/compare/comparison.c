@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "compare/in_order.h"
-#include "input/capture_paths.h"
 #include "input/input.h"
 
 enum {
@@ -37,20 +36,23 @@ struct merging {
 
 static enum kes_side side_of(const struct kes_comparison *comparison, size_t *index)
 {
-	const size_t old_count = comparison->sides[KES_OLD].files.count;
+	const size_t old_count = comparison->sides[KES_OLD].files->count;
 	if (*index < old_count)
 		return KES_OLD;
 	*index -= old_count;
 	return KES_NEW;
 }
 
-static int read_run(void *context, size_t index, void *run, struct kes_error *err)
+static int read_run(void *context, size_t index, void *state, struct kes_error *err)
 {
 	const struct merging *merging = context;
+	const struct kes_comparison_options *options = merging->options;
+	struct kes_compared_run *run = state;
 	const enum kes_side side = side_of(merging->comparison, &index);
-	// A side's runs look for the same files, and would all say the same.
-	return kes_run_read(merging->comparison->sides[side].files.at[index], &merging->options->reading,
-			    !index, run, err);
+	KES_TRY(options->open(options->context, side, index, &run->capture, err));
+	return kes_run_read(run, &options->reading, err) < 0
+		       ? kes_wrap(err, "%s", kes_input_name(options->files[side]->at[index]))
+		       : 0;
 }
 
 static void free_run(void *run)
@@ -86,8 +88,8 @@ static int take_settings(struct merging *merging, enum kes_side side, size_t ind
 	merging->has_same_sources &=
 		kes_settings_have_same_sources(&comparison->sides[KES_OLD].settings, settings);
 	if (index && !merging->is_unlike[side])
-		merging->is_unlike[side] = warn_if_unlike(comparison, own->files.at[0], &own->settings,
-							  own->files.at[index], settings);
+		merging->is_unlike[side] = warn_if_unlike(comparison, own->files->at[0], &own->settings,
+							  own->files->at[index], settings);
 	return 0;
 }
 
@@ -147,6 +149,8 @@ static int take_stacks(struct merging *merging, const struct kes_run_facts *fact
 		       const struct kes_compared_run *run, struct kes_error *err)
 {
 	struct kes_comparison *comparison = merging->comparison;
+	for (enum kes_weight weight = 0; weight < KES_WEIGHT_COUNT; weight++)
+		comparison->weight_totals[weight] += (double)kes_profile_total(run->summary.profile, weight);
 	if (comparison->weight == KES_WEIGHT_COUNT)
 		comparison->weight = kes_usual_weight(run->summary.profile);
 	// Folded stacks are of whatever weight is wanted.
@@ -184,7 +188,7 @@ static int merge_run(void *context, size_t index, void *state, struct kes_error 
 	struct kes_compared_side *side = &comparison->sides[facts.side];
 	kes_moments_add(&side->durations_ns, (double)facts.duration_ns, facts.duration_ns != 0);
 	side->whole_jobs += kes_run_is_whole_job(run);
-	take_problems(merging, kes_input_name(side->files.at[index]), run);
+	take_problems(merging, kes_input_name(side->files->at[index]), run);
 	KES_TRY(take_settings(merging, facts.side, index, kes_capture_facts(run->capture), err));
 	for (size_t i = 0; i < run->summary.tables.count; i++) {
 		const struct kes_table *table = run->summary.tables.at[i];
@@ -195,13 +199,17 @@ static int merge_run(void *context, size_t index, void *state, struct kes_error 
 	if (run->has_path)
 		KES_TRY(kes_figures_add_table(&comparison->figures, &facts, KES_PATH_TABLE,
 					      run->path.path.totals, err));
+	if (merging->options->permille)
+		*merging->options->permille = (uint32_t)(1000 * (size_t)facts.number /
+							 (comparison->sides[KES_OLD].files->count +
+							  comparison->sides[KES_NEW].files->count));
 	return merging->options->wants_stacks ? take_stacks(merging, &facts, run, err) : 0;
 }
 
 static void choose_basis(struct kes_comparison *comparison)
 {
 	const struct kes_compared_side *old = &comparison->sides[KES_OLD], *new = &comparison->sides[KES_NEW];
-	const size_t runs = old->files.count + new->files.count,
+	const size_t runs = old->files->count + new->files->count,
 		     whole_jobs = old->whole_jobs + new->whole_jobs;
 	const size_t timed = (size_t)(old->durations_ns.count + new->durations_ns.count);
 	comparison->basis = whole_jobs < runs && timed == runs ? KES_RATES : KES_TOTALS;
@@ -228,8 +236,8 @@ static void tell_findings(const struct merging *merging)
 				"names them",
 	};
 	struct kes_comparison *comparison = merging->comparison;
-	const size_t old_runs = comparison->sides[KES_OLD].files.count,
-		     new_runs = comparison->sides[KES_NEW].files.count;
+	const size_t old_runs = comparison->sides[KES_OLD].files->count,
+		     new_runs = comparison->sides[KES_NEW].files->count;
 	for (size_t i = 0; i < FINDINGS; i++)
 		if (merging->findings[i].count)
 			kes_notes_add(i == LACKS_NAMES ? &comparison->notes : &comparison->problems.warnings,
@@ -281,13 +289,13 @@ int kes_compare(const struct kes_comparison_options *options, struct kes_compari
 {
 	struct kes_compared_side *old = &out->sides[KES_OLD], *new = &out->sides[KES_NEW];
 	for (enum kes_side side = 0; side < KES_SIDES; side++) {
-		out->sides[side].path = kes_input_name(options->paths[side]);
-		KES_TRY(kes_run_paths_add(&out->sides[side].files, options->paths[side], err));
+		out->sides[side].path = kes_input_name(options->names[side]);
+		out->sides[side].files = options->files[side];
 	}
 	out->weight = options->has_weight ? options->weight : KES_WEIGHT_COUNT;
 	struct merging merging = { .options = options, .comparison = out, .has_same_sources = true };
 	const int result =
-		kes_run_in_order(&(struct kes_ordered_jobs){ old->files.count + new->files.count,
+		kes_run_in_order(&(struct kes_ordered_jobs){ old->files->count + new->files->count,
 							     sizeof(struct kes_compared_run), &merging,
 							     read_run, merge_run, free_run },
 				 err);
@@ -304,10 +312,8 @@ int kes_compare(const struct kes_comparison_options *options, struct kes_compari
 
 void kes_auto_comparison(struct kes_comparison *comparison)
 {
-	for (enum kes_side side = 0; side < KES_SIDES; side++) {
-		kes_strings_free(&comparison->sides[side].files);
+	for (enum kes_side side = 0; side < KES_SIDES; side++)
 		kes_auto_settings(&comparison->sides[side].settings);
-	}
 	kes_changes_free(&comparison->changes);
 	kes_strings_free(&comparison->notes.texts);
 	kes_problems_free(&comparison->problems);

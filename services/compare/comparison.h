@@ -1,4 +1,4 @@
-/* `kestrace diff`: every table of two sides, each of which is a file or a folder of runs. render/compare
+/* `kestrace diff`: every table of two sides, each of one run or many. render/compare
  * shows it. */
 #pragma once
 
@@ -10,9 +10,14 @@
 /** The table of a command's or a boot's critical path. */
 #define KES_PATH_TABLE "path"
 
-/** Start from { .paths }. */
 struct kes_comparison_options {
-	const char *paths[KES_SIDES];
+	const char *names[KES_SIDES];
+	const struct kes_strings *files[KES_SIDES];  // one at least on each side
+	// Opens one of those, with its debug files. Several threads call it at once.
+	int (*open)(const void *context, enum kes_side side, size_t index, struct kes_capture **out,
+		    struct kes_error *err);
+	const void *context;
+	_Atomic uint32_t *permille;  // if not null, it is kept at the part of the runs that is done
 	struct kes_run_options reading;
 	bool wants_stacks;
 	bool has_weight;  // of those; or else it is the first that the first run has
@@ -21,7 +26,7 @@ struct kes_comparison_options {
 
 struct kes_compared_side {
 	const char *path;
-	struct kes_strings files;
+	const struct kes_strings *files;
 	struct kes_moments durations_ns;  // of the runs that have one
 	size_t whole_jobs;                // the runs of a command or a boot
 	struct kes_settings settings;     // of its first run
@@ -36,14 +41,15 @@ struct kes_comparison {
 	struct kes_problems problems;  // of the comparison, and of each run
 	// If stacks were wanted.
 	enum kes_weight weight;
-	enum kes_basis stack_basis;  // a level, such as the live heap, is no rate
+	double weight_totals[KES_WEIGHT_COUNT];  // of all runs
+	enum kes_basis stack_basis;              // a level, such as the live heap, is no rate
 	struct kes_merged_stacks stacks;
 
 	struct kes_figures figures;
 };
 
-/** It reads the runs on all the CPUs. The options' paths must outlive @out, which is to be freed after a
- * failure too. */
+/** It reads the runs on all the CPUs. The options' names and files must outlive @out, which is to be freed
+ * after a failure too. */
 int kes_compare(const struct kes_comparison_options *options, struct kes_comparison *out,
 		struct kes_error *err);
 

@@ -224,6 +224,7 @@ int kes_figures_add_table(struct kes_figures *figures, const struct kes_run_fact
 	struct kes_compared_table *compared = addition.compared;
 	if (!compared || !find_measures(&addition))
 		return kes_fail_memory(err);
+	compared->title = kes_table_layout(table)->title;
 	compared->runs[run->side]++;
 	figures->run_rows.count = 0;
 	for (size_t i = 0; compared->measures.count && i < kes_table_row_count(table); i++) {

@@ -63,7 +63,7 @@ struct kes_compared_row {
 };
 
 struct kes_compared_table {
-	const char *key;
+	const char *key, *title;
 	uint32_t runs[KES_SIDES];  // that have the table, if only with no rows
 	bool has_rows[KES_SIDES];
 	struct kes_intern index;

@@ -2,30 +2,6 @@
 
 #include "analysis/analysis.h"
 #include "capture/text/folded.h"
-#include "input/input.h"
-
-static bool copy_strings(const struct kes_strings *from, struct kes_strings *to)
-{
-	for (size_t i = 0; i < from->count; i++)
-		if (!kes_strings_add(to, from->at[i]))
-			return false;
-	return true;
-}
-
-static int use_debug_files(const struct kes_debug_files *files, bool logs_search, struct kes_capture *capture,
-			   struct kes_error *err)
-{
-	const struct kes_search *search = &files->search;
-	KES_AUTO(debug_files)
-	struct kes_debug_files copy = { files->vmlinux,
-					files->kallsyms,
-					{ .sysroot = search->sysroot,
-					  .log = logs_search ? search->log : NULL,
-					  .verbose = search->verbose } };
-	if (!copy_strings(&search->debug_dirs, &copy.search.debug_dirs))
-		return kes_fail_memory(err);
-	return kes_debug_files_apply(&copy, capture, err);
-}
 
 static int read_folded(struct kes_compared_run *run, struct kes_error *err)
 {
@@ -71,9 +47,10 @@ static int find_path(struct kes_compared_run *run, struct kes_error *err)
 	return 0;
 }
 
-static int read_records(struct kes_compared_run *run, struct kes_error *err)
+static int read_records(struct kes_compared_run *run, const _Atomic bool *is_stopped, struct kes_error *err)
 {
 	struct kes_reader_options reading = KES_READER_OPTIONS_INIT;
+	reading.is_stopped = is_stopped;
 	// As in `summary`, every call of a latency probe counts.
 	reading.overrides_threshold = true;
 	KES_TRY(kes_timeline_open_reader(run->capture, &run->filter, reading, &run->reader, err));
@@ -88,26 +65,16 @@ static int read_records(struct kes_compared_run *run, struct kes_error *err)
 	return find_path(run, err);
 }
 
-static int read_capture(struct kes_compared_run *run, const struct kes_run_options *options, bool logs_search,
-			struct kes_error *err)
+int kes_run_read(struct kes_compared_run *run, const struct kes_run_options *options, struct kes_error *err)
 {
-	if (options->comms && !copy_strings(options->comms, &run->filter.comms))
-		return kes_fail_memory(err);
-	if (kes_facts_are_of_folded(kes_capture_facts(run->capture)))
-		return read_folded(run, err);
-	if (options->debug)
-		KES_TRY(use_debug_files(options->debug, logs_search, run->capture, err));
-	return read_records(run, err);
-}
-
-int kes_run_read(const char *path, const struct kes_run_options *options, bool logs_search,
-		 struct kes_compared_run *out, struct kes_error *err)
-{
-	out->filter = KES_FILTER_INIT;
-	out->marker = options->marker;
-	KES_TRY(kes_capture_open(path, KES_OPEN_PROFILE, &out->capture, err));
-	return read_capture(out, options, logs_search, err) < 0 ? kes_wrap(err, "%s", kes_input_name(path))
-								: 0;
+	run->filter = KES_FILTER_INIT;
+	run->marker = options->marker;
+	for (size_t i = 0; options->comms && i < options->comms->count; i++)
+		if (!kes_strings_add(&run->filter.comms, options->comms->at[i]))
+			return kes_fail_memory(err);
+	return kes_facts_are_of_folded(kes_capture_facts(run->capture))
+		       ? read_folded(run, err)
+		       : read_records(run, options->is_stopped, err);
 }
 
 void kes_auto_compared_run(struct kes_compared_run *run)

@@ -3,15 +3,15 @@
 
 #include "analysis/path_summary.h"
 #include "analysis/summary.h"
-#include "capture/debug_files.h"
 
+/** Each may be null. */
 struct kes_run_options {
-	const struct kes_debug_files *debug;  // each run searches with a copy; may be null
-	const struct kes_strings *comms;      // as a filter has them; may be null
-	const char *marker;                   // at which a boot's path ends; or null
+	const struct kes_strings *comms;  // as a filter has them
+	const char *marker;               // at which a boot's path ends
+	const _Atomic bool *is_stopped;   // as a reader has it
 };
 
-/** All zeros is a new one. It must not move. */
+/** Start from { .capture }, which it then owns. It must not move. */
 struct kes_compared_run {
 	struct kes_filter filter;
 	const char *marker;
@@ -23,10 +23,8 @@ struct kes_compared_run {
 	struct kes_notes notes;
 };
 
-/** With @logs_search, the search for debug files says what it finds wrong. @out is to be freed after a
- * failure too. */
-int kes_run_read(const char *path, const struct kes_run_options *options, bool logs_search,
-		 struct kes_compared_run *out, struct kes_error *err);
+/** @run is to be freed after a failure too. */
+int kes_run_read(struct kes_compared_run *run, const struct kes_run_options *options, struct kes_error *err);
 
 /** Whether it holds one whole job, a command or a boot, and not so many seconds of a longer one. */
 bool kes_run_is_whole_job(const struct kes_compared_run *run);

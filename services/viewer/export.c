@@ -45,7 +45,7 @@ static int add_answers(struct kes_export *job, struct kes_index *index, const st
 	struct kes_shown_capture shown = { .file.path = job->path, .index = index };
 	const uint64_t origin = kes_index_origin(index);
 	kes_json_begin_object(json, NULL);
-	KES_TRY(kes_state_json((struct kes_shown_capture *[]){ &shown }, 1, NULL, json, "state", err));
+	KES_TRY(kes_state_json((struct kes_shown_capture *[]){ &shown }, 1, NULL, false, json, "state", err));
 	kes_json_begin_array(json, "captures");
 	kes_json_begin_object(json, NULL);
 	KES_TRY(kes_index_tracks_json(index, json, "tracks", err));

@@ -6,7 +6,10 @@
 #include "viewer/query.h"
 #include "viewer/readings.h"
 
+struct kes_viewed_sides;
+
 struct kes_question {
+	const struct kes_viewed_sides *sides;  // null unless there are two to compare
 	const char *query;
 	const struct kes_viewed_file *file;
 	struct kes_index *index;

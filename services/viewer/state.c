@@ -25,7 +25,7 @@ static void add_live(const struct kes_live_state *live, struct kes_json *json)
 }
 
 int kes_state_json(struct kes_shown_capture *const *captures, size_t count, const struct kes_live_state *live,
-		   struct kes_json *json, const char *key, struct kes_error *err)
+		   bool has_comparison, struct kes_json *json, const char *key, struct kes_error *err)
 {
 	kes_json_begin_object(json, key);
 	kes_json_begin_array(json, "captures");
@@ -33,7 +33,7 @@ int kes_state_json(struct kes_shown_capture *const *captures, size_t count, cons
 		add_capture(captures[i], json);
 	kes_json_end_array(json);
 	add_live(live, json);
-	kes_json_bool(json, "has_comparison", false);
+	kes_json_bool(json, "has_comparison", has_comparison);
 	kes_json_end_object(json);
 	return kes_buf_check(json->out, err);
 }

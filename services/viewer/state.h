@@ -10,4 +10,4 @@ struct kes_live_state {
 
 /** Adds a State. @live is null unless a session is shown. */
 int kes_state_json(struct kes_shown_capture *const *captures, size_t count, const struct kes_live_state *live,
-		   struct kes_json *json, const char *key, struct kes_error *err);
+		   bool has_comparison, struct kes_json *json, const char *key, struct kes_error *err);

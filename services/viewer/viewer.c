@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "viewer/answers/comparison.h"
 #include "viewer/answers/events.h"
 #include "viewer/answers/flame.h"
 #include "viewer/answers/path.h"
@@ -17,6 +18,7 @@ enum worker {
 	WORKER_TABLES,
 	WORKER_PATH,
 	WORKER_EVENTS,
+	WORKER_COMPARISON,
 	WORKER_COUNT,
 	NO_WORKER = WORKER_COUNT,
 };
@@ -26,16 +28,22 @@ static const struct route {
 	enum worker worker;
 	kes_answer_fn *answer;
 } routes[] = {
-	{ "tracks", NO_WORKER, kes_answer_tracks },   { "items", NO_WORKER, kes_answer_items },
-	{ "stacks", NO_WORKER, kes_answer_stacks },   { "summary", WORKER_TABLES, kes_answer_summary },
-	{ "flame", WORKER_TABLES, kes_answer_flame }, { "source", WORKER_TABLES, kes_answer_source },
-	{ "path", WORKER_PATH, kes_answer_path },     { "events", WORKER_EVENTS, kes_answer_events },
+	{ "tracks", NO_WORKER, kes_answer_tracks },
+	{ "items", NO_WORKER, kes_answer_items },
+	{ "stacks", NO_WORKER, kes_answer_stacks },
+	{ "summary", WORKER_TABLES, kes_answer_summary },
+	{ "flame", WORKER_TABLES, kes_answer_flame },
+	{ "source", WORKER_TABLES, kes_answer_source },
+	{ "path", WORKER_PATH, kes_answer_path },
+	{ "events", WORKER_EVENTS, kes_answer_events },
+	{ "comparison", WORKER_COMPARISON, kes_answer_comparison },
 };
 
 struct kes_viewer {
 	const struct kes_debug_files *debug;
 	KES_VEC(struct kes_shown_capture *) captures;
 	struct kes_worker *workers[WORKER_COUNT];
+	struct kes_viewed_sides sides;
 	pthread_mutex_t live_lock;
 	struct kes_live_state live;
 };
@@ -97,6 +105,14 @@ int kes_viewer_add_files(struct kes_viewer *viewer, const struct kes_strings *pa
 	return 0;
 }
 
+void kes_viewer_set_sides(struct kes_viewer *viewer, const char *old_name, const char *new_name,
+			  size_t old_count)
+{
+	viewer->sides = (struct kes_viewed_sides){
+		{ old_name, new_name }, viewer->captures.at, old_count, viewer->captures.count
+	};
+}
+
 int kes_viewer_add_session(struct kes_viewer *viewer, const char *path, struct kes_index *index,
 			   struct kes_error *err)
 {
@@ -124,7 +140,7 @@ static int answer_state(struct kes_viewer *viewer, struct kes_buf *out, struct k
 	const struct kes_live_state live = viewer->live;
 	pthread_mutex_unlock(&viewer->live_lock);
 	return kes_state_json(viewer->captures.at, viewer->captures.count, live.phase ? &live : NULL,
-			      &(struct kes_json){ .out = out }, NULL, err);
+			      viewer->sides.old_count, &(struct kes_json){ .out = out }, NULL, err);
 }
 
 static int read_question(const struct kes_viewer *viewer, const char *query, struct kes_question *out,
@@ -140,6 +156,7 @@ static int read_question(const struct kes_viewer *viewer, const char *query, str
 	const uint64_t origin = kes_index_origin(shown->index);
 	const struct kes_filter *shown_times = &shown->file.filter;
 	*out = (struct kes_question){ .query = query,
+				      .sides = viewer->sides.old_count ? &viewer->sides : NULL,
 				      .file = &shown->file,
 				      .index = shown->index,
 				      .origin = origin,

@@ -21,6 +21,11 @@ KES_DEFINE_AUTO(viewer, struct kes_viewer, kes_viewer_free)
 int kes_viewer_add_files(struct kes_viewer *viewer, const struct kes_strings *paths, uint64_t from,
 			 uint64_t to, struct kes_error *err);
 
+/** After that: the first @old_count of the files can be compared with the rest. The names must outlive the
+ * viewer. */
+void kes_viewer_set_sides(struct kes_viewer *viewer, const char *old_name, const char *new_name,
+			  size_t old_count);
+
 /** Adds a session that is being recorded to @path. The caller advances @index. Both must outlive the viewer.
  */
 int kes_viewer_add_session(struct kes_viewer *viewer, const char *path, struct kes_index *index,

@@ -130,7 +130,8 @@ arm64=$root/test/data/v2-arm64.kes armhf=$root/test/data/v1-armhf.kes
 exits 0 'were not recorded alike: the first has' kestrace diff "$armhf" "$arm64"
 exits 1 'no time or bytes in common' kestrace diff "$armhf" old --fail-over 5%
 has err 'not compared, since one side may not have recorded them'
-exits 0 '' kestrace diff "$armhf" "$armhf" --json
+scheduled=$root/test/data/two-cpus.dat.xz
+exits 0 '' kestrace diff "$scheduled" "$scheduled" --json
 lacks err alike
 holds out '.[0].changes | length > 20 and all(.old == .new and (.significant | not))'
 exits 1 'no stacks of that weight' kestrace diff "$armhf" "$armhf" -o none.svg --weight live
@@ -148,16 +149,16 @@ holds out '.[0].slices[0].count == 100'
 exits 4 '' kestrace summary late.txt --fail-if 'slices.percent>29%' --fail-if 'slices.total_ns>1s' --markdown
 has out '### 1 of 2 budgets failed'
 has out '| FAILED | `slices.percent>29%` | frame has 30.0% |'
-kestrace summary "$armhf" --top 2 >plain.txt 2>/dev/null
-read -r comm ns < <(kestrace summary "$armhf" --json | jq -r '.tasks | group_by(.comm) | map(max_by(.cpu_ns)) | min_by(.cpu_ns) | "\(.comm) \(.cpu_ns)"')
-exits 0 '' kestrace summary "$armhf" --top 2 --fail-if "tasks.cpu_ns:$comm>${ns}ns"
+kestrace summary "$scheduled" --top 2 >plain.txt 2>/dev/null
+read -r comm ns < <(kestrace summary "$scheduled" --json | jq -r '.tasks | group_by(.comm) | map(max_by(.cpu_ns)) | min_by(.cpu_ns) | "\(.comm) \(.cpu_ns)"')
+exits 0 '' kestrace summary "$scheduled" --top 2 --fail-if "tasks.cpu_ns:$comm>${ns}ns"
 same_files out plain.txt
-exits 4 '' kestrace summary "$armhf" --top 2 --fail-if "tasks.cpu_ns:$comm>$((ns - 1))ns"
+exits 4 '' kestrace summary "$scheduled" --top 2 --fail-if "tasks.cpu_ns:$comm>$((ns - 1))ns"
 
 claim "a budget that could never fail is refused"
 exits 2 'a time with its unit' kestrace summary late.txt --fail-if 'slices.longest_ns>5'
 exits 2 'write slices.COLUMN, with one of count, total_ns' kestrace summary late.txt --fail-if 'slices>5ms'
 exits 2 'in quotes' kestrace summary late.txt --fail-if slices.count
 exits 1 'no row of slices has that name' kestrace summary late.txt --fail-if 'slices.count:farme>5'
-exits 1 'does not tell samples' kestrace summary "$armhf" --fail-if 'tasks.samples>5'
-exits 1 'no task of that name' kestrace summary "$armhf" --fail-if 'late:nobody>1ms'
+exits 1 'does not tell samples' kestrace summary "$scheduled" --fail-if 'tasks.samples>5'
+exits 1 'no task of that name' kestrace summary "$scheduled" --fail-if 'late:nobody>1ms'

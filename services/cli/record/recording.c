@@ -291,7 +291,8 @@ static int finish(struct recorder *recorder, int result, struct kes_error *err)
 	}
 	if (recorder->plan->board)
 		KES_TRY(kes_tell_host_clock(kes_live_facts(recorder->live), err));
-	else if (strcmp(path, "-") != 0 && strcmp(path, "/dev/null") != 0 && !recorder->plan->format && !recorder->plan->runs)
+	else if (strcmp(path, "-") != 0 && strcmp(path, "/dev/null") != 0 && !recorder->plan->format &&
+		 !recorder->plan->runs)
 		tell_next_command(path, kes_live_facts(recorder->live));
 	if (kes_live_watcher_has_failed(recorder->live))
 		return KES_EXIT_FAILED;

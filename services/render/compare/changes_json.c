@@ -1,12 +1,10 @@
 #include "render/compare/changes_json.h"
 
-#include "render/json.h"
-
 static void add_side(struct kes_json *json, const char *key, const struct kes_compared_side *side)
 {
 	kes_json_begin_object(json, key);
 	kes_json_text(json, "path", side->path);
-	kes_json_unsigned(json, "runs", side->files.count);
+	kes_json_unsigned(json, "runs", side->files->count);
 	kes_json_unsigned_if(json, "duration_ns", side->durations_ns.count > 0,
 			     (uint64_t)(side->durations_ns.mean + 0.5));
 	kes_json_end_object(json);
@@ -21,10 +19,9 @@ static void add_percent(struct kes_json *json, const char *key, const struct kes
 		kes_json_null(json, key);
 }
 
-static void add_change(struct kes_json *json, const struct kes_change *change)
+void kes_change_members(struct kes_json *json, const struct kes_change *change)
 {
 	const double difference = kes_change_difference(change);
-	kes_json_begin_object(json, NULL);
 	kes_json_text(json, "table", change->table->key);
 	kes_json_text(json, "name", kes_compared_row_name(change->row));
 	kes_json_text(json, "column", change->column->key);
@@ -45,7 +42,6 @@ static void add_change(struct kes_json *json, const struct kes_change *change)
 		kes_json_text(json, change->row->keys[i].column, change->row->keys[i].text);
 	kes_json_end_object(json);
 	kes_json_text(json, "source", change->row->source);
-	kes_json_end_object(json);
 }
 
 int kes_comparison_write_json(const struct kes_comparison *comparison, struct kes_output *output,
@@ -59,7 +55,9 @@ int kes_comparison_write_json(const struct kes_comparison *comparison, struct ke
 	kes_json_unsigned(&json, "tested", comparison->changes.tested);
 	kes_json_begin_array(&json, "changes");
 	for (size_t i = 0; i < comparison->changes.all.count; i++) {
-		add_change(&json, &comparison->changes.all.at[i]);
+		kes_json_begin_object(&json, NULL);
+		kes_change_members(&json, &comparison->changes.all.at[i]);
+		kes_json_end_object(&json);
 		KES_TRY(kes_output_spill(output, err));
 	}
 	kes_json_end_array(&json);

@@ -83,11 +83,7 @@ static void add_row(struct kes_table *table, const struct kes_change *change, bo
 	kes_add_figure(&texts[OLD], change->column->kind, change->means[KES_OLD], change->is_rate);
 	kes_add_figure(&texts[NEW], change->column->kind, change->means[KES_NEW], change->is_rate);
 	kes_buf_printf(&texts[MEASURE], "%s.%s", change->table->key, change->column->key);
-	kes_buf_add_text(&texts[ROW], kes_compared_row_name(change->row));
-	for (size_t i = 1; i < change->row->key_count; i++)
-		kes_buf_printf(&texts[ROW], ", %s", change->row->keys[i].text);
-	if (change->row->source)
-		kes_buf_printf(&texts[ROW], " (%s)", change->row->source);
+	kes_add_row_label(&texts[ROW], change->row);
 	struct kes_row row = { 0 };
 	for (size_t i = 0; i < COLUMNS; i++)
 		row.cells[i] = (struct kes_cell){ .is_set = true, .text = kes_buf_str(&texts[i]) };
@@ -115,7 +111,7 @@ static int add_group(const struct kes_report_page *page, const struct kes_compar
 static void add_side(const struct kes_report_page *page, const struct kes_compared_side *side)
 {
 	kes_page_add_name(page, kes_str_of(side->path));
-	kes_buf_printf(page->out, " (%zu run%s", side->files.count, side->files.count == 1 ? "" : "s");
+	kes_buf_printf(page->out, " (%zu run%s", side->files->count, side->files->count == 1 ? "" : "s");
 	if (side->durations_ns.count > 0)
 		kes_buf_printf(page->out, " of %s",
 			       kes_duration_words((uint64_t)side->durations_ns.mean).text);

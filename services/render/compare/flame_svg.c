@@ -60,7 +60,7 @@ int kes_comparison_write_svg(const struct kes_comparison *comparison, struct kes
 	kes_buf_printf(&title, "Change in %s: ", kes_weight_words[comparison->weight].title);
 	add_pair(comparison, comparison->stacks.weights.at[0].total, &title);
 	for (enum kes_side side = 0; side < KES_SIDES; side++) {
-		const size_t runs = comparison->sides[side].files.count;
+		const size_t runs = comparison->sides[side].files->count;
 		kes_buf_printf(&about, "%s %s (%zu run%s)", side == KES_OLD ? "From" : " to",
 			       comparison->sides[side].path, runs, runs == 1 ? "" : "s");
 	}

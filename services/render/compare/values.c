@@ -29,3 +29,12 @@ void kes_add_percent_change(struct kes_buf *out, double old, double new)
 						     : "%+.2g%%",
 			       percent);
 }
+
+void kes_add_row_label(struct kes_buf *out, const struct kes_compared_row *row)
+{
+	kes_buf_add_text(out, kes_compared_row_name(row));
+	for (size_t i = 1; i < row->key_count; i++)
+		kes_buf_printf(out, ", %s", row->keys[i].text);
+	if (row->source)
+		kes_buf_printf(out, " (%s)", row->source);
+}

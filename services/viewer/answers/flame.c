@@ -5,7 +5,7 @@
 #include "viewer/answers/weights.h"
 #include "viewer/index/frames.h"
 
-static void add_function(struct kes_json *json, const struct kes_stack_function *function)
+void kes_page_function_json(struct kes_json *json, const struct kes_stack_function *function)
 {
 	kes_json_begin_object(json, NULL);
 	kes_json_text(json, "name", function->name);
@@ -19,14 +19,14 @@ static void add_functions(const struct kes_stack_tree *tree, const struct kes_fl
 			  struct kes_json *json)
 {
 	kes_json_begin_array(json, "functions");
-	add_function(json, &(struct kes_stack_function){ "all", "", KES_ORIGIN_NOTE, false });
+	kes_page_function_json(json, &(struct kes_stack_function){ "all", "", KES_ORIGIN_NOTE, false });
 	uint32_t count = 1;
 	for (size_t i = 1; i < flame->frames.count; i++) {
 		const uint32_t function = flame->frames.at[i].function;
 		if (numbers[function])
 			continue;
 		numbers[function] = count++;
-		add_function(json, &tree->functions.at[function]);
+		kes_page_function_json(json, &tree->functions.at[function]);
 	}
 	kes_json_end_array(json);
 }

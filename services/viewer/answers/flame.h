@@ -12,3 +12,6 @@ int kes_question_profile(const struct kes_question *question, struct kes_reading
 			 enum kes_weight *weight, struct kes_error *err);
 
 kes_answer_fn kes_answer_flame;
+
+/** Adds one of a Flame's functions to an open array. */
+void kes_page_function_json(struct kes_json *json, const struct kes_stack_function *function);

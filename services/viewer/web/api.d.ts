@@ -316,12 +316,12 @@ export interface Event {
 	level?: string;
 }
 
-/* api/comparison?weight: the first file against the second. It may be Pending. */
+/* api/comparison?weight: the first operand of `view` against the second. It may be Pending. */
 
 export interface Comparison {
 	old: string;
 	new: string;
-	/** As `diff --json` has them. */
+	/** The first 1,000, as `diff --json` has them, with words for the page. */
 	changes: Change[];
 	notes: string[];
 	weights: Weight[];
@@ -336,6 +336,16 @@ export interface Change {
 	new: number | null;
 	percent: number | null;
 	significant: boolean;
+	more_is_worse: boolean;
+	/** The interval of the change. Null where `percent` is. */
+	low_percent: number | null;
+	high_percent: number | null;
+	/** With their units, and "/s" for a rate. */
+	old_text: string;
+	new_text: string;
+	/** The name, the row's other keys and its line of source. */
+	label: string;
+	table_title: string;
 }
 
 /**
