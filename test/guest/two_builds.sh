@@ -28,3 +28,10 @@ done
 exits 4 '' kestrace diff path-1 path-3 --json --fail-over path=5% "${debug[@]}"
 holds out '.[0].changes | map(select(.over_limit and .column == "ns")) | length == 1 and
 	(.[0] | .keys.stack == "settle" and (.source | startswith("two_builds.c:")) and (.new - .old - 8e7 | fabs) < 1e6)'
+
+claim "a budget for lateness is judged by the figure of summary --task"
+put_program ticker "$arch" "$programs/two_builds.c" -DTICKS=20
+exits 0 '' kestrace record "${board[@]}" --no-symbols --off-cpu -o ticks.kes -- /tmp/ticker
+worst=$(kestrace summary ticks.kes --task ticker --json 2>err | jq -e '.threads[0].lateness.worst_ns')
+exits 0 passed kestrace summary ticks.kes --fail-if "late:ticker>${worst}ns"
+exits 4 FAILED kestrace summary ticks.kes --task ticker --fail-if "late:ticker>$((worst - 1))ns"

@@ -1,12 +1,15 @@
 /*
  * Four functions that take 20%, 30%, 40% and 10% of the time, and then a sleep. With SLOWER, the first takes
- * half as long again, and the others have other addresses. With PAUSE_MS, it sleeps that long.
+ * half as long again, and the others have other addresses. With PAUSE_MS, it sleeps that long; and with TICKS, so many times.
  */
 #include <stdint.h>
 #include <time.h>
 
 #ifndef PAUSE_MS
 #define PAUSE_MS 10
+#endif
+#ifndef TICKS
+#define TICKS 1
 #endif
 
 static volatile uint32_t sink;
@@ -43,6 +46,7 @@ int main(void)
 	scale();
 	draw();
 	mix();
-	settle();
+	for (uint32_t i = 0; i < TICKS; i++)
+		settle();
 	return 0;
 }
