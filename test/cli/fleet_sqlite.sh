@@ -13,9 +13,14 @@ text_label() { echo "json_extract(labels, '\$.$1')"; }
 first_address() { echo "json_extract(cells, '\$.stack[0].address')"; }
 
 # A sanitized program is slow to start, and each capture's summary starts one.
-if is_sanitized; then make_runs 2; else make_runs 10; fi
+if is_sanitized; then make_runs 4; else make_runs 10; fi
 check_fleet
 check_unlabelled
 check_reloading
 check_awkward_values
 run_examples_for sqlite
+
+claim "the folded stacks of the manual's queries open in export, and diff finds the planted function in them"
+has manual/fleet.svg decode
+exits 0 '' kestrace diff manual/1.2.folded manual/1.3.folded --json
+holds out '.[0].changes[0] | .name == "decode" and .significant and .percent > 20 and .percent < 40'
