@@ -274,6 +274,8 @@ struct kes_observer {
 	void (*on_lock_wait)(void *context, const struct kes_lock_wait *wait);
 	void (*on_lock_charge)(void *context, const struct kes_lock_charge *charge);
 	void (*on_heap)(void *context, const struct kes_heap_usage *heap);
+	// A counter from before the window. One that is written only when it changes still has that value.
+	void (*on_earlier_counter)(void *context, const struct kes_record *record);
 };
 
 struct kes_observer_entry {

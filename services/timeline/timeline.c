@@ -472,9 +472,18 @@ static const struct kes_record *cut_to_end(struct kes_timeline *timeline, const 
 	return &timeline->last_gap;
 }
 
+static void tell_earlier_counter(const struct kes_timeline *timeline, const struct kes_record *record)
+{
+	for (size_t i = 0; i < timeline->observers.all.count; i++) {
+		const struct kes_observer_entry *observer = &timeline->observers.all.at[i];
+		if (observer->calls.on_earlier_counter)
+			observer->calls.on_earlier_counter(observer->context, record);
+	}
+}
+
 /*
  * Null if @record is outside the window. The kernel's events and the heaps' records before it update the
- * state, but the observers are not called.
+ * state, but the observers are told only of counters.
  */
 static const struct kes_record *in_window(struct kes_timeline *timeline, const struct kes_record *record)
 {
@@ -490,6 +499,8 @@ static const struct kes_record *in_window(struct kes_timeline *timeline, const s
 						    : kes_heaps_take_earlier)(timeline->heaps, record);
 	if (record->time > filter->to)
 		return cut_to_end(timeline, record);
+	if (record->type == KES_RECORD_COUNTER)
+		tell_earlier_counter(timeline, record);
 	if (!timeline->findings.records && kes_record_is_ftrace(record)) {
 		struct kes_timeline_record early = with_known_event(timeline, record);
 		take_ftrace(timeline, &early);

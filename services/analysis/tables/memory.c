@@ -39,7 +39,7 @@ struct memory {
 	struct kes_map index;
 	KES_VEC(struct process) processes;
 	struct most swapped, not_resident;
-	bool has_older_heap, has_unknown_heap;
+	bool has_older_heap, has_unknown_heap, has_ended_process;
 };
 
 static bool has_part(const struct reading *reading, enum kes_memory_part part)
@@ -90,9 +90,11 @@ static void add_rows(struct memory *memory, const struct process *process, bool 
 	if (!last->known)
 		return;
 	note_caveats(memory, process);
+	memory->has_ended_process |= has_ended;
+	// The last reading of an idle process may be from before the window.
+	const uint64_t span_ns = last->time - KES_MIN(first->time, last->time);
 	struct kes_row sizes = { .rank = rank_of(process),
-				 .moment = kes_moment_of_task(process->pid, first->time,
-							      last->time - first->time),
+				 .moment = kes_moment_of_task(process->pid, first->time, span_ns),
 				 .cells = { kes_number_cell(process->pid), kes_text_cell(process->name) } };
 	struct kes_row growth = sizes;
 	size_t column = LEADING_COLUMNS;
@@ -109,7 +111,7 @@ static void add_rows(struct memory *memory, const struct process *process, bool 
 	if (has_part(last, KES_MEMORY_SWAP) && last->time > first->time)
 		growth.cells[column] =
 			kes_change_cell(first->bytes[KES_MEMORY_SWAP], last->bytes[KES_MEMORY_SWAP]);
-	growth.cells[column + 1] = kes_number_cell(last->time - first->time);
+	growth.cells[column + 1] = kes_number_cell(span_ns);
 	growth.cells[column + 2] = kes_number_cell(process->peak_bytes);
 	kes_table_add(memory->analysis.tables[SIZES], &sizes);
 	kes_table_add(memory->analysis.tables[GROWTH], &growth);
@@ -136,12 +138,11 @@ static void take_reading(struct process *process, const struct reading *reading,
 	kes_str_copy(process->name, sizeof(process->name), name);
 }
 
-static void on_record(void *state, const struct kes_timeline_record *taken)
+/* The last reading before the window is the one that the window starts with. */
+static void take_counter(struct memory *memory, const struct kes_record *record, bool is_earlier)
 {
-	struct memory *memory = state;
-	const struct kes_record *record = taken->record;
 	struct kes_memory_counter counter;
-	if (record->type != KES_RECORD_COUNTER || !kes_process_counter_read(record, &counter))
+	if (!kes_process_counter_read(record, &counter))
 		return;
 	struct process *process = KES_MAP_ITEM(&memory->index, &memory->processes, counter.pid,
 					       (struct process){ .pid = counter.pid });
@@ -156,16 +157,36 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 	if (counter.part != KES_MEMORY_RSS)
 		return;
 	if (!counter.bytes) {
-		add_rows(memory, process, true);
+		if (!is_earlier)
+			add_rows(memory, process, true);
 		KES_MAP_REMOVE_ITEM(&memory->index, &memory->processes, pid, process);
 	} else if (kes_timeline_wants_task(memory->analysis.timeline, counter.pid, record->time)) {
 		take_reading(process, reading, counter.name);
+		if (is_earlier) {
+			process->first = process->last;
+			process->first.time = kes_timeline_filter(memory->analysis.timeline)->from;
+			process->peak_bytes = process->last.bytes[KES_MEMORY_RSS];
+		}
 	}
+}
+
+static void on_record(void *state, const struct kes_timeline_record *taken)
+{
+	if (taken->record->type == KES_RECORD_COUNTER)
+		take_counter(state, taken->record, false);
+}
+
+static void on_earlier_counter(void *state, const struct kes_record *record)
+{
+	take_counter(state, record, true);
 }
 
 static void add_notes(const struct memory *memory)
 {
 	struct kes_notes *notes = memory->analysis.notes;
+	if (memory->has_ended_process)
+		kes_notes_add(notes, "a process that has ended has its memory as it was last read, which "
+				     "lacks what it did just before its end");
 	if (memory->has_unknown_heap)
 		kes_notes_add(notes, "where a process's live heap is not known, its heap counts as other "
 				     "anonymous memory");
@@ -239,7 +260,7 @@ const struct kes_analysis_type kes_analysis_memory = {
 		     [GROWTH] = { "memory_growth", "Growth of memory", growth_columns,
 				  KES_SCREEN_ONLY_NOTABLE } },
 	.state_size = sizeof(struct memory),
-	.observer = { .on_record = on_record },
+	.observer = { .on_record = on_record, .on_earlier_counter = on_earlier_counter },
 	.finish = finish,
 	.free = free_state,
 };

@@ -16,11 +16,11 @@ struct slab_caches {
 	KES_VEC(struct cache) all;
 };
 
-static void on_record(void *state, const struct kes_timeline_record *taken)
+/* The last size before the window is the one that the window starts with. */
+static void take_counter(struct slab_caches *caches, const struct kes_record *record, bool is_earlier)
 {
-	struct slab_caches *caches = state;
 	struct kes_memory_counter counter;
-	if (taken->record->type != KES_RECORD_COUNTER || !kes_slab_counter_read(taken->record, &counter))
+	if (!kes_slab_counter_read(record, &counter))
 		return;
 	struct cache *cache =
 		KES_INTERN_ITEM(&caches->keys, &caches->all, counter.name,
@@ -29,10 +29,25 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 	caches->analysis.failed |= !cache || caches->names.failed;
 	if (!cache)
 		return;
+	if (is_earlier) {
+		cache->first_bytes = cache->peak_bytes = counter.bytes;
+		cache->peak_time = kes_timeline_filter(caches->analysis.timeline)->from;
+	}
 	cache->last_bytes = counter.bytes;
 	if (!cache->peak_time || counter.bytes > cache->peak_bytes)
-		cache->peak_time = taken->record->time;
+		cache->peak_time = record->time;
 	cache->peak_bytes = KES_MAX(cache->peak_bytes, counter.bytes);
+}
+
+static void on_record(void *state, const struct kes_timeline_record *taken)
+{
+	if (taken->record->type == KES_RECORD_COUNTER)
+		take_counter(state, taken->record, false);
+}
+
+static void on_earlier_counter(void *state, const struct kes_record *record)
+{
+	take_counter(state, record, true);
 }
 
 static void finish(void *state)
@@ -71,7 +86,7 @@ static const struct kes_column columns[] = {
 const struct kes_analysis_type kes_analysis_slab_caches = {
 	.layouts = { { "slab_caches", "Slab caches that grew", columns, KES_SCREEN_ONLY_NOTABLE } },
 	.state_size = sizeof(struct slab_caches),
-	.observer = { .on_record = on_record },
+	.observer = { .on_record = on_record, .on_earlier_counter = on_earlier_counter },
 	.finish = finish,
 	.free = free_state,
 };

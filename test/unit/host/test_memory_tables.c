@@ -10,6 +10,7 @@
 struct scene {
 	struct kes_test_recording recording;
 	bool has_ended;
+	uint64_t from;
 	struct kes_buf text;
 };
 
@@ -32,7 +33,7 @@ static const char *summary(struct scene *scene, bool is_json)
 	if (!scene->has_ended)
 		kes_test_recording_end(&scene->recording);
 	scene->has_ended = true;
-	const struct kes_filter filter = { .to = UINT64_MAX };
+	const struct kes_filter filter = { .from = scene->from, .to = UINT64_MAX };
 	KES_AUTO(test_opened) struct kes_test_opened opened = { 0 };
 	assert_ok(kes_test_open(kes_buf_str(&scene->recording.capture.bytes), &opened.capture, &err));
 	assert_ok(kes_timeline_open_reader(opened.capture, &filter, KES_READER_OPTIONS_INIT, &opened.reader,
@@ -125,6 +126,30 @@ TEST(a_process_that_has_ended_keeps_its_last_reading_and_growth_ranks_before_siz
 	assert_has(text, "'memory':[{'pid':7,'comm':'first','rss_bytes':2048,");
 	assert_has(text, "'from_ns':2000,'state':'ended'},{'pid':9,");
 	assert_has(text, "'state':'running'},{'pid':7,'comm':'second','rss_bytes':5120,");
+	assert_has(text, "has its memory as it was last read");
+}
+
+/* A reading is sent only when it differs, so the first within a window may follow all of its growth. */
+TEST(a_window_starts_with_the_last_readings_before_it)
+{
+	KES_AUTO(scene) struct scene scene = begin("heap");
+	scene.from = 5000;
+	add_reading(&scene, 1000, "steps-7", "files 900 rss 900");
+	add_reading(&scene, 1100, "idle-8", "files 3 rss 3");
+	add_reading(&scene, 1200, "gone-9", "files 4 rss 4");
+	kes_test_counter(&scene.recording, 1300, "slab/steps", "B", 9000);
+	add_reading(&scene, 2000, "steps-7", "files 10 rss 10");
+	add_reading(&scene, 2100, "gone-9", "files 0 rss 0");
+	kes_test_counter(&scene.recording, 2200, "slab/steps", "B", 1000);
+	add_reading(&scene, 8000, "steps-7", "files 110 rss 110");
+	kes_test_counter(&scene.recording, 8100, "slab/steps", "B", 3000);
+	const char *text = summary(&scene, true);
+	assert_has(text, "'memory_growth':[{'pid':7,'comm':'steps','rss_bytes':102400,");
+	assert_has(text, "'ns':3000,'peak_rss_bytes':112640}");
+	assert_has(text, "{'pid':8,'comm':'idle','rss_bytes':3072,");
+	assert_has(text, "'slab_caches':[{'growth_bytes':2000,'bytes':3000,'peak_bytes':3000,");
+	assert_null(strstr(text, "'gone'"));
+	assert_null(strstr(text, "as it was last read"));
 }
 
 TEST(a_heap_outside_the_rss_gets_a_note)
@@ -172,5 +197,6 @@ RUN_TESTS(T(each_part_has_its_last_size_and_its_growth), T(a_heap_that_is_not_kn
 	  T(growth_is_taken_only_between_readings_that_are_split_alike),
 	  T(a_reading_that_lacks_a_part_is_left_out),
 	  T(a_process_that_has_ended_keeps_its_last_reading_and_growth_ranks_before_size),
-	  T(a_heap_outside_the_rss_gets_a_note), T(the_screen_has_only_the_slab_caches_that_grew),
+	  T(a_window_starts_with_the_last_readings_before_it), T(a_heap_outside_the_rss_gets_a_note),
+	  T(the_screen_has_only_the_slab_caches_that_grew),
 	  T(counters_of_bytes_are_scaled_on_the_screen_and_exact_in_json))
