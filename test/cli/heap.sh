@@ -60,6 +60,13 @@ kestrace summary --json touches.kes >touches.json
 holds touches.json '.[0].faults | length > 0 and all(.first_touch)'
 exits 1 'use --weight faults' kestrace export touches.kes -o x.svg --weight live
 
+claim "the faults of --heap --faults are folded too"
+make_samples --faults-beside-heap debug/wrappers <calls >faults.kes
+lines faults count faults.kes --debug-dir debug >got
+same_files got wanted
+kestrace summary --json faults.kes >faults.json
+holds faults.json '.[0].faults | length > 0 and all(.first_touch == false)'
+
 claim "a symbolized copy folds without the debug files, and without them the rows stay apart"
 exits 0 '' kestrace symbolize run.kes -o named.kes --debug-dir debug
 lines heap live_bytes named.kes >got

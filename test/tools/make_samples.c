@@ -1,8 +1,9 @@
 /*
- * Usage: make_samples [--heap|--first-touches] FILE... >CAPTURE. Makes up a capture of a process that has
- * mapped those ELF files. Each line of standard input is "COUNT PID FRAME...", the innermost frame first. A
- * frame is "N:ADDRESS", a link address in the Nth file; or with N as 0, an address of the kernel. The task
- * with pid 7 is "task7". The flags make each line a block of COUNT bytes in one heap, or COUNT page faults.
+ * Usage: make_samples [--heap|--first-touches|--faults-beside-heap] FILE... >CAPTURE. Makes up a capture of a
+ * process that has mapped those ELF files. Each line of standard input is "COUNT PID FRAME...", the innermost
+ * frame first. A frame is "N:ADDRESS", a link address in the Nth file; or with N as 0, an address of the
+ * kernel. The task with pid 7 is "task7". The flags make each line a block of COUNT bytes in one heap, or
+ * COUNT page faults.
  */
 #include <stdio.h>
 
@@ -86,6 +87,14 @@ static void add_first_touches(struct maker *maker, struct kes_test_stack stack, 
 	kes_test_first_touch(&maker->recording, stack);
 }
 
+static void add_faults(struct maker *maker, struct kes_test_stack stack, uint64_t count)
+{
+	stack.time = ++maker->time;
+	stack.value = (uint32_t)count;
+	kes_test_pack_stack(KESTRACE__PACKET__KIND_PAGE_FAULTS, &stack, &maker->recording.capture.packet);
+	kes_test_data(&maker->recording, stack.time, NULL);
+}
+
 static void add_block(struct maker *maker, struct kes_test_stack stack, uint64_t bytes)
 {
 	if (++maker->sites == KES_TEST_SITES)
@@ -132,13 +141,17 @@ static int run(char *const *paths, uint32_t count, struct kes_error *err)
 	const struct kes_str flag = kes_str_of(count ? paths[0] : NULL);
 	KES_AUTO(maker)
 	struct maker maker = { .time = 1000000000,
-			       .add = kes_str_is(flag, "--heap")            ? add_block
-				      : kes_str_is(flag, "--first-touches") ? add_first_touches
-									    : add_samples };
+			       .add = kes_str_is(flag, "--heap")                 ? add_block
+				      : kes_str_is(flag, "--first-touches")      ? add_first_touches
+				      : kes_str_is(flag, "--faults-beside-heap") ? add_faults
+										 : add_samples };
 	const uint32_t first = maker.add != add_samples;
 	maker.recording.sampling_hz = maker.add == add_samples ? SAMPLING_HZ : 0;
 	maker.heap =
 		(struct kes_test_heap){ .recording = &maker.recording, .number = 1, .since_ns = maker.time };
+	Kestrace__SessionConfig config = KESTRACE__SESSION_CONFIG__INIT;
+	config.heap = &(Kestrace__HeapConfig)KESTRACE__HEAP_CONFIG__INIT;
+	maker.recording.config = maker.add == add_faults ? &config : NULL;
 	kes_test_recording_begin(&maker.recording);
 	for (uint32_t i = first; i < count; i++)
 		KES_TRY(map_file(&maker.recording, i + 1 - first, paths[i], err));

@@ -48,8 +48,9 @@ static const struct kes_column columns[] = {
 	{ 0 },
 };
 
-/* Many first touches happen within malloc() or a wrapper of it, so they are shown as allocations are. */
-static const struct kes_column first_touch_columns[] = {
+/* Many faults happen within malloc() or a wrapper of it, so a heap profile shows them as it does allocations.
+ */
+static const struct kes_column allocation_columns[] = {
 	{ "percent", "share", KES_COLUMN_SHARE, KES_ROLE_DETAIL },
 	{ "count", "faults", KES_COLUMN_COUNT, KES_ROLE_COST },
 	{ "major", "major", KES_COLUMN_COUNT, KES_ROLE_COST },
@@ -63,7 +64,9 @@ static const struct kes_column first_touch_columns[] = {
 
 static const struct kes_table_layout first_touch_layout = { "faults",
 							    "First touches of memory, by page faults",
-							    first_touch_columns, KES_SCREEN_TOP };
+							    allocation_columns, KES_SCREEN_TOP };
+static const struct kes_table_layout beside_heap_layout = { "faults", "Page faults", allocation_columns,
+							    KES_SCREEN_TOP };
 
 static void add_row(struct kes_table *table, const struct kes_stack_sum *sum, bool is_first_touch,
 		    bool shares_line)
@@ -83,16 +86,18 @@ static void add_row(struct kes_table *table, const struct kes_stack_sum *sum, bo
 	kes_table_add(table, &row);
 }
 
-static void add_first_touches(struct faults *faults, const struct kes_stack_tree *tree)
+static void add_as_allocations(struct faults *faults, const struct kes_stack_tree *tree,
+			       bool are_first_touches)
 {
 	KES_AUTO(line_uses) struct kes_line_uses uses = { 0 };
-	kes_table_set_layout(faults->analysis.tables[0], &first_touch_layout);
+	kes_table_set_layout(faults->analysis.tables[0],
+			     are_first_touches ? &first_touch_layout : &beside_heap_layout);
 	kes_stack_sums_join_by(&faults->sums, tree, kes_allocation_line_add_key);
 	for (size_t i = 0; i < faults->sums.all.count; i++)
 		kes_line_uses_add(&uses, tree, faults->sums.all.at[i].key.stack, 0, 1);
 	for (size_t i = 0; i < faults->sums.all.count; i++) {
 		const struct kes_stack_sum *sum = &faults->sums.all.at[i];
-		add_row(faults->analysis.tables[0], sum, true,
+		add_row(faults->analysis.tables[0], sum, are_first_touches,
 			kes_line_uses_add(&uses, tree, sum->key.stack, 0, 0) > 1);
 	}
 	faults->analysis.failed |= uses.failed;
@@ -104,8 +109,9 @@ static void finish(void *state)
 	struct kes_table *table = faults->analysis.tables[0];
 	const struct kes_stack_tree *tree = kes_timeline_stacks(faults->analysis.timeline);
 	// A capture has either first touches or other faults, never both.
-	if (kes_timeline_totals(faults->analysis.timeline)->first_touches) {
-		add_first_touches(faults, tree);
+	const bool are_first_touches = kes_timeline_totals(faults->analysis.timeline)->first_touches;
+	if (are_first_touches || kes_facts_heap_config(kes_timeline_facts(faults->analysis.timeline))) {
+		add_as_allocations(faults, tree, are_first_touches);
 	} else {
 		kes_stack_sums_join(&faults->sums, tree);
 		for (size_t i = 0; i < faults->sums.all.count; i++)
