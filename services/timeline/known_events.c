@@ -64,6 +64,7 @@ static const struct row {
 	{ "kmem", "kmem_cache_alloc", KES_KNOWN_CACHE_ALLOC, "ptr bytes_alloc call_site ?name" },
 	{ "kmem", "kmem_cache_alloc_node", KES_KNOWN_CACHE_ALLOC, "ptr bytes_alloc call_site ?name" },
 	{ "kmem", "kmem_cache_free", KES_KNOWN_CACHE_FREE, "ptr" },
+	{ "*", "kvfree_call_rcu", KES_KNOWN_RCU_FREE, "head block" },
 };
 
 static bool matches(const char *pattern, const char *name)

@@ -63,6 +63,7 @@ enum kes_known_type {
 	KES_KNOWN_KFREE,         // ptr
 	KES_KNOWN_CACHE_ALLOC,   // enum kes_allocation_field; the cache may be missing
 	KES_KNOWN_CACHE_FREE,    // ptr
+	KES_KNOWN_RCU_FREE,      // head, block: the arguments of kvfree_call_rcu(), from a probe
 };
 
 enum kes_switch_field {

@@ -6,10 +6,15 @@
 
 need_modules
 source=$root/test/guest/module/kes_leak.c
+case $board_arch in
+armhf) arguments='head=%r0 block=%r1' ;;
+mipsel) arguments='head=%r4 block=%r5' ;;
+*) arguments='head=$arg1 block=$arg2' ;;
+esac
 guest 'insmod /opt/kes_leak.ko'
 # Stacks are slow under emulation, so only the wrapper's blocks have them.
 exits 0 '' kestrace record "${board[@]}" -o run.kes --buffer-size 8M -e memory -e 'kmem/kmalloc*' -f 'bytes_req == 2048' --stack=kernel \
-	-- sh -c 'echo 1 >/sys/module/kes_leak/parameters/leak'
+	--probe "kvfree_call_rcu $arguments" -- sh -c 'echo 1 >/sys/module/kes_leak/parameters/leak'
 guest 'rmmod kes_leak'
 kestrace summary --json --debug-dir "$share/opt" run.kes >summary.json
 holds summary.json '.[0].lost.events == 0'
@@ -31,6 +36,11 @@ same "$counts" "100 100"
 
 claim "what was freed is not live, though the free had no event"
 holds rows.json 'map(select(.live_blocks > 0)) | length == 3'
+
+claim "a probe shows the frees of kfree_rcu()"
+kestrace report run.kes >events
+has events kvfree_call_rcu:
+lacks rows.json free_by_rcu
 
 claim "the recorder's own frees are there"
 lacks summary.json 'frees of the recorder'

@@ -4,7 +4,9 @@
 
 enum {
 	// An allocation that fails gives 0, and one of no bytes gives this.
-	ZERO_SIZE_ADDRESS = 16
+	ZERO_SIZE_ADDRESS = 16,
+	// The kernel requires a block's rcu_head to lie within so many bytes of its start.
+	RCU_HEAD_OFFSET_MAX = 4096,
 };
 
 enum family {
@@ -51,7 +53,7 @@ struct kernel_allocations {
 	KES_VEC(struct last_allocation) last;  // by CPU and context
 	struct kes_pool cache_names;
 	uint64_t no_loss_since;
-	bool has_frees[FAMILIES], has_agents_frees;
+	bool has_frees[FAMILIES], has_agents_frees, has_rcu_frees;
 };
 
 static struct block *find_block(const struct kernel_allocations *all, uint64_t address)
@@ -149,6 +151,23 @@ static bool take_stack(struct kernel_allocations *all, uint32_t stack, struct la
 	return true;
 }
 
+static void release(struct kernel_allocations *all, uint64_t address)
+{
+	struct block *block = find_block(all, address);
+	if (block)
+		KES_MAP_REMOVE_ITEM(&all->block_index, &all->blocks, address, block);
+}
+
+/* The block counts as freed from the call on. Before Linux 6.3, the second argument is the head's offset in
+ * it. */
+static void take_rcu_free(struct kernel_allocations *all, const struct kes_timeline_record *taken)
+{
+	const uint64_t head = kes_known_number(taken->known, taken->record, 0);
+	const uint64_t second = kes_known_number(taken->known, taken->record, 1);
+	all->has_rcu_frees = true;
+	release(all, second < RCU_HEAD_OFFSET_MAX ? head - second : second);
+}
+
 static void take_free(struct kernel_allocations *all, const struct kes_timeline_record *taken)
 {
 	const struct kes_record *record = taken->record;
@@ -156,9 +175,7 @@ static void take_free(struct kernel_allocations *all, const struct kes_timeline_
 	all->has_agents_frees = all->has_agents_frees ||
 				(!kes_record_context(record) &&
 				 kes_timeline_is_agent(all->analysis.timeline, record->pid, record->time));
-	struct block *block = find_block(all, kes_known_number(taken->known, record, KES_ALLOCATED_ADDRESS));
-	if (block)
-		KES_MAP_REMOVE_ITEM(&all->block_index, &all->blocks, address, block);
+	release(all, kes_known_number(taken->known, record, KES_ALLOCATED_ADDRESS));
 }
 
 static void on_record(void *state, const struct kes_timeline_record *taken)
@@ -173,6 +190,8 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 	all->no_loss_since = kes_reader_no_loss_since(kes_timeline_reader(all->analysis.timeline));
 	if (type == KES_KNOWN_KFREE || type == KES_KNOWN_CACHE_FREE)
 		take_free(all, taken);
+	if (type == KES_KNOWN_RCU_FREE)
+		take_rcu_free(all, taken);
 	if (!allocates && !(type == KES_KNOWN_STACK && taken->stack))
 		return;
 	struct last_allocation *last =
@@ -276,11 +295,14 @@ static void add_notes(const struct kernel_allocations *all, const struct sites *
 	if (!top || !bytes_of(&top->totals))
 		return;
 	kes_notes_add(
-		notes,
-		"kfree_rcu() and bulk frees may leave no event, so their blocks can look never freed%s",
+		notes, "%sbulk frees may leave no event, so their blocks can look never freed%s",
+		all->has_rcu_frees ? "" : "kfree_rcu() and ",
 		has_unseen_frees
 			? "; a call site that was seen to have such frees has its blocks under \"not known\""
 			: "");
+	if (!all->has_rcu_frees)
+		kes_notes_add(notes, "to count the frees of kfree_rcu(), record with --probe "
+				     "'kvfree_call_rcu head=$arg1 block=$arg2'");
 	for (size_t i = 0; i < all->blocks.count; i++) {
 		if (all->blocks.at[i].time >= all->no_loss_since)
 			continue;

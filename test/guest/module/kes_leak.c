@@ -3,6 +3,7 @@
  * unload. */
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/rcupdate.h>
 #include <linux/slab.h>
 
 enum {
@@ -45,6 +46,16 @@ static noinline void free_in_bulk(void)
 		kfree_bulk(1, &block);
 }
 
+static noinline void free_by_rcu(void)
+{
+	struct deferred {
+		long values[20];
+		struct rcu_head head;
+	} *block = kmalloc(sizeof(*block), GFP_KERNEL);
+	if (block)
+		kfree_rcu(block, head);
+}
+
 static int leak(const char *value, const struct kernel_param *parameter)
 {
 	int round;
@@ -55,6 +66,7 @@ static int leak(const char *value, const struct kernel_param *parameter)
 		leak_nothing();
 		leak_some(round);
 		free_in_bulk();
+		free_by_rcu();
 	}
 	return 0;
 }

@@ -9,6 +9,7 @@ enum event {
 	CACHE_ALLOC,
 	KFREE,
 	CACHE_FREE,
+	RCU_FREE,
 };
 
 enum function {
@@ -29,15 +30,16 @@ struct scene {
 static void add_format(struct scene *scene, enum event id, const char *name)
 {
 	KES_AUTO(buf) struct kes_buf text = { 0 };
+	const bool is_probe = id == RCU_FREE;
 	kes_buf_printf(&text,
 		       "name: %s\nID: %d\nfield:unsigned short common_type; offset:0; size:2; signed:0;\n"
 		       "field:int common_pid; offset:4; size:4; signed:1;\n"
-		       "field:u32 ptr; offset:8; size:4; signed:0;\n"
-		       "field:u32 bytes_alloc; offset:12; size:4; signed:0;\n"
+		       "field:u32 %s; offset:8; size:4; signed:0;\n"
+		       "field:u32 %s; offset:12; size:4; signed:0;\n"
 		       "field:u32 call_site; offset:16; size:4; signed:0;\nprint fmt: \"\"\n",
-		       name, (int)id);
+		       name, (int)id, is_probe ? "head" : "ptr", is_probe ? "block" : "bytes_alloc");
 	Kestrace__FtraceFormat format = KESTRACE__FTRACE_FORMAT__INIT;
-	format.group = kes_message_text("kmem");
+	format.group = kes_message_text(is_probe ? "kestrace" : "kmem");
 	KES_SET(&format, text, kes_message_bytes(kes_buf_str(&text)));
 	kes_test_state(&scene->recording, KES_PACKET(FTRACE_FORMAT, ftrace_format, &format));
 }
@@ -59,6 +61,7 @@ static struct scene begin(Kestrace__FtraceConfig *ftrace)
 	add_format(&scene, CACHE_ALLOC, "kmem_cache_alloc");
 	add_format(&scene, KFREE, "kfree");
 	add_format(&scene, CACHE_FREE, "kmem_cache_free");
+	add_format(&scene, RCU_FREE, "kvfree_call_rcu");
 	return scene;
 }
 
@@ -156,6 +159,25 @@ TEST(an_address_that_is_allocated_again_shows_that_its_site_has_unseen_frees)
 	assert_has(text, "seen to have such frees");
 }
 
+TEST(a_probe_on_kfree_rcu_frees_a_block_with_the_arguments_of_old_and_new_kernels)
+{
+	KES_AUTO(scene) struct scene scene = begin(NULL);
+	static const uint32_t calls[][KES_TEST_WORDS] = { { 0x10018, 0x18 },
+							  { 0x20018, 0x20000 },
+							  { 0, 0x30000 } };
+	for (uint32_t i = 1; i <= 4; i++)
+		allocate(&scene, KMALLOC, i * 0x10000, 32 * i, LEAKING);
+	for (size_t i = 0; i < KES_COUNT(calls); i++)
+		kes_test_event(&scene.recording, 0, scene.time += 10, (enum kes_test_event)RCU_FREE,
+			       calls[i]);
+	release(&scene, KFREE, 0x900);
+	const char *text = summary(&scene);
+	assert_has(
+		text,
+		"[{'live_bytes':128,'live_blocks':1,'unknown_bytes':0,'unknown_blocks':0,'allocations':4,");
+	assert_null(strstr(text, "kfree_rcu"));
+}
+
 TEST(a_block_that_a_wrapper_reports_again_counts_once)
 {
 	KES_AUTO(scene) struct scene scene = begin(NULL);
@@ -224,6 +246,7 @@ TEST(a_filter_that_hides_frees_gives_a_note_and_no_rows)
 RUN_TESTS(T(only_blocks_that_no_cpu_has_freed_are_live),
 	  T(a_block_from_before_a_loss_on_any_cpu_is_not_known),
 	  T(an_address_that_is_allocated_again_shows_that_its_site_has_unseen_frees),
+	  T(a_probe_on_kfree_rcu_frees_a_block_with_the_arguments_of_old_and_new_kernels),
 	  T(a_block_that_a_wrapper_reports_again_counts_once),
 	  T(with_stacks_a_wrappers_callers_have_rows_of_their_own),
 	  T(blocks_whose_frees_were_not_recorded_are_left_out),
