@@ -1,9 +1,11 @@
 #include "sampling/sample_filter.h"
 
+#include "base/guard_name.h"
+
 enum {
 	BY_PID = 1,
 	BY_NAME = 2,
-	AGENT = 4,
+	AGENT = 4,   // or one of its guards
 	REUSED = 8,  // the pid is listed, but a later task has it
 };
 
@@ -34,7 +36,10 @@ bool kes_sample_filter_update(struct kes_sample_filter *filter, const struct kes
 		flags |= kes_comm_matches_any(thread->name, filter->choice.comms, filter->choice.comm_count)
 				 ? BY_NAME
 				 : 0;
-		flags |= strcmp(thread->name, KES_AGENT_COMM) == 0 ? AGENT : 0;
+		flags |=
+			strcmp(thread->name, KES_AGENT_COMM) == 0 || strcmp(thread->name, KES_GUARD_COMM) == 0
+				? AGENT
+				: 0;
 	}
 	if (!((flags | flags_of(filter, thread->tgid)) & REUSED) &&
 	    (is_listed(filter, thread->pid) || is_listed(filter, thread->tgid)))

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/descriptors.h"
+#include "base/guard_name.h"
 #include "base/scope.h"
 #include "daemon/journal.h"
 #include "daemon/process_session.h"
@@ -16,10 +17,9 @@
 #define JOB_VARIABLE "KES_GUARD_JOB"
 #define JOURNAL_JOB "journal "
 #define PROCESSES_JOB "processes "
-/* With a name of its own, it is not taken for one of the user's shells, by --comm or in a table. */
-#define COMM "kes-guard"
 /* The program is kept open, for its file may be replaced or removed meanwhile. */
-#define SCRIPT "echo -n " COMM " 2>/dev/null >/proc/self/comm; echo; read -r line; exec /proc/self/fd/3"
+#define SCRIPT                                                                                               \
+	"echo -n " KES_GUARD_COMM " 2>/dev/null >/proc/self/comm; echo; read -r line; exec /proc/self/fd/3"
 
 enum {
 	PROGRAM_FD = 3,
@@ -73,7 +73,7 @@ static void run_guard(const char *job, int fd)
 		execlp("sh", "sh", "-c", SCRIPT, (char *)NULL);
 	}
 	// A device with no shell has a guard with this program's file, though not with its name.
-	prctl(PR_SET_NAME, COMM);
+	prctl(PR_SET_NAME, KES_GUARD_COMM);
 	char byte = '\n';
 	if (write(STDOUT_FILENO, &byte, 1) == 1 && read(STDIN_FILENO, &byte, 1) <= 0)
 		do_job(job);

@@ -19,6 +19,16 @@ holds run.json 'map(select(.event == "allocation").fields.allocated_bytes) | len
 holds tables ".[0].heap | any(.line.function == \"keep_message\" and .live_bytes == $(cat printed))"
 guest "release $pid"
 
+claim "with no process chosen, all are followed but kestrace's own"
+start_stopped "LD_PRELOAD=$hook /tmp/leaky wait twice"
+start_recording run "${board[@]}" --no-symbols --heap=1 "${seeks[@]}" "${debug[@]}"
+guest "pidof kes-guard >/dev/null; kill -CONT $pid; until_true test -s /tmp/printed; until_true is_stopped $pid; cat /tmp/printed" >printed
+stop_recording run
+guest "release $pid"
+kestrace summary run.kes --json --top 1000 "${debug[@]}" >tables
+holds tables ".[0].heap | any(.line.function == \"keep_message\" and .live_bytes == $(cat printed))"
+holds tables '.[0].memory | any(.pid == 1) and all(.comm != "kes-guard" and .comm != "kestraced")'
+
 claim "the static agent carries the hook, and any user can load it"
 guest 'cp /opt/bin/kestraced-static /tmp/kestraced'
 restart_daemon /tmp/kestraced "$listening"
