@@ -164,12 +164,12 @@ static void note_unnamed(const struct kes_timeline *timeline, struct kes_notes *
 			      kes_stack_function_at(tree, example)->module, kes_str_of(place.reason).at);
 }
 
-static void note_size(struct kes_notes *notes, uint64_t bytes, const char *rest)
+static void note_size(struct kes_notes *notes, const char *start, uint64_t bytes, const char *rest)
 {
 	KES_AUTO(buf) struct kes_buf size = { 0 };
 	kes_add_size(&size, bytes);
 	if (bytes)
-		kes_notes_add(notes, "%s %s", kes_buf_text(&size), rest);
+		kes_notes_add(notes, "%s%s %s", start, kes_buf_text(&size), rest);
 }
 
 void kes_caveats_of_heaps(const struct kes_timeline *timeline, struct kes_notes *notes)
@@ -187,18 +187,21 @@ void kes_caveats_of_heaps(const struct kes_timeline *timeline, struct kes_notes 
 			      heaps->count == 1                    ? "the process was"
 			      : heaps->joined_late == heaps->count ? "the processes were"
 								   : "some processes were");
+	// Each of the processes that share a buffer is charged with all of its losses.
+	const char *bound = heaps->count > 1 ? "up to " : "";
 	if (heaps->lost_calls)
 		kes_notes_add(notes,
-			      "%" PRIu64
+			      "%s%" PRIu64
 			      " calls of the allocator were lost, so a block may be missing, or count as "
 			      "live though it was freed. Raise heap { buffer_size_kb }, or --agent-priority",
-			      heaps->lost_calls);
-	note_size(notes, heaps->lost_bytes, "of allocations have no sample, and are in no stack's figures");
+			      bound, heaps->lost_calls);
+	note_size(notes, bound, heaps->lost_bytes,
+		  "of allocations have no sample, and are in no stack's figures");
 	note_size(
-		notes, heaps->remainder_bytes,
+		notes, "", heaps->remainder_bytes,
 		"are live at stacks whose figures are not in the capture, and count as " KES_NOT_IN_CAPTURE);
 	note_size(
-		notes, heaps->excess_bytes,
+		notes, "", heaps->excess_bytes,
 		"of what is shown as live had been freed, but the capture lacks the records that say where");
 	if (kes_timeline_totals(timeline)->first_touches)
 		kes_notes_add(
