@@ -18,15 +18,31 @@ __asm__(".pushsection .rodata.kes_hook_image, \"a\"\n"
 	"kes_hook_image_end:\n"
 	".popsection");
 
-/* LD_PRELOAD has no way to quote a blank or a colon. */
-static bool find_installed(struct kes_buf *path)
+/* Whether only root and @owner can replace the file at the real path @path. */
+static bool is_protected(const char *path, uid_t owner)
+{
+	char part[PATH_MAX];
+	kes_str_copy(part, sizeof(part), kes_str_of(path));
+	for (char *slash; (slash = strrchr(part, '/')); *slash = '\0') {
+		struct stat status;
+		if (lstat(part, &status) < 0 || (status.st_uid && status.st_uid != owner) ||
+		    (status.st_mode & S_IWOTH && !(S_ISDIR(status.st_mode) && status.st_mode & S_ISVTX)))
+			return false;
+	}
+	return true;
+}
+
+bool kes_hook_file_find_installed(const char *program, struct kes_buf *path)
 {
 	char own[PATH_MAX], real[PATH_MAX];
-	const char *slash = realpath("/proc/self/exe", own) ? strrchr(own, '/') : NULL;
+	struct stat status;
+	const char *slash = realpath(program, own) && stat(own, &status) == 0 ? strrchr(own, '/') : NULL;
 	if (!slash)
 		return false;
 	kes_buf_printf(path, "%.*s/" KES_PLUGIN_DIR_FROM_BIN "/" KES_HOOK_FILE_NAME, (int)(slash - own), own);
-	const bool is_usable = realpath(kes_buf_text(path), real) && !strpbrk(real, " :$");
+	// LD_PRELOAD has no way to quote a blank or a colon.
+	const bool is_usable = realpath(kes_buf_text(path), real) && !strpbrk(real, " :$") &&
+			       is_protected(real, status.st_uid);
 	path->size = 0;
 	kes_buf_add_text(path, is_usable ? real : "");
 	return is_usable;
@@ -72,7 +88,7 @@ int kes_hook_file_provide(struct kes_buf *path, struct kes_error *err)
 	path->size = 0;
 	if (access("/system/bin/linker", F_OK) == 0 || access("/system/bin/linker64", F_OK) == 0)
 		return kes_fail(err, -ENOTSUP, "the hook does not work with Android's C library");
-	if (find_installed(path))
+	if (kes_hook_file_find_installed("/proc/self/exe", path))
 		return kes_buf_check(path, err);
 	for (size_t i = 0; i < KES_COUNT(places); i++) {
 		path->size = 0;

@@ -10,6 +10,12 @@
  */
 int kes_hook_file_provide(struct kes_buf *path, struct kes_error *err);
 
+/**
+ * Sets the empty @path to the hook that is installed with @program. One that another user could have put
+ * there does not count: an agent in a folder of /tmp would find it in /tmp/lib.
+ */
+bool kes_hook_file_find_installed(const char *program, struct kes_buf *path);
+
 bool kes_mappings_have_hook(const struct kes_code_mappings *mappings);
 
 /** Whether it is the dynamic loader's code. musl's is its C library too. */

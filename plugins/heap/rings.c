@@ -1,7 +1,9 @@
 #include "heap/rings.h"
 
+#include "base/clock.h"
 #include "heap/ring/control_page.h"
 #include "heap/ring/hook_calls.h"
+#include "kernel/proc_text.h"
 
 static int take_call(struct kes_followed *followed, struct kes_ring_reader *ring,
 		     const struct kes_ring_call *call, struct kes_error *err)
@@ -56,11 +58,26 @@ static void charge_losses(struct kes_followed_process *process, struct kes_ring_
 			   losses.bytes);
 }
 
+/* One that only waits for a CPU will go on by itself. */
+static void warn_if_stopped(const struct kes_followed *followed, uint32_t pid)
+{
+	struct kes_process_stat stat;
+	if (kes_process_stat_read(pid, &stat) && (stat.state == 'T' || stat.state == 't'))
+		kes_emit_warning(followed->tracker->host,
+				 "%s (pid %u) was stopped in the middle of a heap sample. Until it is "
+				 "continued or ended, the processes that share its buffer %s",
+				 stat.name, pid,
+				 followed->files->order.interval_bytes == 1 ? "wait"
+									    : "get few samples, or none");
+}
+
 void kes_rings_tidy(struct kes_followed *followed)
 {
 	for (size_t i = 0; i < followed->rings.count; i++) {
 		const struct kes_ring_losses losses =
-			kes_ring_reader_tidy(followed->rings.at[i], kes_hook_writer_is_alive);
+			kes_ring_reader_tidy(followed->rings.at[i], kes_now_ms(), kes_hook_writer_is_alive);
+		if (losses.stalled_pid)
+			warn_if_stopped(followed, losses.stalled_pid);
 		for (size_t j = 0; (losses.calls || losses.unmappings) && j < followed->all.count; j++)
 			if (followed->all.at[j].heap && followed->all.at[j].ring == followed->rings.at[i])
 				charge_losses(&followed->all.at[j], losses);

@@ -10,6 +10,12 @@ check_c_compiler_flag(-mno-outline-atomics KES_HAS_INLINE_ATOMICS)
 if(KES_HAS_INLINE_ATOMICS)
   target_compile_options(kes_hook_objects PRIVATE -mno-outline-atomics)
 endif()
+# Some entries take three words, whatever their callers pass. On i386 those are on the stack, where a tail call would overwrite them.
+include(CheckSymbolExists)
+check_symbol_exists(__i386__ stddef.h KES_IS_I386)
+if(KES_IS_I386)
+  target_compile_options(kes_hook_objects PRIVATE -fno-optimize-sibling-calls)
+endif()
 
 # The second is the copy that the plugin carries. RELRO would pad each to the largest page size.
 foreach(name kestrace-heap kestrace-heap-stripped)

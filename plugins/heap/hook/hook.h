@@ -1,7 +1,7 @@
 /*
  * The parts of the hook, which is preloaded into the user's program. It links with no C library, so one build
- * serves glibc and musl. It takes no lock and never allocates, so that threads, forks and signal handlers
- * cannot make it wait. Unlike the rest of kestrace it has globals, since malloc() takes no context.
+ * serves glibc and musl. It has no lock of its own and never allocates, so that threads, forks and signal
+ * handlers cannot make it wait. Unlike the rest of kestrace it has globals, since malloc() takes no context.
  */
 #pragma once
 
@@ -10,6 +10,8 @@
 #include "heap/hook/protocol.h"
 
 #pragma GCC visibility push(hidden)
+
+#define KES_SMALLEST_PAGE 4096u
 
 #define KES_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define KES_INLINE static inline __attribute__((always_inline))
@@ -52,12 +54,15 @@ bool kes_hook_find_libc(struct kes_hook_libc *out);
 
 /* The state. */
 
-/** A process's use of one ring. */
+/** A process's use of one ring. Other processes can write to that, so its sizes are checked and kept here. */
 struct kes_hook_session {
 	uint32_t token;
-	void *file;
-	size_t file_bytes;
 	struct kes_hook_ring *ring;
+	size_t ring_bytes;  // that are mapped
+	bool has_valid_sizes;
+	struct kes_hook_order order;
+	uint32_t stack_bytes, data_shift, block_count;
+	uint32_t backed_blocks;  // so many are known to have their place within the file
 	struct kes_hook_bucket
 		*levels[KES_HOOK_LEVELS];  // of the table of sampled blocks; each is mapped when it is needed
 	struct kes_hook_session *next_retired;
@@ -186,6 +191,9 @@ void kes_hook_blocks_clear(struct kes_hook_session *session);
 
 /* stack.c */
 
+/** Whether the page of @address can be read now. It changes errno. */
+bool kes_hook_is_readable(uintptr_t address);
+
 struct kes_hook_stack {
 	uintptr_t start;
 	uint32_t size;
@@ -208,7 +216,7 @@ struct kes_hook_event {
 };
 
 /** Sets the thread's thinning by how full the ring is, and by what the worker wants. */
-void kes_hook_update_thinning(const struct kes_hook_ring *ring);
+void kes_hook_update_thinning(const struct kes_hook_session *session);
 
 /** It waits for room only if every call is to be taken. */
 void kes_hook_write(const struct kes_hook_event *event);

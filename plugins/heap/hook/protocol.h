@@ -1,6 +1,6 @@
 /*
  * The memory that the hook shares with the worker. Its layout is the same for 32-bit and 64-bit programs, and
- * only 32-bit words are changed atomically. The worker trusts nothing that it reads there.
+ * only 32-bit words are changed atomically. Neither side trusts a size or a place that it reads there.
  *
  * Each process that has the hook maps one shared, anonymous page: its control page. The worker reaches that
  * through /proc/PID/map_files, makes the file behind it long enough for a ring, and writes a token. At its

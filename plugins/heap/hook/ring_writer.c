@@ -44,12 +44,14 @@ static uint32_t fill_of(const struct kes_hook_ring *ring)
 struct reservation {
 	struct kes_hook_slot *slot;  // null if the ring is full
 	uint32_t tail_slot;          // as it was then
+	uint32_t data_offset;
 };
 
 /* The data of one slot never wraps round the end. */
-static struct reservation reserve(struct kes_hook_ring *ring, uint32_t data_bytes)
+static struct reservation reserve(const struct kes_hook_session *session, uint32_t data_bytes)
 {
-	const uint32_t unit_shift = ring->data_shift - KES_HOOK_DATA_UNIT_BITS;
+	struct kes_hook_ring *ring = session->ring;
+	const uint32_t unit_shift = session->data_shift - KES_HOOK_DATA_UNIT_BITS;
 	const uint32_t units = (data_bytes + (1U << unit_shift) - 1) >> unit_shift;
 	const uint32_t slots_max = data_bytes ? KES_HOOK_SLOTS_WITH_STACKS : KES_HOOK_SLOTS;
 	const uint32_t claimed = kes_slot_state(KES_SLOT_CLAIMED, kes_hook_writer_of(kes_hook.control));
@@ -64,7 +66,7 @@ static struct reservation reserve(struct kes_hook_ring *ring, uint32_t data_byte
 			(start - head) + units;
 		if (number - tail_slot >= slots_max || used_units > DATA_UNITS) {
 			if (head == __atomic_load_n(&ring->head, __ATOMIC_SEQ_CST))
-				return (struct reservation){ NULL, tail_slot };
+				return (struct reservation){ NULL, tail_slot, 0 };
 			continue;
 		}
 		struct kes_hook_slot *slot = &ring->slots[number % KES_HOOK_SLOTS];
@@ -75,18 +77,33 @@ static struct reservation reserve(struct kes_hook_ring *ring, uint32_t data_byte
 		    !__atomic_compare_exchange_n(&slot->state, &empty, claimed, false, __ATOMIC_SEQ_CST,
 						 __ATOMIC_SEQ_CST))
 			continue;
-		slot->data_offset = start % DATA_UNITS << unit_shift;
+		const uint32_t data_offset = slot->data_offset = start % DATA_UNITS << unit_shift;
 		slot->data_end = (uint16_t)(start + units);
-		return (struct reservation){ slot, tail_slot };
+		return (struct reservation){ slot, tail_slot, data_offset };
 	}
 }
 
-static void push_free(struct kes_hook_ring *ring, uint32_t block)
+/* Null for a number that the worker cannot have given. Past the file's end, a write would raise SIGBUS. */
+static struct kes_hook_free *free_entry_of(struct kes_hook_session *session, uint32_t block)
 {
-	if (!block || block >= ring->block_count)
+	if (!block || block >= session->block_count)
+		return NULL;
+	struct kes_hook_free *entry =
+		(struct kes_hook_free *)(data_of(session->ring) + (1U << session->data_shift)) + block;
+	if (block < __atomic_load_n(&session->backed_blocks, __ATOMIC_RELAXED))
+		return entry;
+	if (!kes_hook_is_readable((uintptr_t)entry))
+		return NULL;
+	__atomic_store_n(&session->backed_blocks, block + 1, __ATOMIC_RELAXED);
+	return entry;
+}
+
+static void push_free(struct kes_hook_session *session, uint32_t block)
+{
+	struct kes_hook_ring *ring = session->ring;
+	struct kes_hook_free *own = free_entry_of(session, block);
+	if (!own)
 		return;
-	struct kes_hook_free *own =
-		(struct kes_hook_free *)(data_of(ring) + (1U << ring->data_shift)) + block;
 	const uint32_t tail_slot = __atomic_load_n(&ring->tail_slot, __ATOMIC_SEQ_CST);
 	own->before_slot = kes_hook_head_slot(__atomic_load_n(&ring->head, __ATOMIC_SEQ_CST), tail_slot);
 	uint32_t last = __atomic_load_n(&ring->last_free, __ATOMIC_RELAXED);
@@ -100,7 +117,7 @@ static void push_free(struct kes_hook_ring *ring, uint32_t block)
 static bool track(struct kes_hook_session *session, uintptr_t address, uint32_t block)
 {
 	if (kes_hook_may_be_sampled(address))
-		push_free(session->ring, kes_hook_blocks_take(session, address));
+		push_free(session, kes_hook_blocks_take(session, address));
 	return block && kes_hook_blocks_add(session, address, block);
 }
 
@@ -121,13 +138,14 @@ static void fill_slot(struct kes_hook_session *session, struct kes_hook_slot *sl
 			 __ATOMIC_RELEASE);
 }
 
-static void note_loss(struct kes_hook_ring *ring, const struct kes_hook_event *event)
+static void note_loss(const struct kes_hook_session *session, const struct kes_hook_event *event)
 {
+	struct kes_hook_ring *ring = session->ring;
 	if (!kes_hook_call_has_stack(event->call)) {
 		__atomic_fetch_add(&ring->lost_unmappings, 1, __ATOMIC_RELAXED);
 		return;
 	}
-	const uint64_t usual = (uint64_t)ring->order.interval_bytes << event->thinning;
+	const uint64_t usual = (uint64_t)session->order.interval_bytes << event->thinning;
 	__atomic_fetch_add(&ring->lost_calls, 1, __ATOMIC_RELAXED);
 	__atomic_fetch_add(&ring->lost_kb, (uint32_t)((usual > event->size ? usual : event->size) >> 10),
 			   __ATOMIC_RELAXED);
@@ -141,12 +159,13 @@ static void wait_for_room(struct kes_hook_ring *ring, uint32_t tail_slot)
 			      (long)(int32_t)tail_slot, timeout);
 }
 
-void kes_hook_update_thinning(const struct kes_hook_ring *ring)
+void kes_hook_update_thinning(const struct kes_hook_session *session)
 {
+	const struct kes_hook_ring *ring = session->ring;
 	const uint32_t fill = fill_of(ring), by_fill = fill > THINNING_FILL ? fill - THINNING_FILL : 0;
 	const uint32_t wanted = ring->thinning > by_fill ? ring->thinning : by_fill;
 	kes_hook_thread.thinning = (uint8_t)(wanted < KES_HOOK_THINNING_MAX ? wanted : KES_HOOK_THINNING_MAX);
-	kes_hook_thread.thinning_ns = wanted ? kes_hook_now_ns(ring->order.clock) : 0;
+	kes_hook_thread.thinning_ns = wanted ? kes_hook_now_ns(session->order.clock) : 0;
 }
 
 KES_OUT_OF_LINE uintptr_t own_pc(void)
@@ -160,17 +179,16 @@ KES_OUT_OF_LINE bool try_write(struct kes_hook_session *session, const struct ke
 {
 	struct kes_hook_ring *ring = session->ring;
 	const bool has_stack = kes_hook_call_has_stack(event->call),
-		   takes_all = ring->order.interval_bytes == 1;
+		   takes_all = session->order.interval_bytes == 1;
 	const uintptr_t pc = own_pc();
 	const struct kes_own_registers registers = kes_own_registers();
 	struct kes_hook_stack stack =
-		kes_hook_stack_measure(has_stack ? registers.stack_pointer : 0, ring->stack_bytes);
-	const uint64_t now_ns = kes_hook_now_ns(ring->order.clock);
+		kes_hook_stack_measure(has_stack ? registers.stack_pointer : 0, session->stack_bytes);
+	const uint64_t now_ns = kes_hook_now_ns(session->order.clock);
 	const struct reservation room =
-		reserve(ring, has_stack ? (uint32_t)sizeof(struct kes_hook_frame) + stack.size : 0);
+		reserve(session, has_stack ? (uint32_t)sizeof(struct kes_hook_frame) + stack.size : 0);
 	if (room.slot && has_stack) {
-		struct kes_hook_frame *frame =
-			(struct kes_hook_frame *)(data_of(ring) + room.slot->data_offset);
+		struct kes_hook_frame *frame = (struct kes_hook_frame *)(data_of(ring) + room.data_offset);
 		*frame = (struct kes_hook_frame){ pc,
 						  registers.stack_pointer,
 						  { registers.frame_registers[0],
@@ -185,11 +203,11 @@ KES_OUT_OF_LINE bool try_write(struct kes_hook_session *session, const struct ke
 	if (!room.slot || fill_of(ring) >= WAKING_FILL)
 		wake_worker(ring);
 	if (!takes_all)
-		kes_hook_update_thinning(ring);
+		kes_hook_update_thinning(session);
 	if (!room.slot && takes_all)
 		wait_for_room(ring, room.tail_slot);
 	else if (!room.slot)
-		note_loss(ring, event);
+		note_loss(session, event);
 	return room.slot || !takes_all;
 }
 
@@ -208,7 +226,7 @@ void kes_hook_write_free(uintptr_t address)
 	struct kes_hook_visit visit;
 	kes_hook_enter(&visit);
 	if (visit.session)
-		push_free(visit.session->ring, kes_hook_blocks_take(visit.session, address));
+		push_free(visit.session, kes_hook_blocks_take(visit.session, address));
 	kes_hook_leave(&visit);
 }
 
@@ -230,6 +248,6 @@ void kes_hook_settle(struct kes_hook_taken taken, uintptr_t address)
 	kes_hook_enter(&visit);
 	if (visit.session && visit.session->token == taken.token && kes_hook.control->own_pid == taken.pid &&
 	    !(address && kes_hook_blocks_add(visit.session, address, taken.block)))
-		push_free(visit.session->ring, taken.block);
+		push_free(visit.session, taken.block);
 	kes_hook_leave(&visit);
 }

@@ -70,7 +70,7 @@ void kes_hook_write_thinned(struct kes_hook_event *event)
 		struct kes_hook_visit visit;
 		kes_hook_enter(&visit);
 		if (visit.session)
-			kes_hook_update_thinning(visit.session->ring);
+			kes_hook_update_thinning(visit.session);
 		kes_hook_leave(&visit);
 	}
 	event->thinning = thread->thinning;

@@ -10,6 +10,10 @@
 enum {
 	THREAD_ID_MASK = 0x3fffffff,
 	LINK_BYTES = 96,
+	// A place in the data is then aligned for any word.
+	DATA_SHIFT_MIN = KES_HOOK_DATA_UNIT_BITS + 3,
+	DATA_SHIFT_MAX = 30,
+	FILE_BYTES_MIN = KES_HOOK_RING_OFFSET + sizeof(struct kes_hook_ring),
 };
 
 static struct kes_hook_session *current;
@@ -18,14 +22,15 @@ static uint32_t visitors;                 // threads between kes_hook_enter() an
 
 static bool is_open(const struct kes_hook_session *session)
 {
-	return __atomic_load_n(&session->ring->worker, __ATOMIC_ACQUIRE) & THREAD_ID_MASK &&
+	return session->has_valid_sizes &&
+	       __atomic_load_n(&session->ring->worker, __ATOMIC_ACQUIRE) & THREAD_ID_MASK &&
 	       session->ring->token == session->token;
 }
 
 static void destroy(struct kes_hook_session *session)
 {
 	kes_hook_blocks_clear(session);
-	kes_hook_unmap(session->file, session->file_bytes);
+	kes_hook_unmap(session->ring, session->ring_bytes);
 	kes_hook_unmap(session, sizeof(*session));
 }
 
@@ -35,6 +40,23 @@ static void push_retired(struct kes_hook_session *session)
 	while (!__atomic_compare_exchange_n(&retired, &session->next_retired, session, true, __ATOMIC_SEQ_CST,
 					    __ATOMIC_SEQ_CST))
 		;
+}
+
+static void take_sizes(struct kes_hook_session *session)
+{
+	const volatile struct kes_hook_ring *ring = session->ring;
+	session->order = ring->order;
+	session->stack_bytes = ring->stack_bytes;
+	session->data_shift = ring->data_shift;
+	session->block_count = ring->block_count;
+	if (session->data_shift < DATA_SHIFT_MIN || session->data_shift > DATA_SHIFT_MAX)
+		return;
+	const uint32_t data_bytes = 1U << session->data_shift,
+		       data_end = (uint32_t)sizeof(*ring) + data_bytes;
+	session->has_valid_sizes = session->stack_bytes <= data_bytes / 2 &&
+				   data_end + (uint64_t)session->block_count * sizeof(struct kes_hook_free) <=
+					   session->ring_bytes &&
+				   kes_hook_is_readable((uintptr_t)ring + data_end - 1);
 }
 
 /* Takes @file, which may be MAP_FAILED. Null when memory is out. */
@@ -47,16 +69,18 @@ static struct kes_hook_session *new_session(void *file, size_t file_bytes, uint3
 		kes_hook_unmap(file, file_bytes);
 		return NULL;
 	}
+	// The file may start with this process's control page, which its children must not get.
+	kes_hook_unmap(file, KES_HOOK_RING_OFFSET);
 	session->token = token;
-	session->file = file;
-	session->file_bytes = file_bytes;
 	session->ring = (struct kes_hook_ring *)((char *)file + KES_HOOK_RING_OFFSET);
+	session->ring_bytes = file_bytes - KES_HOOK_RING_OFFSET;
+	take_sizes(session);
 	return session;
 }
 
 static void note_own_memory(const struct kes_hook_session *session)
 {
-	kes_hook_note_own(0, session->file, session->file_bytes);
+	kes_hook_note_own(0, session->ring, session->ring_bytes);
 	kes_hook_note_own(1, kes_hook_filter, sizeof(kes_hook_filter));
 	kes_hook_note_own(2, kes_hook.control, kes_hook.libc.getauxval(AT_PAGESZ));
 }
@@ -73,6 +97,8 @@ static struct kes_hook_session *map_own_ring(uint32_t token)
 {
 	struct kes_hook_control *control = kes_hook.control;
 	const size_t bytes = control->order.file_bytes;
+	if (bytes < FILE_BYTES_MIN)
+		return NULL;
 	struct kes_hook_session *session = new_session(
 		(void *)kes_hook.libc.syscall(SYS_mremap, control, 0L, bytes, (long)MREMAP_MAYMOVE), bytes,
 		token);
@@ -117,7 +143,7 @@ void kes_hook_enter(struct kes_hook_visit *visit)
 	visit->session = is_owner ? follow_token() : NULL;
 }
 
-void kes_hook_leave(const struct kes_hook_visit *visit)
+static void end_visit(void)
 {
 	// Whoever uses one of these had entered before it was retired, and so still counts as a visitor.
 	struct kes_hook_session *list = __atomic_load_n(&retired, __ATOMIC_SEQ_CST)
@@ -128,6 +154,17 @@ void kes_hook_leave(const struct kes_hook_visit *visit)
 		struct kes_hook_session *session = list;
 		list = session->next_retired;
 		(was_last ? destroy : push_retired)(session);
+	}
+}
+
+void kes_hook_leave(const struct kes_hook_visit *visit)
+{
+	end_visit();
+	// Two that leave together may each have left a retired session to the other, and no visitor may
+	// follow.
+	while (__atomic_load_n(&retired, __ATOMIC_SEQ_CST) && !__atomic_load_n(&visitors, __ATOMIC_SEQ_CST)) {
+		__atomic_fetch_add(&visitors, 1, __ATOMIC_SEQ_CST);
+		end_visit();
 	}
 	kes_hook.libc.syscall(SYS_rt_sigprocmask, (long)SIG_SETMASK, visit->saved_signals, NULL,
 			      (long)(_NSIG / 8));
@@ -183,7 +220,7 @@ static struct kes_hook_session *map_ring_of(long fd)
 	struct kes_hook_order order = { 0 };
 	if (kes_hook.libc.syscall(SYS_lseek, fd, place, (long)SEEK_SET) != place ||
 	    kes_hook.libc.syscall(SYS_read, fd, &order, sizeof(order)) != sizeof(order) ||
-	    order.file_bytes < KES_HOOK_RING_OFFSET + sizeof(struct kes_hook_ring))
+	    order.file_bytes < FILE_BYTES_MIN)
 		return NULL;
 	struct kes_hook_session *session =
 		new_session(kes_hook.libc.mmap(NULL, order.file_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -215,7 +252,7 @@ void kes_hook_join_command(const char *value)
 	kes_hook.libc.syscall(SYS_close, fd);
 	if (current) {
 		note_own_memory(current);
-		kes_hook.control->order = current->ring->order;
+		kes_hook.control->order = current->order;
 		kes_hook.control->token = current->token;
 	}
 }

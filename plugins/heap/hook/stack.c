@@ -8,46 +8,55 @@
 #include "heap/hook/hook.h"
 
 enum {
-	SMALLEST_PAGE = 4096,
-	// The kernel keeps twice as much free below the first thread's stack.
 	OWN_STACK_BYTES_MAX = 64 << 20,
 };
 
 /* The kernel reads the set of signals before it finds that the operation is unknown. */
-static bool is_readable(uintptr_t address)
+bool kes_hook_is_readable(uintptr_t address)
 {
-	kes_hook.libc.syscall(SYS_rt_sigprocmask, -1L, address, NULL, (long)(_NSIG / 8));
-	return *kes_hook.libc.errno_location() == EINVAL;
+	return kes_hook.libc.syscall(SYS_rt_sigprocmask, -1L, address & -(uintptr_t)KES_SMALLEST_PAGE, NULL,
+				     (long)(_NSIG / 8)) < 0 &&
+	       *kes_hook.libc.errno_location() == EINVAL;
 }
 
-/*
- * Any thread but the first has its thread-local variables at the top of its stack, and a guard page at the
- * bottom. Each page between is tried once in the thread's life.
- */
-static bool is_on_threads_stack(uintptr_t stack_pointer)
+/* A thread's stack has a guard page at its bottom. Each page from @top down is tried once in its life. */
+static bool is_above_guard(uintptr_t top, uintptr_t stack_pointer)
 {
 	struct kes_hook_thread *const thread = &kes_hook_thread;
-	if (thread->is_main || (uintptr_t)thread - stack_pointer > OWN_STACK_BYTES_MAX)
+	if (top - stack_pointer > OWN_STACK_BYTES_MAX)
 		return false;
 	if (!thread->stack_checked)
-		thread->stack_checked = (uintptr_t)thread & -(uintptr_t)SMALLEST_PAGE;
+		thread->stack_checked = top & -(uintptr_t)KES_SMALLEST_PAGE;
 	while (stack_pointer < thread->stack_checked && !thread->has_whole_stack) {
-		thread->has_whole_stack = !is_readable(thread->stack_checked - SMALLEST_PAGE);
-		thread->stack_checked -= thread->has_whole_stack ? 0 : SMALLEST_PAGE;
+		thread->has_whole_stack = !kes_hook_is_readable(thread->stack_checked - KES_SMALLEST_PAGE);
+		thread->stack_checked -= thread->has_whole_stack ? 0 : KES_SMALLEST_PAGE;
 	}
 	return stack_pointer >= thread->stack_checked;
 }
 
+/* A stack that the program has provided may lack the guard, and what lay below it may be gone by now. */
+static bool is_still_readable(uintptr_t stack_pointer, uint32_t size)
+{
+	uintptr_t page = (stack_pointer | (KES_SMALLEST_PAGE - 1)) + 1;
+	while (page - stack_pointer < size && kes_hook_is_readable(page))
+		page += KES_SMALLEST_PAGE;
+	return page - stack_pointer >= size;
+}
+
 struct kes_hook_stack kes_hook_stack_measure(uintptr_t stack_pointer, uint32_t most_bytes)
 {
-	const uintptr_t top = kes_hook.main_stack_top - stack_pointer <= OWN_STACK_BYTES_MAX
-				      ? kes_hook.main_stack_top
-			      : is_on_threads_stack(stack_pointer) ? (uintptr_t)&kes_hook_thread
-								   : 0;
-	const bool is_cut = !top || top - stack_pointer > most_bytes;
-	const uint32_t size = !stack_pointer ? 0 : is_cut ? most_bytes : (uint32_t)(top - stack_pointer);
-	return (struct kes_hook_stack){ stack_pointer, size & -(uint32_t)sizeof(uintptr_t), is_cut,
-					top != 0 };
+	if (!stack_pointer)
+		return (struct kes_hook_stack){ .is_cut = true };
+	// Any thread but the first has its thread-local variables at the top of its stack.
+	const bool is_main = kes_hook_thread.is_main;
+	const uintptr_t top = is_main ? kes_hook.main_stack_top : (uintptr_t)&kes_hook_thread;
+	const uint32_t own_bytes =
+		top - stack_pointer < most_bytes ? (uint32_t)(top - stack_pointer) : most_bytes;
+	const bool is_own = is_above_guard(top, stack_pointer) &&
+			    (is_main || is_still_readable(stack_pointer, own_bytes));
+	const uint32_t size = is_own ? own_bytes : most_bytes;
+	return (struct kes_hook_stack){ stack_pointer, size & -(uint32_t)sizeof(uintptr_t),
+					!is_own || top - stack_pointer > most_bytes, is_own };
 }
 
 /* Not by memcpy(), which a sanitizer in the program would check. */
@@ -86,7 +95,7 @@ void kes_hook_stack_copy(struct kes_hook_stack *stack, void *target)
 		stack->size = (uint32_t)copied;
 		return;
 	}
-	const uint32_t rest_of_page = SMALLEST_PAGE - (uint32_t)(stack->start % SMALLEST_PAGE);
+	const uint32_t rest_of_page = KES_SMALLEST_PAGE - (uint32_t)(stack->start % KES_SMALLEST_PAGE);
 	if (!stack->is_own && stack->size > rest_of_page)
 		stack->size = rest_of_page;
 	copy_words(target, stack->start, stack->size);

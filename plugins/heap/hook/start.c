@@ -93,9 +93,9 @@ static void after_fork(void)
 		return;
 	const int saved_errno = *kes_hook.libc.errno_location();
 	struct kes_hook_control *own = make_control_page();
-	const bool knows_its_pid =
-		own != &unusable && parent->pid == parent->own_pid && kes_hook.libc.syscall(SYS_getppid) != 0;
-	own->token = kes_hook_inherit_session(own, knows_its_pid);
+	const bool may_keep_ring = own != &unusable && kes_hook_token() && parent->pid == parent->own_pid &&
+				   kes_hook.libc.syscall(SYS_getppid) != 0;
+	own->token = kes_hook_inherit_session(own, may_keep_ring);
 	own->order = parent->order;
 	own->trouble = parent->trouble == KES_HOOK_BYPASSED ? KES_HOOK_BYPASSED : KES_HOOK_FINE;
 	kes_hook_thread.token = 0;

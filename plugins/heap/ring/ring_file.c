@@ -20,6 +20,9 @@ enum {
 	BLOCKS_MIN = 1 << 18,
 	BLOCKS_MAX = 1 << 22,
 	WAKER_STACK_BYTES = 256 << 10,
+	// Where caches alias, as on many MIPS, the kernel maps a shared file only at a multiple of up to
+	// this.
+	SHARED_ALIGNMENT = 256 << 10,
 };
 
 #define COVERED_HEAP_BYTES (UINT64_C(8) << 30)
@@ -122,23 +125,30 @@ bool kes_ring_file_reserve_blocks(struct kes_ring_file *file, size_t count)
 	return true;
 }
 
+/* With room to align the file, and for a page before it. */
+static size_t reserved_bytes(const struct kes_ring_file *file)
+{
+	return SHARED_ALIGNMENT + file->files->order.file_bytes;
+}
+
 static int map_file(struct kes_ring_file *file, int fd)
 {
 	const size_t bytes = file->files->order.file_bytes;
 	if ((file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0 ||
 	    !kes_ring_file_reserve_blocks(file, KES_HOOK_SLOTS + 1))
 		return -errno;
-	char *start = mmap(NULL, page_bytes() + bytes, PROT_READ | PROT_WRITE,
+	char *start = mmap(NULL, reserved_bytes(file), PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (start == MAP_FAILED)
 		return -errno;
-	char *shared =
-		mmap(start + page_bytes(), bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0);
+	char *shared = mmap(start + (SHARED_ALIGNMENT - (uintptr_t)start % SHARED_ALIGNMENT), bytes,
+			    PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0);
 	if (shared == MAP_FAILED) {
-		munmap(start, page_bytes() + bytes);
+		munmap(start, reserved_bytes(file));
 		return -ENOMEM;
 	}
-	file->link = (struct robust_list *)start;
+	file->reserved = start;
+	file->link = (struct robust_list *)(shared - page_bytes());
 	file->control = (struct kes_hook_control *)shared;
 	file->ring = (struct kes_hook_ring *)(shared + KES_HOOK_RING_OFFSET);
 	file->data = (const uint8_t *)(file->ring + 1);
@@ -150,7 +160,7 @@ static void unmap_file(const struct kes_ring_file *file)
 {
 	const size_t bytes = file->files->order.file_bytes;
 	madvise(file->ring, bytes - KES_HOOK_RING_OFFSET, MADV_REMOVE);
-	munmap(file->link, page_bytes() + bytes);
+	munmap(file->reserved, reserved_bytes(file));
 }
 
 /* The data is touched here, so that a lack of memory strikes the worker and not the program. */

@@ -29,6 +29,7 @@ struct kes_ring_file {
 	uint32_t token;
 	int fd;
 	size_t backed_blocks;
+	void *reserved;            // the addresses within which the rest is mapped
 	struct robust_list *link;  // in a private page just before the file, out of the writers' reach
 	struct kes_hook_control *control;  // at the file's start
 	struct kes_hook_ring *ring;

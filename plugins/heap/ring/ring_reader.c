@@ -13,7 +13,14 @@ enum {
 	BURST_SECONDS = 8,
 	RATE_WINDOW_MS = 100,
 	ORPHANS_SWEPT_MIN = 64,
+	// A writer holds the others up if its slot stays unfinished for so long, and so many have come after
+	// it.
+	STALL_MS = 2000,
+	STALL_SLOTS = 16,
 };
+
+/* No call that succeeds has so many. */
+#define CALL_BYTES_MAX (UINT64_C(1) << 48)
 
 enum block_state {
 	SPARE,
@@ -30,7 +37,8 @@ struct numbered_block {
 struct unfinished_slot {
 	uint32_t number;
 	uint16_t data_start;  // its data starts no earlier
-	bool is_overdue;      // it was there at the last tidying too
+	uint64_t seen_ms;     // of the first tidying at which it was there; or 0
+	bool is_reported;     // as holding the others up
 };
 
 struct due_free {
@@ -212,8 +220,8 @@ static bool read_slot(struct kes_ring_reader *reader, uint32_t number, uint32_t 
 	if (slot->call > KES_CALL_END_MOVE || slot->thinning > KES_HOOK_THINNING_MAX ||
 	    slot->address + slot->size < slot->address ||
 	    (has_stack &&
-	     (data_end > 1U << reader->file.files->data_shift || slot->data_offset % DATA_ALIGNMENT ||
-	      slot->stack_bytes > reader->file.files->stack_bytes))) {
+	     (slot->size > CALL_BYTES_MAX || data_end > 1U << reader->file.files->data_shift ||
+	      slot->data_offset % DATA_ALIGNMENT || slot->stack_bytes > reader->file.files->stack_bytes))) {
 		reader->losses.calls++;
 		renew_slot(reader, number);
 		return false;
@@ -269,7 +277,8 @@ static void examine_next_slot(struct kes_ring_reader *reader)
 		read_slot(reader, number, state);
 	else
 		reader->unfinished.at[reader->unfinished.count++] =
-			(struct unfinished_slot){ reader->next_slot++, reader->next_data, false };
+			(struct unfinished_slot){ .number = reader->next_slot++,
+						  .data_start = reader->next_data };
 }
 
 const struct kes_ring_call *kes_ring_reader_peek(struct kes_ring_reader *reader)
@@ -351,25 +360,39 @@ static void sweep_orphans(struct kes_ring_reader *reader)
 	reader->orphans = 0;
 }
 
-static void give_up_dead_writers(struct kes_ring_reader *reader, bool (*is_alive)(uint32_t writer))
+static void give_up_dead_writers(struct kes_ring_reader *reader, uint64_t now_ms,
+				 bool (*is_alive)(uint32_t writer))
 {
 	for (size_t i = reader->unfinished.count; i--;) {
 		struct unfinished_slot *slot = &reader->unfinished.at[i];
 		const uint32_t *state = &slot_of(reader, slot->number)->state;
 		const uint32_t before = __atomic_load_n(state, __ATOMIC_ACQUIRE);
-		const bool is_dead = slot->is_overdue && before % 4 != KES_SLOT_WRITTEN &&
+		const bool is_dead = slot->seen_ms && before % 4 != KES_SLOT_WRITTEN &&
 				     !is_alive(before >> 2) &&
 				     __atomic_load_n(state, __ATOMIC_ACQUIRE) == before;
-		slot->is_overdue = true;
+		slot->seen_ms = slot->seen_ms ? slot->seen_ms : now_ms;
 		if (is_dead)
 			renew_slot(reader, slot->number);
 	}
 }
 
-struct kes_ring_losses kes_ring_reader_tidy(struct kes_ring_reader *reader, bool (*is_alive)(uint32_t writer))
+/* Its slot cannot be given up, since it may yet write there. */
+static uint32_t report_stalled_writer(struct kes_ring_reader *reader, uint64_t now_ms)
+{
+	struct unfinished_slot *oldest = reader->unfinished.at;
+	if (!reader->unfinished.count || oldest->is_reported || now_ms < oldest->seen_ms + STALL_MS ||
+	    reader->end_slot - oldest->number <= STALL_SLOTS + reader->unfinished.count)
+		return 0;
+	oldest->is_reported = true;
+	return kes_hook_pid_of(__atomic_load_n(&slot_of(reader, oldest->number)->state, __ATOMIC_RELAXED) >>
+			       2);
+}
+
+struct kes_ring_losses kes_ring_reader_tidy(struct kes_ring_reader *reader, uint64_t now_ms,
+					    bool (*is_alive)(uint32_t writer))
 {
 	struct kes_hook_ring *ring = reader->file.ring;
-	give_up_dead_writers(reader, is_alive);
+	give_up_dead_writers(reader, now_ms, is_alive);
 	if (reader->orphans >= ORPHANS_SWEPT_MIN &&
 	    reader->orphans >= (reader->blocks.count - KES_HOOK_SLOTS) / 4)
 		sweep_orphans(reader);
@@ -378,5 +401,6 @@ struct kes_ring_losses kes_ring_reader_tidy(struct kes_ring_reader *reader, bool
 	losses.calls += __atomic_exchange_n(&ring->lost_calls, 0, __ATOMIC_RELAXED);
 	losses.bytes += (uint64_t)__atomic_exchange_n(&ring->lost_kb, 0, __ATOMIC_RELAXED) << 10;
 	losses.unmappings = __atomic_exchange_n(&ring->lost_unmappings, 0, __ATOMIC_RELAXED);
+	losses.stalled_pid = report_stalled_writer(reader, now_ms);
 	return losses;
 }

@@ -42,11 +42,12 @@ void kes_ring_reader_note_orphans(struct kes_ring_reader *reader, size_t count);
 struct kes_ring_losses {
 	uint64_t calls, bytes;
 	uint32_t unmappings;
+	uint32_t stalled_pid;  // of a process that has stopped within a slot, so that the ring fills; or 0
 };
 
 /**
  * For each flush. It takes back the blocks of processes that are gone, and the slots of writers for which
  * @is_alive is false. Returns the losses since the last call.
  */
-struct kes_ring_losses kes_ring_reader_tidy(struct kes_ring_reader *reader,
+struct kes_ring_losses kes_ring_reader_tidy(struct kes_ring_reader *reader, uint64_t now_ms,
 					    bool (*is_alive)(uint32_t writer));

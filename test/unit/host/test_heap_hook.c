@@ -6,10 +6,13 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 
 #include "../plugins/fake_host.h"
 #include "base/clock.h"
+#include "heap/hook_file.h"
 #include "heap/ring/control_page.h"
 #include "heap/ring/hook_calls.h"
 #include "support/unit.h"
@@ -159,7 +162,7 @@ TEST(every_call_of_parallel_threads_is_counted_once)
 	const struct totals idle = measure(rig, "0"), busy = measure(rig, "30000");
 	assert_int_equal(busy.allocated - idle.allocated, truth_of(30000).allocated);
 	assert_int_equal(busy.live - idle.live, truth_of(30000).live);
-	assert_int_equal(kes_ring_reader_tidy(rig->reader, kes_hook_writer_is_alive).calls, 0);
+	assert_int_equal(kes_ring_reader_tidy(rig->reader, 1, kes_hook_writer_is_alive).calls, 0);
 	free_rig(rig);
 }
 
@@ -254,12 +257,123 @@ TEST(writers_that_are_killed_do_not_block_the_ring)
 		waitpid(pid, NULL, 0);
 		for (size_t flush = 0; flush < 2; flush++) {
 			read_calls(rig, SIZE_MAX);
-			kes_ring_reader_tidy(rig->reader, is_never_alive);
+			kes_ring_reader_tidy(rig->reader, 1, is_never_alive);
 		}
 		const struct kes_hook_ring *ring = kes_ring_reader_file(rig->reader)->ring;
 		assert_int_equal(ring->head, ring->tail_slot << 16 | ring->tail_data);
 	}
 	free_rig(rig);
+}
+
+static bool is_always_alive(uint32_t writer __attribute__((unused)))
+{
+	return true;
+}
+
+TEST(a_writer_that_has_stopped_within_its_slot_is_reported_once)
+{
+	struct rig *rig = new_rig(1);
+	struct kes_hook_ring *ring = kes_ring_reader_file(rig->reader)->ring;
+	ring->head = 1 << 16;
+	ring->slots[0].state = kes_slot_state(KES_SLOT_CLAIMED, 77);
+	read_calls(rig, SIZE_MAX);
+	assert_int_equal(kes_ring_reader_tidy(rig->reader, 1, is_always_alive).stalled_pid, 0);
+	// It holds nobody up until others write.
+	assert_int_equal(kes_ring_reader_tidy(rig->reader, 9000, is_always_alive).stalled_pid, 0);
+	measure(rig, "-100");
+	assert_int_equal(kes_ring_reader_tidy(rig->reader, 9001, is_always_alive).stalled_pid, 77);
+	assert_int_equal(kes_ring_reader_tidy(rig->reader, 9002, is_always_alive).stalled_pid, 0);
+	free_rig(rig);
+}
+
+/* A forked child shares the ring, and may have a wild pointer, or fewer privileges than its parent. */
+TEST(wrong_sizes_and_numbers_in_the_ring_do_not_harm_the_program)
+{
+	for (size_t damage = 0; damage < 3; damage++) {
+		struct rig *rig = new_rig(64);
+		struct kes_hook_ring *ring = kes_ring_reader_file(rig->reader)->ring;
+		const pid_t pid = start_workload(rig, "-100");
+		if (damage == 0)
+			ring->data_shift = 31;
+		ring->block_count = damage == 1 ? UINT32_MAX : ring->block_count;
+		// The last of these is in the mapping, but past the file's end.
+		for (size_t i = 0; damage && i < KES_HOOK_SLOTS; i++)
+			ring->slots[i].block = ring->block_count - 1;
+		int status;
+		kill(pid, SIGCONT);
+		waitpid(pid, &status, 0);
+		assert_int_equal(status, 0);
+		free_rig(rig);
+	}
+}
+
+enum {
+	PART_BYTES = 1 << 20,
+};
+
+static void allocate_once(void)
+{
+	free(last = malloc(100));
+}
+
+/* The coroutine's stack is the first of three parts, and the thread's own is the last. */
+static void *run_coroutine_twice(void *parts)
+{
+	for (size_t turn = 0; turn < 2; turn++) {
+		ucontext_t own, coroutine;
+		getcontext(&coroutine);
+		coroutine.uc_stack = (stack_t){ .ss_sp = parts, .ss_size = PART_BYTES };
+		coroutine.uc_link = &own;
+		makecontext(&coroutine, allocate_once, 0);
+		swapcontext(&own, &coroutine);
+		mprotect((char *)parts + PART_BYTES, PART_BYTES, PROT_NONE);
+	}
+	_exit(0);
+}
+
+static void run_on_provided_stack(void)
+{
+	char *parts = mmap(NULL, (size_t)3 * PART_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			   -1, 0);
+	pthread_attr_t attributes;
+	pthread_t thread;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstack(&attributes, parts + (size_t)2 * PART_BYTES, PART_BYTES);
+	if (pthread_create(&thread, &attributes, run_coroutine_twice, parts) == 0)
+		pthread_join(thread, NULL);
+	_exit(1);
+}
+
+TEST(a_coroutine_below_a_stack_with_no_guard_is_not_read_past_its_end)
+{
+	struct rig *rig = new_rig(1);
+	assert_true(measure(rig, "coroutine").allocated >= 200);
+	free_rig(rig);
+}
+
+TEST(a_hook_that_any_user_could_have_installed_is_not_used)
+{
+	char top[] = "/tmp/kestrace-hook-test-XXXXXX", folders[3][64], program[80], hook[96];
+	assert_non_null(mkdtemp(top));
+	static const char *const names[] = { "bin", "lib", "lib/kestrace" };
+	for (size_t i = 0; i < KES_COUNT(names); i++) {
+		snprintf(folders[i], sizeof(folders[i]), "%s/%s", top, names[i]);
+		assert_int_equal(mkdir(folders[i], 0755), 0);
+	}
+	snprintf(program, sizeof(program), "%s/bin/kestraced", top);
+	snprintf(hook, sizeof(hook), "%s/lib/kestrace/" KES_HOOK_FILE_NAME, top);
+	assert_true(mknod(program, S_IFREG | 0755, 0) == 0 && mknod(hook, S_IFREG | 0755, 0) == 0);
+	KES_AUTO(buf) struct kes_buf path = { 0 };
+	assert_true(kes_hook_file_find_installed(program, &path));
+	path.size = 0;
+	chmod(folders[1], 0777);
+	assert_false(kes_hook_file_find_installed(program, &path));
+	chmod(folders[1], 0755);
+	// Only root can give a folder away.
+	if (chown(folders[1], getuid() + 1, (gid_t)-1) == 0)
+		assert_false(kes_hook_file_find_installed(program, &path));
+	assert_true(!unlink(hook) && !unlink(program) && !rmdir(folders[2]) && !rmdir(folders[1]) &&
+		    !rmdir(folders[0]) && !rmdir(top));
 }
 
 static void free_everything(size_t steps)
@@ -274,13 +388,21 @@ int main(int argc, char **argv)
 	if (argc > 1) {
 		const long steps = strtol(argv[1], NULL, 10);
 		raise(SIGSTOP);
+		if (strcmp(argv[1], "coroutine") == 0)
+			run_on_provided_stack();
 		(steps < 0 ? free_everything : run_workload)((size_t)labs(steps));
 	}
-	const struct CMUnitTest tests[] = { T(every_call_of_parallel_threads_is_counted_once),
-					    T(samples_add_up_to_the_truth),
-					    T(thinned_samples_are_weighed_up),
-					    T(a_program_ends_though_nobody_reads_and_no_free_is_lost),
-					    T(a_waiting_program_goes_on_when_its_worker_is_killed),
-					    T(writers_that_are_killed_do_not_block_the_ring) };
+	const struct CMUnitTest tests[] = {
+		T(every_call_of_parallel_threads_is_counted_once),
+		T(samples_add_up_to_the_truth),
+		T(thinned_samples_are_weighed_up),
+		T(a_program_ends_though_nobody_reads_and_no_free_is_lost),
+		T(a_waiting_program_goes_on_when_its_worker_is_killed),
+		T(writers_that_are_killed_do_not_block_the_ring),
+		T(a_writer_that_has_stopped_within_its_slot_is_reported_once),
+		T(wrong_sizes_and_numbers_in_the_ring_do_not_harm_the_program),
+		T(a_coroutine_below_a_stack_with_no_guard_is_not_read_past_its_end),
+		T(a_hook_that_any_user_could_have_installed_is_not_used)
+	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

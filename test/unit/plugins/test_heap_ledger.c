@@ -250,9 +250,11 @@ TEST(a_garbled_ring_does_the_worker_no_harm)
 			assert_ok(kes_hook_call_count(
 				(struct kes_hooked_heap){ rig->ledger, rig->heap, &ranges, 4096 }, call,
 				&block, &err));
+			// The host would refuse the whole packet.
+			assert_true(block.bytes < UINT64_C(1) << 56);
 			kes_ring_reader_finish(reader, block);
 		}
-		lost += kes_ring_reader_tidy(reader, is_alive).calls;
+		lost += kes_ring_reader_tidy(reader, 1, is_alive).calls;
 	}
 	assert_true(calls > 1000 && lost > 100);
 	kes_mapped_ranges_free(&ranges);
