@@ -4,6 +4,7 @@
 #include <sys/random.h>
 
 #include "base/scope.h"
+#include "render/json.h"
 #include "web_files.h"
 
 static void add_base64(struct kes_buf *out, struct kes_str bytes)
@@ -29,21 +30,26 @@ static void add_files(struct kes_buf *out, const char *ending)
 /* Each module is an address that holds its own text, so one file has them all, with no bundler. */
 static void add_import_map(struct kes_buf *out)
 {
+	KES_AUTO(buf) struct kes_buf name = { 0 };
 	KES_AUTO(buf) struct kes_buf module = { 0 };
-	kes_buf_add_text(out, "{\"imports\":{");
+	KES_AUTO(buf) struct kes_buf address = { 0 };
+	struct kes_json json = { .out = out };
+	kes_json_begin_object(&json, NULL);
+	kes_json_begin_object(&json, "imports");
 	for (size_t i = 0; kes_web_files[i].path; i++) {
 		const char *path = kes_web_files[i].path;
 		if (!kes_str_ends(kes_str_of(path), ".js"))
 			continue;
-		kes_buf_printf(out, "%s\n\"kestrace/%s\":\"data:text/javascript;base64,",
-			       module.size ? "," : "", path);
-		module.size = 0;
+		name.size = module.size = address.size = 0;
+		kes_buf_printf(&name, "kestrace/%s", path);
 		kes_buf_printf(&module, "%s//# sourceURL=%s\n", (const char *)kes_web_files[i].text, path);
-		add_base64(out, kes_buf_str(&module));
-		kes_buf_add_char(out, '"');
+		kes_buf_add_text(&address, "data:text/javascript;base64,");
+		add_base64(&address, kes_buf_str(&module));
+		kes_json_str(&json, kes_buf_text(&name), kes_buf_str(&address));
 	}
-	kes_buf_add_text(out, "}}");
-	out->failed |= module.failed;
+	kes_json_end_object(&json);
+	kes_json_end_object(&json);
+	out->failed |= name.failed || module.failed || address.failed;
 }
 
 void kes_page_add(struct kes_buf *out, const char *nonce, struct kes_str exported)

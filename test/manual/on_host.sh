@@ -20,7 +20,7 @@ chmod +x build/host/bin/kestraced
 
 # Some flags look for their file as they are parsed.
 mkdir rootfs linux src
-touch vmlinux build/i2c-mine.ko
+touch run.kes vmlinux build/i2c-mine.ko
 
 # parse_flags PROGRAM ARGUMENT...: --help is obeyed only after the flags before it have been accepted.
 parse_flags() {
