@@ -73,3 +73,22 @@ END
 chmod +x old/ssh
 REFUSED=^$ PATH=$PWD/old:$PATH lists
 REFUSED=^-G PATH=$PWD/old:$PATH lists
+
+claim "of several boards, those whose logins ask a question take turns at the terminal"
+configure 'BatchMode no' 'Host jump1' 'HostKeyAlias one' 'StrictHostKeyChecking ask' 'Host jump2' 'HostKeyAlias two' 'StrictHostKeyChecking ask'
+has_asked() { [ "$(grep -cs 'Are you sure' terminal.log)" -ge "$1" ]; }
+has_logins() { [ "$(logins)" -ge "$1" ]; }
+before=$(logins)
+{
+	# One login of each that asks nothing, and the first that does.
+	eventually has_logins $((before + 4))
+	eventually has_asked 1
+	same "$(grep -c 'Are you sure' terminal.log)" 1
+	echo yes
+	eventually has_asked 2
+	echo yes
+	eventually grep -qE 'jump2: (NOT|complete)' terminal.log
+} | script -qefc 'kestrace record ssh://board ssh://jump1 ssh://jump2 --no-symbols -c config -d 1ms -o boards' terminal.log >/dev/null
+same "$(echo boards/*)" 'boards/board.kes boards/jump1.kes boards/jump2.kes'
+same "$(logins)" $((before + 5))
+lacks terminal.log 'verification failed'
