@@ -64,8 +64,9 @@ static bool narrow(const struct run *run, int64_t rate_ppm, struct interval *out
 /* One that would turn time back, as only damage or an unsteady clock can, is left out. */
 static bool add_point(struct kes_clock_points *points, struct kes_clock_point point)
 {
-	const struct kes_clock_point *last = points->count ? &points->at[points->count - 1] : NULL;
-	if (last && (point.session_ns <= last->session_ns || point.host_ns <= last->host_ns)) {
+	const size_t last = points->count - 1;
+	if (points->count &&
+	    (point.session_ns <= points->at[last].session_ns || point.host_ns <= points->at[last].host_ns)) {
 		points->is_unsteady |= point.follows_suspend;
 		return true;
 	}

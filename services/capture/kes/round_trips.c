@@ -18,9 +18,9 @@ int kes_round_trips_unpack(struct kes_facts *facts, const Kestrace__RoundTrips *
 		const struct kes_round_trip taken = { (int64_t)trip->session_ns, (int64_t)trip->sent_ns,
 						      (int64_t)(trip->sent_ns + trip->took_ns),
 						      trip->device_slept_ns, trip->host_slept_ns };
-		const struct kes_round_trip *last =
-			known->all.count ? &known->all.at[known->all.count - 1] : NULL;
-		if (last && (taken.session_ns <= last->session_ns || taken.sent_ns < last->received_ns))
+		const size_t last = known->all.count - 1;
+		if (known->all.count && (taken.session_ns <= known->all.at[last].session_ns ||
+					 taken.sent_ns < known->all.at[last].received_ns))
 			continue;
 		if (!KES_VEC_PUSH(&known->all, taken))
 			return kes_fail_memory(err);

@@ -28,7 +28,7 @@ static int take_target(struct kes_board_list *list, const char *word, struct kes
 				(int)KES_MIN(size, (size_t)KES_BOARD_NAME_MAX), word, KES_BOARD_NAME_MAX);
 		kes_str_copy(board.name, sizeof(board.name), (struct kes_str){ word, size });
 		board.options.text = word + size + 1;
-		list->has_names = true;
+		list->has_names = board.is_named = true;
 	}
 	if (!kes_looks_like_target(board.options.text))
 		return 0;
@@ -79,28 +79,23 @@ static void name_after_place(struct kes_listed_board *board)
 }
 
 /* Those that would have no name, or the same, get their place in the list as well. */
-static int name_boards(struct kes_board_list *list, struct kes_error *err)
+static void name_boards(struct kes_board_list *list)
 {
 	struct kes_listed_board *boards = list->boards.at;
-	KES_AUTO(free) bool *is_made = calloc(2 * list->boards.count, sizeof(bool));
-	if (!is_made)
-		return kes_fail_memory(err);
-	bool *needs_number = is_made + list->boards.count;
 	for (size_t i = 0; i < list->boards.count; i++) {
-		if ((is_made[i] = !boards[i].name[0]))
+		if (!boards[i].is_named)
 			name_after_place(&boards[i]);
-		needs_number[i] = !boards[i].name[0];
+		boards[i].needs_number = !boards[i].name[0];
 		for (size_t j = 0; j < i; j++)
 			if (strcmp(boards[i].name, boards[j].name) == 0)
-				needs_number[i] = needs_number[j] = true;
+				boards[i].needs_number = boards[j].needs_number = true;
 	}
 	for (size_t i = 0; i < list->boards.count; i++) {
 		const size_t size = strlen(boards[i].name);
-		if (is_made[i] && needs_number[i])
+		if (!boards[i].is_named && boards[i].needs_number)
 			snprintf(boards[i].name + size, sizeof(boards[i].name) - size, "%s-%zu",
 				 size ? "" : "board", i + 1);
 	}
-	return 0;
 }
 
 static int check_distinct(const struct kes_board_list *list, struct kes_error *err)
@@ -144,6 +139,6 @@ int kes_board_list_finish(struct kes_board_list *list, const struct kes_target_o
 	}
 	if (!has_ssh && (list->agents || list->sudos))
 		return kes_fail(err, KES_WRONG_USAGE, "--agent and --sudo go with an ssh:// target");
-	KES_TRY(name_boards(list, err));
+	name_boards(list);
 	return check_distinct(list, err);
 }

@@ -11,6 +11,8 @@ struct kes_listed_board {
 	char name[KES_BOARD_NAME_MAX +
 		  32];  // fit to be a file's; empty until the list is finished, unless given
 	struct kes_target_options options;
+	bool is_named;  // by the user
+	bool needs_number;
 };
 
 /** All zeros is an empty one. */
