@@ -55,9 +55,6 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 		return kes_fail(err, KES_WRONG_USAGE,
 				"a detached session writes and prints nothing here; give -o or --print to "
 				"`kestrace attach`");
-	if (plan.runs && kes_board_list_is_wanted(&request.boards))
-		return kes_fail(err, KES_WRONG_USAGE,
-				"--repeat takes one target; record each board into a folder of its own");
 	if (kes_board_list_is_wanted(&request.boards) && !given[PRINT_CONFIG])
 		return kes_record_boards(&request, &plan, err);
 	const Kestrace__FtraceConfig *ftrace = request.config->ftrace;

@@ -131,6 +131,12 @@ ends_with 0
 same "$(fact rings/left.kes .trigger.cause)" 'SIGUSR1 on the device'
 same "$(fact rings/right.kes .trigger.cause)" "another board's trigger"
 
+claim "with --repeat each board has a folder of runs, and goes on when another's series ends"
+exits 3 'right: NOT COMPLETE: its command FAILED' kestrace record "${flags[@]}" "${pair[@]}" unix:absent.sock --repeat 3 -o runs -- \
+	sh -c '[ "${PWD##*/}" = left.home ] || mkdir once'
+has err 'absent: NOT RECORDED'
+same "$(echo runs/*/*.kes)" 'runs/left/run-1.kes runs/left/run-2.kes runs/left/run-3.kes runs/right/run-1.kes'
+
 claim "detached sessions are listed by board"
 exits 0 'left: recording, detached' kestrace record "${flags[@]}" "${pair[@]}" --detach
 cp out ids

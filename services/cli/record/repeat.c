@@ -87,7 +87,8 @@ int kes_record_repeatedly(const struct kes_recording_plan *plan, struct kes_erro
 			whole++;
 		else
 			set_aside(one.path);
-		is_interrupted |= has_signal_come();
+		// One of several boards gets its signals as orders, which the next run reads first.
+		is_interrupted |= !plan->board && has_signal_come();
 	}
 	if (whole == plan->runs) {
 		kes_tell_command("compare it with: kestrace diff OLD ", plan->path, "");

@@ -7,10 +7,12 @@
 #include "cli/export_together.h"
 #include "cli/notes.h"
 #include "cli/record/boards/group.h"
+#include "cli/record/repeat.h"
+#include "input/capture_paths.h"
 
 struct recorded_board {
 	struct kes_target *target;
-	struct kes_buf path;  // empty for a detached session
+	struct kes_buf path;  // a folder of runs, under --repeat; empty for a detached session
 	struct stat before;   // all zeros if there was no such file
 };
 
@@ -86,8 +88,8 @@ static int name_captures(struct boards *boards, struct kes_error *err)
 	KES_TRY(make_folder(boards, err));
 	for (size_t i = 0; i < boards->count; i++) {
 		struct recorded_board *board = &boards->all[i];
-		kes_buf_printf(&board->path, "%s/%s.kes", kes_buf_text(&boards->folder),
-			       boards->members[i].name);
+		kes_buf_printf(&board->path, "%s/%s%s", kes_buf_text(&boards->folder),
+			       boards->members[i].name, boards->plan->runs ? "" : ".kes");
 		KES_TRY(kes_buf_check(&board->path, err));
 		stat(kes_buf_text(&board->path), &board->before);
 	}
@@ -108,7 +110,7 @@ static int record_board(void *context, size_t index, const struct kes_board *boa
 	plan.path = own->path.size ? kes_buf_text(&own->path) : NULL;
 	plan.board = board;
 	if (result == 0)
-		result = kes_record(&plan, &err);
+		result = plan.runs ? kes_record_repeatedly(&plan, &err) : kes_record(&plan, &err);
 	if (result >= 0 && kes_an_allocation_has_failed())
 		result = kes_fail_memory(&err);
 	if (result < 0)
@@ -120,13 +122,15 @@ static int record_board(void *context, size_t index, const struct kes_board *boa
 static bool has_new_capture(struct recorded_board *board)
 {
 	struct stat now;
-	return stat(kes_buf_text(&board->path), &now) == 0 && now.st_size &&
+	KES_AUTO(strings) struct kes_strings captures = { 0 };
+	return kes_capture_paths_add(&captures, kes_buf_text(&board->path), &(struct kes_error){ 0 }) == 0 &&
+	       stat(kes_buf_text(&board->path), &now) == 0 && now.st_size &&
 	       (now.st_mtim.tv_sec != board->before.st_mtim.tv_sec ||
 		now.st_mtim.tv_nsec != board->before.st_mtim.tv_nsec);
 }
 
 /* Says what became of a board, and returns its exit status. */
-static int tell_outcome(struct recorded_board *board, const struct kes_group_member *member)
+static int tell_outcome(struct recorded_board *board, const struct kes_group_member *member, bool repeats)
 {
 	const bool has_failed =
 		member->signal || member->status == KES_EXIT_FAILED || member->status == KES_EXIT_USAGE;
@@ -136,12 +140,12 @@ static int tell_outcome(struct recorded_board *board, const struct kes_group_mem
 		kes_buf_add_text(&text, "NOT RECORDED: interrupted before it began");
 	else if (has_failed && !has_capture)
 		kes_buf_add_text(&text, "NOT RECORDED");
-	else if (has_failed || member->status == KES_EXIT_PARTIAL)
+	else if (has_failed || member->status == KES_EXIT_PARTIAL || (repeats && member->status))
 		kes_buf_add_text(&text, "NOT COMPLETE");
 	else
 		kes_buf_add_text(&text, has_capture ? "complete" : "recording, detached");
 	if (member->status == KES_EXIT_COMMAND_FAILED)
-		kes_buf_add_text(&text, ", but its command FAILED");
+		kes_buf_add_text(&text, repeats ? ": its command FAILED" : ", but its command FAILED");
 	if (member->signal && !member->was_interrupted)
 		kes_buf_printf(&text, ": its process on this machine died of signal %d", member->signal);
 	if (!has_capture && board->before.st_size)
@@ -157,7 +161,7 @@ static int tell_outcomes(const struct boards *boards, struct kes_strings *writte
 {
 	size_t counts[KES_EXIT_COMMAND_FAILED + 1] = { 0 };
 	for (size_t i = 0; i < boards->count; i++) {
-		const int status = tell_outcome(&boards->all[i], &boards->members[i]);
+		const int status = tell_outcome(&boards->all[i], &boards->members[i], boards->plan->runs);
 		counts[status <= KES_EXIT_COMMAND_FAILED ? status : KES_EXIT_PARTIAL]++;
 		if (status != KES_EXIT_FAILED && status != KES_EXIT_USAGE && boards->all[i].path.size &&
 		    !kes_strings_add(written, kes_buf_text(&boards->all[i].path)))
@@ -176,7 +180,7 @@ static int finish(struct boards *boards, struct kes_error *err)
 	const struct kes_recording_plan *plan = boards->plan;
 	KES_AUTO(view) struct kes_view view = KES_VIEW_INIT;
 	const int recorded = tell_outcomes(boards, &view.paths, err);
-	if (recorded < 0 || !view.paths.count)
+	if (recorded < 0 || !view.paths.count || plan->runs)
 		return recorded;
 	if (!plan->format) {
 		kes_tell_command("see them on one timeline with: kestrace export ",
