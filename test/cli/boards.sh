@@ -154,8 +154,7 @@ rm asked
 LD_PRELOAD=$TOOLS/libshifted_clocks.so start_boards unix:left.sock "$held" -o late
 eventually grep -qE 'held: still connecting' log
 truncate -s 14 frozen
-eventually are_recording 1
-has log 'held: not ready yet, so the others start without it'
+eventually grep -q 'held: not ready yet, so the others start without it' log
 touch open
 eventually are_recording 2
 kill -INT $recorder

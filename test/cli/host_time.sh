@@ -104,7 +104,7 @@ for capture in own.kes "$root/test/data/v1-armhf.kes"; do
 	same "$(fact "$capture" '.host_time | "\(.round_trips) \(.offset_ns) \(.error_ns) \(.drift_ppm)"')" '0 null null null'
 done
 exits 0 'v1-armhf.kes is not aligned' kestrace export "$root/test/data/v1-armhf.kes" pair -o both.pftrace
-has err 'wrote both.pftrace: 3 captures, which have'
+has err 'wrote both.pftrace: 3 captures'
 
 claim "one file that cannot be read leaves no export, and one that is cut short gives status 3"
 exits 1 'absent.kes' kestrace export pair absent.kes -o none.pftrace

@@ -215,8 +215,11 @@ void kes_host_link_tell_time(struct kes_host_link *host)
 	if (!host->link || kes_link_queued(host->link) > KES_FRAME_BODY_MAX + NOTICE_QUEUE_BYTES)
 		return;
 	Kestrace__Response__Clock clock = KESTRACE__RESPONSE__CLOCK__INIT;
-	KES_SET(&clock, slept_ns, kes_slept_ns());
-	KES_SET(&clock, session_ns, kes_clock_ns(host->info->clock));
+	// The two must be from the same side of a suspend.
+	do {
+		KES_SET(&clock, slept_ns, kes_slept_ns());
+		KES_SET(&clock, session_ns, kes_clock_ns(host->info->clock));
+	} while (kes_slept_ns() - clock.slept_ns > (int64_t)KES_NS_PER_MS);
 	kes_link_send_control(host->link, &KES_RESPONSE(CLOCK, clock, &clock)->base);
 	kes_link_flush(host->link);
 }
