@@ -169,22 +169,27 @@ enum kes_report_kind kes_report_tracker_take(struct kes_report_tracker *tracker,
 	return tracker->kind;
 }
 
+static bool is_line_end(char c)
+{
+	return c == '\n' || c == '\r';
+}
+
 bool kes_line_splitter_next(struct kes_line_splitter *splitter, struct kes_str *rest, struct kes_str *line)
 {
 	struct kes_buf *begun = &splitter->begun;
 	if (splitter->was_given)
 		begun->size = 0;
-	// A writer that keeps its position in a truncated file leaves a run of them.
-	while (!begun->size && rest->size && !rest->at[0])
+	// A writer that keeps its position in a truncated file leaves a run of zeros.
+	while (!begun->size && rest->size && (!rest->at[0] || is_line_end(rest->at[0])))
 		*rest = kes_str_skip(*rest, 1);
-	const size_t room = KES_LOG_LINE_MAX - begun->size;
-	const char *end = memchr(rest->at, '\n', KES_MIN(rest->size, room + 1));
-	const size_t size = end ? (size_t)(end - rest->at) : KES_MIN(rest->size, room);
+	const size_t most = KES_MIN(rest->size, KES_LOG_LINE_MAX - begun->size);
+	size_t size = 0;
+	while (size < most && !is_line_end(rest->at[size]))
+		size++;
 	kes_buf_add(begun, rest->at, size);
-	*rest = kes_str_skip(*rest, size + (end != NULL));
+	*rest = kes_str_skip(*rest, size);
 	*line = kes_buf_str(begun);
-	line->size -= end && kes_str_ends(*line, "\r");
-	return splitter->was_given = end || rest->size;
+	return splitter->was_given = rest->size != 0;
 }
 
 bool kes_line_splitter_take_rest(struct kes_line_splitter *splitter, struct kes_str *line)

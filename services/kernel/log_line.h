@@ -62,8 +62,9 @@ struct kes_line_splitter {
 };
 
 /**
- * Takes the next whole line off *@rest, without its "\n" or "\r\n" and without zero bytes at its start. It is
- * valid until the next call. False once *@rest is used up; the start of a line is then kept.
+ * Takes the next whole line off *@rest. "\n" and "\r" both end a line. Empty lines, and zero bytes at a
+ * line's start, are left out. It is valid until the next call. False once *@rest is used up; the start of a
+ * line is then kept.
  */
 bool kes_line_splitter_next(struct kes_line_splitter *splitter, struct kes_str *rest, struct kes_str *line);
 

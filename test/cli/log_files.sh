@@ -59,7 +59,7 @@ fi
 
 claim "in a ring, the command's lines keep their own times among the file's"
 exits 0 '' kestrace record "$target" --no-symbols -c config --log "$log" --ring 64K -o ring.kes -- \
-	sh -c "echo first; sleep 0.3; printf sec; sleep 0.01; echo ond; printf third >&2"
+	sh -c "echo first; until grep -q first $PWD/out; do sleep 0.02; done; printf sec; sleep 0.01; echo ond; printf third >&2"
 kestrace report --json ring.kes >ring.json
 holds ring.json "$messages"' == ["first", "second", "third"] and map(.ts) == (map(.ts) | sort)'
 holds ring.json 'map(select(.event == "log")) | map(.fields.origin) == ["stdout", "stdout", "stderr"] and .[0].ts < .[1].ts'

@@ -97,8 +97,8 @@ TEST(a_long_line_is_split_and_loses_no_byte)
 	KES_AUTO(buf) struct kes_buf text = { 0 };
 	kes_buf_fill(&text, '\0', 9);
 	kes_buf_fill(&text, 'a', (size_t)2 * KES_LOG_LINE_MAX);
-	kes_buf_add_text(&text, "\n\nb\r\nc");
-	static const size_t sizes[] = { KES_LOG_LINE_MAX, KES_LOG_LINE_MAX, 0, 1 };
+	kes_buf_add_text(&text, "\n\nb\r\n10%\r100%\r\r\nc");
+	static const size_t sizes[] = { KES_LOG_LINE_MAX, KES_LOG_LINE_MAX, 1, 3, 4 };
 	struct kes_line_splitter splitter = { 0 };
 	struct kes_str rest = kes_buf_str(&text), line;
 	for (size_t i = 0; i < KES_COUNT(sizes); i++) {
