@@ -3,10 +3,15 @@
 # MILLIONS sets the number of events.
 # shellcheck source=test/support/measure.sh
 . "$(dirname "$0")/../support/measure.sh"
-# shellcheck source=test/support/served.sh
-. "$root/test/support/served.sh"
+# shellcheck source=test/support/viewer.sh
+. "$root/test/support/viewer.sh"
 millions=${MILLIONS:-100}
 pixels=2000
+
+# api REQUEST [CURL_ARGUMENT...]
+api() {
+	get --fail "${@:2}" "${address}api/$1"
+}
 
 now_us() {
 	echo "${EPOCHREALTIME/./}"
@@ -44,10 +49,6 @@ rank() {
 	done | xargs
 }
 
-has_summary() {
-	api summary >page.json && ! grep -q '^{"progress"' page.json
-}
-
 "$TOOLS/../bench/large_capture" events "${millions}000000" >large.kes
 /usr/bin/time -o used -f '%e %U %S' kestrace summary large.kes --json >summary.json 2>/dev/null
 read -r summary_real summary_cpu < <(awk '{ printf "%.0f %.0f\n", $1 * 1e6, ($2 + $3) * 1e6 }' used)
@@ -57,7 +58,7 @@ echo '|---|---|---|'
 row '`summary`' "$summary_real" "$summary_cpu"
 
 start=$(now_us)
-serve large.kes
+start_serving large.kes
 api state >state.json
 api tracks >tracks.json
 end=$(jq '.captures[0].end' state.json)
@@ -67,7 +68,7 @@ row 'from the start to the whole axis, with the first items of every track' $(($
 holds summary.json ".[0].duration_ns == $end"
 holds items.json '.[0].lanes | length == 18'
 
-until is_indexed; do sleep 0.1; done
+until [[ $(api state) == *'"is_indexed":true'* ]]; do sleep 0.2; done
 index_real=$(($(now_us) - start)) index_cpu=$(server_cpu_us)
 row 'from the start to the whole index' "$index_real" "$index_cpu"
 file_bytes=$(find -L "/proc/$server/fd" -type f -links 0 -printf '%s\n' | awk '{ sum += $1 } END { printf "%.0f", sum }')
@@ -95,7 +96,8 @@ row "the median of $(wc -l <draws) pans and zooms" $(rank 50)
 # shellcheck disable=SC2046
 row 'the slowest of them' $(rank 100)
 
-until has_summary; do :; done
+until has_answer summary; do :; done
+has answer '"tables":'
 echo
 awk -v ratio="$(jq -n "$index_cpu / $summary_cpu")" -v bytes="$file_bytes" '$1 == "VmHWM:" {
 	printf "The index takes %.2f times the CPU time of `summary`, and a temporary file of %.1f GB.\n", ratio, bytes / 1e9

@@ -2,21 +2,21 @@
 # Opening ever larger captures in the viewer, and their exports in Perfetto's engine, until that fails.
 # shellcheck source=test/support/measure.sh
 . "$(dirname "$0")/../support/measure.sh"
-# shellcheck source=test/support/served.sh
-. "$root/test/support/served.sh"
+# shellcheck source=test/support/viewer.sh
+. "$root/test/support/viewer.sh"
 [ -x "${TRACE_PROCESSOR-}" ] || skip "TRACE_PROCESSOR does not name Perfetto's engine"
 limit_bytes=12000000000
 
 echo "| Events | The viewer's index | Perfetto's engine |"
 echo '|---|---|---|'
-for millions in ${MILLIONS:-5 10 15 20 30 50 100}; do
+for millions in ${MILLIONS:-10 15 20 30 50 100}; do
 	"$TOOLS/../bench/large_capture" events "${millions}000000" >large.kes
 	kestrace export large.kes -o large.pftrace 2>/dev/null
-	serve large.kes
-	until is_indexed; do sleep 0.2; done
+	start_serving large.kes
+	until is_indexed; do sleep 1; done
 	ours=$(awk '$1 == "VmHWM:" { kb = $2 } FILENAME ~ /stat$/ { ticks = $14 + $15 }
 		END { printf "%.1f s, %.0f MB", ticks / 100, kb * 1.024 / 1000 }' "/proc/$server"/{stat,status})
-	busy_ns=$(api tracks | jq '[.tracks[] | select(.kind == "cpu").busy_ns] | add')
+	busy_ns=$(get "${address}api/tracks" | jq '[.tracks[] | select(.kind == "cpu").busy_ns] | add')
 	stop_serving
 	status=0
 	/usr/bin/time -qo used -f '%U %S %M' prlimit --data=$limit_bytes "$TRACE_PROCESSOR" \

@@ -3,13 +3,18 @@
 # shellcheck source=test/support/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
-# serve ARGUMENT...: starts `kestrace view`, and sets `address` and `server`, which is its pid.
-serve() {
+# start_serving ARGUMENT...: starts `kestrace view`, and sets `address` and `server`, which is its pid.
+start_serving() {
 	: >address.txt
 	kestrace view --no-browser "$@" >address.txt 2>server.err <&0 &
 	server=$!
 	eventually has_address
 	address=$(cat address.txt)
+}
+
+# serve ARGUMENT...: the same, and waits for the whole index.
+serve() {
+	start_serving "$@"
 	eventually is_indexed
 }
 
