@@ -100,6 +100,6 @@ until has_answer summary; do :; done
 has answer '"tables":'
 echo
 awk -v ratio="$(jq -n "$index_cpu / $summary_cpu")" -v bytes="$file_bytes" '$1 == "VmHWM:" {
-	printf "The index takes %.2f times the CPU time of `summary`, and a temporary file of %.1f GB.\n", ratio, bytes / 1e9
+	printf "The index takes %.2f times the CPU time of `summary`, and temporary files of %.1f GB.\n", ratio, bytes / 1e9
 	printf "With the tables worked out too, the peak memory of the server is %.0f MB.\n", $2 * 1.024 / 1000 }' "/proc/$server/status"
 stop_serving

@@ -15,7 +15,7 @@ enum {
 /* Whole entries of one level. They reach to the next chunk's offset. */
 struct chunk {
 	uint64_t offset;    // within the level
-	uint64_t position;  // in the file
+	uint64_t position;  // in its file
 };
 
 struct group {
@@ -38,11 +38,31 @@ static uint32_t group_size(size_t depth)
 	return depth ? MERGERS_IN_GROUP : ITEMS_IN_GROUP;
 }
 
-static void write_chunk(struct kes_lane_level *level, struct kes_lane_store *store)
+int kes_lane_store_check(const struct kes_lane_store *store, struct kes_error *err)
 {
-	const struct chunk chunk = { level->spilled_bytes, kes_scratch_file_next(&store->file) };
+	for (size_t i = 0; i < KES_COUNT(store->files); i++)
+		KES_TRY(kes_scratch_file_check(&store->files[i], err));
+	return store->failed ? kes_fail_memory(err) : 0;
+}
+
+void kes_lane_store_free(struct kes_lane_store *store)
+{
+	for (size_t i = 0; i < KES_COUNT(store->files); i++)
+		kes_scratch_file_free(&store->files[i]);
+}
+
+static struct kes_scratch_file *file_of(struct kes_lane_store *store, size_t depth)
+{
+	return &store->files[KES_MIN(depth, KES_COUNT(store->files) - 1)];
+}
+
+static void write_chunk(struct kes_lane *lane, size_t depth, struct kes_lane_store *store)
+{
+	struct kes_lane_level *level = &lane->levels[depth];
+	struct kes_scratch_file *file = file_of(store, depth);
+	const struct chunk chunk = { level->spilled_bytes, kes_scratch_file_next(file) };
 	store->failed |= !KES_VEC_PUSH(&level->chunks, chunk);
-	kes_buf_add(&store->file.tail, level->rest.at, level->rest.count);
+	kes_buf_add(&file->tail, level->rest.at, level->rest.count);
 	store->bytes_in_memory -= level->rest.count;
 	level->spilled_bytes += level->rest.count;
 	level->rest.count = 0;
@@ -76,8 +96,6 @@ static bool add_entry(struct kes_lane_level *level, struct kes_lane_store *store
 	}
 	level->rest.count += (size_t)(end - start);
 	store->bytes_in_memory += (size_t)(end - start);
-	if (level->rest.count >= CHUNK_BYTES)
-		write_chunk(level, store);
 	return true;
 }
 
@@ -92,6 +110,8 @@ void kes_lane_add(struct kes_lane *lane, struct kes_lane_store *store, const str
 		struct kes_lane_level *level = &lane->levels[depth];
 		store->failed |= depth ? !add_entry(level, store, &level[-1].sum, &level[-1].group_offset)
 				       : !add_entry(level, store, item, NULL);
+		if (level->rest.count >= CHUNK_BYTES)
+			write_chunk(lane, depth, store);
 		if (level->group_count < group_size(depth))
 			return;
 		level->group_count = 0;
@@ -102,7 +122,7 @@ void kes_lane_spill(struct kes_lane *lane, struct kes_lane_store *store)
 {
 	for (size_t depth = 0; depth < lane->level_count; depth++) {
 		if (lane->levels[depth].rest.count)
-			write_chunk(&lane->levels[depth], store);
+			write_chunk(lane, depth, store);
 		KES_VEC_FREE(&lane->levels[depth].rest);
 	}
 }
@@ -133,7 +153,7 @@ static bool move_view(struct walk *walk, size_t depth, uint64_t offset)
 	const struct chunk *chunk = &level->chunks.at[next - 1];
 	const uint64_t size =
 		(next < level->chunks.count ? chunk[1].offset : level->spilled_bytes) - chunk->offset;
-	if (!kes_scratch_file_read(&walk->store->file, chunk->position, (size_t)size, &view->chunk))
+	if (!kes_scratch_file_read(file_of(walk->store, depth), chunk->position, (size_t)size, &view->chunk))
 		return false;
 	*view = (struct view){ view->chunk.data, chunk->offset, size, view->chunk };
 	return true;

@@ -260,7 +260,7 @@ static void take_event(struct kes_record_tracks *records, const struct kes_timel
 	if (!track && !records->last_instants.count)
 		return;
 	struct kes_last_instant *last = KES_VEC_AT_GROWN(
-		&records->last_instants, record->cpu * KES_CONTEXTS + kes_record_context(record));
+		&records->last_instants, (size_t)record->cpu * KES_CONTEXTS + kes_record_context(record));
 	records->tracks->failed |= !last;
 	if (!last)
 		return;

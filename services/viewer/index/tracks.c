@@ -232,11 +232,10 @@ uint32_t kes_tracks_use_stack(struct kes_tracks *tracks, uint32_t stack)
 
 int kes_tracks_check(const struct kes_tracks *tracks, struct kes_error *err)
 {
-	if (tracks->failed || tracks->store.failed || tracks->pool.failed || tracks->used_stacks.failed ||
-	    tracks->text.failed)
+	if (tracks->failed || tracks->pool.failed || tracks->used_stacks.failed || tracks->text.failed)
 		return kes_fail_memory(err);
 	KES_TRY(kes_names_check(&tracks->names, err));
-	return kes_scratch_file_check(&tracks->store.file, err);
+	return kes_lane_store_check(&tracks->store, err);
 }
 
 void kes_tracks_remove(struct kes_tracks *tracks, struct kes_track *track)
@@ -265,7 +264,7 @@ void kes_tracks_free(struct kes_tracks *tracks)
 	KES_VEC_FREE(&tracks->cpus);
 	KES_VEC_FREE(&tracks->named);
 	KES_VEC_FREE(&tracks->function_names);
-	kes_scratch_file_free(&tracks->store.file);
+	kes_lane_store_free(&tracks->store);
 	kes_names_free(&tracks->names);
 	kes_pool_free(&tracks->pool);
 	kes_map_free(&tracks->thread_index);

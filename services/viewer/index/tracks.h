@@ -169,8 +169,8 @@ struct kes_track_lane *kes_tracks_lane(struct kes_tracks *tracks, struct kes_tra
 /** The first lane that holds nothing, and has nothing after @time. */
 size_t kes_track_free_lane(const struct kes_track *track, uint64_t time);
 
-/** Any part of @item that is before the lane's end, as two CPUs' clocks can cause, is cut off. */
-void kes_tracks_add(struct kes_tracks *tracks, struct kes_track *track, size_t lane, struct kes_item *item);
+/** Adds to the lane @number. Any part before that lane's end, as two CPUs' clocks can cause, is cut off. */
+void kes_tracks_add(struct kes_tracks *tracks, struct kes_track *track, size_t number, struct kes_item *item);
 
 /** For items that may overlap. */
 static inline void kes_tracks_add_anywhere(struct kes_tracks *tracks, struct kes_track *track,
@@ -181,7 +181,7 @@ static inline void kes_tracks_add_anywhere(struct kes_tracks *tracks, struct kes
 }
 
 /** Makes @item the one that the lane holds. */
-void kes_tracks_hold(struct kes_tracks *tracks, struct kes_track *track, size_t lane,
+void kes_tracks_hold(struct kes_tracks *tracks, struct kes_track *track, size_t number,
 		     const struct kes_item *item);
 
 /** A value that is not finite is left out. */

@@ -399,7 +399,8 @@ TEST(of_very_many_threads_the_busiest_are_listed_and_the_cpu_has_all)
 	};
 	SCENE(recording, test);
 	for (uint32_t i = 0; i < THREADS; i++) {
-		add_process(&recording, 1000 + i, "sed", AT(10 * i), i % 5 == 3 ? 9000 : 2000 + i % 7);
+		add_process(&recording, 1000 + i, "sed", AT(UINT64_C(10) * i),
+			    i % 5 == 3 ? 9000 : 2000 + i % 7);
 		if (i % 1000 == 999)
 			kes_test_recording_flush(&recording, AT(10 * i + 9));
 	}
@@ -440,9 +441,9 @@ enum {
 static void open_turns(struct kes_test_recording *recording, struct kes_test_index *test)
 {
 	for (uint32_t i = 0; i <= TURNS; i++) {
-		kes_test_switch(recording, 0, AT(10 * i), KES_TEST_RUNNABLE, 200 + i % 2);
+		kes_test_switch(recording, 0, AT(UINT64_C(10) * i), KES_TEST_RUNNABLE, 200 + i % 2);
 		if (i % 1000 == 999)
-			kes_test_recording_flush(recording, AT(10 * i));
+			kes_test_recording_flush(recording, AT(UINT64_C(10) * i));
 	}
 	kes_test_recording_end(recording);
 	kes_test_index_open(test, kes_buf_str(&recording->capture.bytes));

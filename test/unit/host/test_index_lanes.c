@@ -131,7 +131,10 @@ static void check_window(struct trial *trial, uint32_t number, struct kes_select
 	for (size_t i = 0; i < selection->items.count; i++) {
 		const struct kes_item *got = &selection->items.at[i];
 		const size_t count = got->others + 1;
-		assert_true(count <= (size_t)(end - plain));
+		if (!plain || count > (size_t)(end - plain)) {
+			fail_msg("the answer stands for more items than touch the window");
+			return;
+		}
 		assert_stands_for(got, plain, count);
 		plain += count;
 		assert_true(count == 1 ||
@@ -173,7 +176,7 @@ static void kes_auto_trial(struct trial *trial)
 		KES_VEC_FREE(&trial->plain[i]);
 	}
 	assert_int_equal(trial->store.bytes_in_memory, 0);
-	kes_scratch_file_free(&trial->store.file);
+	kes_lane_store_free(&trial->store);
 }
 
 TEST(any_window_of_a_growing_lane_has_what_a_plain_array_has)
@@ -186,8 +189,8 @@ TEST(any_window_of_a_growing_lane_has_what_a_plain_array_has)
 				check_some_window(&trial);
 			grow(&trial, count);
 		}
-		assert_true(trial.store.file.written && !trial.store.failed);
-		assert_ok(kes_scratch_file_check(&trial.store.file, &err));
+		assert_true(trial.store.files[0].written);
+		assert_ok(kes_lane_store_check(&trial.store, &err));
 	}
 }
 
@@ -197,16 +200,15 @@ TEST(a_wide_window_reads_none_of_the_items)
 	for (uint64_t i = 0; i < 1 << 19; i++)
 		kes_lane_add(trial.lanes, &trial.store,
 			     &(struct kes_item){ .from = 10 * i, .to = 10 * i + 5, .busy_ns = 5 });
-	// The upper levels are short enough to be in memory.
-	assert_int_equal(ftruncate(trial.store.file.fd, 0), 0);
+	assert_int_equal(ftruncate(trial.store.files[0].fd, 0), 0);
 	KES_AUTO(selection)
-	struct kes_selection wide = { .to = UINT64_MAX, .step_ns = 100000, .most = SIZE_MAX };
+	struct kes_selection wide = { .to = UINT64_MAX, .step_ns = 1000, .most = SIZE_MAX };
 	assert_true(kes_lane_select(trial.lanes, &trial.store, &wide));
-	assert_in_range(wide.items.count, 50, 53);
+	assert_in_range(wide.items.count, 5000, 5243);
 	KES_AUTO(selection) struct kes_selection narrow = { .to = 100, .most = SIZE_MAX };
 	assert_false(kes_lane_select(trial.lanes, &trial.store, &narrow));
 	struct kes_error err;
-	assert_refused(kes_scratch_file_check(&trial.store.file, &err), "could not be read back");
+	assert_refused(kes_lane_store_check(&trial.store, &err), "could not be read back");
 }
 
 TEST(of_several_instants_the_first_error_is_shown)
