@@ -1,6 +1,6 @@
 #include "viewer/index/listing.h"
 
-#define CURE "For the others of a span: kestrace export FILE --from TIME --to TIME -o span.html"
+#define CURE "To see the others, choose a span with --from and --to"
 
 static const struct {
 	const char *kind;  // a TrackKind
