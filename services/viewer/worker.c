@@ -119,7 +119,8 @@ int kes_worker_start(struct kes_worker **out, struct kes_error *err)
 void kes_worker_free(struct kes_worker *worker)
 {
 	pthread_mutex_lock(&worker->lock);
-	worker->is_ending = worker->readings.is_stopped = true;
+	worker->is_ending = true;
+	worker->readings.is_stopped = true;
 	pthread_cond_broadcast(&worker->changed);
 	pthread_mutex_unlock(&worker->lock);
 	pthread_join(worker->thread, NULL);
