@@ -9,9 +9,10 @@
 boot ''
 kestrace keygen "$share/key" 2>/dev/null
 guest 'serve kestraced-static --listen tcp://0.0.0.0 --key-file /share/key'
-# For each file "ask N" that appears in the shared folder, it writes the marker "ping N".
+# For each file askN that appears in the shared folder, it writes the marker pingN, on a track of its own.
 guest 'mkfifo /tmp/pause; echo "n=1; while :; do
-	until [ -e /share/ask\$n ]; do read -t 0.005 <>/tmp/pause; done; echo ping\$n >trace_marker; n=\$((n + 1)); done" >/tmp/pinger
+	until [ -e /share/ask\$n ]; do read -t 0.005 <>/tmp/pause; done
+	echo \"N|\$\$|pings|ping\$n\" >$PWD/trace_marker; n=\$((n + 1)); done" >/tmp/pinger
 	sh /tmp/pinger >/dev/null 2>&1 &'
 
 echo '| Recording | Events | Median | Worst |'

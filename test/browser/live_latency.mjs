@@ -11,7 +11,7 @@ import { finish, open, serve, shows } from "./harness.mjs";
 
 const [share, first, count, ...words] = process.argv.slice(2);
 const server = await serve(...words);
-const page = await open(server.address);
+const page = await open(`${server.address}#filter=pings`);
 await shows(page, "#live", /recording/i);
 await page.evaluate(() => {
 	const plainFetch = window.fetch;

@@ -34,8 +34,7 @@ same "$(kestrace info --json run.kes | jq -c '[.complete, .events]')" '[true,100
 
 claim "the last screen since the start is the summary of the capture"
 kestrace top "$target" "${flags[@]}" --json --since-start -d 300ms -o run.kes >screens 2>err
-same "$(tail -n 1 screens)" "$(kestrace summary --json run.kes | jq -c --argjson live "$(tail -n 1 screens)" \
-	'.recorder.file_bytes = $live.recorder.file_bytes')"
+same "$(tail -n 1 screens | jq -c .)" "$(kestrace summary --json run.kes | jq -c .)"
 
 claim "without -o it keeps nothing; a command's output stays out of the screens, and its failure counts"
 exits 4 'kept no capture' kestrace top "$target" "${flags[@]}" -- sh -c 'echo said; exit 7'
@@ -61,7 +60,8 @@ has_row() { terminal capture-pane -p | sed -n "$1p" | grep -qE -- "$2"; }
 # start_top TARGET [ARGUMENT...]
 start_top() {
 	press "clear; sh -c 'echo \$\$ >pid; exec \"\$@\"' sh kestrace top $1 ${flags[*]} ${*:2}" Enter
-	eventually is_shown ' 100 ms from '
+	eventually has_row 1 'kestrace top \| recording'
+	eventually has_row 2 ' 100 ms from '
 }
 # is_restored [STATUS]: the shell has its screen and its modes back, and the last command ended so.
 is_restored() {
@@ -99,7 +99,8 @@ eventually has_row 1 'kestrace top'
 
 claim "a paused screen stays, and is what q leaves behind"
 press Space
-eventually is_shown PAUSED
+eventually is_shown 'Space go on'
+has screen PAUSED
 paused=$(grep ' from ' screen)
 press '?'
 eventually is_shown 'pause the screen'

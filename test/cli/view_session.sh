@@ -16,14 +16,13 @@ exits 2 'goes with a file' kestrace view unix:none --from 1
 exits 2 'stays on the device' kestrace view unix:none --ring 1M
 exits 2 'needs a plain file' kestrace view unix:none -o /dev/null
 
-kestrace keygen key
-start_daemon --listen tcp://127.0.0.1:0 --key-file key --allow-run
+start_daemon --listen "unix:$PWD/socket" --allow-run
 plugin counter count 10000 >config
 
 # view_session TARGET [ARGUMENT...]
 view_session() {
 	: >address.txt
-	kestrace view --no-browser "$1" --key-file key --no-symbols -c config "${@:2}" >address.txt 2>server.err &
+	kestrace view --no-browser "$1" --no-symbols -c config "${@:2}" >address.txt 2>server.err &
 	server=$!
 	eventually has_address
 	address=$(cat address.txt)
@@ -38,7 +37,7 @@ says() {
 claim "a session that is refused shows no page, and leaves an older capture alone"
 echo old >run.kes
 plugin absent >refused
-exits 1 absent kestrace view --no-browser "$target" --key-file key --no-symbols -c refused -o run.kes
+exits 1 absent kestrace view --no-browser "$target" --no-symbols -c refused -o run.kes
 empty "$(cat out)"
 same "$(cat run.kes)" old
 
@@ -78,13 +77,18 @@ stop_serving
 same "$(kestrace info --json capture.kes | jq .complete)" true
 
 claim "a link that drops is shown, and so is one that came back"
-start_relay "$target" 0 0
-view_session "$relayed" -o run.kes
+open_link() {
+	rm -f link
+	relay "unix:$PWD/link" "$target" 0 0 >relay.out &
+	relay=$!
+	eventually test -s relay.out
+}
+open_link
+view_session "unix:$PWD/link" -o run.kes
 eventually answers state '.captures[0].events == 10000'
 kill "$relay"
 eventually answers state '.live | .phase == "reconnecting" and (.message | contains("the device last answered"))'
-relay "$relayed" "$target" 0 0 >relay.out &
-relay=$!
+open_link
 eventually answers state '.live | .phase == "recording" and .message == "the link dropped once, and came back"'
 
 claim "a session that is given up has failed, and its capture is cut short"

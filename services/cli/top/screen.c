@@ -229,7 +229,7 @@ static void add_row(struct kes_buf *out, struct kes_str text, size_t columns, co
 	kes_buf_add_text(out, out->size ? "\r\n" : "\033[H");
 	kes_buf_add_text(out, style);
 	for (size_t i = 0; i < text.size; i++)
-		kes_buf_add_char(out, (uint8_t)text.at[i] < ' ' ? ' ' : text.at[i]);
+		kes_buf_add_char(out, (char)KES_MAX((uint8_t)text.at[i], ' '));
 	const size_t left = columns - width_of(text);
 	const bool is_filled = strcmp(style, REVERSED) == 0;
 	kes_buf_fill(out, ' ', is_filled ? left : 0);
