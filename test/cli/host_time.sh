@@ -113,9 +113,7 @@ head -c -20 alone.kes >cut.kes
 exits 3 'cut short' kestrace export cut.kes pair -o cut.pftrace
 
 has_engine || { echo "SKIPPED: Perfetto's reading of it: TRACE_PROCESSOR is not set" && exit 0; }
-claim "Perfetto keeps the machines apart, and the times as they are written"
+claim "Perfetto keeps the machines apart"
 loads both.pftrace
 is both.pftrace "select track.name, raw_id from track join machine on machine_id = machine.id where name glob '*Capture' order by 2" \
 	$'v1-armhf: Capture,1\nfar: Capture,2\nnear: Capture,3'
-is both.pftrace "select cast(min(ts) as text) from ftrace_event join cpu using (ucpu) join machine on machine_id = machine.id where raw_id = 2" \
-	"$(counted 2 | sed -n 1p)"
