@@ -170,6 +170,7 @@ function(kes_on_own_boards script label)
 endfunction()
 
 kes_on_own_boards(guest/since_boot   guest armhf-5.10-icount arm64-new-icount)
+kes_on_own_boards(guest/two_boards   full arm64)
 kes_on_own_boards(full/boot_drivers  full armhf-5.10-icount arm64-new-icount)
 kes_on_own_boards(full/boot_overflow full armhf-5.10 arm64-new)
 if(amd64 IN_LIST full_boards)
