@@ -102,6 +102,16 @@ static bool is_large(const struct kes_change *change, double amount)
 	return 100 * fabs(amount) >= KES_LEAST_SHARE_PERCENT * change->total;
 }
 
+/* What recording costs is no regression of the program. */
+static bool is_of_recorder(const struct kes_compared_row *row)
+{
+	for (size_t i = 0; i < row->key_count; i++)
+		if (strcmp(row->keys[i].text, KES_AGENT_COMM) == 0 ||
+		    kes_str_ends(kes_str_of(row->keys[i].text), KES_IN_TASK KES_AGENT_COMM))
+			return true;
+	return false;
+}
+
 static bool add_measure(struct search *search, const struct kes_compared_table *table,
 			const struct kes_measure *measure)
 {
@@ -111,6 +121,9 @@ static bool add_measure(struct search *search, const struct kes_compared_table *
 	const bool is_of_waits =
 		column->role == KES_ROLE_WAIT ||
 		(column->role == KES_ROLE_WORST && measure_with(table, KES_ROLE_WAIT, search->options));
+	const bool is_cost = is_of_waits
+				     ? !is_of_rates
+				     : column->role >= KES_ROLE_COST && column->kind != KES_COLUMN_MEASURE;
 	const size_t first = search->changes->all.count;
 	double totals[KES_SIDES] = { 0 };
 	for (size_t row = 0; row < measure->figures.count; row++) {
@@ -123,9 +136,7 @@ static bool add_measure(struct search *search, const struct kes_compared_table *
 			.column = column,
 			.means = { pending.sides[KES_OLD].values.mean, pending.sides[KES_NEW].values.mean },
 			.is_rate = is_of_rates && kes_role_grows_with_time(column->role),
-			.is_cost = is_of_waits ? !is_of_rates
-					       : column->role >= KES_ROLE_COST &&
-							 column->kind != KES_COLUMN_MEASURE
+			.is_cost = is_cost && !is_of_recorder(&table->rows.at[row])
 		};
 		if (!KES_VEC_PUSH(&search->changes->all, change) || !KES_VEC_PUSH(&search->pending, pending))
 			return false;

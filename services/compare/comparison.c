@@ -11,6 +11,8 @@ enum {
 	RUNS_MIN = 3,
 	// Timed runs whose durations differ by more than this factor get one too.
 	DURATION_FACTOR = 2,
+	// The runs' own warnings must leave room for those of the comparison.
+	RUN_WARNINGS_MAX = 10,
 };
 
 /* Something that may hold for many runs, and is told once. */
@@ -99,14 +101,22 @@ static void count_finding(struct merging *merging, enum finding finding, bool ho
 		merging->findings[finding].first = path;
 }
 
-/* A warning that an earlier run has given is left out. */
+/* A warning that an earlier run has given, if with other numbers, is left out. */
 static void take_warnings(struct merging *merging, const char *path, const struct kes_notes *notes)
 {
-	for (size_t i = 0; i < notes->texts.count; i++) {
+	struct kes_notes *warnings = &merging->comparison->problems.warnings;
+	KES_AUTO(buf) struct kes_buf pattern = { 0 };
+	for (size_t i = 0; i < notes->texts.count && merging->told.texts.count <= RUN_WARNINGS_MAX; i++) {
 		const size_t known = merging->told.texts.count;
-		if (kes_pool_number(&merging->told, kes_str_of(notes->texts.at[i])) > known)
-			kes_notes_add(&merging->comparison->problems.warnings, "%s: %s", path,
-				      notes->texts.at[i]);
+		pattern.size = 0;
+		kes_add_without_numbers(&pattern, kes_str_of(notes->texts.at[i]));
+		if (kes_pool_number(&merging->told, kes_buf_str(&pattern)) <= known)
+			continue;
+		if (known < RUN_WARNINGS_MAX)
+			kes_notes_add(warnings, "%s: %s", path, notes->texts.at[i]);
+		else
+			kes_notes_add(warnings,
+				      "the runs have more warnings, which `kestrace info` shows of each");
 	}
 }
 

@@ -34,7 +34,7 @@ int kes_selector_find_table(const struct kes_selector *selector, const struct ke
 			    const struct kes_table_layout **out, struct kes_error *err)
 {
 	const size_t count = KES_COUNT(types) * KES_ANALYSIS_TABLES_MAX;
-	struct kes_suggestion nearest = { .typed = kes_str_of(selector->table) };
+	struct kes_suggestion nearest = { .typed = { selector->table, strlen(selector->table) } };
 	for (size_t i = 0; i <= count; i++) {
 		*out = i < count ? &types[i / KES_ANALYSIS_TABLES_MAX]->layouts[i % KES_ANALYSIS_TABLES_MAX]
 				 : extra;

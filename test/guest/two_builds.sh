@@ -17,7 +17,7 @@ lacks err alike
 holds out '.[0].changes | map(select(.significant and .table == "hot_functions")) |
 	map(.name) == ["decode"] and .[0].percent > 45 and .[0].percent < 55 and .[0].column == "self_ns"'
 holds out '.[0] | .basis == "totals" and .changes[0].name == "decode"'
-holds out '.[0].changes | map(select(.significant and .table == "tasks") | .name) | unique - ["app-1"] == []'
+holds out '.[0].changes | map(select(.over_limit and .table == "tasks") | .name) == ["app-1"]'
 same "$(grep -c '<title>decode: ' change.svg)" 1
 exits 0 '' kestrace diff cpu-1 cpu-2 --fail-over hot_functions:draw=5% "${debug[@]}"
 

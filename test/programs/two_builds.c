@@ -1,6 +1,7 @@
 /*
  * Four functions that take 20%, 30%, 40% and 10% of the time, and then a sleep. With SLOWER, the first takes
- * half as long again, and the others have other addresses. With PAUSE_MS, it sleeps that long; and with TICKS, so many times.
+ * half as long again, and the others have other addresses. With PAUSE_MS, it sleeps that long; and with
+ * TICKS, so many times.
  */
 #include <stdint.h>
 #include <time.h>

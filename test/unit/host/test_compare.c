@@ -210,6 +210,19 @@ TEST(a_change_under_a_hundredth_of_its_table_is_not_significant)
 	assert_true(change_of(&scene, "over", "total_ns").is_significant);
 }
 
+TEST(more_is_worse_for_a_cost_but_not_for_a_count_or_the_recorder)
+{
+	KES_AUTO(scene) struct scene scene = { 0 };
+	for (enum kes_side side = 0; side < KES_SIDES; side++)
+		ADD_RUN(&scene, side, 1, { .name = "app", .count = 1, .total_ns = 5 },
+			{ .name = "kestraced", .total_ns = 5 });
+	compare(&scene, KES_TOTALS, true);
+	assert_true(change_of(&scene, "app", "total_ns").is_cost);
+	assert_false(change_of(&scene, "app", "count").is_cost);
+	assert_means(&scene, "kestraced", "total_ns", 5, 5);
+	assert_false(change_of(&scene, "kestraced", "total_ns").is_cost);
+}
+
 TEST(a_single_run_is_judged_by_its_events)
 {
 	KES_AUTO(scene) struct scene scene = { 0 };
@@ -324,5 +337,6 @@ RUN_TESTS(T(quantiles_are_those_of_the_printed_tables), T(rows_of_one_name_are_j
 	  T(the_same_change_among_many_rows_is_not_significant),
 	  T(runs_that_agree_still_have_the_noise_of_sampling),
 	  T(a_change_under_a_hundredth_of_its_table_is_not_significant),
+	  T(more_is_worse_for_a_cost_but_not_for_a_count_or_the_recorder),
 	  T(a_single_run_is_judged_by_its_events), T(equal_programs_raise_an_alarm_once_in_twenty_at_most),
 	  T(a_tenth_more_of_a_fifth_of_the_time_is_found_nine_times_in_ten))
