@@ -17,4 +17,4 @@ row() {
 echo '| Session | Screens | A screen, and memory: at first | At the end |'
 echo '|---|---|---|---|'
 row '200,000 switches and wake-ups a second' events 12000000
-row '1,000 samples a second, of 1,000 stacks' samples 3600000
+row '1,000 samples a second, of 1,000 stacks' samples 1200000
