@@ -30,6 +30,7 @@ static int add_file(struct kes_source_files *files, const struct kes_function_li
 	const struct kes_source_file *source = kes_listing_find_source(files, function, &notes);
 	kes_json_begin_object(json, NULL);
 	kes_json_text(json, "path", function->file);
+	kes_json_unsigned(json, "total", function->weight.total);
 	kes_json_text(json, "reason", notes.texts.count ? notes.texts.at[0] : "");
 	kes_strings_free(&notes.texts);
 	KES_TRY(kes_listing_add_rows(table, function, source, false, err));

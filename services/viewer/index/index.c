@@ -220,6 +220,8 @@ void kes_index_state_members(struct kes_index *index, struct kes_json *json)
 	kes_json_bool(json, "is_indexed", tracks->is_finished);
 	kes_json_unsigned(json, "events", totals.events);
 	kes_json_unsigned(json, "samples", totals.samples);
+	kes_json_unsigned(json, "gaps", totals.gaps);
+	kes_json_unsigned_if(json, "lost", totals.lost_is_exact, totals.lost);
 	kes_json_unsigned(json, "tracks_revision", tracks->revision);
 	add_warnings(index, json);
 	kes_json_text(json, "error", index->failure.code ? index->failure.text : NULL);

@@ -37,6 +37,9 @@ export interface Capture {
 	is_indexed: boolean;
 	events: number;
 	samples: number;
+	/** How often the kernel lost events; and how many, unless it did not count them. */
+	gaps: number;
+	lost: number | null;
 	/** It changes whenever api/tracks would, but for `busy_ns`. */
 	tracks_revision: number;
 	/** Why the capture is not whole, such as a cut or damage; and what else its reader should know. */
@@ -264,6 +267,8 @@ export interface Source {
 
 export interface SourceFile {
 	path: string;
+	/** The function's weight in this file, with what it calls. */
+	total: number;
 	/** Why the lines have no text, with the cure; or empty. */
 	reason: string;
 	/** In order, with some around those that have weight. */
@@ -312,8 +317,8 @@ export interface Event {
 	name: string;
 	/** What `report` prints after the name. */
 	text: string;
-	/** Of a log line: as in `report --json`. */
-	level?: string;
+	/** Of a log line: as in `report --json`. It is null if the line has none. */
+	level?: string | null;
 }
 
 /* api/comparison?weight: the first operand of `view` against the second. It may be Pending. */

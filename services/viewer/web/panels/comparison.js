@@ -1,7 +1,7 @@
 /* What changed from the first capture to the second: the changes, and a differential flame graph. */
 
 import { byId, fill, make, titled } from "kestrace/base/dom.js";
-import { measure, signedPercent } from "kestrace/base/format.js";
+import { signedPercent } from "kestrace/base/format.js";
 import { notes } from "kestrace/base/prose.js";
 import { FlameGraph } from "kestrace/flame/graph.js";
 import { Panel } from "kestrace/panels/panel.js";
@@ -14,16 +14,19 @@ const ROWS_MAX = 200;
 
 /** @param {Change} change */
 function rowOf(change) {
-	const { table, name, column, old, new: now, percent, significant } = change;
-	const unit = column.endsWith("ns") ? "ns" : column.endsWith("bytes") ? "B" : "";
-	const tone = !significant ? "" : (now ?? 0) > (old ?? 0) ? "is-bad" : "is-good";
+	const { old, percent, low_percent: low, high_percent: high } = change;
+	const hasGrown = (change.new ?? 0) > (old ?? 0);
+	const tone = !change.significant || !change.more_is_worse ? "" : hasGrown ? "is-bad" : "is-good";
+	const interval = low === null || high === null ? "" : `${signedPercent(low)} to ${signedPercent(high)}`;
 	return make(
 		"tr",
-		significant ? "" : "muted",
+		change.significant ? "is-significant" : "muted",
 		make("td", `number ${tone}`, percent !== null ? signedPercent(percent) : old ? "gone" : "new"),
-		...[old, now].map((value) => make("td", "number", value === null ? "-" : measure(value, unit))),
-		titled(make("td", "text", name), name),
-		make("td", "text muted", `${table}: ${column}`),
+		make("td", "number muted", interval),
+		make("td", "number", change.old_text),
+		make("td", "number", change.new_text),
+		titled(make("td", "text", change.label), change.label),
+		make("td", "text muted", `${change.table_title}: ${change.column}`),
 	);
 }
 
@@ -35,7 +38,7 @@ function changesElement(title, changes) {
 	const rows = changes.slice(0, ROWS_MAX).map(rowOf);
 	const count = rows.length < changes.length && make("span", "muted", `${rows.length} of ${changes.length}`);
 	const titles = [
-		...["change", "old", "new"].map((each) => make("th", "number", each)),
+		...["change", "interval", "old", "new"].map((each) => make("th", "number", each)),
 		make("th", "", "of"),
 		make("th", "", "in"),
 	];
@@ -46,7 +49,7 @@ function changesElement(title, changes) {
 			make(
 				"tr",
 				"",
-				Object.assign(make("td", "", make("div", "heading", make("h2", "", title), count)), { colSpan: 5 }),
+				Object.assign(make("td", "", make("div", "heading", make("h2", "", title), count)), { colSpan: 6 }),
 			),
 		),
 		rows.length > 0 && make("tbody", "", make("tr", "", ...titles), ...rows),

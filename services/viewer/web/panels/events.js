@@ -12,12 +12,12 @@ import { bringIntoView, isMoving, isRecording, viewOf } from "kestrace/view.js";
 /** @import { Page, PageState, Task } from "kestrace/page.js" */
 
 const PAGE_ROWS = 100;
-const ROWS_MAX = 600;
+const ROWS_MAX = 400;
 /** More is loaded when the list's end is this near. */
 const NEAR_PX = 200;
 /** The list follows the timeline at most this often. */
 const FOLLOW_MS = 120;
-const ERROR_LEVELS = ["emerg", "alert", "crit", "err", "error"];
+const ERROR_LEVELS = ["emerg", "alert", "crit", "err"];
 
 /**
  * @param {string} text
@@ -33,8 +33,8 @@ function highlighted(text, search) {
  * @param {PageState} state
  * @param {Event} event
  */
-function rowOf({ server, capture, search }, { time, cpu, pid, comm, name, text, level = "" }) {
-	const tone = ERROR_LEVELS.includes(level) ? "is-bad" : level.startsWith("warn") ? "is-warning" : "";
+function rowOf({ server, capture, search }, { time, cpu, pid, comm, name, text, level }) {
+	const tone = ERROR_LEVELS.includes(level ?? "") ? "is-bad" : level === "warning" ? "is-warning" : "";
 	const origin = server.captures[capture].origin_ns;
 	const row = make(
 		"tr",
@@ -235,8 +235,11 @@ class EventList {
 		row.addEventListener("pointerleave", () => store.set({ pointerTime: null }));
 		row.addEventListener("click", () => {
 			const mark = { from: time, to: time };
-			const logs = event.level ? store.state.tracks[capture].filter(({ kind }) => kind === "logs") : [];
-			const track = logs.length === 1 ? logs[0] : tracksAt(store.state, capture, event)[0];
+			const logs = "level" in event ? store.state.tracks[capture].filter(({ kind }) => kind === "logs") : [];
+			const track =
+				logs.find(({ name }) => event.text.includes(`${name}:`)) ??
+				logs[0] ??
+				tracksAt(store.state, capture, event)[0];
 			for (const other of this.#rows) other.row.ariaCurrent = other.row === row ? "true" : null;
 			bringIntoView(store, mark);
 			store.set({ mark, selected: null, item: null, revealed: track ? { capture, track } : null });

@@ -73,6 +73,7 @@ export class Panel {
 			show();
 		} catch (error) {
 			if (signal.aborted) return;
+			if (error instanceof TypeError) reportError(error);
 			this.say(make("span", error instanceof Unavailable ? "" : "is-bad", prose(messageOf(error))));
 		}
 		this.element.ariaBusy = "false";

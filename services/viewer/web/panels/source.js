@@ -14,7 +14,7 @@ import { Panel, scopeOf } from "kestrace/panels/panel.js";
  * @param {Source} source
  * @param {SourceFile} file
  */
-function fileElement({ function: name, weight }, { path, reason, lines }) {
+function fileElement({ function: name, weight }, { path, total: whole, reason, lines }) {
 	const heaviest = best(lines, ({ total }) => Math.abs(total));
 	/** @param {number} value */
 	const figure = (value) => (!value ? "" : /^(ns|B)/.test(weight.unit) ? measure(value, weight.unit) : number(value));
@@ -24,11 +24,7 @@ function fileElement({ function: name, weight }, { path, reason, lines }) {
 			line === heaviest ? "is-heaviest" : "",
 			make("td", "number", figure(line.self)),
 			make("td", "number", figure(line.total)),
-			make(
-				"td",
-				"number",
-				line.total ? bar((100 * line.total) / weight.total, percent(line.total, weight.total)) : "",
-			),
+			make("td", "number", line.total ? bar((100 * line.total) / whole, percent(line.total, whole)) : ""),
 			make("td", "number muted code", line.number ? String(line.number) : ""),
 			make("td", "code", line.text ?? ""),
 		);
@@ -36,12 +32,21 @@ function fileElement({ function: name, weight }, { path, reason, lines }) {
 		const skips = i > 0 && line.number > lines[i - 1].number + 1;
 		return skips ? [make("tr", "", Object.assign(make("td", "number muted", "⋮"), { colSpan: 4 })), row] : [row];
 	});
-	const titles = ["self", "total", "share of all", "line"].map((title) => make("th", "number", title));
+	const titles = ["self", "total", "share", "line"].map((title) => make("th", "number", title));
 	const head = make("thead", "", make("tr", "", ...titles, make("th", "", "source")));
 	return make(
 		"section",
 		"file",
-		make("div", "heading", make("h2", "", name), make("span", "muted", `${path} · ${weight.title}`)),
+		make(
+			"div",
+			"heading",
+			make("h2", "", name),
+			make(
+				"span",
+				"muted",
+				`${measure(whole, weight.unit)}, ${percent(whole, weight.total)} of all · ${weight.title} · ${path}`,
+			),
+		),
 		notes(reason ? [reason] : []),
 		make("table", "listing", head, make("tbody", "", ...rows.flat())),
 	);

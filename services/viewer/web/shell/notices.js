@@ -1,6 +1,7 @@
 /* What the reader must know before trusting the page: a cut, damage, a dropped link, a server that is gone. */
 
 import { button, byId, fill, icon, make, titled } from "kestrace/base/dom.js";
+import { counted } from "kestrace/base/format.js";
 import { prose } from "kestrace/base/prose.js";
 
 /** @import { Page, PageState } from "kestrace/page.js" */
@@ -23,6 +24,16 @@ function noticesOf({ server: { captures, live }, failure }) {
 		if (capture.error) notices.push({ text: `${prefix}Reading stopped: ${capture.error}`, className: "is-bad" });
 		for (const text of capture.incomplete)
 			notices.push({ text: `${prefix}Incomplete: ${text}`, className: "is-bad" });
+		if (capture.gaps || capture.lost) {
+			const count =
+				capture.lost === null
+					? "Events were"
+					: `${counted(capture.lost, "event")} ${capture.lost === 1 ? "was" : "were"}`;
+			notices.push({
+				text: `${prefix}${count} lost. What that hides is hatched; a larger \`--buffer-size\` may cure it.`,
+				className: "is-warning",
+			});
+		}
 		for (const text of capture.warnings) notices.push({ text: prefix + text, className: "is-warning" });
 	}
 	return notices.filter(({ text }) => text);

@@ -143,7 +143,7 @@ function drawLevels({ context, palette, scale, y, height }, track, lane) {
 		}
 		const before = lane.value?.[i - 1] ?? value;
 		const [low, high] = [Math.min(before, lane.min?.[i] ?? value), Math.max(before, lane.max?.[i] ?? value)];
-		area.rect(x, yOf(value), width, yOf(0) - yOf(value) + 1);
+		area.rect(x, yOf(value), width, y + height - yOf(value));
 		edge.rect(x, yOf(value), width, 1);
 		edge.rect(x, yOf(high), 1, yOf(low) - yOf(high) + 1);
 	}
@@ -157,7 +157,9 @@ function drawLevels({ context, palette, scale, y, height }, track, lane) {
 
 /** @param {Track} track */
 export function rangeText(track) {
-	return isLevel(track.kind) && track.max !== undefined ? `max ${measure(track.max, track.unit)}` : "";
+	const { kind, min = 0, max, unit } = track;
+	if (!isLevel(kind) || max === undefined) return "";
+	return min < 0 ? `${measure(min, unit)} to ${measure(max, unit)}` : `max ${measure(max, unit)}`;
 }
 
 /**

@@ -43,12 +43,16 @@ export const groupKey = (capture, group) => `${capture}/${group}`;
 
 /**
  * @param {Track} track
- * @param {string} filter words, of which the track's name, group or kind must hold any
+ * @param {string} filter texts between commas, of which the track's name, group or kind must hold any
  */
 export function passesFilter(track, filter) {
 	const text = `${track.name}\n${track.group}\n${track.kind}`.toLowerCase();
-	const words = filter.toLowerCase().match(/[^\s,]+/g);
-	return !words || words.some((word) => text.includes(word));
+	const parts = filter
+		.toLowerCase()
+		.split(",")
+		.map((part) => part.trim())
+		.filter(Boolean);
+	return parts.length === 0 || parts.some((part) => text.includes(part));
 }
 
 /**
@@ -140,7 +144,9 @@ function rowsOfCapture({ server, tracks, filter, pins, isFolded }, capture, unfo
 	for (const [name, members] of groupsOf(shown)) {
 		const key = groupKey(capture, name);
 		const isOpenByDefault = filter.trim() !== "" || unfolded.has(key);
-		if (members.length === 1 || addHeading({ key, type: "group", name, tracks: members }, isOpenByDefault))
+		if (members.length === 1 && members[0].pid === undefined && /^(logs|counter)$/.test(members[0].kind))
+			rows.push({ ...trackRow(capture, members[0], false), name: `${name}: ${members[0].name}` });
+		else if (members.length === 1 || addHeading({ key, type: "group", name, tracks: members }, isOpenByDefault))
 			rows.push(...members.map((track) => trackRow(capture, track, false)));
 	}
 	return rows;
