@@ -120,6 +120,12 @@ static void take_warnings(struct merging *merging, const char *path, const struc
 	}
 }
 
+/* A command that the session itself ended has not failed. */
+static bool command_has_failed(const struct kes_facts *facts)
+{
+	return facts->command.has_ended && !facts->command.outlasted_session && facts->command.status != 0;
+}
+
 static void take_problems(struct merging *merging, const char *path, const struct kes_compared_run *run)
 {
 	const struct kes_problems *problems =
@@ -132,16 +138,12 @@ static void take_problems(struct merging *merging, const char *path, const struc
 	merging->has_folded |= !run->reader;
 	if (!run->reader)
 		return;
-	const struct kes_facts *facts = kes_capture_facts(run->capture);
 	const struct kes_totals *totals = kes_timeline_totals(run->summary.timeline);
 	count_finding(merging, LOST_RECORDS,
 		      totals->gaps || totals->lost || totals->lost_samples || totals->heap_lost_calls ||
 			      totals->heap_lost_bytes,
 		      path);
-	count_finding(merging, FAILED_COMMAND,
-		      facts->command.has_ended && !facts->command.outlasted_session &&
-			      facts->command.status != 0,
-		      path);
+	count_finding(merging, FAILED_COMMAND, command_has_failed(kes_capture_facts(run->capture)), path);
 	count_finding(merging, LACKS_NAMES, kes_timeline_stacks(run->summary.timeline)->unnamed_reason, path);
 }
 
@@ -198,6 +200,7 @@ static int merge_run(void *context, size_t index, void *state, struct kes_error 
 	struct kes_compared_side *side = &comparison->sides[facts.side];
 	kes_moments_add(&side->durations_ns, (double)facts.duration_ns, facts.duration_ns != 0);
 	side->whole_jobs += kes_run_is_whole_job(run);
+	side->failed_commands += command_has_failed(kes_capture_facts(run->capture));
 	take_problems(merging, kes_input_name(side->files->at[index]), run);
 	KES_TRY(take_settings(merging, facts.side, index, kes_capture_facts(run->capture), err));
 	for (size_t i = 0; i < run->summary.tables.count; i++) {

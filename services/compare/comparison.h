@@ -29,7 +29,8 @@ struct kes_compared_side {
 	const struct kes_strings *files;
 	struct kes_moments durations_ns;  // of the runs that have one
 	size_t whole_jobs;                // the runs of a command or a boot
-	struct kes_settings settings;     // of its first run
+	size_t failed_commands;
+	struct kes_settings settings;  // of its first run
 };
 
 /** All zeros is a new one. Its texts are not escaped. */

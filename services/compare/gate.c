@@ -74,10 +74,29 @@ static int explain_nothing(const struct kes_gate *gate, struct kes_comparison *c
 	return 0;
 }
 
+/* Returns whether the means are beyond the limit, though that is not proved. */
+static bool judge(const struct kes_gate *gate, struct kes_change *change)
+{
+	const char *row = gate->selector.row;
+	const double difference = kes_change_difference(change);
+	if (100 * difference <= gate->percent * fabs(change->means[KES_OLD]))
+		return false;
+	// One row that the user names matters, however small it is. A glob may name too many for the
+	// intervals to hold.
+	const bool is_proved =
+		change->is_significant || (row[0] && !strpbrk(row, "*?[") && difference > change->margin);
+	change->is_over_limit |= is_proved;
+	return !is_proved && (row[0] || 100 * difference >= KES_LEAST_SHARE_PERCENT * change->total);
+}
+
 int kes_gate_apply(const struct kes_gate *gate, struct kes_comparison *comparison, struct kes_error *err)
 {
-	const struct kes_change *selected = NULL;
-	bool has_judged = false;
+	if (comparison->sides[KES_NEW].failed_commands && !comparison->sides[KES_OLD].failed_commands)
+		return kes_fail(err, -EINVAL,
+				"the command failed only on the new side, which may thus have done less; "
+				"record it again");
+	const struct kes_change *selected = NULL, *unproved = NULL;
+	bool has_judged = false, has_new_value = false;
 	for (size_t i = 0; i < comparison->changes.all.count; i++) {
 		struct kes_change *change = &comparison->changes.all.at[i];
 		if (!is_selected(&gate->selector, change))
@@ -86,11 +105,23 @@ int kes_gate_apply(const struct kes_gate *gate, struct kes_comparison *compariso
 		if (!is_judged(&gate->selector, change))
 			continue;
 		has_judged = true;
-		change->is_over_limit |=
-			change->is_significant &&
-			100 * kes_change_difference(change) > gate->percent * fabs(change->means[KES_OLD]);
+		has_new_value |= change->means[KES_NEW] != 0;
+		if (judge(gate, change) && !unproved)
+			unproved = change;
 	}
-	return has_judged ? 0 : explain_nothing(gate, comparison, selected, err);
+	if (!has_judged)
+		return explain_nothing(gate, comparison, selected, err);
+	if (gate->selector.row[0] && !has_new_value)
+		return kes_fail(err, -ENODATA,
+				"only the old side has that row; it may be renamed or inlined, or lack its "
+				"debug file");
+	if (unproved)
+		kes_notes_add(
+			&comparison->problems.warnings,
+			"--fail-over %.60s cannot tell: %s.%s of %.80s grew by more, but not significantly",
+			gate->text, unproved->table->key, unproved->column->key,
+			kes_compared_row_name(unproved->row));
+	return 0;
 }
 
 size_t kes_count_over_limit(const struct kes_comparison *comparison)

@@ -48,6 +48,15 @@ exits 0 '' kestrace diff old slow --fail-over hot_functions:draw=1%
 exits 4 '' kestrace diff old moved --fail-over 1000% --json
 changes 'map([.name, .percent, .over_limit]) | sort == [["journal", null, true], ["log", -100, false]]'
 
+claim "a small row is judged if it is named, and growth that is not proved gets a warning"
+runs rare 9940 'flush 100'
+runs common 9940 'flush 300'
+exits 0 '' kestrace diff rare common --fail-over 5%
+exits 4 '' kestrace diff rare common --fail-over hot_functions:flush=5%
+has out 'Over the limit'
+exits 0 'cannot tell: hot_functions.self of flush' kestrace diff rare common --fail-over 'hot_functions:fl*=5%'
+exits 1 'only the old side has that row' kestrace diff old moved --fail-over hot_functions:log=5%
+
 claim "a gate that could never fail is refused"
 exits 2 'such as 5%' kestrace diff old slow --fail-over 5
 exits 2 'did you mean hot_functions?' kestrace diff old slow --fail-over hot_function=5%

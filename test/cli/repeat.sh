@@ -24,6 +24,7 @@ exits 1 'old has captures already' "${record[@]}" --repeat 1 -o old -- true
 claim "a command that fails ends the series, and its run is set aside"
 exits 4 'failing has 1 of the 3 runs' "${record[@]}" --repeat 3 -o failing -- mkdir "$PWD/once"
 same "$(echo failing/*)" 'failing/run-1.kes failing/run-2.kes.unfinished'
+exits 1 'the command failed only on the new side' kestrace diff old failing/run-2.kes.unfinished --fail-over 5%
 
 claim "so does Ctrl-C"
 : >stopped.err

@@ -47,7 +47,7 @@ static const struct kes_table_layout layouts[] = {
 
 static enum group group_of(const struct kes_change *change)
 {
-	if (change->is_significant)
+	if (change->is_significant || change->is_over_limit)
 		return change->is_over_limit ? OVER_LIMIT : SIGNIFICANT;
 	return 100 * fabs(kes_change_difference(change)) >= KES_LEAST_SHARE_PERCENT * change->total
 		       ? WITHIN_NOISE
@@ -134,6 +134,7 @@ static void add_heading(const struct kes_report_page *page, const struct kes_com
 		kes_buf_printf(page->out, ", %zu over the limit", kes_count_over_limit(comparison));
 	else if (has_gates && significant)
 		kes_buf_add_text(page->out, ", none over the limit");
+	kes_buf_add_text(page->out, comparison->problems.damage.count ? ", in incomplete runs" : "");
 	kes_buf_add_text(page->out, page->is_markdown ? "\n\nFrom " : " from ");
 	add_side(page, &comparison->sides[KES_OLD]);
 	kes_buf_add_text(page->out, " to ");
