@@ -47,7 +47,7 @@ FROM kestrace.lines
 -- It refuses a line that was cut short, or that another program has rewritten.
 WHERE line != '' AND NOT throwIf(line != '' AND NOT (
     line LIKE '{"capture":"%}}' AND labels_at > 0 AND measures_at > labels_at AND cells_at > measures_at AND
-    line NOT LIKE '%_{"capture":"%'));
+    line NOT LIKE '%_{"capture":"________________","export":"%'));
 
 CREATE VIEW IF NOT EXISTS kestrace.captures AS
 WITH indexOf(measure_names, 'duration_ns') AS duration_at, indexOf(measure_names, 'sampled_ns') AS sampled_at

@@ -5,6 +5,7 @@
 #include "analysis/row_key.h"
 #include "analysis/task_summary.h"
 #include "base/units.h"
+#include "compare/empty_table.h"
 
 #define LATE_TABLE "late"
 
@@ -174,15 +175,39 @@ static int check_lateness(struct kes_limit *limit, struct kes_capture *capture,
 	return check_table(limit, table, tasks.timeline, true, err);
 }
 
+/* Null if there is none of that key. */
+static const struct kes_table *table_of(const struct kes_summary *summary, const char *key)
+{
+	for (size_t i = 0; i < summary->tables.count; i++)
+		if (kes_str_is(kes_str_of(kes_table_layout(summary->tables.at[i])->key), key))
+			return summary->tables.at[i];
+	return NULL;
+}
+
+static int check_empty(const struct kes_limit *limit, const struct kes_capture *capture,
+		       const struct kes_filter *filter, const struct kes_summary *summary,
+		       struct kes_error *err)
+{
+	const char *key = limit->selector.table;
+	const struct kes_table *tasks = table_of(summary, "tasks");
+	if ((filter->comms.count || filter->pids.count) && !(tasks && kes_table_row_count(tasks)))
+		return kes_fail(err, -ENODATA,
+				"%s has no rows to judge, and no task that --comm or --pid names is known to "
+				"have run",
+				key);
+	if (!kes_empty_table_means_none(key, capture))
+		return kes_fail(err, -ENODATA, "%s has no rows to judge; record what that table needs", key);
+	return limit->is_floor ? kes_fail(err, -ENODATA, "%s has no rows, so none reaches that value", key)
+			       : 0;
+}
+
 int kes_limit_check(struct kes_limit *limit, struct kes_capture *capture, const struct kes_filter *filter,
 		    const struct kes_summary *summary, struct kes_error *err)
 {
 	if (!kes_limit_needs_summary(limit))
 		return check_lateness(limit, capture, filter, err);
-	for (size_t i = 0; i < summary->tables.count; i++)
-		if (kes_str_is(kes_str_of(kes_table_layout(summary->tables.at[i])->key),
-			       limit->selector.table))
-			KES_TRY(check_table(limit, summary->tables.at[i], summary->timeline,
-					    !limit->selector.row[0], err));
-	return 0;
+	const struct kes_table *table = table_of(summary, limit->selector.table);
+	if (table)
+		KES_TRY(check_table(limit, table, summary->timeline, !limit->selector.row[0], err));
+	return limit->rows ? 0 : check_empty(limit, capture, filter, summary, err);
 }

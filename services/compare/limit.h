@@ -26,7 +26,8 @@ bool kes_limit_needs_summary(const struct kes_limit *limit);
 
 /**
  * @summary has all its rows, and may be null unless the limit needs it. It fails if the limit names a row and
- * none has that name, or if the column is not known: such a limit would pass for ever.
+ * none has that name, if the column is not known, or if the table may not have been recorded: such a limit
+ * would pass for ever.
  */
 int kes_limit_check(struct kes_limit *limit, struct kes_capture *capture, const struct kes_filter *filter,
 		    const struct kes_summary *summary, struct kes_error *err);

@@ -171,3 +171,17 @@ exits 2 'in quotes' kestrace summary late.txt --fail-if slices.count
 exits 1 'no row of slices has that name' kestrace summary late.txt --fail-if 'slices.count:farme>5'
 exits 1 'does not tell samples' kestrace summary "$scheduled" --fail-if 'tasks.samples>5'
 exits 1 'no task of that name' kestrace summary "$scheduled" --fail-if 'late:nobody>1ms'
+
+claim "a table without rows passes only if it was recorded, and never reaches a floor"
+exits 1 'heap has no rows to judge; record' kestrace summary late.txt --fail-if 'heap.live_bytes>4MiB'
+trace 0 0 7 >idle.txt
+exits 1 'slices has no rows to judge' kestrace summary idle.txt --fail-if 'slices.count<590'
+make_samples --faults-beside-heap </dev/null >no-heap.kes
+exits 0 'there were none' kestrace summary no-heap.kes --fail-if 'heap.live_bytes>0'
+exits 1 'none reaches that value' kestrace summary no-heap.kes --fail-if 'heap.live_bytes<1KiB'
+exits 1 'locks has no rows to judge' kestrace summary no-heap.kes --fail-if 'locks.count>0'
+exits 1 'is known to have run' kestrace summary no-heap.kes --fail-if 'heap.live_bytes>0' --comm nobody
+
+claim "a capture that is cut short is not said to have passed"
+exits 3 '' kestrace summary cut.kes --fail-if 'other_events.count>1e9' --markdown
+has out '### The capture is incomplete'

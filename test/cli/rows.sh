@@ -23,6 +23,9 @@ holds out 'map(select(.table == "tasks"))[0] | .name == "task7" and .stack == nu
 	.measures == { cpu_ns: 5000000, samples: 5 }'
 exits 0 '' kestrace export "$root/test/data/text/graph.txt" --format rows
 holds out 'last.measures | has("sampled_ns") | not'
+make_samples </dev/null >asleep.kes
+exits 0 '' kestrace export asleep.kes --format rows
+holds out 'last.measures | .samples == 0 and has("sampled_ns")'
 
 claim "the manual has the keys of a line, in their order"
 same "$(sed -n '/^## The schema/,/^```/s/^| `\([a-z]*\)` .*/\1/p' "$root/docs/fleets.md" | xargs)" "$(jq -r 'keys_unsorted | join(" ")' out | uniq)"

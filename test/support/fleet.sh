@@ -117,7 +117,7 @@ check_awkward_values() {
 	local text='é "a", {b} \n'\''|,"cells":{"x":1}} {"capture":"'
 	printf '%s\n' '# tracer: nop' " task-7 [000] .... 1.000000: tracing_mark_write: B|7|${text/|/}" \
 		' task-7 [000] .... 1.500000: tracing_mark_write: E|7' >marks.txt
-	kestrace export marks.txt --format rows --label "release=$text" --label cells=1 --label case=text | load
+	kestrace export marks.txt --format rows --label capture=night --label "release=$text" --label cells=1 --label case=text | load
 	same "$(ask "SELECT release, name, CAST(value AS BIGINT) FROM measures
 		WHERE $(text_label case) = 'text' AND table_name = 'slices' AND measure = 'total_ns'")" "$text	${text/|/}	500000000"
 	echo '4096 7 0:0xffff800008123457' | make_samples --heap >heap.kes

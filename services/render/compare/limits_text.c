@@ -16,7 +16,7 @@ static const struct kes_table_layout layout = { NULL, "Budgets", columns, KES_SC
 void kes_limit_add_finding(const struct kes_limit *limit, struct kes_buf *out)
 {
 	if (!limit->rows) {
-		kes_buf_add_text(out, "nothing was judged, since the table has no rows");
+		kes_buf_add_text(out, "it was recorded, and there were none");
 		return;
 	}
 	kes_buf_printf(out, "%s has ", limit->worst_row);
@@ -54,8 +54,11 @@ int kes_summary_write_markdown(const struct kes_summary *summary, const struct k
 	size_t broken = 0;
 	for (size_t i = 0; i < count; i++)
 		broken += limits[i].broken != 0;
+	const struct kes_problems *problems = kes_reader_problems(kes_timeline_reader(timeline));
 	if (broken)
 		kes_buf_printf(page.out, "### %zu of %zu budgets failed\n\n", broken, count);
+	else if (count && problems->damage.count)
+		kes_buf_add_text(page.out, "### The capture is incomplete, so a budget may have failed\n\n");
 	else
 		kes_buf_add_text(page.out, count ? "### Every budget passed\n\n" : "### Summary\n\n");
 	KES_AUTO(buf) struct kes_buf about = { 0 };
@@ -70,6 +73,6 @@ int kes_summary_write_markdown(const struct kes_summary *summary, const struct k
 		KES_TRY(add_limits(&page, limits, count, err));
 	for (size_t i = 0; i < summary->tables.count; i++)
 		kes_page_add_table(&page, summary->tables.at[i], timeline);
-	kes_page_add_notes(&page, &summary->notes, kes_reader_problems(kes_timeline_reader(timeline)));
+	kes_page_add_notes(&page, &summary->notes, problems);
 	return kes_output_flush(output, err);
 }

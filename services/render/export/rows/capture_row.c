@@ -9,7 +9,8 @@ void kes_capture_row_measures(const struct kes_summary *summary, struct kes_json
 	const struct kes_totals *totals = kes_timeline_totals(summary->timeline);
 	if (!facts->lacks_times && !facts->clock_counts_ticks)
 		kes_json_unsigned(json, "duration_ns", totals->duration_ns);
-	if (kes_timeline_has_samples(summary->timeline) &&
+	// A session whose tasks slept throughout has no samples, and its time counts all the same.
+	if ((facts->session || kes_timeline_has_samples(summary->timeline)) &&
 	    kes_coverage_sample_ns(kes_timeline_coverage(summary->timeline)))
 		kes_json_unsigned(json, "sampled_ns", totals->duration_ns);
 	kes_json_unsigned(json, "events", totals->events);
