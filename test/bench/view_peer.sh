@@ -23,7 +23,8 @@ for millions in ${MILLIONS:-10 15 20 30 50 100}; do
 		-Q 'select sum(dur) from sched where utid and dur > 0' large.pftrace >rows 2>engine.log || status=$?
 	theirs=$(awk '{ printf "%.1f s, %.0f MB", $1 + $2, $3 * 1.024 / 1000 }' used)
 	if [ $status != 0 ]; then
-		echo "| $millions million | $ours | fails after $theirs: $(tail -n 1 engine.log | cut -c1-80) |"
+		echo "| $millions million | $ours | fails after $theirs |"
+		tail -n 20 engine.log >&2
 		break
 	fi
 	same "$(tail -n 1 rows)" "$busy_ns"
