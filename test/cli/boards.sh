@@ -51,6 +51,9 @@ claim "boards that would have one name, or none, are numbered"
 exits 1 'NOT RECORDED' kestrace record "${flags[@]}" unix:a/x.sock unix:b/x exec:false 'unix:.y z' -o none
 same "$(sed -n 's/^kestrace: \(.*\): NOT RECORDED$/\1/p' err | xargs)" 'x-1 x-2 board-3 y-z'
 [ ! -e none ] || fail "an empty folder is left"
+ln -s ../left.sock right.home/left.sock
+exits 0 '' kestrace record "${flags[@]}" unix:left.sock unix:right.home/left.sock -d 1ms -o numbered
+same "$(fact numbered/left-2.kes '.config | contains("label")')" false
 
 claim "wrong usage is refused before any board is reached"
 exits 2 'is named twice' kestrace record unix:x unix:x
@@ -148,7 +151,7 @@ claim "-o with an export's ending keeps the captures beside it"
 exits 0 'wrote both.pftrace: 2 captures' kestrace record "${flags[@]}" "${pair[@]}" -d 1ms -o both.pftrace
 same "$(echo both/*)" 'both/left.kes both/right.kes'
 
-! is_sanitized || exit 0
+! is_sanitized || { echo "SKIPPED: a late board: the sanitizers must be the first library that is loaded" && exit 0; }
 claim "the others start without a board that takes too long, and it joins them later"
 rm asked
 LD_PRELOAD=$TOOLS/libshifted_clocks.so start_boards unix:left.sock "$held" -o late

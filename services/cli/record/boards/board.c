@@ -37,7 +37,7 @@ int kes_board_await_start(const struct kes_board *board, struct kes_client *clie
 int kes_board_add_label(const struct kes_board *board, const struct kes_client *client,
 			Kestrace__SessionConfig *config, struct kes_error *err)
 {
-	bool is_wanted = kes_client_capabilities(client)->takes_labels;
+	bool is_wanted = board->label && kes_client_capabilities(client)->takes_labels;
 	for (size_t i = 0; i < config->n_label; i++)
 		is_wanted &= !kes_str_is(kes_str_of(config->label[i]->key), "board");
 	if (!is_wanted)
@@ -51,6 +51,6 @@ int kes_board_add_label(const struct kes_board *board, const struct kes_client *
 		return kes_fail_memory(err);
 	kestrace__label__init(labels[config->n_label++] = label);
 	label->key = strdup("board");
-	label->value = strdup(board->name);
+	label->value = strdup(board->label);
 	return label->key && label->value ? 0 : kes_fail_memory(err);
 }

@@ -20,7 +20,8 @@ enum kes_board_report {
 
 struct kes_board {
 	const char *name;
-	int channel;  // a socket that does not block
+	int channel;        // a socket that does not block
+	const char *label;  // the value of the label "board"; null for none
 };
 
 /** Returns the next order, or 0 if there is none. */

@@ -108,7 +108,11 @@ static int record_board(void *context, size_t index, const struct kes_board *boa
 	plan.target = request->target;
 	plan.config = request->config;
 	plan.path = own->path.size ? kes_buf_text(&own->path) : NULL;
-	plan.board = board;
+	// A place in this list would stand for another board in the next.
+	const struct kes_listed_board *listed = &request->boards.boards.at[index];
+	struct kes_board labelled = *board;
+	labelled.label = listed->is_named || !listed->needs_number ? board->name : NULL;
+	plan.board = &labelled;
 	if (result == 0)
 		result = plan.runs ? kes_record_repeatedly(&plan, &err) : kes_record(&plan, &err);
 	if (result >= 0 && kes_an_allocation_has_failed())

@@ -63,7 +63,8 @@ static void run_child(struct group *group, pid_t parent, int channel, const int 
 	kes_auto_group(group);
 	dup2(streams[0], STDOUT_FILENO);
 	dup2(streams[1], STDERR_FILENO);
-	_exit(plan->record(plan->context, index, &(struct kes_board){ plan->members[index].name, channel }));
+	_exit(plan->record(plan->context, index,
+			   &(struct kes_board){ .name = plan->members[index].name, .channel = channel }));
 }
 
 static int start_process(struct group *group, struct kes_error *err)
