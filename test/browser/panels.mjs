@@ -39,6 +39,7 @@ await claim("it opens on the summary's tables", async () => {
 		"counters",
 	];
 	await agreesWith(page, summary, keys);
+	await settled(page);
 	await shows(page, "#facts", `${count(summary.events)} events · ${count(summary.samples)} samples`);
 	await shows(page, '.card[data-key="hot_functions"]', HOSTILE);
 

@@ -213,7 +213,7 @@ await claim("keys, the wheel, a touchpad and drags all move the view", async () 
 		await goTo(page, `view=${start.from}_${start.to}`);
 		await page.mouse.move(at(0.25).x, at(0.25).y);
 		await move();
-		await intervalIn(page, "view", check);
+		await intervalIn(page, "view", check, `0_${whole.to}`);
 	}
 	await page.keyboard.press("0");
 	await eventually(async () => assert.equal(await addressed(page, "view"), null));

@@ -27,21 +27,20 @@ export async function addressed(page, name) {
 }
 
 /** Waits until the address has an interval of that name which passes the check, and returns it. */
-export function intervalIn(page, name, check = () => {}) {
+export function intervalIn(page, name, check = () => {}, byDefault = null) {
 	return eventually(async () => {
-		const [from, to] = (await addressed(page, name)).split("_").map(Number);
+		const [from, to] = ((await addressed(page, name)) ?? byDefault).split("_").map(Number);
 		check({ from, to });
 		return { from, to };
 	});
 }
 
-/** Changes the address, as a user who edits it or follows a link. */
+/** Changes the address, as a link does. */
 export async function goTo(page, fragment) {
-	await page.evaluate(async (hash) => {
-		if (location.hash.slice(1) === hash) return;
-		const changed = new Promise((resolve) => addEventListener("hashchange", resolve, { once: true }));
-		location.hash = hash;
-		await changed;
+	await page.evaluate((hash) => {
+		// The page may have changes that its address does not have yet, so even the same address is announced.
+		history.pushState(null, "", `#${hash}`);
+		dispatchEvent(new PopStateEvent("popstate"));
 	}, fragment);
 	await settled(page);
 }

@@ -81,7 +81,7 @@ export function fitText(context, whole, x, y, room) {
 	const width = textWidth(context, text);
 	const length = Math.floor((text.length * (room - 9)) / width);
 	if (width <= room) context.fillText(text, x, y);
-	else if (length >= 2) context.fillText(`${text.slice(0, length)}…`, x, y, room);
+	else if (length >= 3) context.fillText(`${text.slice(0, length)}…`, x, y, room);
 }
 
 /**

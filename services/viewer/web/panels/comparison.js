@@ -1,7 +1,7 @@
 /* What changed from the first capture to the second: the changes, and a differential flame graph. */
 
 import { byId, fill, make, titled } from "kestrace/base/dom.js";
-import { signedPercent } from "kestrace/base/format.js";
+import { counted, signedPercent } from "kestrace/base/format.js";
 import { notes } from "kestrace/base/prose.js";
 import { FlameGraph } from "kestrace/flame/graph.js";
 import { Panel } from "kestrace/panels/panel.js";
@@ -74,7 +74,13 @@ export function bindComparison({ store, backend }) {
 				...changesElement(real.length ? "Significant changes" : "No change is significant", real),
 				...(noise.length ? changesElement("Not significant", noise) : []),
 			];
-			fill(byId("changes"), notes(comparison.notes), make("table", "", ...tables));
+			const summary = make(
+				"summary",
+				"is-warning",
+				`${counted(comparison.notes.length, "note")} on how far the two compare`,
+			);
+			const caveats = comparison.notes.length > 0 && make("details", "", summary, notes(comparison.notes));
+			fill(byId("changes"), caveats, make("table", "", ...tables));
 			listWeights(weights, weight);
 			[holder.hidden, hint.hidden] = [!flame, !!flame];
 			if (flame) graph.show(flame, state.isInverted);

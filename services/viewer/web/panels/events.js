@@ -172,7 +172,7 @@ class EventList {
 	}
 
 	/** Loads the next page, if the list is scrolled near one of its ends. */
-	#extend() {
+	async #extend() {
 		const { scrollTop, scrollHeight, clientHeight } = this.#scroller;
 		const isUp = this.#hasEarlier && scrollTop < NEAR_PX;
 		const isDown = this.#hasLater && scrollHeight - scrollTop - clientHeight < NEAR_PX;
@@ -181,7 +181,7 @@ class EventList {
 		if (this.#asked !== this.#question()) return;
 		const { time } = edge.event;
 		const skip = this.#rows.filter(({ event }) => event.time === time).length;
-		this.#panel.ask(async (task) => {
+		await this.#panel.ask(async (task) => {
 			const { events, has_more: hasMore } = await (isUp
 				? this.#earlier(time, task)
 				: this.#ask(time, skip, false, task));
@@ -191,6 +191,8 @@ class EventList {
 				this.#scroller.scrollTop = edge.row.offsetTop - before;
 			};
 		});
+		// It may have been scrolled to an end meanwhile.
+		this.#extend();
 	}
 
 	/**

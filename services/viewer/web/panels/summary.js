@@ -99,4 +99,9 @@ export function bindSummary(page) {
 	}
 
 	panel.keepLoaded(["capture", "span"], load);
+	// The details of a row's moment take some of the width, which moves the row.
+	new ResizeObserver(() => {
+		for (const selector of ["[aria-current] + .expansion", "[aria-current]"])
+			byId("tables").querySelector(selector)?.scrollIntoView({ block: "nearest" });
+	}).observe(panel.element);
 }

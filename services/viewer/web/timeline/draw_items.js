@@ -52,7 +52,7 @@ function drawLoad({ context, y, height }, x, width, load) {
  */
 function drawSpan(pen, { kind }, name, { x, width, flags, load }) {
 	const { context, palette, y, height } = pen;
-	const fill = kind === "thread" ? fillOfState(palette, name) : fillOf(palette, name, width <= 2);
+	const fill = kind === "thread" ? fillOfState(palette, name) : fillOf(palette, name, width <= 2 && kind !== "cpu");
 	const [isAsleep, isUnknown] = [fill === palette.sleeping, flags & IS_UNKNOWN];
 	if (isUnknown) hatch(context, kind === "gaps" ? palette.bad : palette.muted, x, y, width, height);
 	if (load !== null && kind !== "gaps" && (load > 0 || (kind !== "thread" && !isUnknown))) {
@@ -175,24 +175,29 @@ export function drawLane(pen, track, names, lane) {
 }
 
 /**
- * Draws, for each pixel, how much of it the lanes cover.
+ * Draws, for each pixel, how much of it the lanes cover; and hatches what is not known of any.
  * @param {Pen} pen
  * @param {Lane[]} lanes
  * @param {number} capacity how many busy lanes fill the height
  */
-export function drawActivity({ context, scale, y, height }, lanes, capacity) {
+export function drawActivity({ context, palette, scale, y, height }, lanes, capacity) {
 	const width = Math.ceil(scale.width);
 	const loads = new Float32Array(width);
+	const isUnknown = new Uint8Array(width + 1);
 	for (const lane of lanes) {
 		const [first, end] = rangeOf(scale, lane);
 		for (let i = first; i < end; i++) {
 			const load = lane.load?.[i] ?? ((lane.flags?.[i] ?? 0) & IS_UNKNOWN ? 0 : 1);
 			const left = scale.x(lane.from[i]);
 			const right = lane.to[i] > lane.from[i] ? scale.x(lane.to[i]) : left + 1;
+			if ((lane.flags?.[i] ?? 0) & IS_UNKNOWN && right > 0)
+				isUnknown.fill(1, Math.max(0, left), Math.min(width, right));
 			for (let x = Math.max(0, Math.floor(left)); load > 0 && x < Math.min(right, width); x++)
 				loads[x] += load * (Math.min(right, x + 1) - Math.max(left, x));
 		}
 	}
+	for (let x = isUnknown.indexOf(1); x >= 0; x = isUnknown.indexOf(1, isUnknown.indexOf(0, x)))
+		hatch(context, palette.muted, x, y, isUnknown.indexOf(0, x) - x, height);
 	context.beginPath();
 	for (const [x, load] of loads.entries()) {
 		const high = load > 0 ? Math.max(1, height * Math.min(1, load / capacity)) : 0;

@@ -26,7 +26,7 @@ const LEVEL_PX = 32;
 /** By default, all of so few tracks are unfolded; and of more, so many of the busiest processes. */
 const FEW_TRACKS = 24;
 const BUSIEST_GROUPS = 4;
-/** A folded group shows when its members ran, unless they are more than this. */
+/** A folded group shows when its members ran or were sampled, unless they are more than this. */
 const SUMMED_TRACKS_MAX = 32;
 
 /**
@@ -61,8 +61,10 @@ export function passesFilter(track, filter) {
  */
 export function drawnTracks(row) {
 	if (row.type === "track") return row.tracks;
-	const running = row.isFolded ? row.tracks.filter(({ kind }) => kind === "thread" || kind === "cpu") : [];
-	return running.length <= SUMMED_TRACKS_MAX ? running : [];
+	if (!row.isFolded) return [];
+	const running = row.tracks.filter(({ kind }) => kind === "thread" || kind === "cpu");
+	const summed = running.length ? running : row.tracks.filter(({ kind }) => kind === "samples");
+	return summed.length <= SUMMED_TRACKS_MAX ? summed : [];
 }
 
 /** @param {Track[]} tracks */
