@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "compare/empty_table.h"
 #include "compare/in_order.h"
 #include "input/input.h"
 
@@ -20,6 +21,8 @@ enum finding {
 	LOST_RECORDS,
 	FAILED_COMMAND,
 	LACKS_NAMES,
+	LACKS_TASK,
+	OTHER_BOARD,
 	FINDINGS,
 };
 
@@ -27,6 +30,7 @@ struct merging {
 	const struct kes_comparison_options *options;
 	struct kes_comparison *comparison;
 	char first_command[TASK_NAME_BYTES];
+	uint64_t first_board;  // a hash of that label, in the first run of the side at hand
 	bool has_same_sources, has_folded;
 	bool is_unlike[KES_SIDES];  // some run is not like its side's first
 	struct {
@@ -176,6 +180,35 @@ static int take_stacks(struct merging *merging, const struct kes_run_facts *fact
 				     err);
 }
 
+static int take_table(struct merging *merging, const struct kes_run_facts *facts,
+		      const struct kes_compared_run *run, const char *path, const struct kes_table *table,
+		      struct kes_error *err)
+{
+	struct kes_comparison *comparison = merging->comparison;
+	struct kes_compared_side *side = &comparison->sides[facts->side];
+	const char *key = kes_table_layout(table)->key;
+	KES_TRY(kes_figures_add_table(&comparison->figures, facts, key, table, err));
+	if (kes_table_row_count(table))
+		return 0;
+	if (run->filter.comms.count && strcmp(key, "tasks") == 0 &&
+	    (kes_timeline_has_switches(facts->timeline) || kes_timeline_has_samples(facts->timeline))) {
+		side->runs_without_task++;
+		count_finding(merging, LACKS_TASK, true, path);
+	}
+	return !kes_empty_table_means_none(key, run->capture) || kes_strings_has(&side->empty_tables, key) ||
+			       kes_strings_add(&side->empty_tables, key)
+		       ? 0
+		       : kes_fail_memory(err);
+}
+
+static void take_board(struct merging *merging, size_t index, const char *path, const struct kes_facts *facts)
+{
+	const uint64_t board = kes_hash(kes_str_of(kes_labels_find(&facts->labels, kes_str_of("board"))));
+	if (!index)
+		merging->first_board = board;
+	count_finding(merging, OTHER_BOARD, board != merging->first_board, path);
+}
+
 static int merge_run(void *context, size_t index, void *state, struct kes_error *err)
 {
 	struct merging *merging = context;
@@ -201,13 +234,14 @@ static int merge_run(void *context, size_t index, void *state, struct kes_error 
 	kes_moments_add(&side->durations_ns, (double)facts.duration_ns, facts.duration_ns != 0);
 	side->whole_jobs += kes_run_is_whole_job(run);
 	side->failed_commands += command_has_failed(kes_capture_facts(run->capture));
-	take_problems(merging, kes_input_name(side->files->at[index]), run);
+	const char *path = kes_input_name(side->files->at[index]);
+	take_problems(merging, path, run);
+	take_board(merging, index, path, kes_capture_facts(run->capture));
 	KES_TRY(take_settings(merging, facts.side, index, kes_capture_facts(run->capture), err));
 	for (size_t i = 0; i < run->summary.tables.count; i++) {
 		const struct kes_table *table = run->summary.tables.at[i];
 		if (kes_table_layout(table)->key)
-			KES_TRY(kes_figures_add_table(&comparison->figures, &facts,
-						      kes_table_layout(table)->key, table, err));
+			KES_TRY(take_table(merging, &facts, run, path, table, err));
 	}
 	if (run->has_path)
 		KES_TRY(kes_figures_add_table(&comparison->figures, &facts, KES_PATH_TABLE,
@@ -247,6 +281,9 @@ static void tell_findings(const struct merging *merging)
 		[FAILED_COMMAND] = "the command failed",
 		[LACKS_NAMES] = "some functions have no names, and are compared by their file; --debug-dir "
 				"names them",
+		[LACKS_TASK] = "no task that --comm names has run",
+		[OTHER_BOARD] = "the board is not that of the side's first run, so what the boards differ by "
+				"counts as noise",
 	};
 	struct kes_comparison *comparison = merging->comparison;
 	const size_t old_runs = comparison->sides[KES_OLD].files->count,
@@ -325,8 +362,10 @@ int kes_compare(const struct kes_comparison_options *options, struct kes_compari
 
 void kes_auto_comparison(struct kes_comparison *comparison)
 {
-	for (enum kes_side side = 0; side < KES_SIDES; side++)
+	for (enum kes_side side = 0; side < KES_SIDES; side++) {
 		kes_auto_settings(&comparison->sides[side].settings);
+		kes_strings_free(&comparison->sides[side].empty_tables);
+	}
 	kes_changes_free(&comparison->changes);
 	kes_strings_free(&comparison->notes.texts);
 	kes_problems_free(&comparison->problems);

@@ -30,7 +30,9 @@ struct kes_compared_side {
 	struct kes_moments durations_ns;  // of the runs that have one
 	size_t whole_jobs;                // the runs of a command or a boot
 	size_t failed_commands;
-	struct kes_settings settings;  // of its first run
+	size_t runs_without_task;         // in which none of those that the filter names has run
+	struct kes_strings empty_tables;  // that a run has recorded, and that had no rows in it
+	struct kes_settings settings;     // of its first run
 };
 
 /** All zeros is a new one. Its texts are not escaped. */

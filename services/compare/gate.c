@@ -69,6 +69,11 @@ static int explain_nothing(const struct kes_gate *gate, struct kes_comparison *c
 	if (selector->row[0])
 		return kes_fail(err, -ENODATA, "no row of %s has that name on either side; --json lists them",
 				selector->table);
+	if (!kes_strings_has(&comparison->sides[KES_OLD].empty_tables, selector->table) ||
+	    !kes_strings_has(&comparison->sides[KES_NEW].empty_tables, selector->table))
+		return kes_fail(err, -ENODATA,
+				"neither side has a figure of %s; record what that table needs",
+				selector->table);
 	kes_notes_add(&comparison->problems.warnings,
 		      "--fail-over %s judged nothing: neither side has a row in that table", gate->text);
 	return 0;
@@ -95,6 +100,8 @@ int kes_gate_apply(const struct kes_gate *gate, struct kes_comparison *compariso
 		return kes_fail(err, -EINVAL,
 				"the command failed only on the new side, which may thus have done less; "
 				"record it again");
+	if (comparison->sides[KES_NEW].runs_without_task == comparison->sides[KES_NEW].files->count)
+		return kes_fail(err, -ENODATA, "no task that --comm names has run on the new side");
 	const struct kes_change *selected = NULL, *unproved = NULL;
 	bool has_judged = false, has_new_value = false;
 	for (size_t i = 0; i < comparison->changes.all.count; i++) {

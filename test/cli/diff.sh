@@ -62,7 +62,7 @@ exits 2 'such as 5%' kestrace diff old slow --fail-over 5
 exits 2 'did you mean hot_functions?' kestrace diff old slow --fail-over hot_function=5%
 exits 2 'with one of self, self_ns' kestrace diff old slow --fail-over hot_functions.module=5%
 exits 1 'no row of hot_functions has that name' kestrace diff old slow --fail-over hot_functions:decdoe=5%
-exits 0 'judged nothing' kestrace diff old slow --fail-over locks=5%
+exits 1 'neither side has a figure of locks' kestrace diff old slow --fail-over locks=5%
 
 claim "one run a side is judged by the noise of sampling, and says so"
 exits 0 '' kestrace diff old/1.folded - <slow/1.folded
@@ -181,6 +181,12 @@ exits 0 'there were none' kestrace summary no-heap.kes --fail-if 'heap.live_byte
 exits 1 'none reaches that value' kestrace summary no-heap.kes --fail-if 'heap.live_bytes<1KiB'
 exits 1 'locks has no rows to judge' kestrace summary no-heap.kes --fail-if 'locks.count>0'
 exits 1 'is known to have run' kestrace summary no-heap.kes --fail-if 'heap.live_bytes>0' --comm nobody
+exits 0 'judged nothing' kestrace diff no-heap.kes no-heap.kes --fail-over heap=5%
+exits 1 'neither side has a figure of heap' kestrace diff no-heap.kes late.txt --fail-over heap=5%
+
+claim "a gate is refused if --comm names no task"
+exits 1 'no task that --comm names has run on the new side' kestrace diff "$scheduled" "$scheduled" --comm nobody --fail-over 5%
+exits 0 '' kestrace diff "$scheduled" "$scheduled" --comm "$comm" --fail-over 5%
 
 claim "a capture that is cut short is not said to have passed"
 exits 3 '' kestrace summary cut.kes --fail-if 'other_events.count>1e9' --markdown

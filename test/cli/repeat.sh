@@ -18,6 +18,14 @@ holds out '.[0] | .old.runs == 3 and .basis == "totals"'
 exits 0 'were not recorded alike: 3 of the 5 hold a whole command' kestrace diff old timed --json
 holds out '.[0].basis == "rates"'
 
+claim "diff warns of a side that has runs of several boards"
+for board in a b; do exits 0 '' "${record[@]}" --repeat 1 -d 1ms --label board=$board -o $board; done
+exits 0 '' kestrace diff a b
+lacks err 'the board is not'
+mkdir both
+mv a b both
+exits 0 'in 1 of the 3 runs (the first is both/b/run-1.kes), the board is not' kestrace diff both both/b
+
 claim "runs of two recordings are not mixed"
 exits 1 'old has captures already' "${record[@]}" --repeat 1 -o old -- true
 
