@@ -17,6 +17,7 @@ function rowOf(change) {
 	const { old, percent, low_percent: low, high_percent: high } = change;
 	const hasGrown = (change.new ?? 0) > (old ?? 0);
 	const tone = !change.significant || !change.more_is_worse ? "" : hasGrown ? "is-bad" : "is-good";
+	const where = `${change.table_title}: ${change.column}`;
 	const interval = low === null || high === null ? "" : `${signedPercent(low)} to ${signedPercent(high)}`;
 	return make(
 		"tr",
@@ -26,7 +27,7 @@ function rowOf(change) {
 		make("td", "number", change.old_text),
 		make("td", "number", change.new_text),
 		titled(make("td", "text", change.label), change.label),
-		make("td", "text muted", `${change.table_title}: ${change.column}`),
+		titled(make("td", "text muted", where), where),
 	);
 }
 

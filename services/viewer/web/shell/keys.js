@@ -58,7 +58,7 @@ const HELP = {
 		["M", "The selection or the view, as the span"],
 		[", .", "The item before, or after"],
 		["[", "The waker"],
-		["Esc", "Nothing"],
+		["Esc", "Clear the selection, and then the span"],
 	],
 	Tracks: [
 		["T", "Filter"],
