@@ -28,7 +28,8 @@ __attribute__((used, aligned(4096))) static void padding(void)
 	sink = 1;
 }
 
-WORK(decode, 3000000)
+// With the same count as scale(), the compiler would make one function of the two.
+WORK(decode, 3000001)
 #else
 WORK(decode, 2000000)
 #endif
