@@ -360,6 +360,8 @@ static int enable(void *context, struct kes_error *err)
 		KES_TRY(kes_open_files_send_all(&source->open_files, err));
 	source->collected_ms = kes_now_ms();
 	KES_TRY(kes_drain_watch(source->drain, source->persist ? NULL : on_readable));
+	if (source->persist)
+		kes_persist_commit(source->persist);
 	return ftrace->config->since_boot ? kes_takeover_commit(ftrace, err) : 0;
 }
 

@@ -50,6 +50,10 @@ static int read_arguments(struct kes_arguments *arguments, const char *given[FLA
 			given[argument.id] = argument.value;
 	}
 	KES_TRY(result);
+	if (given[DISCARD] && kes_str_is(kes_str_of(given[OUTPUT]), "-"))
+		return kes_fail(
+			err, KES_WRONG_USAGE,
+			"--discard must know that the capture is safely written; name a file with -o");
 	if (kes_file_is_same(given[OUTPUT], target->key_file))
 		return kes_fail(err, KES_WRONG_USAGE, "-o %s would overwrite the key; name another file",
 				given[OUTPUT]);

@@ -21,6 +21,7 @@ exits 2 "only ftrace's events survive" kestrace record --persist --cpu --print-c
 echo 'recover {} stats {}' >mixed.txt
 exits 1 'goes with no other source' kestrace record -c mixed.txt --print-config
 exits 2 'name the file with -o' kestrace recover "unix:$PWD/none" crash.kes
+exits 2 'safely written' kestrace recover "unix:$PWD/none" -o - --discard
 exits 2 '--crash-dir goes with --persist' kestraced --crash-dir kept
 exits 2 'for a daemon that listens' kestraced --stdio --persist mixed.txt
 exits 2 'a number from 1 on' kestraced --persist mixed.txt --crash-dir kept --crash-count 0

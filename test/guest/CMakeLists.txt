@@ -169,23 +169,19 @@ function(kes_on_own_boards script label)
   endforeach()
 endfunction()
 
-kes_on_own_boards(guest/since_boot   guest armhf-5.10-icount arm64-new-icount)
-kes_on_own_boards(guest/two_boards   full arm64)
-kes_on_own_boards(full/boot_drivers  full armhf-5.10-icount arm64-new-icount)
-kes_on_own_boards(full/boot_overflow full armhf-5.10 arm64-new)
+kes_on_own_boards(guest/since_boot     guest armhf-5.10-icount arm64-new-icount)
+kes_on_own_boards(guest/two_boards     full arm64)
+kes_on_own_boards(full/boot_drivers   full armhf-5.10-icount arm64-new-icount)
+kes_on_own_boards(full/boot_overflow  full armhf-5.10 arm64-new)
+kes_on_own_boards(guest/reset_panic    guest arm64-new)
+kes_on_own_boards(guest/reset_unwarned full arm64-new)
+kes_on_own_boards(guest/reset_pstore   full arm64)
+kes_on_own_boards(guest/reset_oops     full arm64-new arm64-16k)
 if(amd64 IN_LIST full_boards)
   kes_on_own_boards(full/boot_systemd full amd64)
 endif()
 
 set_tests_properties(arm64/long_ring arm64/many_sessions armhf/real_stacks arm64/real_stacks PROPERTIES TIMEOUT 900)
-
-# Each of these resets its board, and so boots one of its own.
-foreach(test "arm64-new;reset_panic;guest" "arm64-new;reset_unwarned;full" "arm64;reset_pstore;full"
-             "arm64-new;reset_oops;full" "arm64-16k;reset_oops;full")
-  list(POP_FRONT test board name label)
-  kes_script(${board}/${name} ${label} guest/${name}.sh BOARD=${board} BOARD_DIR=${PROJECT_BINARY_DIR}/test/boards/${board}-${name} ${installed})
-  set_tests_properties(${board}/${name} PROPERTIES RESOURCE_LOCK qemu)
-endforeach()
 
 # These test what full/packages has installed. A board has a time limit, so it boots after that long build.
 foreach(test armhf/installed arm64/installed amd64/installed amd64/distribution)

@@ -34,3 +34,8 @@ kestrace report run.kes >text 2>/dev/null
 same "$(grep -c 'workload-.* __arm64_sys_lseek <-invoke_syscall' text)" 20
 holds run.info '.[0].last_boot.panic | test("Fatal exception")'
 holds run.json 'any(.event == "log" and (.fields.message | test("^pc : oops_at_once")))'
+
+claim "events that this boot writes into the buffer do not pass for the last boot's"
+guest 'cd instances/kestrace_ring; echo 1 >events/raw_syscalls/enable; echo 1 >tracing_on; workload count 5; echo 0 >tracing_on; echo >set_event'
+recover again
+same_files again.json run.json

@@ -60,3 +60,6 @@ has text 'kmalloc: call_site=beta_poked+0x'
 claim "it has the panic's message"
 holds run.info '.[0].last_boot.panic == "Kernel panic - not syncing: sysrq triggered crash"'
 holds run.json 'any(.event == "log" and .fields.origin == "kernel" and (.fields.message | test("sysrq_handle_crash")))'
+same "$(grep -c 'Kernel panic - not syncing' text)" 1
+kestrace report run.kes -e console >text 2>/dev/null
+has text 'console: Kernel panic - not syncing'

@@ -49,13 +49,14 @@ has text 'kmalloc: call_site=alpha_poked+0x'
 claim "it has all that the kernel dumped, as its console shows, and says where that begins"
 same "$(jq -s "$seek_numbers | length" seeks.json)" "$(grep -ac "sys_enter: NR $lseek (4d, " "$BOARD_DIR/console.log")"
 same "$(jq .last_boot.whole_since run.info)" \
-	"$(jq -s 'map(select(.system != "kestrace" and .pid != null and .fields != null and .event != "log")) | group_by(.cpu) | map(.[0].ts) | max' run.json)"
+	"$(latest_first_event run.kes)"
 exits 0 '' kestrace summary run.kes
 has out 'Last boot from a dump in pstore; every event from'
 
 claim "the events are on the log's clock: none comes before the line that it printed"
 lacks run.err 'only about right'
-holds run.json 'map(select(.event == "log")) as $lines | map(select(.event == "console") | . as $event |
+kestrace report --json run.kes -e log,console >printed.json 2>/dev/null
+holds printed.json 'map(select(.event == "log" and .fields.level)) as $lines | map(select(.event == "console") | . as $event |
 	($lines[] | select(.fields.message == $event.text) | $event.ts - .ts)) | length > 10 and min == 0'
 
 claim "a record that systemd-pstore has moved is found"
@@ -84,6 +85,10 @@ recover oops
 lacks oops.err 'only about right'
 holds oops.info '.[0].last_boot.panic | test("Fatal exception")'
 holds oops.json 'any(.event == "sched_switch") and any(.event == "log" and (.fields.message | test("^pc : oops_at_once")))'
+
+claim "a start that is refused leaves the dump in pstore"
+fails_to_start 'no event "sched/swich"' --persist -e sched/swich
+lacks err 'has been moved'
 
 claim "after a reset without a panic, an earlier dump does not pass for the last boot's"
 exits 0 'the end of the last boot has been moved' kestrace record "${board[@]}" --no-symbols --persist --detach

@@ -41,10 +41,28 @@ holds run.json "$ends_whole" --argjson count 40000
 holds run.json "$seek_numbers | length > 20000 and length < 40000"
 holds run.info '.[0] | .end_reason == "a reset" and .last_boot.panic == null and (.lost_exact | not)'
 same "$(jq .last_boot.whole_since run.info)" \
-	"$(jq -s 'map(select(.system != "kestrace" and .pid != null and .fields != null and .event != "log")) | group_by(.cpu) | map(.[0].ts) | max' run.json)"
+	"$(latest_first_event run.kes)"
 kestrace report run.kes >text 2>/dev/null
 has text 'kmalloc: call_site=alpha_poked+0x'
 has text ' => param_attr_store'
+
+claim "a link that is cut again and again gives the same capture, and one that stays cut leaves a second try"
+start_relay "$address" 0 200000
+exits 0 'wrote cut.kes' kestrace recover "$relayed" --key-file "$share/key" -o cut.kes
+has relay.out cut
+kestrace report --json cut.kes >cut.json 2>/dev/null
+same_files cut.json run.json
+kill "$relay"
+start_relay "$address" 20000 0
+kestrace recover "$relayed" --key-file "$share/key" --discard -o half.kes 2>half.err &
+recovering=$!
+eventually test -s half.kes
+kill "$relay"
+recover whole
+same_files whole.json run.json
+status=0
+wait $recovering || status=$?
+same $status 3
 
 claim "another build of the kernel and of the module gives no names, but the events are still read"
 guest 'for notes in /sys/kernel/notes /sys/module/kes_alpha/notes/.note.gnu.build-id; do
@@ -69,14 +87,17 @@ has text 'kmalloc: call_site=alpha_poked+0x'
 has text ' => param_attr_store'
 exits 1 'the last boot has left no events' kestrace recover "${board[@]}" -o none.kes
 
-claim "kestraced arms the ring at each start, and keeps the newest crashes, each once"
+claim "the init script arms the ring at each start, and kestraced keeps the newest crashes, each once"
 echo "ftrace { event { name: 'raw_syscalls/sys_enter' filter: 'id == $lseek' } }" >"$share/ring.txt"
 mkdir "$share/crashes"
 touch "$share"/crashes/crash.00000{1,2}.kes
+cp "$root/packaging/S90kestraced" "$share"
+echo "KESTRACED_OPTIONS='$listening --persist /share/ring.txt --crash-dir /share/crashes --crash-count 2'" >"$share/default"
 start_watching() {
-	guest "reset_board; serve kestraced $listening --persist /share/ring.txt --crash-dir /share/crashes --crash-count 2
-		until_true grep -q 'ring that survives' /tmp/daemon.log"
+	guest "mkdir -p /etc/default; cp /share/default /etc/default/kestraced; sh /share/S90kestraced restart
+		until_true grep -q 'ring that survives' /run/kestraced.log"
 }
+guest reset_board
 start_watching
 crash 'workload count 100; echo c >/proc/sysrq-trigger'
 start_watching
@@ -88,3 +109,9 @@ kestrace sessions "${board[@]}" --json >sessions.json
 same "$(grep -o '"state"' sessions.json | wc -l)" 1
 recover armed --no-symbols
 holds armed.json "$seek_numbers == [range(100)]"
+
+claim "a clean reboot adds no file"
+guest 'sh /share/S90kestraced stop'
+reset_unwarned
+start_watching
+same "$(cd "$share/crashes" && echo *)" 'crash.000002.kes crash.000003.kes'

@@ -45,6 +45,12 @@ recover() {
 	kestrace info --json "$1.kes" >"$1.info" 2>/dev/null
 }
 
+# latest_first_event CAPTURE: of the CPUs' first events, the time of the latest.
+latest_first_event() {
+	kestrace report --json "$1" -e '!logs' 2>/dev/null |
+		jq -s 'map(select(.system != "kestrace" and .pid != null and .fields != null)) | group_by(.cpu) | map(.[0].ts) | max'
+}
+
 # For jq: whether the seeks of `workload hop $count` that each CPU has are the last that it made, with none missing.
 # shellcheck disable=SC2016
 export ends_whole='map(select(.event == "sys_enter" and .fields.args[0] == 77)) as $seeks | all(0, 1; . as $cpu |

@@ -17,13 +17,7 @@ enum {
 	US_PER_S = 1000000,
 };
 
-struct lines {
-	struct kes_panic_line *at;
-	size_t count;
-	size_t capacity;
-};
-
-static void kes_auto_lines(struct lines *lines)
+static void kes_auto_lines(struct kes_panic_lines *lines)
 {
 	KES_VEC_FREE(lines);
 }
@@ -73,6 +67,14 @@ static bool find_event_time(struct kes_str line, struct kes_str *digits, uint64_
 	return false;
 }
 
+/* @digits is the line's time. */
+static bool find_printed(struct kes_str line, struct kes_str digits, struct kes_str *message)
+{
+	*message = kes_str_skip(line, (size_t)(digits.at - line.at) + digits.size);
+	kes_str_cut(message, ':');
+	return kes_str_eat(message, " console: ");
+}
+
 /* function_graph starts a line with such as "4.535492 |", which is on the log's clock. */
 static bool find_graph_time(struct kes_str line, uint64_t *time_ns)
 {
@@ -86,7 +88,8 @@ static bool find_graph_time(struct kes_str line, uint64_t *time_ns)
 }
 
 /* Moves the lines before a closing rule out of @log, as far back as the rule that opened the dump. */
-static int take_dump(struct kes_panic_log *log, size_t from, struct lines *dump, struct kes_error *err)
+static int take_dump(struct kes_panic_log *log, size_t from, struct kes_panic_lines *dump,
+		     struct kes_error *err)
 {
 	size_t kept = from;
 	dump->count = 0;
@@ -102,8 +105,8 @@ static int take_dump(struct kes_panic_log *log, size_t from, struct lines *dump,
 }
 
 /* *@before is how many of the log's lines precede the dump. */
-static int split(struct kes_str record, struct kes_panic_log *log, struct lines *dump, size_t *before,
-		 struct kes_error *err)
+static int split(struct kes_str record, struct kes_panic_log *log, struct kes_panic_lines *dump,
+		 size_t *before, struct kes_error *err)
 {
 	bool is_open = false, has_heading = false, has_rule = false;
 	size_t opened_at = 0;
@@ -140,7 +143,7 @@ static bool is_line(const struct kes_panic_line *line, struct kes_str message)
  * The event printk/console has the text of a line of the log, and comes just after its stamp. So of the last
  * such pairs, the one with the largest difference is the nearest.
  */
-static bool find_shift_us(const struct kes_panic_log *log, size_t before, const struct lines *dump,
+static bool find_shift_us(const struct kes_panic_log *log, size_t before, const struct kes_panic_lines *dump,
 			  uint64_t *shift_us)
 {
 	struct kes_str digits, message;
@@ -149,7 +152,7 @@ static bool find_shift_us(const struct kes_panic_log *log, size_t before, const 
 	*shift_us = 0;
 	for (size_t i = dump->count; i-- > 0 && left;) {
 		if (!find_event_time(dump->at[i].text, &digits, &time_us) ||
-		    !kes_str_find(dump->at[i].text, ": console: ", &message))
+		    !find_printed(dump->at[i].text, digits, &message))
 			continue;
 		// An oops stops the tracing and then prints more, and a line may be printed in several parts.
 		size_t back = 1;
@@ -178,7 +181,8 @@ static bool find_shift_us(const struct kes_panic_log *log, size_t before, const 
 	return false;
 }
 
-static void write_dump(struct kes_panic_log *log, const struct lines *dump, uint64_t shift_us)
+static int write_dump(struct kes_panic_log *log, const struct kes_panic_lines *dump, uint64_t shift_us,
+		      struct kes_error *err)
 {
 	bool follows_loss = true;
 	kes_buf_add_text(&log->dump, HEADING "\n" RULE "\n");
@@ -193,8 +197,12 @@ static void write_dump(struct kes_panic_log *log, const struct lines *dump, uint
 			const size_t start = (size_t)(digits.at - text.at);
 			kes_buf_add(&log->dump, text.at, start);
 			kes_buf_add_decimal(&log->dump, time_us + shift_us, 0, ' ');
-			text = kes_str_skip(text, start + digits.size);
 			log->last_event_ns = (time_us + shift_us) * NS_PER_US;
+			struct kes_panic_line printed = { .time_ns = log->last_event_ns };
+			if (find_printed(text, digits, &printed.text) &&
+			    !KES_VEC_PUSH(&log->printed, printed))
+				return kes_fail_memory(err);
+			text = kes_str_skip(text, start + digits.size);
 		}
 		if (is_event || is_graphs) {
 			log->whole_since_ns = follows_loss ? log->last_event_ns : log->whole_since_ns;
@@ -204,26 +212,24 @@ static void write_dump(struct kes_panic_log *log, const struct lines *dump, uint
 		kes_buf_add_char(&log->dump, '\n');
 	}
 	kes_buf_add_text(&log->dump, RULE "\n");
+	return kes_buf_check(&log->dump, err);
 }
 
 int kes_panic_log_parse(struct kes_str record, struct kes_panic_log *out, struct kes_error *err)
 {
-	KES_AUTO(lines) struct lines dump = { 0 };
+	KES_AUTO(lines) struct kes_panic_lines dump = { 0 };
 	size_t before = 0;
 	KES_TRY(split(record, out, &dump, &before, err));
-	if (dump.count) {
-		uint64_t shift_us;
-		out->is_aligned = find_shift_us(out, before, &dump, &shift_us);
-		write_dump(out, &dump, shift_us);
-	}
-	for (size_t i = 0; i < out->lines.count; i++)
-		if (out->lines.at[i].is_time_approximate)
-			out->lines.at[i].time_ns = out->last_event_ns;
-	return kes_buf_check(&out->dump, err);
+	if (!dump.count)
+		return 0;
+	uint64_t shift_us;
+	out->is_aligned = find_shift_us(out, before, &dump, &shift_us);
+	return write_dump(out, &dump, shift_us, err);
 }
 
 void kes_auto_panic_log(struct kes_panic_log *log)
 {
 	KES_VEC_FREE(&log->lines);
+	KES_VEC_FREE(&log->printed);
 	kes_buf_free(&log->dump);
 }

@@ -36,7 +36,9 @@ enum {
 struct kes_persist {
 	struct kes_ftrace *ftrace;
 	struct kes_persistent_buffers buffers;  // the context takes the ring's folder
-	KES_VEC(uint64_t) earlier_records;
+	int saved_boot;                         // its folder
+	struct kes_pstore_records records;      // until the session starts
+	KES_VEC(uint64_t) earlier_records;      // their hashes
 
 	// Both are null without an instance for notes.
 	struct kes_notes_writer *notes;
@@ -64,24 +66,28 @@ static int check_config(const struct kes_ftrace *ftrace, struct kes_error *err)
 	return 0;
 }
 
+static void warn_of_move(const struct kes_setup *setup)
+{
+	kes_emit_warning(
+		setup->host,
+		"the end of the last boot has been moved to %s/last-boot. `kestrace recover` gets it "
+		"from there, but only until the next reset",
+		setup->state_dir);
+}
+
 static int save_last_boot(struct kes_persist *persist, struct kes_error *err)
 {
 	const struct kes_setup *setup = persist->ftrace->setup;
-	KES_AUTO(fd) int folder = kes_saved_boot_open(setup, err);
-	KES_TRY(folder);
-	KES_AUTO(pstore_records) struct kes_pstore_records records = { .folder = -1 };
-	KES_TRY(kes_pstore_records_read(setup->state_dir, &records, err));
-	const int has_pages = kes_saved_boot_fill(folder, &persist->buffers, &records, err);
+	const struct kes_pstore_records *records = &persist->records;
+	KES_TRY(persist->saved_boot = kes_saved_boot_open(setup, err));
+	KES_TRY(kes_pstore_records_read(setup->state_dir, &persist->records, err));
+	const int has_pages = kes_saved_boot_fill(persist->saved_boot, &persist->buffers, records, err);
 	KES_TRY(has_pages);
-	// After a reset with no panic, a dump that stayed in pstore would pass for this session's.
-	if (kes_saved_boot_remove_dumps(&records) || has_pages)
-		kes_emit_warning(setup->host,
-				 "the end of the last boot has been moved to %s/last-boot. `kestrace "
-				 "recover` gets it from there, but only until the next reset",
-				 setup->state_dir);
+	if (has_pages)
+		warn_of_move(setup);
 	kes_saved_boot_unclaim(setup);
-	for (size_t i = 0; i < records.all.count; i++)
-		if (!KES_VEC_PUSH(&persist->earlier_records, kes_hash(kes_buf_str(&records.all.at[i].text))))
+	for (size_t i = 0; i < records->all.count; i++)
+		if (!KES_VEC_PUSH(&persist->earlier_records, kes_hash(kes_buf_str(&records->all.at[i].text))))
 			return kes_fail_memory(err);
 	return 0;
 }
@@ -101,7 +107,10 @@ int kes_persist_open(struct kes_ftrace *ftrace, struct kes_persist **out, struct
 	KES_AUTO(persist) struct kes_persist *persist = malloc(sizeof(*persist));
 	if (!persist)
 		return kes_fail_memory(err);
-	*persist = (struct kes_persist){ .ftrace = ftrace, .buffers = KES_PERSISTENT_BUFFERS_INIT };
+	*persist = (struct kes_persist){ .ftrace = ftrace,
+					 .buffers = KES_PERSISTENT_BUFFERS_INIT,
+					 .saved_boot = -1,
+					 .records.folder = -1 };
 	struct kes_tracefs *ring = &persist->buffers.ring;
 	KES_TRY(kes_persistent_buffers_open(kes_ftrace_top(ftrace), &persist->buffers, err));
 	if (ring->fd < 0 && !kes_pstore_record_capacity())
@@ -133,6 +142,8 @@ void kes_persist_free(struct kes_persist *persist)
 	kes_auto_module_tracker(&persist->modules);
 	kes_auto_notes_writer(&persist->notes);
 	kes_auto_persistent_buffers(&persist->buffers);
+	kes_close(&persist->saved_boot);
+	kes_auto_pstore_records(&persist->records);
 	KES_VEC_FREE(&persist->earlier_records);
 	kes_buf_free(&persist->strings.text);
 	free(persist);
@@ -304,6 +315,14 @@ int kes_persist_arm(struct kes_persist *persist, struct kes_ftrace_events *event
 	if (events->wants_markers)
 		KES_TRY(take_markers(ftrace, err));
 	return open_notes(persist, err);
+}
+
+void kes_persist_commit(struct kes_persist *persist)
+{
+	// After a reset with no panic, a dump that stayed in pstore would pass for this session's.
+	if (kes_saved_boot_remove_dumps(persist->saved_boot, &persist->records))
+		warn_of_move(persist->ftrace->setup);
+	kes_auto_pstore_records(&persist->records);
 }
 
 static int write_session(const struct kes_persist *persist, struct kes_error *err)

@@ -22,6 +22,9 @@ KES_DEFINE_AUTO(persist, struct kes_persist, kes_persist_free)
 /** Once the config's events and tracer are set up: adds the events that explain them, and arms the buffer. */
 int kes_persist_arm(struct kes_persist *persist, struct kes_ftrace_events *events, struct kes_error *err);
 
+/** Once the start cannot be refused any more: takes an earlier dump out of pstore. */
+void kes_persist_commit(struct kes_persist *persist);
+
 /** Leaves the notes for the next boot. The arguments are those of kes_metadata_send_layout(). */
 int kes_persist_write_notes(struct kes_persist *persist, const struct kes_strings *events,
 			    const struct kes_placed_probes *probes, const struct kes_page_array *pages,

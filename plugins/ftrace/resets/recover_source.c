@@ -6,19 +6,13 @@
 #include "base/build_id.h"
 #include "base/clock.h"
 #include "ftrace/kallsyms/kallsyms_source.h"
+#include "ftrace/resets/last_log.h"
 #include "ftrace/resets/old_formats.h"
 #include "ftrace/resets/saved_boot.h"
-
-#define PANIC "Kernel panic - not syncing"
 
 enum {
 	KEY_BOOT = 1 << 29,
 	DUMP_PIECE_BYTES = 1 << 20,
-};
-
-struct console_line {
-	uint64_t time_ns;
-	size_t start, size;  // in the source's @console_text
 };
 
 struct source {
@@ -31,10 +25,7 @@ struct source {
 	const struct kes_saved_cpu *cpu;  // whose pages are being sent
 	bool is_first_page;
 	struct kes_format *console;  // null if the ring has no such events
-	KES_VEC(struct console_line) console_lines;
-	struct kes_buf console_text;
-	uint64_t last_line_ns;
-	char panic[256];
+	struct kes_last_log log;
 };
 
 /* An armed session has saved the last boot already, and the buffers are now its own. */
@@ -46,11 +37,17 @@ static int save(struct source *source, struct kes_persistent_buffers *buffers, s
 	KES_AUTO(pstore_records) struct kes_pstore_records records = { .folder = -1 };
 	KES_TRY(kes_persistent_buffers_open(&top, buffers, err));
 	KES_TRY(kes_pstore_records_read(source->setup->state_dir, &records, err));
-	KES_TRY(kes_saved_boot_fill(source->boot.folder, buffers, &records, err));
-	if (source->config->discard) {
-		kes_saved_boot_remove_dumps(&records);
-		kes_saved_boot_discard(source->boot.folder);
-	}
+	const int result = kes_saved_boot_fill(source->boot.folder, buffers, &records, err);
+	return KES_MIN(result, 0);
+}
+
+/* It takes nothing from the kernel: the device may have been reset again since the capture was made. */
+static int discard(const struct source *source, struct kes_error *err)
+{
+	KES_AUTO(pstore_records) struct kes_pstore_records records = { .folder = -1 };
+	KES_TRY(kes_pstore_records_read(source->setup->state_dir, &records, err));
+	kes_saved_boot_remove_dumps(source->boot.folder, &records);
+	kes_saved_boot_discard(source->boot.folder);
 	return 0;
 }
 
@@ -77,9 +74,11 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 	// The events' times are not this boot's, so no promise can be made of them.
 	setup->host->watermark(setup->host, 0);
 	KES_TRY(source->boot.folder = kes_saved_boot_open(setup, err));
+	if (source->config->discard)
+		return discard(source, err);
 	KES_AUTO(persistent_buffers) struct kes_persistent_buffers buffers = KES_PERSISTENT_BUFFERS_INIT;
 	KES_TRY(save(source, &buffers, err));
-	const int result = source->config->discard ? 0 : kes_last_boot_read(&source->boot, err);
+	const int result = kes_last_boot_read(&source->boot, err);
 	return result == -ENODATA ? explain_nothing(&buffers, err) : result;
 }
 
@@ -99,13 +98,10 @@ static int send_boot(const struct source *source, Kestrace__LastBoot *boot, stru
 			      KES_PACKET(LAST_BOOT, last_boot, boot), err);
 }
 
-static int send_line(struct source *source, const struct kes_panic_line *line, struct kes_error *err)
+static int send_line(const struct source *source, const struct kes_panic_line *line, struct kes_error *err)
 {
-	if (!source->panic[0] && kes_str_starts(line->text, PANIC))
-		kes_str_copy(source->panic, sizeof(source->panic), line->text);
-	source->last_line_ns = KES_MAX(source->last_line_ns, line->time_ns);
 	Kestrace__LogLines__Line one = KESTRACE__LOG_LINES__LINE__INIT, *all[] = { &one };
-	KES_SET(&one, time_ns, source->last_line_ns);
+	KES_SET(&one, time_ns, line->time_ns);
 	KES_SET(&one, origin, kes_message_bytes(kes_str_of("kernel")));
 	KES_SET(&one, message, kes_message_bytes(line->text));
 	if (line->level != KES_LEVEL_UNKNOWN)
@@ -118,34 +114,32 @@ static int send_line(struct source *source, const struct kes_panic_line *line, s
 	return send_data(source, one.time_ns, one.time_ns, KES_PACKET(LOG_LINES, log_lines, &lines), err);
 }
 
-static int by_time(const void *left, const void *right)
+static bool ring_has_every_line(const struct source *source)
 {
-	const struct console_line *a = left, *b = right;
-	return a->time_ns != b->time_ns ? KES_COMPARE(a->time_ns, b->time_ns)
-					: KES_COMPARE(a->start, b->start);
+	const Kestrace__LastBoot *noted = source->boot.noted;
+	const Kestrace__SessionConfig *config = noted ? noted->session->config : NULL;
+	const Kestrace__FtraceConfig *ftrace = config ? config->ftrace : NULL;
+	return source->console && ftrace && !ftrace->n_pids && !ftrace->n_comms && !ftrace->cpus;
 }
 
-/* pstore's lines have levels. The ring's stand in where there are none, and go on after an oops. */
 static int send_log(struct source *source, struct kes_error *err)
 {
 	const struct kes_last_boot *boot = &source->boot;
-	for (size_t i = 0; i < boot->log.lines.count; i++)
-		KES_TRY(send_line(source, &boot->log.lines.at[i], err));
-	if (source->panic[0])
-		return 0;
-	const uint64_t covered_ns = source->last_line_ns ? source->last_line_ns + KES_NS_PER_MS : 0;
-	KES_TRY(kes_buf_check(&source->console_text, err));
-	KES_VEC_SORT(&source->console_lines, by_time);
-	for (size_t i = 0; i < source->console_lines.count; i++) {
-		const struct console_line *line = &source->console_lines.at[i];
-		struct kes_str rest = { kes_buf_str(&source->console_text).at + line->start, line->size };
-		while (rest.size && line->time_ns >= covered_ns)
-			KES_TRY(send_line(source,
-					  &(struct kes_panic_line){ .time_ns = line->time_ns,
-								    .level = KES_LEVEL_UNKNOWN,
-								    .text = kes_str_cut(&rest, '\n') },
-					  err));
-	}
+	struct kes_last_log *log = &source->log;
+	KES_TRY(kes_last_log_merge(log, &boot->log,
+				   (struct kes_ring_outline){ !boot->cpus.count, ring_has_every_line(source),
+							      boot->whole_since_ns, boot->last_event_ns },
+				   err));
+	if (log->verdict == KES_PSTORE_UNPROVEN)
+		kes_emit_warning(source->host,
+				 "the kernel's lines are from pstore, and nothing proves that they "
+				 "are of the same boot as the events");
+	if (log->verdict == KES_PSTORE_LEFT_OUT && !log->panic.size)
+		kes_emit_warning(source->host,
+				 "pstore has the end of a log that does not match the events, so it "
+				 "is left out. It may be of a later boot; see /sys/fs/pstore");
+	for (size_t i = 0; i < log->lines.count; i++)
+		KES_TRY(send_line(source, &log->lines.at[i], err));
 	return 0;
 }
 
@@ -158,16 +152,13 @@ static int send_page(void *context, uint8_t *bytes, struct kes_page page, struct
 			  kes_page_commit(page.records.left, true, 0));
 	source->is_first_page = false;
 	const uint64_t first_ns = page.time;
+	const struct kes_field *message_field =
+		source->console ? kes_format_field(source->console, kes_str_of("msg")) : NULL;
 	for (struct kes_ring_record record;
 	     page.records.left && kes_page_next(&page, &record) == KES_PAGE_RECORD;) {
-		if (!source->console || kes_ring_record_id(&record) != source->console->id)
-			continue;
-		const struct kes_str text =
-			kes_field_text(kes_format_field(source->console, kes_str_of("msg")), &record);
-		if (!KES_VEC_PUSH(&source->console_lines,
-				  (struct console_line){ page.time, source->console_text.size, text.size }))
-			return kes_fail_memory(err);
-		kes_buf_add_str(&source->console_text, text);
+		if (message_field && kes_ring_record_id(&record) == source->console->id)
+			KES_TRY(kes_last_log_add_event(&source->log, page.time,
+						       kes_field_text(message_field, &record), err));
 	}
 	Kestrace__FtracePages message = KESTRACE__FTRACE_PAGES__INIT;
 	KES_SET(&message, buffer, 0);
@@ -257,7 +248,7 @@ static int send_dump(const struct source *source, struct kes_error *err)
 				 now_s - boot->record_time_s);
 	if (boot->log.lacks_start)
 		kes_emit_warning(source->host, "the dump did not fit into pstore, so its start is missing, "
-					       "and what the kernel said before it");
+					       "and the log before it");
 	if (!boot->log.is_aligned)
 		kes_emit_warning(source->host, "no line of the log is among the events, so their times are "
 					       "only about right against it");
@@ -296,8 +287,8 @@ static int send_all(struct source *source, struct kes_error *err)
 	Kestrace__LastBoot message = KESTRACE__LAST_BOOT__INIT;
 	KES_SET(&message, whole_since_ns, boot->whole_since_ns);
 	KES_SET(&message, end_ns, boot->last_event_ns);
-	if (source->panic[0])
-		KES_SET(&message, panic, kes_message_bytes(kes_str_of(source->panic)));
+	if (source->log.panic.size)
+		KES_SET(&message, panic, kes_message_bytes(source->log.panic));
 	return send_boot(source, &message, err);
 }
 
@@ -327,8 +318,7 @@ static void release(void *context)
 	kes_close(&source->boot.folder);
 	kes_last_boot_free(&source->boot);
 	kes_auto_format(&source->console);
-	KES_VEC_FREE(&source->console_lines);
-	kes_buf_free(&source->console_text);
+	kes_auto_last_log(&source->log);
 	free(source);
 }
 

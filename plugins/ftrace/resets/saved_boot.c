@@ -12,6 +12,8 @@
 
 #define CLAIM "last-boot"
 #define BOOT_ID "boot_id"
+/* With this file, any events in the ring are of this boot. Up to Linux 6.14 the kernel does not tell. */
+#define EMPTIED "emptied"
 
 enum {
 	CLAIM_WAIT_MS = 20000
@@ -33,7 +35,7 @@ void kes_saved_boot_discard(int folder)
 	KES_AUTO(strings) struct kes_strings names = { 0 };
 	kes_dir_list(folder, ".", KES_DIR_ALL, &names, &(struct kes_error){ 0 });
 	for (size_t i = 0; i < names.count; i++)
-		if (strcmp(names.at[i], BOOT_ID) != 0)
+		if (strcmp(names.at[i], BOOT_ID) != 0 && strcmp(names.at[i], EMPTIED) != 0)
 			unlinkat(folder, names.at[i], 0);
 }
 
@@ -55,6 +57,7 @@ int kes_saved_boot_open(const struct kes_setup *setup, struct kes_error *err)
 	kes_file_read_line(folder, BOOT_ID, then, sizeof(then));
 	if (strcmp(now, then) != 0) {
 		kes_saved_boot_discard(folder);
+		unlinkat(folder, EMPTIED, 0);
 		if (put_file(folder, BOOT_ID, kes_str_of(now), 0, err) < 0)
 			return kes_wrap(err, "%s", kes_buf_text(&path));
 	}
@@ -128,18 +131,25 @@ static bool are_of_one_boot(const struct kes_tracefs *notes, struct kes_str ring
 	return kes_str_equal(kes_str_cut(&notes_info, '\n'), kes_str_cut(&rings_info, '\n'));
 }
 
-static int fill(int folder, const struct kes_persistent_buffers *buffers,
-		const struct kes_pstore_records *records, struct kes_error *err)
+struct record_name {
+	char text[32];
+};
+
+static struct record_name name_of(const struct kes_pstore_record *record)
 {
-	for (size_t i = 0; i < records->all.count; i++) {
-		const struct kes_str text = kes_buf_str(&records->all.at[i].text);
-		char name[32];
-		snprintf(name, sizeof(name), KES_SAVED_RECORD "%016" PRIx64, kes_hash(text));
-		if (faccessat(folder, name, F_OK, 0) < 0)
-			KES_TRY(put_file(folder, name, text, records->all.at[i].time_s, err));
-	}
-	if (!kes_buffer_holds_last_boot(&buffers->ring))
-		return 0;
+	struct record_name name;
+	snprintf(name.text, sizeof(name.text), KES_SAVED_RECORD "%016" PRIx64,
+		 kes_hash(kes_buf_str(&record->text)));
+	return name;
+}
+
+static bool has_file(int folder, const char *name)
+{
+	return faccessat(folder, name, F_OK, 0) == 0;
+}
+
+static int move_last_boot(int folder, const struct kes_persistent_buffers *buffers, struct kes_error *err)
+{
 	// The kernel forgets the last boot once its last page has been read.
 	KES_AUTO(buf) struct kes_buf text = { 0 };
 	KES_TRY(copy_setting(&buffers->ring, "buffer_size_kb", folder, KES_SAVED_SIZE, &text, err));
@@ -147,7 +157,22 @@ static int fill(int folder, const struct kes_persistent_buffers *buffers,
 	if (kes_buffer_holds_last_boot(&buffers->notes) &&
 	    are_of_one_boot(&buffers->notes, kes_buf_str(&text)))
 		KES_TRY(move_buffer(&buffers->notes, folder, KES_SAVED_NOTES, err));
-	KES_TRY(move_buffer(&buffers->ring, folder, NULL, err));
+	return move_buffer(&buffers->ring, folder, NULL, err);
+}
+
+static int fill(int folder, const struct kes_persistent_buffers *buffers,
+		const struct kes_pstore_records *records, struct kes_error *err)
+{
+	for (size_t i = 0; i < records->all.count; i++) {
+		const struct kes_pstore_record *record = &records->all.at[i];
+		if (!has_file(folder, name_of(record).text))
+			KES_TRY(put_file(folder, name_of(record).text, kes_buf_str(&record->text),
+					 record->time_s, err));
+	}
+	if (has_file(folder, EMPTIED) || !kes_buffer_holds_last_boot(&buffers->ring))
+		return 0;
+	KES_TRY(move_last_boot(folder, buffers, err));
+	KES_TRY(put_file(folder, EMPTIED, kes_str_of(""), 0, err));
 	return 1;
 }
 
@@ -158,15 +183,16 @@ int kes_saved_boot_fill(int folder, const struct kes_persistent_buffers *buffers
 	if (result >= 0)
 		return result;
 	kes_wrap(err, "keep the last boot's events in kestraced's state folder");
-	return kes_advise(err, "; none is lost. Make room there, or choose another with --state-dir");
+	return kes_advise(err, "; none is lost. Make room there, and try again before the next reset");
 }
 
-size_t kes_saved_boot_remove_dumps(const struct kes_pstore_records *records)
+size_t kes_saved_boot_remove_dumps(int folder, const struct kes_pstore_records *records)
 {
 	size_t count = 0;
 	for (size_t i = 0; i < records->all.count; i++) {
 		const struct kes_pstore_record *record = &records->all.at[i];
 		count += !record->is_moved && kes_panic_log_has_dump(kes_buf_str(&record->text)) &&
+			 has_file(folder, name_of(record).text) &&
 			 unlinkat(records->folder, record->path, 0) == 0;
 	}
 	return count;

@@ -32,8 +32,9 @@ void kes_saved_boot_unclaim(const struct kes_setup *setup);
 int kes_saved_boot_fill(int folder, const struct kes_persistent_buffers *buffers,
 			const struct kes_pstore_records *records, struct kes_error *err);
 
-/** Removes from pstore the records that have a dump of ftrace's buffer. Returns how many. */
-size_t kes_saved_boot_remove_dumps(const struct kes_pstore_records *records);
+/** Removes from pstore the records that have a dump of ftrace's buffer, if @folder has a copy. Returns how
+ * many. */
+size_t kes_saved_boot_remove_dumps(int folder, const struct kes_pstore_records *records);
 
 /** Removes all that @folder has of the last boot. */
 void kes_saved_boot_discard(int folder);

@@ -89,6 +89,15 @@ static void add_unfinished_calls(struct kes_report *report, struct kes_buf *out)
 	}
 }
 
+/* `recover` has made a log line of each such event. */
+static bool repeats_log_line(const struct kes_report *report, const struct kes_record *record)
+{
+	const struct kes_filter *filter = report->options.filter;
+	return report->facts->last_boot.is_recovered && record->kind && record->kind->format &&
+	       kes_format_is(record->kind->format, "printk", "console") &&
+	       !(filter && kes_filter_chooses_records(filter));
+}
+
 int kes_report_gather(struct kes_report *report, struct kes_error *err)
 {
 	struct kes_filter *filter = report->options.filter;
@@ -100,7 +109,7 @@ int kes_report_gather(struct kes_report *report, struct kes_error *err)
 	while ((result = kes_reader_next(report->reader, &record, err)) > 0) {
 		if (report->facts->trigger.has_fired)
 			mark_trigger(report, record->session_ns);
-		if (filters && !kes_filter_shows(filter, tasks, record))
+		if ((filters && !kes_filter_shows(filter, tasks, record)) || repeats_log_line(report, record))
 			continue;
 		report->has_shown |= record->type != KES_RECORD_GAP;
 		if (report->options.json)

@@ -1,7 +1,7 @@
 /* What survives a reset: pstore's records, the size of a dump, and the notes. */
 #include "ftrace/resets/dump_size.h"
+#include "ftrace/resets/last_log.h"
 #include "ftrace/resets/notes.h"
-#include "ftrace/resets/panic_log.h"
 #include "support/pages.h"
 #include "support/unit.h"
 
@@ -86,6 +86,59 @@ TEST(every_truncation_of_a_record_is_read)
 	}
 }
 
+#define RECORD                                                                                               \
+	"Panic#1 Part1\n<4>[    9.000000] a warning\n<0>[   10.000000] Kernel panic - not syncing: one\n"
+
+/* The ring's events, if @panic is not null, are two lines and then that one at 10.0001 s. */
+static void merge(const char *record, const char *panic, bool has_every_line, struct kes_last_log *log)
+{
+	KES_AUTO(panic_log) struct kes_panic_log parsed = { 0 };
+	struct kes_error err;
+	parse(record, &parsed);
+	if (panic) {
+		assert_ok(kes_last_log_add_event(log, 10000100000, kes_str_of(panic), &err));
+		assert_ok(kes_last_log_add_event(log, 8000000000, kes_str_of("first\nsecond"), &err));
+	}
+	const struct kes_ring_outline ring = { parsed.dump.size, has_every_line, 7000000000, 10000200000 };
+	assert_ok(kes_last_log_merge(log, &parsed, ring, &err));
+}
+
+TEST(a_record_that_shares_a_line_with_the_ring_gives_the_lines_of_its_time)
+{
+	KES_AUTO(last_log) struct kes_last_log log = { 0 };
+	merge(RECORD, "Kernel panic - not syncing: one", true, &log);
+	assert_true(log.verdict == KES_PSTORE_PROVEN && log.lines.count == 4);
+	assert_true(kes_str_is(log.lines.at[1].text, "second") && log.lines.at[1].time_ns == 8000000000);
+	assert_true(log.lines.at[3].level == KES_LEVEL_EMERG && log.lines.at[3].time_ns == 10000000000);
+}
+
+TEST(the_record_of_another_boot_is_left_out)
+{
+	KES_AUTO(last_log) struct kes_last_log other = { 0 }, quiet = { 0 }, early = { 0 };
+	merge(RECORD, "Kernel panic - not syncing: two", true, &other);
+	assert_true(other.verdict == KES_PSTORE_LEFT_OUT && other.lines.count == 3);
+	assert_true(kes_str_is(other.panic, "Kernel panic - not syncing: two"));
+	merge(RECORD, NULL, true, &quiet);
+	assert_true(quiet.verdict == KES_PSTORE_LEFT_OUT && !quiet.lines.count && !quiet.panic.size);
+	merge("<0>[    2.000000] Kernel panic - not syncing: one\n", NULL, false, &early);
+	assert_true(early.verdict == KES_PSTORE_LEFT_OUT && !early.panic.size);
+}
+
+TEST(lines_without_stamps_are_put_at_the_last_event)
+{
+	KES_AUTO(last_log) struct kes_last_log log = { 0 };
+	merge("<0>Kernel panic - not syncing: one\n", NULL, false, &log);
+	assert_true(log.verdict == KES_PSTORE_UNPROVEN && log.lines.count == 1 && log.panic.size);
+	assert_true(log.lines.at[0].is_time_approximate && log.lines.at[0].time_ns == 10000200000);
+}
+
+TEST(a_dump_that_lacks_its_start_has_the_panics_message_among_its_events)
+{
+	KES_AUTO(last_log) struct kes_last_log log = { 0 };
+	merge("Panic#1 Part1\n" EVENTS CONSOLE AFTER, NULL, false, &log);
+	assert_true(kes_str_is(log.panic, "Kernel panic - not syncing: test"));
+}
+
 TEST(a_dump_leaves_room_for_the_panics_message)
 {
 	const struct kes_page_layout layout = kes_test_layout((struct kes_abi){ 8, false }, 4096);
@@ -146,6 +199,9 @@ RUN_TESTS(T(a_dump_is_put_on_the_logs_clock_by_a_line_that_both_have),
 	  T(the_parts_of_a_line_are_passed_over_for_a_whole_one),
 	  T(without_such_a_line_the_last_event_is_put_at_the_dumps_start),
 	  T(a_record_that_begins_within_a_dump_says_so), T(the_empty_dump_of_a_panic_leaves_that_of_its_oops),
-	  T(every_truncation_of_a_record_is_read), T(a_dump_leaves_room_for_the_panics_message),
-	  T(the_slowest_serial_console_decides_the_delay),
+	  T(every_truncation_of_a_record_is_read),
+	  T(a_record_that_shares_a_line_with_the_ring_gives_the_lines_of_its_time),
+	  T(the_record_of_another_boot_is_left_out), T(lines_without_stamps_are_put_at_the_last_event),
+	  T(a_dump_that_lacks_its_start_has_the_panics_message_among_its_events),
+	  T(a_dump_leaves_room_for_the_panics_message), T(the_slowest_serial_console_decides_the_delay),
 	  T(notes_are_joined_across_cpus_and_end_at_a_missing_piece))
