@@ -30,12 +30,10 @@ static int check_request(const struct kes_facts *facts, const struct kes_filter 
 	return 0;
 }
 
-/* Makes *@query, which has its end, reach back to the kernel's first event or to --from. */
 static int begin_at_boot(const struct kes_timeline *timeline, const struct kes_filter *filter,
 			 struct kes_path_query *query, struct kes_error *err)
 {
-	query->from = KES_MAX(kes_timeline_totals(timeline)->first_time, filter->from);
-	query->stays_on_wakers = query->is_of_boot = true;
+	kes_path_query_begin_at_boot(query, timeline, filter->from);
 	return query->from < query->to
 		       ? 0
 		       : kes_fail(err, -ESRCH,

@@ -36,23 +36,23 @@ void kes_tallies_add_time(struct kes_tallies *tallies, struct kes_tally *tally, 
 		tallies->analysis.failed |= !kes_distribution_add(&tally->durations, ns);
 }
 
-void kes_tallies_time(struct kes_tallies *tallies, struct kes_str name, struct kes_str group,
-		      struct kes_moment moment, uint64_t ns)
+void kes_tallies_time(struct kes_tallies *tallies, const char *event, struct kes_str name,
+		      struct kes_str group, struct kes_moment moment, uint64_t ns)
 {
 	struct kes_tally *tally = kes_tallies_count(tallies, name, group);
-	if (tally)
-		kes_tallies_add_time(tallies, tally, moment, ns);
+	if (!tally)
+		return;
+	tally->event = event;
+	kes_tallies_add_time(tallies, tally, moment, ns);
 }
 
 void kes_tallies_add_rows(void *state)
 {
 	const struct kes_tallies *tallies = state;
-	const uint64_t all_ns = tallies->recorded_ns
-					? tallies->recorded_ns
-					: kes_timeline_totals(tallies->analysis.timeline)->duration_ns;
 	for (size_t i = 0; i < tallies->all.count; i++) {
 		const struct kes_tally *tally = &tallies->all.at[i];
 		const struct kes_timing *timing = &tally->timing;
+		const uint64_t all_ns = kes_timeline_recorded_ns(tallies->analysis.timeline, tally->event);
 		const bool is_timed = timing->total_ns || timing->longest_from;
 		const struct kes_row row = {
 			.rank = is_timed ? timing->total_ns : tally->count,

@@ -20,6 +20,7 @@ static inline void kes_timing_add(struct kes_timing *timing, uint64_t from, uint
 
 struct kes_tally {
 	const char *name, *group;
+	const char *event;  // that times it, as kes_timeline_recorded_ns() takes it
 	uint64_t count;
 	struct kes_moment moment;           // of the longest, or else of the first
 	struct kes_distribution durations;  // if it is timed, and the table keeps details
@@ -38,7 +39,6 @@ struct kes_tallies {
 	struct kes_intern keys;
 	struct kes_pool names;
 	struct kes_buf key;
-	uint64_t recorded_ns;  // what the times are shares of; 0 for the whole duration
 };
 
 /** Counts one more of that name and group. Null when memory is out, which fails the analysis. */
@@ -49,8 +49,8 @@ void kes_tallies_add_time(struct kes_tallies *tallies, struct kes_tally *tally, 
 			  uint64_t ns);
 
 /** Does both. */
-void kes_tallies_time(struct kes_tallies *tallies, struct kes_str name, struct kes_str group,
-		      struct kes_moment moment, uint64_t ns);
+void kes_tallies_time(struct kes_tallies *tallies, const char *event, struct kes_str name,
+		      struct kes_str group, struct kes_moment moment, uint64_t ns);
 
 /** The columns of the rows that kes_tallies_add_rows() adds. */
 #define KES_TALLY_COLUMNS(name_title, group)                                                                 \

@@ -3,6 +3,8 @@
 # shellcheck disable=SC2016 # jq and the board have their own "$"
 # shellcheck source=test/support/traced_boot.sh
 . "$(dirname "$0")/../support/traced_boot.sh"
+# shellcheck source=test/support/perfetto.sh
+. "$root/test/support/perfetto.sh"
 
 # populate_rootfs takes long to unpack this.
 head -c 48M /dev/zero >rootfs/ballast
@@ -35,7 +37,7 @@ fails_to_start 'is reading it' --since-boot
 guest "kill $reader; until_true is_gone $reader"
 
 claim "no event is lost at the takeover, and the recording goes on"
-start_recording run "${board[@]}" --since-boot -e signal_generate
+start_recording run "${board[@]}" --since-boot -e signal_generate -e workqueue_execute_start,workqueue_execute_end
 guest 'echo "after the takeover" >trace_marker; kill -CONT $$'
 is_counting_on() {
 	{ kestrace report -e markers run.kes 2>/dev/null || true; } | sed -n '/after the takeover/,$p' | grep -q ' n='
@@ -67,7 +69,12 @@ holds summary.json '.[0].initcalls[0] | .name == "populate_rootfs" and (.ns / 10
 same "$(jq '[.driver_probes[].count] | add' summary.json)" "$(grep -c 'probe of .* returned' dmesg)"
 holds summary.json '.[0].driver_probes | any(.device == "9000000.pl011" and .driver == "uart-pl011" and .outcome == "bound" and .ns > 0)'
 same "$(jq -r '.module_loads[] | select((.result // 0) == 0 and .ns > (.init_ns // 0)) | .name' summary.json | sort)" "$(guest 'cut -d" " -f1 /proc/modules' | sort)"
-holds summary.json '.[0].notes | any(test("added signal/signal_generate at"))'
+holds summary.json '.[0].notes | any(test("added .*signal/signal_generate.* at"))'
+
+claim "the shares of what was added are of the time since then"
+holds summary.json '.[0] | (.notes[] | capture("added .* at (?<at>[0-9.]+);").at | tonumber * 1e9) as $takeover
+	| .slices | map(select(.track == "workqueue"))[0] | (.percent - 100 * .total_ns / ($last - $takeover) | fabs) <= 0.01 * .percent' \
+	--argjson last "$(jq -s 'map(select(.event != "log").ts) | max' run.json)"
 
 claim "the path names the slow initcall and then the slow script, whichever end it is given"
 for end in '--task=app' '--marker=all is*' --top=8; do
@@ -76,6 +83,13 @@ for end in '--task=app' '--marker=all is*' --top=8; do
 	same "$(path_names path.json | grep -x 'populate_rootfs\|/.*' | xargs)" 'populate_rootfs /etc/init.d/S20slow'
 done
 holds path.json '.[0].comm == "kestraced"'
+if has_engine; then
+	kestrace export run.kes -o run.pftrace 2>/dev/null
+	is run.pftrace "select min(ts), sum(dur), sum(slice.name glob 'populate_rootfs: *') > 0 from slice join track on track_id = track.id
+		where track.name = 'Critical path'" "$(jq -r '"\(.from_ns),\(.ns),1"' path.json)"
+else
+	echo "SKIPPED: Perfetto's engine, which TRACE_PROCESSOR does not name"
+fi
 kestrace path run.kes --task app | sed -n '/^Whom/,$p' >turns
 same "$(grep -o 'initcall populate_rootfs\|S20slow' turns | uniq | xargs)" 'initcall populate_rootfs S20slow'
 exits 1 "no marker's whole text" kestrace path run.kes --marker ready

@@ -52,6 +52,13 @@ int kes_boot_end_observe(struct kes_boot_end *end, struct kes_timeline *timeline
 	return kes_timeline_observe(timeline, &(struct kes_observer){ .on_record = on_record }, end, err);
 }
 
+void kes_path_query_begin_at_boot(struct kes_path_query *query, const struct kes_timeline *timeline,
+				  uint64_t from)
+{
+	query->from = KES_MAX(kes_timeline_totals(timeline)->first_time, from);
+	query->stays_on_wakers = query->is_of_boot = true;
+}
+
 void kes_auto_boot_end(struct kes_boot_end *end)
 {
 	kes_buf_free(&end->text);

@@ -25,4 +25,9 @@ struct kes_boot_end {
 /** Call it after kes_history_new(), and before the timeline is read. */
 int kes_boot_end_observe(struct kes_boot_end *end, struct kes_timeline *timeline, struct kes_error *err);
 
+/** Makes *@query, which has its end, reach back to the kernel's first event; or to @from, if that is later.
+ */
+void kes_path_query_begin_at_boot(struct kes_path_query *query, const struct kes_timeline *timeline,
+				  uint64_t from);
+
 void kes_auto_boot_end(struct kes_boot_end *end);

@@ -3,6 +3,14 @@
 
 #include "analysis/tally.h"
 
+static const char *entry_event_of(const struct kes_interrupt *interrupt)
+{
+	return interrupt->kind == KES_IRQ       ? "irq_handler_entry"
+	       : interrupt->kind == KES_SOFTIRQ ? "softirq_entry"
+	       : interrupt->kind == KES_IPI     ? "ipi_entry"
+						: "local_timer_entry";
+}
+
 static void on_interrupt(void *state, const struct kes_interrupt *interrupt)
 {
 	struct kes_tallies *tallies = state;
@@ -15,16 +23,9 @@ static void on_interrupt(void *state, const struct kes_interrupt *interrupt)
 	else if (interrupt->kind != KES_SOFTIRQ)
 		snprintf(kind, sizeof(kind), "%s %u", interrupt->kind == KES_IRQ ? "irq" : "vector",
 			 interrupt->number);
-	kes_tallies_time(tallies, kes_str_of(interrupt->name), kes_str_of(kind),
+	kes_tallies_time(tallies, entry_event_of(interrupt), kes_str_of(interrupt->name), kes_str_of(kind),
 			 kes_moment_of_cpu(interrupt->cpu, interrupt->from, interrupt->to - interrupt->from),
 			 interrupt->to - interrupt->from - interrupt->nested_ns);
-}
-
-static void finish(void *state)
-{
-	struct kes_tallies *tallies = state;
-	tallies->recorded_ns = kes_timeline_recorded_ns(tallies->analysis.timeline, "irq_handler_entry");
-	kes_tallies_add_rows(tallies);
 }
 
 static const struct kes_column columns[] = KES_TALLY_COLUMNS("handler", "kind");
@@ -33,6 +34,6 @@ const struct kes_analysis_type kes_analysis_interrupts = {
 	.layouts = { { "interrupts", "Interrupts", columns, KES_SCREEN_TOP } },
 	.state_size = sizeof(struct kes_tallies),
 	.observer = { .on_interrupt = on_interrupt },
-	.finish = finish,
+	.finish = kes_tallies_add_rows,
 	.free = kes_tallies_free,
 };

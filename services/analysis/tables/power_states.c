@@ -83,13 +83,15 @@ static void finish(void *state)
 			end_level(states, kind, cpu, totals->last_time);
 	for (size_t i = 0; i < states->sums.count; i++) {
 		const struct level_sum *sum = &states->sums.at[i];
-		const struct kes_row row = { .rank = sum->ns,
-					     .moment = sum->longest,
-					     .cells = { kes_number_cell(sum->cpu),
-							kes_number_cell(sum->value),
-							kes_number_cell(sum->count), kes_number_cell(sum->ns),
-							kes_percent_cell(sum->ns, totals->duration_ns),
-							kes_number_cell(sum->ns / sum->count) } };
+		const uint64_t all_ns = kes_timeline_recorded_ns(
+			timeline, sum->kind == IDLE_STATE ? "cpu_idle" : "cpu_frequency");
+		const struct kes_row row = {
+			.rank = sum->ns,
+			.moment = sum->longest,
+			.cells = { kes_number_cell(sum->cpu), kes_number_cell(sum->value),
+				   kes_number_cell(sum->count), kes_number_cell(sum->ns),
+				   kes_percent_cell(sum->ns, all_ns), kes_number_cell(sum->ns / sum->count) }
+		};
 		kes_table_add(states->analysis.tables[sum->kind], &row);
 	}
 }

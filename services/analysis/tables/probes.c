@@ -14,6 +14,7 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 						    kes_str_of(kind->sites[0] ? kind->sites[0]->label : ""));
 	if (tally && kes_kind_is_call(kind)) {
 		const uint64_t ns = kes_event_duration_ns(&record->event);
+		tally->event = kind->name;
 		kes_tallies_add_time(tallies, tally,
 				     kes_moment_of_task(record->pid, kes_call_start(record), ns), ns);
 	} else if (tally && tally->count == 1) {

@@ -23,7 +23,7 @@ static void on_close(void *state, const struct kes_slice *slice)
 		kes_buf_printf(&marked, "%.*s, unfinished", KES_STR_ARG(track));
 		track = kes_buf_str(&marked);
 	}
-	kes_tallies_time(tallies, name, track,
+	kes_tallies_time(tallies, is_work ? "workqueue_execute_start" : "print", name, track,
 			 kes_moment_of_task(slice->pid, slice->from, slice->duration_ns), slice->duration_ns);
 }
 
@@ -31,7 +31,7 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 {
 	const struct kes_record *record = taken->record;
 	if (record->type == KES_RECORD_SLICE)
-		kes_tallies_time(state, record->item.text, record->item.track,
+		kes_tallies_time(state, NULL, record->item.text, record->item.track,
 				 kes_moment_of_task(record->pid, record->time - record->item.duration_ns,
 						    record->item.duration_ns),
 				 record->item.duration_ns);

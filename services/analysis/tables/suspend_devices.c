@@ -56,7 +56,8 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 			continue;
 		if (known->type == KES_KNOWN_DEVICE_END && strcmp(open->device, own.device) == 0 &&
 		    open->from <= own.from)
-			kes_tallies_time(&devices->tallies, kes_str_of(open->device), kes_str_of(open->step),
+			kes_tallies_time(&devices->tallies, "device_pm_callback_start",
+					 kes_str_of(open->device), kes_str_of(open->step),
 					 kes_moment_of_task(own.pid, open->from, own.from - open->from),
 					 own.from - open->from);
 		*open = devices->under_way.at[--devices->under_way.count];

@@ -15,7 +15,8 @@ bool kes_perfetto_paths_are_possible(const struct kes_capture *capture)
 		has_timers |= format && kes_format_is(format, "timer", "hrtimer_start");
 		has_switches |= format && kes_format_is(format, "sched", "sched_switch");
 	}
-	return has_switches && (has_timers || kes_capture_facts(capture)->command.pid);
+	const struct kes_facts *facts = kes_capture_facts(capture);
+	return has_switches && (has_timers || facts->command.pid || kes_facts_have_boot(facts));
 }
 
 int kes_perfetto_paths_observe(struct kes_perfetto_paths *paths, struct kes_export *job,
@@ -28,14 +29,15 @@ int kes_perfetto_paths_observe(struct kes_perfetto_paths *paths, struct kes_expo
 							.window = job->filter,
 							.awaits_timers = true };
 	KES_TRY(kes_subject_thread_observe(&paths->command, job->timeline, err));
+	paths->boot = (struct kes_boot_end){ .history = paths->history };
+	if (kes_facts_have_boot(kes_timeline_facts(job->timeline)))
+		KES_TRY(kes_boot_end_observe(&paths->boot, job->timeline, err));
 	return kes_followed_threads_observe(&paths->threads, job->timeline, err);
 }
 
-static int write_path(struct kes_perfetto_paths *paths, struct kes_perfetto *writer,
-		      struct kes_output *output, struct kes_error *err)
+static int write_path(struct kes_perfetto_paths *paths, struct kes_path_query query,
+		      struct kes_perfetto *writer, struct kes_output *output, struct kes_error *err)
 {
-	const struct kes_path_query query =
-		kes_path_query_of(writer->timeline, &paths->command.best, 0, UINT64_MAX);
 	KES_AUTO(critical_path) struct kes_critical_path path = { 0 };
 	KES_AUTO(buf) struct kes_buf name = { 0 }, command = { 0 }, detail = { 0 };
 	KES_TRY(kes_critical_path_find(paths->history, &query,
@@ -45,7 +47,8 @@ static int write_path(struct kes_perfetto_paths *paths, struct kes_perfetto *wri
 		struct kes_step step;
 		KES_TRY(kes_critical_path_step(&path, i, &step, err));
 		name.size = command.size = detail.size = 0;
-		kes_buf_printf(&name, "%s: %s", step.name, kes_cause_name(step.cause));
+		kes_buf_printf(&name, "%s: %s", step.initcall ? step.initcall : step.name,
+			       kes_cause_name(step.cause));
 		kes_add_command(&command, paths->history, &step);
 		kes_add_step_detail(&detail, writer->timeline, &step);
 		kes_perfetto_add_thread_slice(
@@ -115,8 +118,15 @@ int kes_perfetto_paths_write(struct kes_perfetto_paths *paths, struct kes_perfet
 		return 0;
 	KES_TRY(kes_followed_threads_check(&paths->threads, err));
 	kes_subject_thread_finish(&paths->command);
-	if (paths->command.best.pid)
-		KES_TRY(write_path(paths, writer, job->output, err));
+	// As in `kestrace path`, a boot goes before a command.
+	struct kes_path_query boot = paths->boot.query;
+	kes_path_query_begin_at_boot(&boot, job->timeline, 0);
+	if (boot.from < boot.to)
+		KES_TRY(write_path(paths, boot, writer, job->output, err));
+	else if (paths->command.best.pid)
+		KES_TRY(write_path(paths,
+				   kes_path_query_of(job->timeline, &paths->command.best, 0, UINT64_MAX),
+				   writer, job->output, err));
 	for (size_t i = 0; i < paths->threads.all.count; i++)
 		KES_TRY(write_cycles(&paths->threads.all.at[i], writer, job->output, err));
 	if (paths->threads.has_too_many)
@@ -129,5 +139,6 @@ int kes_perfetto_paths_write(struct kes_perfetto_paths *paths, struct kes_perfet
 void kes_auto_perfetto_paths(struct kes_perfetto_paths *paths)
 {
 	kes_auto_followed_threads(&paths->threads);
+	kes_auto_boot_end(&paths->boot);
 	kes_auto_history(&paths->history);
 }

@@ -1,8 +1,9 @@
-/* The tracks that are known only once a whole capture has been read: its command's path, and each periodic
- * thread's cycles. */
+/* The tracks that are known only once a whole capture has been read: the path of its boot or its command, and
+ * each periodic thread's cycles. */
 #pragma once
 
 #include "analysis/followed_threads.h"
+#include "analysis/path/boot_end.h"
 #include "analysis/path/subject_thread.h"
 #include "render/export/job.h"
 #include "render/export/perfetto/writer.h"
@@ -12,6 +13,7 @@ struct kes_perfetto_paths {
 	struct kes_history *history;
 	struct kes_filter any_task;
 	struct kes_subject_thread command;
+	struct kes_boot_end boot;
 	struct kes_followed_threads threads;
 };
 
