@@ -9,7 +9,7 @@ start_recording run "${board[@]}" --no-symbols --logs -e markers -e suspend_resu
 if [ "$board_arch" = amd64 ]; then
 	suspend_board 'workload log 20 && echo +5 >/sys/class/rtc/rtc0/wakealarm && echo mem >state && workload log 20'
 else
-	# No clock stops on this board, but its CPUs go down and up.
+	# No clock stops on this board, but its devices go down and up.
 	suspend_board 'workload log 20 && echo processors >pm_test && echo disk >state && echo none >pm_test && workload log 20'
 fi
 stop_recording run

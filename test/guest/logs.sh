@@ -4,7 +4,7 @@
 # shellcheck source=test/support/log_lines.sh
 . "$(dirname "$0")/../support/log_lines.sh"
 
-claim "a line of the kernel's log lies between the markers around it, and klogd does not repeat it"
+claim "each line of the kernel's log is there with its own stamp, and klogd does not repeat it"
 guest 'syslogd -C64; klogd; until_true logread >/dev/null 2>&1'
 start_recording run "${board[@]}" --no-symbols --logs -e markers
 guest 'workload log 20; logger -p daemon.err -t "app[77]" "in memory"'
@@ -14,7 +14,7 @@ guest 'killall klogd syslogd; until_true none_named syslogd klogd; syslogd; unti
 eventually has_line run 'in a file'
 stop_recording run
 guest 'killall syslogd; until_true none_named syslogd; rm /var/log/messages'
-lines_lie_between_markers run.json 20
+holds run.json 'map(select(.text | test("kes line"))) | length == 20 and all(.fields.origin == "kernel" and .fields.approximate_time != true)'
 
 claim "syslogd's lines come from its memory, and after a restart from its file"
 holds run.json 'map(select(.fields.tag == "app") | [.pid, .fields.origin, .fields.level, .fields.message, .fields.approximate_time]) ==
