@@ -101,7 +101,8 @@ static int read_frames(struct kes_capture *capture, struct kes_error *err)
 	return 0;
 }
 
-static int load(struct kes_capture *capture, enum kes_open_purpose purpose, struct kes_error *err)
+static int load(struct kes_capture *capture, enum kes_open_purpose purpose, uint64_t most_bytes,
+		struct kes_error *err)
 {
 	struct kes_metadata *metadata = &capture->metadata;
 	uint8_t bytes[128];
@@ -109,7 +110,7 @@ static int load(struct kes_capture *capture, enum kes_open_purpose purpose, stru
 	const int64_t got = kes_fd_read_at(capture->fd, 0, bytes, sizeof(bytes));
 	if (got < 0 || fstat(capture->fd, &status) < 0)
 		return kes_fail_errno(err, "read");
-	metadata->facts.file_bytes = (uint64_t)status.st_size;
+	metadata->facts.file_bytes = KES_MIN((uint64_t)status.st_size, most_bytes);
 
 	const struct kes_str start = kes_str_bytes(bytes, (size_t)got);
 	if (kes_frame_file_recognise(start)) {
@@ -143,8 +144,8 @@ static int load(struct kes_capture *capture, enum kes_open_purpose purpose, stru
 	return kes_error_code(err);
 }
 
-static int open_fd(int fd, enum kes_open_purpose purpose, bool is_growing, struct kes_capture **out,
-		   struct kes_error *err)
+static int open_fd(int fd, enum kes_open_purpose purpose, bool is_growing, uint64_t most_bytes,
+		   struct kes_capture **out, struct kes_error *err)
 {
 	KES_AUTO(fd) int own_fd = fd;
 	KES_AUTO(capture) struct kes_capture *capture = NULL;
@@ -152,7 +153,7 @@ static int open_fd(int fd, enum kes_open_purpose purpose, bool is_growing, struc
 	KES_TRY(kes_capture_new(&capture, err));
 	capture->fd = kes_take_fd(&own_fd);
 	capture->metadata.is_growing = is_growing;
-	KES_TRY(load(capture, purpose, err));
+	KES_TRY(load(capture, purpose, most_bytes, err));
 	*out = KES_TAKE(capture);
 	return 0;
 }
@@ -160,12 +161,17 @@ static int open_fd(int fd, enum kes_open_purpose purpose, bool is_growing, struc
 int kes_capture_open_fd(int fd, enum kes_open_purpose purpose, struct kes_capture **out,
 			struct kes_error *err)
 {
-	return open_fd(fd, purpose, false, out, err);
+	return open_fd(fd, purpose, false, UINT64_MAX, out, err);
+}
+
+int kes_capture_open_first_bytes(int fd, uint64_t size, struct kes_capture **out, struct kes_error *err)
+{
+	return open_fd(fd, KES_OPEN_EVENTS, false, size, out, err);
 }
 
 int kes_capture_open_growing(int fd, struct kes_capture **out, struct kes_error *err)
 {
-	return open_fd(fd, KES_OPEN_EVENTS, true, out, err);
+	return open_fd(fd, KES_OPEN_EVENTS, true, UINT64_MAX, out, err);
 }
 
 bool kes_capture_is_growing(const struct kes_capture *capture)

@@ -2,10 +2,14 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
 struct kes_capture;
+
+/** As kes_capture_open_fd(), without what has been added past @size. ftrace's text is read to its end. */
+int kes_capture_open_first_bytes(int fd, uint64_t size, struct kes_capture **out, struct kes_error *err);
 
 /**
  * As kes_capture_open_fd(), while the session is still being written to the file. That it lacks its end is no

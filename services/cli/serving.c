@@ -83,4 +83,6 @@ void kes_serving_wait(int signals)
 	kes_tell("serving the page; press Ctrl-C to end");
 	for (int number = 0; !number || number == SIGUSR1; number = kes_signals_next(signals))
 		poll(&(struct pollfd){ .fd = signals, .events = POLLIN }, 1, -1);
+	// A thread that is loading a large file is slow to end, so another Ctrl-C does not wait for it.
+	kes_signals_release(signals);
 }

@@ -98,7 +98,10 @@ int kes_readings_summarize(struct kes_readings *readings, const struct kes_viewe
 				       readings->top, &readings->summary_reader, &readings->summary, err);
 	if (result < 0)
 		drop_summary(readings);
-	return result;
+	// The timeline's words for that name flags, which the page has none of.
+	return result == -ERANGE
+		       ? kes_fail(err, result, "nothing was recorded within this span; select a longer one")
+		       : result;
 }
 
 static int read_history(struct kes_readings *readings, struct kes_error *err)

@@ -9,8 +9,11 @@ static void *build_index(void *context)
 {
 	struct kes_shown_capture *shown = context;
 	struct kes_error err;
-	while (!shown->is_stopped && kes_index_advance(shown->index, &err) > 0)
-		;
+	for (bool has_more = true; has_more && !shown->is_stopped;) {
+		has_more = kes_index_advance(shown->index, &err) > 0;
+		if (kes_viewed_file_check(&shown->file, &err) < 0)
+			kes_index_fail(shown->index, &err);
+	}
 	return NULL;
 }
 

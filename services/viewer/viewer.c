@@ -120,14 +120,16 @@ int kes_viewer_add_session(struct kes_viewer *viewer, const char *path, struct k
 	if (!shown)
 		return kes_fail_memory(err);
 	shown->index = index;
-	shown->file.is_growing = true;
+	KES_TRY(kes_viewed_file_follow(&shown->file, err));
 	viewer->live = (struct kes_live_state){ .phase = "starting", .file = path };
 	return 0;
 }
 
 void kes_viewer_set_live(struct kes_viewer *viewer, const char *phase, const char *message, bool has_ended)
 {
-	viewer->captures.at[0]->file.is_growing = !has_ended;
+	struct kes_viewed_file *file = &viewer->captures.at[0]->file;
+	if (has_ended && file->is_growing)
+		kes_viewed_file_settle(file);
 	pthread_mutex_lock(&viewer->live_lock);
 	viewer->live.phase = phase;
 	kes_str_copy(viewer->live.message, sizeof(viewer->live.message), kes_str_of(message));
@@ -162,7 +164,12 @@ static int read_question(const struct kes_viewer *viewer, const char *query, str
 				      .origin = origin,
 				      .from = from == UINT64_MAX ? shown_times->from : origin + from,
 				      .to = to == UINT64_MAX ? shown_times->to : origin + to };
-	return out->from > out->to ? kes_fail(err, -EINVAL, "\"from\" is after \"to\"") : 0;
+	if (from != UINT64_MAX && from > to)
+		return kes_fail(err, -EINVAL, "\"from\" is after \"to\"");
+	out->to = KES_MIN(out->to, shown_times->to);
+	// One past the end is where the list of earlier events starts from.
+	out->from = KES_MIN(out->from, KES_MAX(out->to, out->to + 1));
+	return 0;
 }
 
 int kes_viewer_answer(struct kes_viewer *viewer, const char *name, const char *query, struct kes_buf *out,

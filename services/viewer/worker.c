@@ -80,6 +80,8 @@ static void run_job(struct kes_worker *worker, struct job *job)
 	int result = job->answer(&job->question, &worker->readings, &(struct kes_json){ .out = &job->text },
 				 &job->error);
 	result = result < 0 ? result : kes_buf_check(&job->text, &job->error);
+	if (kes_viewed_file_check(job->question.file, &job->error) < 0)
+		result = job->error.code;
 	pthread_mutex_lock(&worker->lock);
 	job->result = result;
 	// One that was stopped may have been asked for again since.

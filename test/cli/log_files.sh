@@ -76,6 +76,10 @@ exits 0 'log lines were dropped' kestrace attach "$target" "$id" -o flood.kes
 kestrace report --json flood.kes >flood.json 2>/dev/null
 holds flood.json "$messages"' | .[0] == "FATAL early" and .[-1] == "the end"'
 holds flood.json '(map(select(.event == "log")) | length) + (map(select(.event == "log_gap").fields.lost) | add) == 20002'
+# The page takes an event that has a level for one of a log.
+exits 0 '' kestrace export flood.kes -o flood.html
+sed -n 's/.*id="capture">\([^<]*\)<.*/\1/p' flood.html | base64 -d | gzip -d >exported
+holds exported '.[0].captures[0].events | map(select(.name == "log_gap")) | length > 0 and all(has("level"))'
 
 claim "what cannot be followed is refused, and a file that never came is named"
 exits 2 'from /' kestrace record "$target" --log app.log

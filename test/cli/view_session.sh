@@ -60,6 +60,13 @@ eventually grep -q 'serving the page' server.err
 has server.err 'wrote run.kes'
 says state '.live.phase == "ended" and .captures[0].is_indexed'
 same "$(kestrace info --json run.kes | jq -c '[.complete, .events]')" '[true,10000]'
+
+claim "the page keeps to that capture when another takes its name, and says so when it is overwritten"
+mv run.kes moved.kes
+cp "$root/test/data/v1-armhf.kes" run.kes
+says summary '.heading[0] | endswith("10000 events")'
+cat run.kes >moved.kes
+says 'summary?top=3' '.error | contains("overwritten")'
 kill -INT $server
 wait $server
 

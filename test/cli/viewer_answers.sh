@@ -58,8 +58,13 @@ lists "search=SCHED_wak&count=10000" 'map(select(.name | contains("sched_wak")))
 lists "from=$from&before=1&search=next_pid%3D$pid+&count=2&skip=1" "map(select(.time < \$from and (.text | contains(\"next_pid=$pid \"))))[-3:-1]" true
 stop_serving
 
-claim "an exported page holds the server's answers for its span"
+claim "with --from and --to, no answer reaches outside them"
 serve run.dat "${span[@]}"
+ask 'events?from=1e15&before=1&count=10000'
+same "$(jq '.events | length' answer)" "$(jq -s --argjson from "$from" --argjson to "$to" 'map(select(.time >= $from and .time <= $to)) | length' all)"
+agrees 'summary?top=5&from=0&to=1e15' "${span[@]}"
+
+claim "an exported page holds the server's answers for its span"
 ask 'summary?top=50'
 stop_serving
 exits 0 'xdg-open' kestrace export run.dat -o run.html "${span[@]}"
@@ -72,3 +77,7 @@ claim "one of too many records is refused, with the cure"
 awk 'BEGIN { for (i = 0; i <= 500000; i++) printf "app-7 [000] ..... %d.%06d: tracing_mark_write: x\n", 10, i }' >large.txt
 exits 1 'Choose a span with --from and --to' kestrace export large.txt -o large.html
 [ ! -e large.html ] || fail "a file was left"
+
+claim "one within that limit is written, though each switch is three items of the timeline"
+awk 'BEGIN { for (i = 0; i < 340000; i++) printf "app-%d [000] d..2. 10.%06d: sched_switch: prev_comm=app prev_pid=%d prev_prio=120 prev_state=R ==> next_comm=app next_pid=%d next_prio=120\n", 7 + i % 2, i, 7 + i % 2, 8 - i % 2 }' >switches.txt
+exits 0 'xdg-open' kestrace export switches.txt -o switches.html

@@ -26,6 +26,15 @@ ask 'comparison?weight=live'
 holds answer '.[0].flame == null'
 stop_serving
 
+claim "changes that the page leaves out are counted"
+for side in old new; do
+	awk -v side=$side 'BEGIN { for (i = 0; i < 600; i++) printf "100.%06d |   0)   app-7    | 5.000 us |  %s%d();\n", 10 * i, side, i }' >$side-many.txt
+done
+serve old-many.txt new-many.txt
+ask comparison
+stop_serving
+has answer "the first 1000 of $(kestrace diff old-many.txt new-many.txt --json 2>err | jq '.changes | length') changes"
+
 claim "one file has no comparison"
 serve old.txt
 holds answer '.[0].has_comparison == false'

@@ -41,7 +41,7 @@ refuses 'summary?from=2&to=1' 'is after'
 refuses 'items?tracks=1,x' 'whole numbers'
 refuses 'items?tracks=99999' 'no track 99999'
 refuses 'flame?weight=heavy' 'no such weight'
-refuses 'summary?from=1e300' 'between'
+refuses 'summary?from=1e300' 'nothing was recorded within this span'
 exits 1 'choose another --port' kestrace view --no-browser --port "$port" "$run"
 stop_serving
 
@@ -79,4 +79,19 @@ stop_serving
 serve - < <(gzip <"$run")
 ask summary
 has answer ", $events events"
+stop_serving
+
+claim "a capture that grows is shown as it was, and one that is overwritten gives no answer of another run"
+cut=$(($(wc -c <"$run") * 3 / 4))
+head -c "$cut" "$run" >rewritten.kes
+serve rewritten.kes
+indexed=$(jq '.captures[0].events' answer)
+((indexed < events)) || fail "the cut has left all $events events"
+tail -c "+$((cut + 1))" "$run" >>rewritten.kes
+ask summary
+has answer ", $indexed events"
+cat "$root/test/data/v1-armhf.kes" >rewritten.kes
+for request in 'summary?top=3' flame events 'path?pid=1'; do
+	refuses "$request" 'rewritten.kes has been overwritten'
+done
 stop_serving

@@ -43,5 +43,6 @@ source_of --source-dir src
 holds answer '.[0].files[0] | .reason == "" and (.lines | map(select(.self == 60))[0].text | endswith("mark: own"))'
 source_of
 holds answer '.[0].files[0] | (.reason | contains("--source-dir")) and all(.lines[]; .text == null)'
-source_of --source-dir linked
+source_of --source-dir linked -v
+has server.err 'tried linked/weighed.c'
 holds answer '.[0].files[0] | all(.lines[]; .text == null)'

@@ -5,6 +5,7 @@
 #include "base/protobuf.h"
 #include "base/signals.h"
 #include "cli/command.h"
+#include "cli/debug_flags.h"
 #include "cli/record/live.h"
 #include "cli/record/record_export.h"
 #include "cli/record/record_request.h"
@@ -132,7 +133,7 @@ int kes_view_session(struct kes_arguments *arguments, struct kes_error *err)
 						.on_state = on_state };
 	struct kes_recording_plan plan = { .watcher = &session.watcher, .debug = &request.debug };
 	KES_TRY(read_request(arguments, &request, &session.serving, &plan, err));
-	KES_TRY(kes_debug_files_copy(&session.debug, &request.debug, err));
+	KES_TRY(kes_debug_files_copy(&session.debug, kes_debug_flags_finish(&request.debug), err));
 	plan.target = request.target;
 	plan.config = request.config;
 	const int status = kes_record_as_named(&plan, err);

@@ -44,6 +44,14 @@ static void add_notes(const struct kes_comparison *comparison, struct kes_json *
 	for (size_t i = 0; i < KES_COUNT(lists); i++)
 		for (size_t j = 0; j < lists[i]->texts.count; j++)
 			kes_json_text(json, NULL, lists[i]->texts.at[j]);
+	if (comparison->changes.all.count > CHANGES_MAX) {
+		KES_AUTO(buf) struct kes_buf text = { 0 };
+		kes_buf_printf(
+			&text,
+			"the page has the first %d of %zu changes; `kestrace diff --json` has them all",
+			CHANGES_MAX, comparison->changes.all.count);
+		add_text(json, NULL, &text);
+	}
 	if (comparison->stack_basis == KES_RATES && comparison->stacks.flame.frames.count)
 		kes_json_text(json, NULL, "the flame graph's weights are for each second");
 	kes_json_end_array(json);
@@ -142,7 +150,10 @@ int kes_answer_comparison(const struct kes_question *question, struct kes_readin
 	KES_TRY(kes_page_weight_read(question->query, &options.weight, err));
 	options.has_weight = options.weight != KES_WEIGHT_COUNT;
 	KES_AUTO(comparison) struct kes_comparison comparison = { 0 };
-	KES_TRY(kes_compare(&options, &comparison, err));
+	const int result = kes_compare(&options, &comparison, err);
+	for (size_t i = 0; i < sides->count; i++)
+		KES_TRY(kes_viewed_file_check(&sides->captures[i]->file, err));
+	KES_TRY(result);
 	add_comparison(&comparison, json);
 	return 0;
 }

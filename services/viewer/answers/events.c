@@ -20,7 +20,8 @@ struct lister {
 	struct kes_capture *capture;
 	struct kes_reader_options reading;
 	uint64_t origin;
-	const char *search;  // may be empty
+	uint64_t first_shown;  // the time of --from, or 0
+	const char *search;    // may be empty
 	bool wants_only_logs;
 	struct kes_filter *filter;  // of tasks and CPUs; may be null
 
@@ -113,6 +114,8 @@ static void add_event(const struct lister *lister, struct kes_json *json)
 	kes_json_str(json, "text", kes_buf_str(&lister->text));
 	if (record->type == KES_RECORD_LOG)
 		kes_json_text(json, "level", kes_log_level_name(record->log.level));
+	else if (kes_record_is_of_log(record))
+		kes_json_null(json, "level");
 	kes_json_end_object(json);
 }
 
@@ -152,13 +155,14 @@ static int count_before(struct lister *lister, uint64_t end, uint64_t wanted, ui
 	const uint64_t length = end - KES_MIN(end, lister->origin);
 	for (uint64_t reach = FIRST_REACH_NS;;
 	     reach = KES_MIN(reach, length / REACH_FACTOR + 1) * REACH_FACTOR) {
-		const uint64_t from = reach < length && !lister->wants_only_logs ? end - reach : 0;
+		const uint64_t from =
+			reach < length && !lister->wants_only_logs ? end - reach : lister->first_shown;
 		KES_TRY(begin(lister, from, end - 1, err));
 		int result;
 		for (*count = 0; (result = next(lister, err)) > 0;)
 			++*count;
 		KES_TRY(result);
-		if (*count > wanted || !from)
+		if (*count > wanted || from == lister->first_shown)
 			return begin(lister, from, end - 1, err);
 	}
 }
@@ -179,6 +183,7 @@ int kes_answer_events(const struct kes_question *question, struct kes_readings *
 	struct lister lister = { .capture = readings->capture,
 				 .reading = kes_readings_options(readings),
 				 .origin = question->origin,
+				 .first_shown = question->file->filter.from,
 				 .search = kes_buf_text(&search),
 				 .wants_only_logs = logs != 0 };
 	if (before) {

@@ -1,7 +1,6 @@
 #include "viewer/answers/source.h"
 
 #include "render/summary/listing.h"
-#include "symbols/kernel/resolver.h"
 #include "viewer/answers/flame.h"
 #include "viewer/answers/weights.h"
 
@@ -46,12 +45,11 @@ static int add_file(struct kes_source_files *files, const struct kes_function_li
 }
 
 /* The name was taken as a pattern, which other functions may match too. */
-static int add_files(struct kes_capture *capture, const struct kes_line_weights *all, const char *name,
+static int add_files(struct kes_search search, const struct kes_line_weights *all, const char *name,
 		     const char *module, struct kes_json *json, struct kes_error *err)
 {
 	KES_AUTO(source_files)
-	struct kes_source_files files = { .search = &kes_capture_resolver(capture)->files.search,
-					  .stays_in_folders = true };
+	struct kes_source_files files = { .search = &search, .stays_in_folders = true };
 	int count = 0;
 	kes_json_begin_array(json, "files");
 	for (const struct kes_function_lines *at = all->at; at < all->at + all->count; at++) {
@@ -86,8 +84,8 @@ int kes_answer_source(const struct kes_question *question, struct kes_readings *
 	kes_json_begin_object(json, NULL);
 	kes_json_text(json, "function", kes_buf_text(&name));
 	kes_page_weight_json(weight, kes_profile_total(profile, weight), json, "weight");
-	const int count =
-		add_files(readings->capture, &all, kes_buf_text(&name), kes_buf_text(&module), json, err);
+	const int count = add_files(question->file->debug->search, &all, kes_buf_text(&name),
+				    kes_buf_text(&module), json, err);
 	KES_TRY(count);
 	kes_json_text(json, "reason", count ? "" : why.text);
 	kes_json_end_object(json);

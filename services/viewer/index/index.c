@@ -135,6 +135,12 @@ int kes_index_advance(struct kes_index *index, struct kes_error *err)
 	return kes_error_code(err);
 }
 
+void kes_index_fail(struct kes_index *index, const struct kes_error *why)
+{
+	HOLD(index);
+	index->failure = *why;
+}
+
 int kes_index_new(struct kes_reader *reader, const struct kes_filter *filter, struct kes_index **out,
 		  struct kes_error *err)
 {
@@ -290,7 +296,7 @@ int kes_index_items_json(struct kes_index *index, const struct kes_index_window 
 					   .to = after_origin(tracks, window->to),
 					   .origin = tracks->origin,
 					   .step_ns = window->step_ns,
-					   .most = ITEMS_PER_ANSWER_MAX };
+					   .most = window->tracks ? ITEMS_PER_ANSWER_MAX : SIZE_MAX };
 	if (!window->tracks)
 		KES_TRY(kes_listing_fill(&listing, tracks, err));
 	kes_columns_begin(&columns, key);

@@ -21,6 +21,9 @@ KES_DEFINE_AUTO(index, struct kes_index, kes_index_free)
 /** Takes a few milliseconds' worth of records. Returns 1, or 0 when the reader has no more so far. */
 int kes_index_advance(struct kes_index *index, struct kes_error *err);
 
+/** Ends the indexing, for a reason that the page will show. */
+void kes_index_fail(struct kes_index *index, const struct kes_error *why);
+
 /**
  * Whoever else uses the reader or its capture, as to feed it, holds the index meanwhile. The other functions
  * here take it themselves, and must not be called by one who holds it.
@@ -41,7 +44,7 @@ void kes_index_state_members(struct kes_index *index, struct kes_json *json);
 struct kes_index_window {
 	uint64_t from, to;
 	uint64_t step_ns;        // 0 merges nothing
-	const uint32_t *tracks;  // null for all
+	const uint32_t *tracks;  // null for all, and then there is no limit to the items
 	size_t track_count;
 };
 

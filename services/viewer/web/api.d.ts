@@ -317,7 +317,7 @@ export interface Event {
 	name: string;
 	/** What `report` prints after the name. */
 	text: string;
-	/** Of a log line: as in `report --json`. It is null if the line has none. */
+	/** Of a log line: as in `report --json`. It is null if the line has none, and where lines were lost. */
 	level?: string | null;
 }
 
