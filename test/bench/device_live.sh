@@ -17,7 +17,7 @@ guest 'mkfifo /tmp/pause; echo "n=1; while :; do
 
 echo '| Recording | Events | Median | Worst |'
 echo '|---|---|---|---|'
-first=1 count=${LIVE_EVENTS:-40}
+first=1 count=20
 for flags in '-e sched -e irq' '-e sched -e irq --cpu'; do
 	# shellcheck disable=SC2086 # they are words
 	echo "| \`$flags\` | $count | $(in_browser live_latency "$share" $first "$count" "tcp://127.0.0.1:$(cat board/port)" \

@@ -14,8 +14,9 @@
 #include "cli/view.h"
 
 enum {
+	FLUSH_INTERVAL_MS = 40,
 	// Samples are sent at every fifth flush, and all other records wait for them.
-	FLUSH_INTERVAL_MS = 40
+	SAMPLING_FLUSH_INTERVAL_MS = 20,
 };
 
 const struct kes_flag kes_view_session_flags[] = {
@@ -116,7 +117,8 @@ static int read_request(struct kes_arguments *arguments, struct kes_record_reque
 	request->draft.samples_by_default = kes_record_wants_profile(plan);
 	KES_TRY(kes_record_request_finish_live(request, "view", plan->path, err));
 	if (!request->config->has_flush_interval_ms)
-		KES_SET(request->config, flush_interval_ms, FLUSH_INTERVAL_MS);
+		KES_SET(request->config, flush_interval_ms,
+			request->config->cpu ? SAMPLING_FLUSH_INTERVAL_MS : FLUSH_INTERVAL_MS);
 	return kes_record_request_plan(request, true, err);
 }
 
