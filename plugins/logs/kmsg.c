@@ -27,6 +27,14 @@ struct kes_kmsg {
 	struct kes_buf message;
 };
 
+static void read_clocks(struct kes_kmsg *kmsg)
+{
+	struct kes_clock_reading reading;
+	if (kmsg->clock && kes_local_clock_read(kmsg->clock, &reading))
+		kes_stamps_add_reading(&kmsg->stamps, reading);
+	kmsg->reading_ns = kes_clock_ns(kmsg->session_clock);
+}
+
 int kes_kmsg_open(clockid_t session_clock, bool since_boot, struct kes_kmsg **out, struct kes_error *err)
 {
 	KES_AUTO(fd) int fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -45,6 +53,8 @@ int kes_kmsg_open(clockid_t session_clock, bool since_boot, struct kes_kmsg **ou
 				   .since_boot = since_boot,
 				   .knows_sequence = since_boot,
 				   .clock = kes_local_clock_open(session_clock) };
+	// Without perf, it cannot be read once another source has changed the clock of the top-level buffer.
+	read_clocks(kmsg);
 	return 0;
 }
 
@@ -65,14 +75,6 @@ bool kes_kmsg_has_exact_times(const struct kes_kmsg *kmsg)
 int kes_kmsg_fd(const struct kes_kmsg *kmsg)
 {
 	return kmsg->fd;
-}
-
-static void read_clocks(struct kes_kmsg *kmsg)
-{
-	struct kes_clock_reading reading;
-	if (kmsg->clock && kes_local_clock_read(kmsg->clock, &reading))
-		kes_stamps_add_reading(&kmsg->stamps, reading);
-	kmsg->reading_ns = kes_clock_ns(kmsg->session_clock);
 }
 
 /* Returns the record's size, or 0 when there is none for now. */
@@ -130,6 +132,7 @@ static void set_time(struct kes_kmsg *kmsg, struct kes_line *line)
 	if (kes_stamps_need_reading(&kmsg->stamps, line->local_ns))
 		read_clocks(kmsg);
 	kes_stamps_convert(&kmsg->stamps, line);
+	line->is_time_approximate |= kes_stamps_need_reading(&kmsg->stamps, line->local_ns);
 }
 
 /* Returns the record's time. */

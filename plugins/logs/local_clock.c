@@ -9,7 +9,7 @@
 #include "common/tracefs.h"
 
 enum {
-	// The kernel serves the three events in turn, so the sample on its own clock lies between the others.
+	// The kernel serves the three events in turn, so the record on its own clock lies between the others.
 	RINGS = 3,
 	LOCAL_RING = 1,
 	TRIES = 8,
@@ -19,8 +19,6 @@ enum {
 struct kes_local_clock {
 	clockid_t session_clock;
 	struct kes_perf_ring rings[RINGS];  // before Linux 4.1, only LOCAL_RING is open
-	volatile uint8_t *page;
-	size_t page_size;
 	struct kes_tracefs tracefs;
 };
 
@@ -29,13 +27,18 @@ struct bracket {
 	uint64_t local_ns, from_ns, to_ns;
 };
 
+/*
+ * They count nothing of interest, and are for their records of mappings. Samples would not do: newer kernels
+ * give all the samples of one occurrence the time of the first, whatever their clocks.
+ */
 static void open_rings(struct kes_local_clock *clock)
 {
 	for (size_t i = 0; i < RINGS; i++) {
 		const struct perf_event_attr attributes = { .size = sizeof(attributes),
 							    .type = PERF_TYPE_SOFTWARE,
 							    .config = PERF_COUNT_SW_PAGE_FAULTS,
-							    .sample_period = 1,
+							    .mmap_data = true,
+							    .sample_id_all = true,
 							    .sample_type = PERF_SAMPLE_TIME,
 							    .exclude_kernel = true,
 							    .use_clockid = i != LOCAL_RING,
@@ -45,29 +48,31 @@ static void open_rings(struct kes_local_clock *clock)
 	}
 }
 
-/* Empties the ring. Returns the time of its last sample, or 0. */
-static uint64_t last_sample_ns(struct kes_perf_ring *ring)
+/* Empties the ring. Returns the time of its last mapping, or 0. */
+static uint64_t last_mapping_ns(struct kes_perf_ring *ring)
 {
 	uint64_t time_ns = 0;
 	for (struct perf_event_header header; ring->page && kes_perf_ring_peek(ring, &header);
 	     kes_perf_ring_consume(ring, &header))
-		if (header.type == PERF_RECORD_SAMPLE)
+		if (header.type == PERF_RECORD_MMAP)
 			time_ns = kes_perf_ring_trailing_time(ring, &header);
 	return time_ns;
 }
 
 static bool bracket_by_perf(struct kes_local_clock *clock, struct bracket *out)
 {
-	madvise((void *)clock->page, clock->page_size, MADV_DONTNEED);
-	out->from_ns = kes_clock_ns(clock->session_clock);
 	for (size_t i = 0; i < RINGS; i++)
-		last_sample_ns(&clock->rings[i]);
-	clock->page[0] = 1;
+		last_mapping_ns(&clock->rings[i]);
+	out->from_ns = kes_clock_ns(clock->session_clock);
+	void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	out->to_ns = kes_clock_ns(clock->session_clock);
+	if (page == MAP_FAILED)
+		return false;
+	munmap(page, 1);
 	uint64_t times_ns[RINGS];
 	for (size_t i = 0; i < RINGS; i++)
-		times_ns[i] = last_sample_ns(&clock->rings[i]);
+		times_ns[i] = last_mapping_ns(&clock->rings[i]);
 	out->local_ns = times_ns[LOCAL_RING];
-	out->to_ns = kes_clock_ns(clock->session_clock);
 	if (times_ns[0] && times_ns[2]) {
 		out->from_ns = KES_MIN(times_ns[0], times_ns[2]);
 		out->to_ns = KES_MAX(times_ns[0], times_ns[2]);
@@ -103,7 +108,8 @@ bool kes_local_clock_read(struct kes_local_clock *clock, struct kes_clock_readin
 	uint64_t least_span_ns = UINT64_MAX;
 	for (uint32_t i = 0; i < TRIES && least_span_ns > GOOD_SPAN_NS; i++) {
 		struct bracket got;
-		if (!(clock->page ? bracket_by_perf(clock, &got) : bracket_by_tracefs(clock, &got)) ||
+		if (!(clock->rings[LOCAL_RING].page ? bracket_by_perf(clock, &got)
+						    : bracket_by_tracefs(clock, &got)) ||
 		    got.to_ns - got.from_ns >= least_span_ns)
 			continue;
 		least_span_ns = got.to_ns - got.from_ns;
@@ -131,16 +137,9 @@ struct kes_local_clock *kes_local_clock_open(clockid_t session_clock)
 	struct kes_local_clock *clock = malloc(sizeof(*clock));
 	if (!clock)
 		return NULL;
-	*clock = (struct kes_local_clock){ .session_clock = session_clock,
-					   .page_size = (size_t)sysconf(_SC_PAGESIZE),
-					   .tracefs.fd = -1 };
+	*clock = (struct kes_local_clock){ .session_clock = session_clock, .tracefs.fd = -1 };
 	open_rings(clock);
-	void *page = clock->rings[LOCAL_RING].page ? mmap(NULL, clock->page_size, PROT_READ | PROT_WRITE,
-							  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-						   : MAP_FAILED;
-	if (page != MAP_FAILED)
-		clock->page = page;
-	else
+	if (!clock->rings[LOCAL_RING].page)
 		kes_tracefs_open(&clock->tracefs, &(struct kes_error){ 0 });
 	if (is_fine(clock))
 		return clock;
@@ -153,8 +152,6 @@ void kes_local_clock_free(struct kes_local_clock *clock)
 	for (size_t i = 0; i < RINGS; i++)
 		if (clock->rings[i].page)
 			kes_perf_ring_close(&clock->rings[i]);
-	if (clock->page)
-		munmap((void *)clock->page, clock->page_size);
 	kes_close(&clock->tracefs.fd);
 	free(clock);
 }

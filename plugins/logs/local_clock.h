@@ -1,6 +1,6 @@
 /*
  * Reads the clock that stamps the kernel's log, which no system call gives, together with the session's. perf
- * stamps its samples with either, so one page fault of our own is sampled on both. Without perf, tracefs
+ * stamps its records with either, so one mapping of our own is recorded on both. Without perf, tracefs
  * prints it. Nothing is written into the log.
  */
 #pragma once

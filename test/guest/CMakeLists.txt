@@ -153,7 +153,8 @@ foreach(board ${default_boards} ${full_boards})
   # The first of these leaves the kernel tainted by an oops.
   kes_on_boards(guest/logs          arm64 FULL armhf)
   # A line is 3 us from its markers, and a busy workstation blurs a plain board's clocks by as much.
-  kes_on_boards(guest/log_suspend   arm64-16k-icount FULL arm64-icount amd64)
+  kes_on_boards(guest/log_times     armhf-icount arm64-16k-icount FULL ${timed_boards})
+  kes_on_boards(guest/log_suspend   FULL arm64-16k-icount amd64)
   kes_on_boards(full/journald       FULL amd64)
 
   kes_on_boards(guest/halt          ${default_boards} FULL ${full_boards})
