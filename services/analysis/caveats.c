@@ -120,7 +120,7 @@ static void note_cut_short(struct kes_notes *notes, double percent, const struct
 	else
 		kes_notes_add(notes,
 			      CUT_SHORT
-			      "Unwinding could not keep up: sample less often, or with --agent-priority",
+			      "Unwinding could not keep up: sample less often, or with --agent-priority 1",
 			      percent);
 }
 
@@ -190,11 +190,12 @@ void kes_caveats_of_heaps(const struct kes_timeline *timeline, struct kes_notes 
 	// Each of the processes that share a buffer is charged with all of its losses.
 	const char *bound = heaps->count > 1 ? "up to " : "";
 	if (heaps->lost_calls)
-		kes_notes_add(notes,
-			      "%s%" PRIu64
-			      " calls of the allocator were lost, so a block may be missing, or count as "
-			      "live though it was freed. Raise heap { buffer_size_kb }, or --agent-priority",
-			      bound, heaps->lost_calls);
+		kes_notes_add(
+			notes,
+			"%s%" PRIu64
+			" calls of the allocator were lost, so a block may be missing, or count as "
+			"live though it was freed. Raise heap { buffer_size_kb }, or --agent-priority 1",
+			bound, heaps->lost_calls);
 	note_size(notes, bound, heaps->lost_bytes,
 		  "of allocations have no sample, and are in no stack's figures");
 	note_size(
@@ -207,7 +208,9 @@ void kes_caveats_of_heaps(const struct kes_timeline *timeline, struct kes_notes 
 		kes_notes_add(
 			notes,
 			"some processes' allocations could not be had, so their page faults were taken. "
-			"Those show where memory was first touched, whether or not it was freed later");
+			"Those show where memory was first touched, whether or not it was freed later. For "
+			"what is still "
+			"live, use the hook, or on a 64-bit board --heap=1");
 }
 
 void kes_caveats_of_user_stacks(const struct kes_timeline *timeline, struct kes_notes *notes)
@@ -226,7 +229,7 @@ void kes_caveats_of_user_stacks(const struct kes_timeline *timeline, struct kes_
 			notes,
 			"%" PRIu64 " of %" PRIu64
 			" user stacks were not taken in time. Their events still count, as " KES_NOT_TAKEN
-			". Raise %s { %s }, or --agent-priority",
+			". Raise %s { %s }, or --agent-priority 1",
 			counts->ends[KESTRACE__STACK_END__SKIPPED], counts->all, source,
 			are_of_events ? "stack_buffer_size_kb" : "buffer_size_kb");
 	if (cut * NOTABLE_ONE_IN > counts->all)

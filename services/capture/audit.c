@@ -75,7 +75,7 @@ void kes_audit_counts(const struct kes_counts *counts, struct kes_notes *warning
 		kes_notes_add(warnings,
 			      "unwinding could not keep up: %" PRIu64 " of %" PRIu64
 			      " samples have only their top user frame; sample less often, or with "
-			      "--agent-priority",
+			      "--agent-priority 1",
 			      totals->not_unwound, totals->samples);
 	if (counts->out_of_order)
 		kes_notes_add(warnings,
