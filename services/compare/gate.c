@@ -123,11 +123,11 @@ int kes_gate_apply(const struct kes_gate *gate, struct kes_comparison *compariso
 				"only the old side has that row; it may be renamed or inlined, or lack its "
 				"debug file");
 	if (unproved)
-		kes_notes_add(
-			&comparison->problems.warnings,
-			"--fail-over %.60s cannot tell: %s.%s of %.80s grew by more, but not significantly",
-			gate->text, unproved->table->key, unproved->column->key,
-			kes_compared_row_name(unproved->row));
+		kes_notes_add(&comparison->problems.warnings,
+			      "--fail-over %.60s cannot tell: %s.%s of %.60s grew by more, but not "
+			      "significantly; more runs may tell",
+			      gate->text, unproved->table->key, unproved->column->key,
+			      kes_compared_row_name(unproved->row));
 	return 0;
 }
 

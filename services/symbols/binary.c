@@ -44,6 +44,7 @@ int kes_binary_find(struct kes_search *search, const char *device_path, const st
 	// A name alone proves too little.
 	if (id->size)
 		kes_finder_try_name(&finder, "%s", kes_path_name(kes_str_of(device_path)).at);
+	kes_finder_try_other_names(&finder);
 	kes_finder_try_debuginfod(&finder);
 	struct kes_elf *elf = kes_finder_finish(&finder);
 	if (elf)

@@ -61,6 +61,9 @@ done
 
 variant=gcc-arm64-5
 other=clang-arm64-5
+claim "a debug folder's file is found by its build-id, whatever its name"
+found_at app dbg/1.4/built_as --debug-dir dbg
+
 claim "without its debug file a stripped program says what it lacks, and --verbose where it looked"
 rm -rf root dbg
 mkdir -p root/usr/bin dbg

@@ -58,6 +58,7 @@ struct kes_elf *kes_debug_file_find(struct kes_search *search, const struct kes_
 		try_named(&finder, kes_path_folder(path), kes_buf_str(&folder), names[i]);
 	for (size_t i = !link; i < KES_COUNT(names); i++)
 		kes_finder_try_name(&finder, "%s", names[i]);
+	kes_finder_try_other_names(&finder);
 	kes_finder_try_debuginfod(&finder);
 	struct kes_elf *found = kes_finder_finish(&finder);
 	if (found && !kes_elf_has_dwarf(found) &&

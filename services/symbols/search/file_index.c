@@ -1,8 +1,11 @@
 #include "symbols/search/file_index.h"
 
+#include <fcntl.h>
 #include <fts.h>
 #include <limits.h>
+#include <sys/stat.h>
 
+#include "base/elf_identity.h"
 #include "base/scope.h"
 #include "symbols/search/paths.h"
 
@@ -82,10 +85,35 @@ const char *kes_file_index_next(const struct kes_file_index *index, struct kes_s
 	return *cursor ? index->paths.at[*cursor - 1] : NULL;
 }
 
+/* Empty for a file that has none. A tree may hold devices, which are not to be opened. */
+static struct kes_build_id id_of(const char *path)
+{
+	struct stat status;
+	struct kes_elf_identity file;
+	KES_AUTO(fd)
+	int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	return fd >= 0 && kes_elf_identify(fd, &file) ? file.id : (struct kes_build_id){ 0 };
+}
+
+const char *kes_file_index_next_with_id(struct kes_file_index *index, const struct kes_build_id *id,
+					size_t *cursor)
+{
+	while (index->paths.count <= KES_FILES_IDENTIFIED_MAX && index->ids.count < index->paths.count) {
+		const struct kes_build_id next = id_of(index->paths.at[index->ids.count]);
+		if (!KES_VEC_PUSH(&index->ids, next))
+			break;
+	}
+	while (*cursor < index->ids.count)
+		if (kes_build_id_equal(&index->ids.at[(*cursor)++], id))
+			return index->paths.at[*cursor - 1];
+	return NULL;
+}
+
 void kes_file_index_free(struct kes_file_index *index)
 {
 	kes_strings_free(&index->paths);
 	KES_VEC_FREE(&index->next_plus_one);
 	kes_intern_free(&index->names);
 	KES_VEC_FREE(&index->chains);
+	KES_VEC_FREE(&index->ids);
 }

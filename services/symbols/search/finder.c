@@ -134,6 +134,17 @@ void kes_finder_try_name(struct kes_finder *finder, const char *fmt, ...)
 		try_file(finder, path);
 }
 
+void kes_finder_try_other_names(struct kes_finder *finder)
+{
+	if (is_done(finder) || !finder->id.size || !finder->search->debug_dirs.count)
+		return;
+	kes_search_index(finder->search);
+	const char *path;
+	for (size_t cursor = 0;
+	     (path = kes_file_index_next_with_id(&finder->search->index, &finder->id, &cursor));)
+		try_file(finder, path);
+}
+
 void kes_finder_try_debuginfod(struct kes_finder *finder)
 {
 	if (is_done(finder))

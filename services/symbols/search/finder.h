@@ -34,6 +34,9 @@ void kes_finder_try_build_id(struct kes_finder *finder);
 /** Tries each file of that name under the debug folders, and among the sysroot's modules. */
 void kes_finder_try_name(struct kes_finder *finder, const char *fmt, ...) KES_PRINTF(2, 3);
 
+/** Tries the files there that have its build-id, for a program may be installed under another name. */
+void kes_finder_try_other_names(struct kes_finder *finder);
+
 void kes_finder_try_debuginfod(struct kes_finder *finder);
 
 /** Fails, showing both ids, unless @elf may be what @finder is for. */

@@ -137,6 +137,7 @@ static struct kes_binary *find_debug_file(struct kes_search *search, const struc
 	kes_finder_try_build_id(&finder);
 	kes_finder_try_name(&finder, "%s.debug", name);
 	kes_finder_try_name(&finder, "%s", name);
+	kes_finder_try_other_names(&finder);
 	kes_finder_try_debuginfod(&finder);
 	struct kes_elf *elf = kes_finder_finish(&finder);
 	struct kes_binary *binary = NULL;
