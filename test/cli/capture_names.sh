@@ -11,7 +11,7 @@ record=(kestrace record "$target" --no-symbols -c config -o)
 alone=(kestraced --plugin-dir "$TOOLS/plugins" --state-dir state -c config -o)
 
 claim "record, attach, symbolize and the daemon refuse it at once, with the cure"
-for name in run.json run.TXT run.csv run.html perf.data run.kes.gz run.tar.zst run.png; do
+for name in run.json run.TXT run.csv run.htm perf.data run.kes.gz run.tar.zst run.png; do
 	exits 2 'Name a capture, FILE.kes' "${record[@]}" $name
 	exits 2 'Name a capture, FILE.kes' kestrace attach "$target" 000000abcdef -o $name
 	exits 2 'name it FILE.kes' "${alone[@]}" $name
