@@ -15,6 +15,20 @@ await claim("the events and their table are on the page while the session runs",
 	assert.equal(await page.locator("#notices").innerText(), "");
 });
 
+await claim("the panels wait for the first event, and that is no error", async () => {
+	const early = await open(server.address);
+	await early.route("**/api/state*", async (route) => {
+		const json = await (await route.fetch()).json();
+		json.captures[0].end = 0;
+		await route.fulfill({ json });
+	});
+	await shows(early, "#summary .hint", "Waiting for the first event");
+	assert.equal(await early.locator("#summary .is-bad").count(), 0);
+	await early.unrouteAll({ behavior: "ignoreErrors" });
+	await shows(early, "#tables", "Other events");
+	await early.close();
+});
+
 await claim("the view can be paused while the recording goes on", async () => {
 	await page.click("#pause");
 	await shows(page, "#pause", "Follow");

@@ -13,14 +13,19 @@ import { isMoving, isRecording } from "kestrace/view.js";
 const LIVE_REFRESH_MS = 1000;
 const LIVE_REST = 4;
 
+/** @param {PageState} state */
+const awaitsRecords = ({ server, tracks }) => isRecording(server) && !(server.captures[0]?.end && tracks[0]?.length);
+
 /**
  * What the panels are of.
  * @param {PageState} state
  * @returns {Scope}
  */
-export function scopeOf({ server, capture, span }) {
+export function scopeOf(state) {
+	const { server, capture, span } = state;
 	const shown = server.captures[capture];
-	if (!span) return { capture, span: isRecording(server) ? { from: 0, to: Math.max(1, shown.end) } : null };
+	if (awaitsRecords(state)) throw new Unavailable("Waiting for the first event.");
+	if (!span) return { capture, span: isRecording(server) ? { from: 0, to: shown.end } : null };
 	const own = intervalFromAxis(shown, span);
 	if (own.to <= own.from || own.from > shown.end) throw new Unavailable("The span lies outside this capture.");
 	return { capture, span: own };
@@ -93,6 +98,7 @@ export class Panel {
 			const question = JSON.stringify([
 				keys.map((key) => state[key]),
 				isRecording(state.server),
+				awaitsRecords(state),
 				isMoving(state),
 			]);
 			if (state.panel !== this.#name && this.element.ariaBusy === "true") {
@@ -111,6 +117,6 @@ export class Panel {
 			};
 			timer = setTimeout(refresh, Math.max(LIVE_REFRESH_MS, LIVE_REST * (performance.now() - start)));
 		};
-		store.watch([...keys, "panel", "server", "isFollowing"], check);
+		store.watch([...keys, "panel", "server", "tracks", "isFollowing"], check);
 	}
 }
