@@ -49,13 +49,15 @@ void kes_add_gap(struct kes_buf *out, const struct kes_record *gap)
 		kes_buf_printf(out, "%s%" PRIu64 " %s lost",
 			       gap->gap.count == KES_GAP_APPROXIMATE ? "about " : "", gap->gap.lost, what);
 	else
-		kes_buf_add_text(out, gap->type == KES_RECORD_SAMPLE_GAP ? "sampling paused" : "events lost");
+		kes_buf_add_text(out, kes_gap_is_pause(gap) ? "sampling paused" : "events lost");
 }
 
 struct kes_words kes_gap_track_words(const struct kes_record *gap)
 {
 	struct kes_words words = { "LOST counters" };
-	if (gap->type != KES_RECORD_READING_GAP)
+	if (kes_gap_is_pause(gap))
+		snprintf(words.text, sizeof(words.text), "Sampling pauses, CPU %u", gap->cpu);
+	else if (gap->type != KES_RECORD_READING_GAP)
 		snprintf(words.text, sizeof(words.text), "LOST on CPU %u", gap->cpu);
 	return words;
 }

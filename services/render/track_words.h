@@ -14,6 +14,12 @@ static inline const char *kes_fault_word(const struct kes_record *fault)
 /** A line's message, escaped for a terminal; or "LOST 12 lines". */
 void kes_add_log_message(struct kes_buf *out, const struct kes_record *record);
 
+/** The CPU was not sampled for a while, and nothing was lost. */
+static inline bool kes_gap_is_pause(const struct kes_record *gap)
+{
+	return gap->type == KES_RECORD_SAMPLE_GAP && !gap->gap.lost;
+}
+
 /** "about 12 events lost", and the name of the track that shows it. */
 void kes_add_gap(struct kes_buf *out, const struct kes_record *gap);
 struct kes_words kes_gap_track_words(const struct kes_record *gap);

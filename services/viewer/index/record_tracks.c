@@ -133,7 +133,13 @@ static void take_gap(struct kes_tracks *tracks, const struct kes_timeline_record
 	struct kes_item item =
 		instant_at(record->time, kes_names_add(&tracks->names, kes_buf_str(&tracks->text)));
 	item.from = kes_gap_has_start(record) ? taken->gap_from : record->time;
-	add_gap(tracks, kes_str_of(kes_gap_track_words(record).text), item);
+	const struct kes_words words = kes_gap_track_words(record);
+	const struct kes_str track = kes_str_of(words.text);
+	if (kes_gap_is_pause(record))
+		kes_tracks_add_anywhere(
+			tracks, track_in(tracks, KES_SESSION_GROUP, KES_TRACK_NAMED_EVENTS, track), &item);
+	else
+		add_gap(tracks, track, item);
 	if (record->type == KES_RECORD_GAP)
 		add_unknown_interrupts(tracks, record->cpu, item.from, item.to);
 }

@@ -349,6 +349,7 @@ TEST(samples_counters_heaps_logs_and_the_trigger_have_tracks)
 			 2);
 	kes_test_sample_gap(&recording, 0, AT(30), 4);
 	kes_test_samples(&recording, &(struct kes_test_sample){ AT(40), 0, 201, 1, (uint32_t[]){ 5 } }, 1);
+	kes_test_sample_gap(&recording, 1, AT(45), 0);
 	kes_test_counter(&recording, AT(50), "load", "%", 12.5);
 	struct kes_test_heap heap = { &recording, .number = 1, .pid = 200, .since_ns = AT(0) };
 	kes_test_allocate(&heap, 1, 4096, 0);
@@ -364,6 +365,9 @@ TEST(samples_counters_heaps_logs_and_the_trigger_have_tracks)
 	assert_string_equal(stack_of(&test, "app 200 samples", "stack", 0),
 			    "f2 (kernel) f1 (kernel) app (task) ");
 	assert_track(&test, "LOST on CPU 0", "30 4 samples lost?");
+	assert_track(&test, "Sampling pauses, CPU 1", "45 sampling paused");
+	assert_string_equal(kes_test_text_of(kes_test_track(&test, "Sampling pauses, CPU 1"), "kind"),
+			    "events");
 	assert_track(&test, "load", "50 =12.5");
 	assert_string_equal(kes_test_text_of(kes_test_track(&test, "load"), "unit"), "%");
 	assert_track(&test, "app 200 live heap", "60 =4096, 70 =4096, 70 =0");
