@@ -129,7 +129,9 @@ const struct kes_command kes_command_view = {
 	{ "kestrace view FILE... | TARGET [OPTION...] [-- COMMAND...]",
 	  "Serves a page on 127.0.0.1 until Ctrl-C, and opens it. It needs no internet.\n" KES_FILE_HELP
 	  "\nWith a TARGET, it records as `record` does, and the page follows the session. TARGET is\n"
-	  "ssh://[USER@]HOST[:PORT], tcp://HOST[:PORT], unix:PATH or exec:COMMAND.",
+	  "ssh://[USER@]HOST[:PORT], tcp://HOST[:PORT], unix:PATH or exec:COMMAND.\n"
+	  "Of `record`'s options it refuses --ring, --persist and --detach, which keep the events on the "
+	  "device.",
 	  { kes_serving_flags, span_flags, kes_view_session_flags, KES_RECORD_FLAG_TABLES },
 	  "  kestrace view run.kes\n"
 	  "  kestrace view run.kes --debug-dir build --source-dir src\n"
