@@ -152,6 +152,20 @@ await claim("keys go to the next item, the one before, the waker, and the select
 	await shows(page, "#scope", "Whole capture");
 });
 
+await claim("a call leads to its longest sleep, and a line of that one's path to its source", async () => {
+	await goTo(page, "filter=victim");
+	const point = await pointOf(page, `${victimTrack} probes`, whole, (wait.from + wait.to) / 2);
+	await page.mouse.click(point.x, point.y);
+	await shows(page, "#details h2", "do_futex");
+	await shows(page, ".longest-sleep", `woken by ${HOSTILE} (${holderPid})`);
+	await page.click(".longest-sleep button");
+	await shows(page, "#details", seconds(lock.longest_from_ns));
+	await shows(page, ".steps tr:first-child button", /late\.c:\d+ in sleep_until/);
+	await page.click(".steps tr:first-child button");
+	await shows(page, "#source", "sleep_until");
+	await goTo(page, "");
+});
+
 await claim("a click among many items selects one that is real", async () => {
 	await goTo(page, "filter=cpu");
 	const switches = reportOf("board.kes", "-e", "sched_switch", "--on-cpus", "0");

@@ -62,6 +62,15 @@ export function selectDrawn(page, drawn, onFound) {
 }
 
 /**
+ * Selects an item that may be out of sight.
+ * @param {Page} page
+ * @param {Item} item
+ */
+export function selectAndReveal(page, item) {
+	selectDrawn(page, item, (found) => reveal(page, found));
+}
+
+/**
  * @param {Page} page
  * @param {number} direction 1 or -1
  */

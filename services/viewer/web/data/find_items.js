@@ -1,7 +1,7 @@
 /* Finds single items with a few small requests, however many items lie around them. */
 
 import { best } from "kestrace/base/search.js";
-import { itemOf } from "kestrace/data/items.js";
+import { isSleep, itemOf } from "kestrace/data/items.js";
 
 /** @import { Track } from "kestrace/api.js" */
 /** @import { Backend, Interval, Item } from "kestrace/page.js" */
@@ -82,6 +82,28 @@ export async function singleOf(backend, merged) {
 		item = part;
 	}
 	return item;
+}
+
+/**
+ * The longest sleep of a thread's track that lies within the interval.
+ * @param {Backend} backend
+ * @param {Pick<Item, "capture" | "track" | "lane">} place
+ * @param {Interval} interval
+ * @param {AbortSignal} signal
+ * @param {Item | null} [longest] that has been found so far
+ * @returns {Promise<Item | null>}
+ */
+export async function longestSleepIn(backend, place, interval, signal, longest = null) {
+	const touching = await laneIn(backend, place, interval);
+	let found = longest;
+	for (const item of touching.sort((a, b) => lengthOf(b) - lengthOf(a))) {
+		if (signal.aborted || (found && lengthOf(item) <= lengthOf(found))) break;
+		const part = { from: Math.max(item.from, interval.from), to: Math.min(item.to, interval.to) };
+		if (item.count === 1 && isSleep(item) && lengthOf(part) === lengthOf(item)) return item;
+		if (item.count > 1 && lengthOf(part) > 0 && lengthOf(part) < lengthOf(interval))
+			found = await longestSleepIn(backend, place, part, signal, found);
+	}
+	return found;
 }
 
 /**

@@ -20,6 +20,11 @@ export function isWait(item) {
 	return item.track.kind === "thread" && item.name !== "Running" && !(item.flags & IS_UNKNOWN);
 }
 
+/** @param {Item} item */
+export function isSleep(item) {
+	return isWait(item) && item.name !== "Runnable" && item.name !== "Preempted";
+}
+
 /**
  * @param {number} capture
  * @param {Track} track

@@ -63,6 +63,9 @@ function boxOf({ state, scale: axis, layout }, row, lane, { from, to }) {
 
 /** @param {Pick<Step, "comm" | "state" | "cause">} step */
 export function stepText({ comm, state, cause }) {
+	if (state === "interrupted") return `${comm}: running, but an interrupt had its CPU`;
+	if (cause === "interrupts")
+		return `${comm}: ${state}, while an interrupt ${state === "runnable" ? "had its CPU" : "delayed its timer"}`;
 	return `${comm}: ${state}${cause && cause !== "own code" ? `, ${cause}` : ""}`;
 }
 
