@@ -3,10 +3,11 @@
 #
 # Builds everything and runs the stages named, by default the first three, which run side by side:
 #   lint    clang-format, clang-tidy and shellcheck; and for the viewer's page, Biome and TypeScript
-#   host    unit, command-line and browser tests, under ASan and UBSan and then as released
+#   host    unit, command-line and browser tests; then the unit tests and the recordings under ASan and UBSan
 #   boards  the device's unit tests and the end-to-end tests, on five ARM kernels in QEMU
 #   full    the end-to-end tests on every board, RISC-V, MIPS and s390x too; the tests that need kernel debug
-#           packages or Go, a download of 2 GB; and those of the packages, musl and x86-64
+#           packages or Go, a download of 2 GB; those of the packages, musl and x86-64; and the command-line
+#           tests under the sanitizers
 #
 # --full runs all four. It first installs the Debian packages that it needs. With KESTRACE_EXTRA_DATA naming
 # a folder of recordings, the tests that read those run too; otherwise they report themselves skipped.
@@ -67,7 +68,7 @@ stage_host() {
 	local jobs=$(($(nproc) + 1))
 	run_ctest host -j $jobs -LE 'guest|extra|full'
 	nice -n 5 build_scripts/build.sh --tests sanitize
-	run_ctest sanitize -j $jobs
+	run_ctest sanitize -j $jobs -LE cli
 }
 
 prepare_boards() {
@@ -107,6 +108,8 @@ stage_full() {
 	build_scripts/guest/ssh_files.sh amd64 >/dev/null
 	build_scripts/guest/cyclictest_files.sh arm64-rt >/dev/null
 	run_ctest host -L full
+	build_scripts/build.sh --tests sanitize
+	run_ctest sanitize -j "$(($(nproc) + 1))" -L cli
 }
 
 # run_stage NAME: with its name before each line of its output.

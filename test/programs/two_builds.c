@@ -39,7 +39,7 @@ WORK(mix, 1000000)
 
 __attribute__((noinline)) static void settle(void)
 {
-	sink = (uint32_t)nanosleep(&(struct timespec){ .tv_nsec = PAUSE_MS * 1000000 }, NULL);
+	sink = (uint32_t)nanosleep(&(struct timespec){ .tv_nsec = PAUSE_MS * 1000000L }, NULL);
 }
 
 int main(void)

@@ -5,11 +5,12 @@
 #
 # A timestamp is rounded to the microsecond, so a moment or a duration may be 1 us off, and a sum 1 us for each of
 # its parts. Rows are matched by their names. What only one kind of file has is left out: its size, the device, the
-# processes, and the addresses and modules of a stack's frames.
+# processes, the addresses and modules of a stack's frames, and the kernel's allocations, whose addresses the text hides.
 summary_differences() {
 	jq -rn --slurpfile text "$1" --slurpfile binary "$2" '
 	def frames: map(.symbol) | join(";");
-	def plain: del(.device, .recorder, .warnings, .tasks[]?.tgid) |
+	def plain: del(.device, .recorder, .warnings, .tasks[]?.tgid, .kernel_allocations) |
+		del(.notes[] | select(test("never freed|frees of|allocates for its callers"))) |
 		walk(if type == "object" and has("waker_stack") then (.stack, .waker_stack) |= frames else . end);
 	def name: if type == "object" then [(.[] | strings), .pid, .cpu] else . end | tojson;
 	def by_name: group_by(name) | map({ key: (.[0] | name), value: (if length == 1 then .[0] else
