@@ -10,7 +10,7 @@ summary_differences() {
 	jq -rn --slurpfile text "$1" --slurpfile binary "$2" '
 	def frames: map(.symbol) | join(";");
 	def plain: del(.device, .recorder, .warnings, .tasks[]?.tgid, .kernel_allocations) |
-		del(.notes[] | select(test("never freed|frees of|allocates for its callers"))) |
+		del(.notes[]? | select(test("never freed|frees of|allocates for its callers"))) |
 		walk(if type == "object" and has("waker_stack") then (.stack, .waker_stack) |= frames else . end);
 	def name: if type == "object" then [(.[] | strings), .pid, .cpu] else . end | tojson;
 	def by_name: group_by(name) | map({ key: (.[0] | name), value: (if length == 1 then .[0] else
