@@ -6,8 +6,8 @@
 #   host    unit, command-line and browser tests; then the unit tests and the recordings under ASan and UBSan
 #   boards  the device's unit tests and the end-to-end tests, on five ARM kernels in QEMU
 #   full    the end-to-end tests on every board, RISC-V, MIPS and s390x too; the tests that need kernel debug
-#           packages or Go, a download of 2 GB; those of the packages, musl and x86-64; and the command-line
-#           tests under the sanitizers
+#           packages or Go, a download of 2 GB; those of the packages, musl and x86-64; the command-line
+#           tests under the sanitizers; and clang-tidy's analyser
 #
 # --full runs all four. It first installs the Debian packages that it needs. With KESTRACE_EXTRA_DATA naming
 # a folder of recordings, the tests that read those run too; otherwise they report themselves skipped.
@@ -45,6 +45,12 @@ run_ctest() {
 	ctest --test-dir "build/obj/$1" --output-on-failure --no-tests=error "${@:2}" "${ctest_arguments[@]}"
 }
 
+# tidy ARGUMENT...: runs clang-tidy on every file but the test modules, which compile only inside a kernel's build.
+tidy() {
+	find plugins services test -name '*.c' ! -path 'test/guest/module*/*' -print0 |
+		nice -n 15 xargs -0 -n 4 -P "$(nproc)" clang-tidy-14 -p build/obj/host --quiet "$@" 2>&1 | sed '/warnings\? generated/d'
+}
+
 # The board tests take longest, so the heavy work of the other stages runs at a lower priority.
 stage_lint() {
 	need_packages shellcheck
@@ -52,22 +58,20 @@ stage_lint() {
 	find include plugins services test -name '*.[ch]' -print0 | xargs -0 clang-format-14 --dry-run --Werror
 	say "shellcheck"
 	find .ci/run build_scripts packaging services test \( -name '*.sh' -o -name '*.bash' -o -name init -o -name run -o -name 'S90*' \) -print0 |
-		xargs -0 nice -n 5 shellcheck -x
+		xargs -0 nice -n 15 shellcheck -x
 	say "biome"
 	"$web_tools/.bin/biome" ci --error-on-warnings --colors=off
 	say "tsc"
 	"$web_tools/.bin/tsc" -p services/viewer/web
 	say "clang-tidy"
-	# The test modules compile only inside a kernel's build.
-	find plugins services test -name '*.c' ! -path 'test/guest/module*/*' -print0 |
-		nice -n 5 xargs -0 -n 4 -P "$(nproc)" clang-tidy-14 -p build/obj/host --quiet 2>&1 | sed '/warnings\? generated/d'
+	tidy '--checks=-clang-analyzer-*'
 }
 
 stage_host() {
 	# These tests mostly wait, so more of them run at once than there are cores.
 	local jobs=$(($(nproc) + 1))
 	run_ctest host -j $jobs -LE 'guest|extra|full'
-	nice -n 5 build_scripts/build.sh --tests sanitize
+	nice -n 10 build_scripts/build.sh --tests sanitize
 	run_ctest sanitize -j $jobs -LE cli
 }
 
@@ -110,6 +114,9 @@ stage_full() {
 	run_ctest host -L full
 	build_scripts/build.sh --tests sanitize
 	run_ctest sanitize -j "$(($(nproc) + 1))" -L cli
+	# The analyser of paths takes six times as long as all the other checks.
+	say "clang-tidy, with its analyser"
+	tidy
 }
 
 # run_stage NAME: with its name before each line of its output.
