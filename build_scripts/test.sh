@@ -64,7 +64,8 @@ stage_lint() {
 	say "tsc"
 	"$web_tools/.bin/tsc" -p services/viewer/web
 	say "clang-tidy"
-	tidy '--checks=-clang-analyzer-*'
+	# The build's -Werror is for gcc's warnings. The analyser turns it off by itself.
+	tidy '--checks=-clang-analyzer-*' --extra-arg=-Wno-error
 }
 
 stage_host() {
