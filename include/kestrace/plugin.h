@@ -57,6 +57,11 @@ struct kes_error {
 
 /** DATA cannot be decoded without this STATE, so it is written twice, in case one frame is damaged. */
 #define KES_STATE_ESSENTIAL 1u
+/**
+ * This STATE is large, and DATA is of use without it, so on a slow link other frames overtake it. Give it to
+ * all packets of a key, or to none.
+ */
+#define KES_STATE_YIELDS 2u
 
 /** The key that warn() uses. */
 #define KES_STATE_KEY_WARNINGS UINT32_MAX
@@ -180,6 +185,13 @@ struct kes_host {
 	 * that has not been saved, while the spool is full, and while such sources have used up their share.
 	 */
 	bool (*has_spare_room)(const struct kes_host *host);
+
+	/**
+	 * For a source with no DATA: whether the workstation has said that its cache holds the STATE with this
+	 * id, so that the source may leave it out. If that stops being so, as when another workstation takes
+	 * the session over, send_state() is called again, and this is false from then on.
+	 */
+	bool (*is_cached)(const struct kes_host *host, uint64_t id);
 };
 
 #define KES_HOST_HAS(host, service) ((host)->size > offsetof(struct kes_host, service))
