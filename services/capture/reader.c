@@ -1,16 +1,11 @@
 #include "capture/reader.h"
 
-#include "base/clock.h"
 #include "base/scale.h"
 #include "capture/audit.h"
 #include "capture/calls.h"
 #include "capture/copies.h"
-#include "capture/dat/pages.h"
+#include "capture/intake.h"
 #include "capture/io/syscalls.h"
-#include "capture/kes/data.h"
-#include "capture/kes/frame_file.h"
-#include "capture/kes/late_frames.h"
-#include "capture/kes/state.h"
 
 enum {
 	RECORDS_PER_PROGRESS = 4096,
@@ -26,18 +21,10 @@ struct kes_reader {
 	struct kes_tasks *tasks, own_tasks;
 
 	struct kes_merge merge;
-	uint64_t limit;  // no record that is yet to be decoded is earlier
-	bool has_all, is_audited;
-	// Of a live session.
-	uint64_t complete_until;
-	bool has_set_limit;
+	struct kes_intake intake;
+	bool is_audited;
+	bool has_set_limit;  // see kes_reader_set_limit()
 	uint64_t set_limit;
-	struct kes_dat_pages *dat;
-	struct kes_data_decoder *data;
-	struct kes_frame_file file;  // its fd is negative unless the frames come from a file
-	struct kes_late_frames late;
-	uint64_t sequence;
-	struct kes_frame_reader live_unpacker;
 
 	struct kes_record record;
 	struct kes_calls calls;
@@ -51,91 +38,6 @@ struct kes_reader {
 	uint64_t lost_at;  // the end of the last gap
 };
 
-/* Gives each CPU buffer of the metadata a stream, with the kernel's totals. */
-static int add_streams(struct kes_reader *reader, struct kes_error *err)
-{
-	for (size_t i = 0; i < reader->metadata->cpu_buffers.count; i++) {
-		const struct kes_cpu_buffer *counted = &reader->metadata->cpu_buffers.at[i];
-		const struct kes_page_layout *layout;
-		struct kes_stream *stream;
-		KES_TRY(kes_metadata_page_layout(reader->metadata, counted->buffer, &layout, err));
-		KES_TRY(kes_merge_stream(&reader->merge, counted->buffer, counted->cpu, layout, &stream,
-					 err));
-		stream->has_totals = counted->has_totals;
-		stream->has_uncounted_gaps = counted->has_uncounted_gaps;
-		stream->total_lost = counted->total_lost;
-		stream->total_read = counted->total_read;
-	}
-	return 0;
-}
-
-/* The frames' times are on the session's clock. Any other may drift or step against it. */
-static bool frame_times_fit_events(const struct kes_facts *facts)
-{
-	const struct kes_str clock = kes_str_of(facts->clock);
-	return !facts->clock_offset_ns && (kes_str_is(clock, "boot") || kes_str_starts(clock, "mono"));
-}
-
-/*
- * Which frames a seek may pass over. Any earlier event may matter if it can be the entry of a call, open a
- * file, or be the only one to show a task's name. A stack needs the event before it, and an event its user
- * stack, so with those a seek starts a little early.
- */
-static void choose_spans(const struct kes_reader *reader, struct kes_data_setup *setup)
-{
-	const struct kes_metadata *metadata = reader->metadata;
-	const struct kes_reader_options *options = &reader->options;
-	const Kestrace__FtraceConfig *config = kes_facts_ftrace_config(&metadata->facts);
-	bool has_calls = false, has_stacks = metadata->facts.has_user_stacks;
-	for (size_t i = 0; i < metadata->kinds.all.count; i++) {
-		const struct kes_kind *kind = metadata->kinds.all.at[i];
-		has_calls |= kind->fetched_for && kind->fetched_for->is_latency;
-		has_stacks |= kind->role == KES_ROLE_PROBE;
-	}
-	setup->events = setup->samples = (struct kes_session_span){ 0, UINT64_MAX };
-	if (options->never_seeks || has_calls || metadata->facts.clock_offset_ns)
-		return;
-	setup->samples = (struct kes_session_span){ options->from, options->to };
-	if (!options->wants_all_events && !(config && (config->io || config->locks)) &&
-	    metadata->tasks.are_exact && frame_times_fit_events(&metadata->facts))
-		setup->events = (struct kes_session_span){
-			options->from -
-				KES_MIN(options->from, has_stacks ? (uint64_t)KES_USER_STACK_LAG_NS : 0),
-			options->to
-		};
-}
-
-static int open_frames(struct kes_reader *reader, int fd, struct kes_error *err)
-{
-	const struct kes_reader_options *options = &reader->options;
-	struct kes_data_setup setup = { .metadata = reader->metadata,
-					.merge = &reader->merge,
-					.user_stacks = &reader->user_stacks,
-					.problems = reader->problems,
-					.slack_ns =
-						fd >= 0 && !reader->metadata->is_growing ? KES_NS_PER_S : 0,
-					.is_of_file = fd >= 0,
-					.marks_damage = options->marks_damage,
-					.waits_for_symbols = options->waits_for_symbols,
-					.on_output = options->on_output,
-					.context = options->context };
-	choose_spans(reader, &setup);
-	reader->file = (struct kes_frame_file){ .fd = fd,
-						.size = reader->metadata->facts.whole_bytes,
-						.offset = KES_CAPTURE_HEADER_SIZE };
-	reader->data = kes_data_decoder_new(&setup);
-	if (!reader->data)
-		return kes_fail_memory(err);
-	if (fd < 0)
-		return 0;
-	if (options->wants_only_logs) {
-		reader->has_all = reader->is_audited = true;
-		reader->limit = UINT64_MAX;
-	}
-	KES_TRY(kes_late_frames_open(&reader->late, reader->metadata, &reader->file, err));
-	return kes_data_decoder_add_console(reader->data, err);
-}
-
 static int start(struct kes_reader *reader, struct kes_error *err)
 {
 	struct kes_metadata *metadata = reader->metadata;
@@ -148,18 +50,13 @@ static int start(struct kes_reader *reader, struct kes_error *err)
 		reader->tasks = &reader->own_tasks;
 		KES_TRY(kes_tasks_copy(reader->tasks, &metadata->tasks, err));
 	}
-	KES_TRY(add_streams(reader, err));
 	KES_TRY(kes_syscalls_new(metadata, &reader->syscalls, err));
-	if (!storage.dat)
-		return open_frames(reader, storage.fd, err);
-	if (storage.frames_fd >= 0) {
-		KES_TRY(open_frames(reader, storage.frames_fd, err));
-	} else {
-		reader->has_all = true;
-		reader->limit = UINT64_MAX;
-	}
-	return kes_dat_pages_open(storage.dat, storage.fd, &reader->merge, &reader->problems->damage,
-				  &reader->dat, err);
+	reader->intake = (struct kes_intake){ .metadata = metadata,
+					      .options = &reader->options,
+					      .problems = reader->problems,
+					      .merge = &reader->merge,
+					      .user_stacks = &reader->user_stacks };
+	return kes_intake_open(&reader->intake, storage, err);
 }
 
 int kes_reader_open(struct kes_capture *capture, const struct kes_reader_options *options,
@@ -184,13 +81,7 @@ int kes_reader_open(struct kes_capture *capture, const struct kes_reader_options
 
 void kes_reader_free(struct kes_reader *reader)
 {
-	if (reader->dat)
-		kes_dat_pages_free(reader->dat);
-	if (reader->data)
-		kes_data_decoder_free(reader->data);
-	kes_auto_frame_file(&reader->file);
-	kes_late_frames_free(&reader->late);
-	kes_frame_reader_free(&reader->live_unpacker);
+	kes_intake_free(&reader->intake);
 	kes_merge_free(&reader->merge);
 	kes_calls_free(&reader->calls);
 	kes_user_stacks_free(&reader->user_stacks);
@@ -204,78 +95,17 @@ void kes_reader_free(struct kes_reader *reader)
 	free(reader);
 }
 
-static int take_frame(struct kes_reader *reader, const struct kes_frame *frame, struct kes_error *err)
-{
-	KES_TRY(kes_data_decoder_take(reader->data, frame, err));
-	reader->limit = kes_data_decoder_limit(reader->data);
-	return 0;
-}
-
-static int end_frames(struct kes_reader *reader, struct kes_error *err)
-{
-	reader->has_all = true;
-	if (reader->metadata->is_growing) {
-		reader->is_audited = true;
-		return 0;
-	}
-	reader->limit = UINT64_MAX;
-	return kes_data_decoder_end(reader->data, err);
-}
-
-static int tell_progress(const struct kes_reader *reader, uint64_t bytes, struct kes_error *err)
-{
-	if (reader->options.on_progress)
-		reader->options.on_progress(reader->options.context, bytes);
-	const _Atomic bool *is_stopped = reader->options.is_stopped;
-	return is_stopped && *is_stopped ? kes_fail(err, -ECANCELED, "reading was stopped") : 0;
-}
-
-static int read_frame(struct kes_reader *reader, struct kes_error *err)
-{
-	struct kes_frame frame;
-	const int found = kes_frame_file_next(&reader->file, KES_FRAME_DATA, &frame, err);
-	if (found <= 0)
-		return found < 0 ? found : end_frames(reader, err);
-	KES_TRY(tell_progress(reader, reader->file.offset, err));
-	if (frame.sequence != reader->sequence + 1)
-		kes_data_decoder_note_hole(reader->data);
-	reader->sequence = frame.sequence;
-	return take_frame(reader, &frame, err);
-}
-
-/* The limit stands for no time once every source has ended, or the order has been given up. */
-static void note_completeness(struct kes_reader *reader, const struct kes_frame *frame)
-{
-	const struct kes_facts *facts = &reader->metadata->facts;
-	const uint64_t no_time = INT64_MAX / 2;
-	uint64_t time = 0;
-	if (reader->limit && reader->limit < no_time)
-		time = reader->limit + (uint64_t)facts->time_scale.offset;
-	else if (reader->limit && frame->frame_class == KES_FRAME_DATA && frame->watermark_ns < no_time)
-		time = kes_facts_record_time(facts, frame->watermark_ns);
-	reader->complete_until = KES_MAX(reader->complete_until, time);
-}
-
 int kes_reader_feed(struct kes_reader *reader, const struct kes_frame *frame, struct kes_error *err)
 {
-	struct kes_facts *facts = &reader->metadata->facts;
-	facts->file_bytes = KES_MAX(facts->file_bytes, (uint64_t)KES_CAPTURE_HEADER_SIZE) +
-			    KES_FRAME_HEADER_SIZE + frame->body_size;
-	if (frame->frame_class == KES_FRAME_STATE) {
-		KES_TRY(kes_state_apply(reader->metadata, &reader->live_unpacker, frame, err));
-		KES_TRY(add_streams(reader, err));
-		if (!reader->syscalls)
-			KES_TRY(kes_syscalls_new(reader->metadata, &reader->syscalls, err));
-	}
-	KES_TRY(take_frame(reader, frame, err));
-	note_completeness(reader, frame);
+	KES_TRY(kes_intake_feed(&reader->intake, frame, err));
+	if (frame->frame_class == KES_FRAME_STATE && !reader->syscalls)
+		KES_TRY(kes_syscalls_new(reader->metadata, &reader->syscalls, err));
 	return 0;
 }
 
 int kes_reader_end_feed(struct kes_reader *reader, struct kes_error *err)
 {
-	kes_state_end(reader->metadata);
-	return end_frames(reader, err);
+	return kes_intake_end_feed(&reader->intake, err);
 }
 
 static inline uint64_t time_of_stamp(const struct kes_facts *facts, uint64_t stamp)
@@ -329,15 +159,10 @@ static int observe_names(struct kes_reader *reader, const struct kes_record *rec
 	return 0;
 }
 
-static struct kes_passed_over passed_over_by(const struct kes_reader *reader)
-{
-	return reader->data ? *kes_data_decoder_passed_over(reader->data) : (struct kes_passed_over){ 0 };
-}
-
 static void audit(struct kes_reader *reader)
 {
 	const struct kes_facts *facts = &reader->metadata->facts;
-	const struct kes_passed_over passed_over = passed_over_by(reader);
+	const struct kes_passed_over passed_over = kes_intake_passed_over(&reader->intake);
 	const uint64_t end = facts->end_ns ? kes_facts_record_time(facts, facts->end_ns) : 0;
 	reader->is_audited = true;
 	reader->counts.totals.samples += passed_over.samples.all;
@@ -373,14 +198,13 @@ static int give_user_stack(struct kes_reader *reader, struct kes_record *record,
 
 static uint64_t limit_of(const struct kes_reader *reader)
 {
-	return reader->has_set_limit ? reader->set_limit
-				     : KES_MIN(reader->limit, kes_late_frames_limit(&reader->late));
+	return reader->has_set_limit ? reader->set_limit : kes_intake_limit(&reader->intake);
 }
 
 /* For when the merge gives no more. */
 static bool is_at_end(const struct kes_reader *reader)
 {
-	return reader->has_all && !reader->merge.heap.count;
+	return reader->intake.has_all && !reader->merge.heap.count;
 }
 
 /* The next record as it was stored, before calls are paired. */
@@ -391,15 +215,12 @@ static int next_stored(struct kes_reader *reader, struct kes_error *err)
 	struct kes_stream *stream;
 	int result;
 	while ((result = kes_merge_next(&reader->merge, limit_of(reader), &item, &stream, err)) == 0) {
-		if (kes_late_frames_limit(&reader->late) < reader->limit) {
-			KES_TRY(kes_late_frames_read(&reader->late, reader->data, err));
+		const int has_read = kes_intake_read_more(&reader->intake, err);
+		if (has_read > 0)
 			continue;
-		}
-		if (is_at_end(reader) && !reader->is_audited)
+		if (!has_read && is_at_end(reader) && !reader->is_audited && !reader->intake.is_partial)
 			audit(reader);
-		if (reader->has_all || reader->file.fd < 0)
-			return 0;
-		KES_TRY(read_frame(reader, err));
+		return has_read;
 	}
 	KES_TRY(result);
 	KES_TRY(decode(reader, stream, &item, record, err));
@@ -416,12 +237,13 @@ static int next_stored(struct kes_reader *reader, struct kes_error *err)
 		KES_TRY(give_user_stack(reader, record, err));
 	if (record->type != KES_RECORD_EVENT)
 		return 1;
-	if (reader->dat)
+	if (reader->intake.dat)
 		pass_noted_losses(reader, record->time);
-	if (reader->dat && reader->metadata->facts.buffers.count > 1)
+	if (reader->intake.dat && reader->metadata->facts.buffers.count > 1)
 		KES_TRY(kes_copies_take(&reader->copies, record, err));
-	if (reader->dat && reader->counts.totals.events % RECORDS_PER_PROGRESS == 0)
-		KES_TRY(tell_progress(reader, kes_dat_pages_bytes_read(reader->dat), err));
+	if (reader->intake.dat && reader->counts.totals.events % RECORDS_PER_PROGRESS == 0)
+		KES_TRY(kes_intake_tell_progress(&reader->intake,
+						 kes_dat_pages_bytes_read(reader->intake.dat), err));
 	if (!reader->tasks->are_exact)
 		KES_TRY(observe_names(reader, record, err));
 	return 1;
@@ -614,7 +436,7 @@ struct kes_totals kes_reader_wanted_totals(const struct kes_reader *reader)
 	const struct kes_totals all = kes_reader_totals(reader);
 	if (wants_all_times(reader))
 		return all;
-	const struct kes_passed_over passed_over = passed_over_by(reader);
+	const struct kes_passed_over passed_over = kes_intake_passed_over(&reader->intake);
 	const uint64_t from = reader->options.from, to = reader->options.to;
 	struct kes_totals totals = reader->wanted_counts.totals;
 	if (totals.gaps == all.gaps && !passed_over.has_events) {
@@ -623,7 +445,7 @@ struct kes_totals kes_reader_wanted_totals(const struct kes_reader *reader)
 	}
 	// A live session is known to have run at times that have no record.
 	const bool has_earlier = passed_over.has_earlier || (from && kes_reader_is_live(reader));
-	const bool has_later = passed_over.has_later || to <= reader->complete_until;
+	const bool has_later = passed_over.has_later || to <= reader->intake.complete_until;
 	set_times(&reader->metadata->facts, has_earlier ? from : KES_MAX(from, all.first_time),
 		  has_later ? to : KES_MIN(to, all.last_time), &totals);
 	return totals;
@@ -633,8 +455,8 @@ uint64_t kes_reader_expected_end(const struct kes_reader *reader)
 {
 	const struct kes_facts *facts = &reader->metadata->facts;
 	const uint64_t end_ns = facts->end_ns ? facts->end_ns : reader->metadata->last_data_ns;
-	if (reader->dat && !facts->end_ns) {
-		const uint64_t stamp = kes_dat_pages_last_stamp(reader->dat);
+	if (reader->intake.dat && !facts->end_ns) {
+		const uint64_t stamp = kes_dat_pages_last_stamp(reader->intake.dat);
 		return stamp ? time_of_stamp(facts, stamp) : 0;
 	}
 	return end_ns ? kes_facts_record_time(facts, end_ns) : 0;
@@ -667,12 +489,12 @@ bool kes_reader_stream(const struct kes_reader *reader, size_t index, struct kes
 
 bool kes_reader_has_begun(const struct kes_reader *reader)
 {
-	return reader->limit != 0;
+	return reader->intake.limit != 0;
 }
 
 bool kes_reader_has_all(const struct kes_reader *reader)
 {
-	return reader->has_all;
+	return reader->intake.has_all;
 }
 
 bool kes_reader_is_live(const struct kes_reader *reader)
@@ -682,7 +504,7 @@ bool kes_reader_is_live(const struct kes_reader *reader)
 
 uint64_t kes_reader_complete_until(const struct kes_reader *reader)
 {
-	return reader->complete_until;
+	return reader->intake.complete_until;
 }
 
 uint64_t kes_reader_next_time(const struct kes_reader *reader)
