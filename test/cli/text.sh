@@ -36,7 +36,7 @@ for capture in "$root"/test/data/v*.kes; do
 		del(.interrupts[].percent)'
 	kestrace summary --json "$text" 2>/dev/null | jq "$tables" >text.json
 	kestrace summary --json "$capture" 2>/dev/null | jq "$tables" >binary.json
-	empty "$(summary_differences text.json binary.json)"
+	empty "$(differences_from_binary text.json binary.json)"
 done
 
 claim "trace-cmd's text of a trace.dat, in microseconds and in nanoseconds, has that file's summary"
@@ -45,13 +45,19 @@ kestrace summary --json two.dat >binary.json 2>/dev/null
 for flags in -l -lt; do
 	trace-cmd report $flags two.dat >two.txt 2>/dev/null
 	summarise two.txt
-	empty "$(summary_differences out binary.json)"
+	empty "$(differences_from_binary out binary.json)"
 done
 claim "the comparison sees a switch that is 3 ms late"
 awk '/sched_switch/ && ++seen == 500 { $3 = sprintf("%.9f:", $3 + 0.003) } 1' two.txt >late.txt
 kestrace summary --json late.txt >text.json 2>/dev/null
-summary_differences text.json binary.json >differences
+differences_from_binary text.json binary.json >differences
 has differences cpu_ns
+claim "and the kernel's allocations, unless one side is a binary file"
+jq '.kernel_allocations = [{ site: "f", blocks: 1 }] | .notes += ["1 was never freed"]' binary.json >leaky.json
+summary_differences leaky.json binary.json >differences
+has differences kernel_allocations
+has differences 'never freed'
+empty "$(differences_from_binary leaky.json binary.json)"
 
 claim "a bare trace and a bare dump"
 summarise pump.txt

@@ -12,7 +12,7 @@ for dat in */*/trace.dat; do
 	kestrace summary --json "$dat" >binary.json 2>/dev/null
 	kestrace summary --json "$text" >text.json 2>/dev/null
 	holds text.json '.[0] | .events > 100 and .warnings == [] and .incomplete == []'
-	summary_differences text.json binary.json >differences
+	differences_from_binary text.json binary.json >differences
 	# Two of this task's preemptions are within 1 us of being its worst.
 	[ "$text" != arm64/stacks/trace.txt ] || sed -i '/^preemptions \["dd","nice 0",141,null\] worst_from_ns/d' differences
 	empty "$(cat differences)"
@@ -32,7 +32,7 @@ for dat in */*/trace.dat; do
 	kestrace summary --json theirs.txt >text.json 2>/dev/null
 	# It names no function's module.
 	jq '.functions[].module = "kernel"' binary.json >unnamed.json
-	empty "$(summary_differences text.json unnamed.json)"
+	empty "$(differences_from_binary text.json unnamed.json)"
 done
 
 claim "an event's group is the kernel's own, or is said not to be known"
