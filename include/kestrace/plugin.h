@@ -104,7 +104,8 @@ struct kes_host {
 
 	/**
 	 * Promises that no DATA earlier than @time_ns follows. A source that never calls this
-	 * promises, at each flush, the time at which that flush began.
+	 * promises, at each flush, the time at which that flush began. For a source with no DATA, the promise
+	 * is of STATE: it may give 0 while it has some in hand, and UINT64_MAX once that is written.
 	 */
 	void (*watermark)(const struct kes_host *host, uint64_t time_ns);
 
