@@ -3,6 +3,9 @@
 set(for_speed "^(drain/|triggers/|ledger/|ring/|page_|ring_page|event_stacks|task_ring|uprobes/(calls|probe_rings))")
 
 foreach(library arch config daemon ftrace heap kernel logs transport)
+  if(NOT TARGET kes_${library})
+    continue()
+  endif()
   get_target_property(sources kes_${library} SOURCES)
   get_target_property(folder kes_${library} SOURCE_DIR)
   list(FILTER sources EXCLUDE REGEX "${for_speed}")

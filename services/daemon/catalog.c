@@ -153,6 +153,8 @@ int kes_catalog_find(const struct kes_catalog *catalog, const char *name,
 		kes_error_append(err, "%s %s", i ? "," : "", catalog->sources.at[i]->name);
 	}
 	kes_error_append(err, ")");
+	if (kes_loader_cure())
+		kes_error_append(err, "; %s", kes_loader_cure());
 	for (size_t i = 0; i < catalog->refused.count; i++)
 		kes_error_append(err, "; %s", catalog->refused.at[i]);
 	return kes_error_code(err);

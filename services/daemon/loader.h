@@ -12,3 +12,6 @@ int kes_loader_list(const struct kes_daemon *daemon, struct kes_strings *paths, 
 
 /** The plugin's table, unchecked. It stays loaded. */
 int kes_loader_open(const char *path, const struct kes_plugin **out, struct kes_error *err);
+
+/** How to get a source that it lacks, if this build has left bundled plugins out; or null. */
+const char *kes_loader_cure(void);

@@ -49,3 +49,8 @@ int kes_loader_open(const char *path, const struct kes_plugin **out, struct kes_
 	return *out ? 0
 		    : kes_fail(err, -ENOEXEC, "it does not export kestrace_plugin; use the KES_PLUGIN macro");
 }
+
+const char *kes_loader_cure(void)
+{
+	return NULL;
+}

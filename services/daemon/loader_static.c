@@ -8,10 +8,21 @@ static const struct {
 	const char *path;
 	const struct kes_plugin *table;
 } builtins[] = {
-	{ "ftrace (built in)", &kes_builtin_ftrace }, { "cpu (built in)", &kes_builtin_cpu },
-	{ "stats (built in)", &kes_builtin_stats },   { "heap (built in)", &kes_builtin_heap },
-	{ "logs (built in)", &kes_builtin_logs },
+	{ "ftrace (built in)", &kes_builtin_ftrace },
+#ifndef KES_EVENTS_ONLY
+	{ "cpu (built in)", &kes_builtin_cpu },       { "stats (built in)", &kes_builtin_stats },
+	{ "heap (built in)", &kes_builtin_heap },     { "logs (built in)", &kes_builtin_logs },
+#endif
 };
+
+const char *kes_loader_cure(void)
+{
+#ifdef KES_EVENTS_ONLY
+	return "this agent was built with events alone; use one that was built without KESTRACE_EVENTS_ONLY";
+#else
+	return NULL;
+#endif
+}
 
 int kes_loader_list(const struct kes_daemon *daemon, struct kes_strings *paths, struct kes_error *err)
 {

@@ -53,6 +53,16 @@ list(APPEND omitted gmtime_r)
 # glibc prints a failed assertion with this if standard error has been used for wide characters.
 list(APPEND omitted __vfwprintf_internal)
 
+# glibc's stack unwinder, which only cancels threads, and its resolver, which each new thread has a place for.
+list(APPEND omitted _Unwind_Resume _Unwind_ForcedUnwind _Unwind_GetCFA __gcc_personality_v0 __res_vinit
+            __resolv_conf_detach)
+
+# The agent sets no locale, so glibc has no message to translate. iconv() needs only the conversions that are built in.
+target_sources(kestraced-static PRIVATE static_stubs.c)
+target_link_options(kestraced-static PRIVATE LINKER:--defsym=__dcgettext=kes_stub_translate
+                    LINKER:--defsym=__libc_dlopen_mode=kes_stub_null LINKER:--defsym=__resolv_context_freeres=kes_stub_null)
+list(APPEND omitted __libc_dlsym __libc_dlvsym __libc_dlclose)
+
 # libunwind uses liblzma only to name functions from MiniDebugInfo. The host does the naming.
 foreach(name index_buffer_decode index_end index_size index_uncompressed_size stream_buffer_decode stream_footer_decode)
   list(APPEND omitted lzma_${name})

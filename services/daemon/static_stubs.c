@@ -1,0 +1,15 @@
+/* What static_omissions.cmake puts in place of library functions that are called, but have nothing to do. */
+#include <stddef.h>
+
+const char *kes_stub_translate(const char *domain, const char *text);
+void *kes_stub_null(void);
+
+const char *kes_stub_translate(const char *domain __attribute__((unused)), const char *text)
+{
+	return text;
+}
+
+void *kes_stub_null(void)
+{
+	return NULL;
+}
