@@ -188,11 +188,22 @@ struct kes_host {
 	bool (*has_spare_room)(const struct kes_host *host);
 
 	/**
-	 * For a source with no DATA: whether the workstation has said that its cache holds the STATE with this
-	 * id, so that the source may leave it out. If that stops being so, as when another workstation takes
-	 * the session over, send_state() is called again, and this is false from then on.
+	 * For a source with no DATA: whether the workstation has said that its cache holds the STATE with
+	 * this id, so that the source may leave it out. If that stops being so, as when another workstation
+	 * takes the session over, send_state() is called again, and this is false from then on.
 	 */
 	bool (*is_cached)(const struct kes_host *host, uint64_t id);
+
+	/**
+	 * With true, from flush(): the source needs no flush until one of its watches or timers says so, by
+	 * calling this with false. Meanwhile flushes come about once a second, every 10 s in a ring, and when
+	 * another source's DATA waits for this one's watermark. Each flush starts with false, and outside a
+	 * ring, writing DATA sets that too. A source that has no flush() is idle by itself.
+	 */
+	void (*set_idle)(const struct kes_host *host, bool is_idle);
+
+	/** Whether the session is a ring that has not been saved. A flush follows when that ends. */
+	bool (*is_ring)(const struct kes_host *host);
 };
 
 #define KES_HOST_HAS(host, service) ((host)->size > offsetof(struct kes_host, service))
@@ -270,7 +281,7 @@ struct kes_source {
 	kes_callback send_state;
 	/** Starts recording. Timers and watches fire only after this. */
 	kes_callback enable;
-	/** Writes what has gathered. Called every flush interval, idle or not. */
+	/** Writes what has gathered. Called every flush interval, unless set_idle() has put that off. */
 	kes_callback flush;
 	/** Stops recording and writes the rest. */
 	kes_callback stop;

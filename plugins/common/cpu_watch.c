@@ -10,10 +10,11 @@
 
 #define CPU_FOLDER "/sys/devices/system/cpu"
 
-static void read_online(char *text, size_t capacity)
+static void read_online(const struct kes_cpu_watch *watch, char *text, size_t capacity)
 {
-	if (kes_file_read_line(AT_FDCWD, CPU_FOLDER "/online", text, capacity) < 0)
-		text[0] = '\0';
+	const ssize_t size = pread(watch->online_fd, text, capacity - 1, 0);
+	text[KES_MAX(size, (ssize_t)0)] = '\0';
+	text[strcspn(text, "\n")] = '\0';
 }
 
 static void close_files(struct kes_cpu_watch *watch)
@@ -29,7 +30,7 @@ static void open_files(struct kes_cpu_watch *watch)
 	struct kes_cpu_list online;
 	struct kes_error ignored;
 	close_files(watch);
-	read_online(watch->online, sizeof(watch->online));
+	read_online(watch, watch->online, sizeof(watch->online));
 	if (kes_cpu_list_parse(watch->online, &online, &ignored) < 0)
 		return;
 	for (uint32_t cpu = 0; cpu < KES_CPUS_MAX; cpu++) {
@@ -49,7 +50,7 @@ static bool has_changed(const struct kes_cpu_watch *watch)
 	for (size_t i = 0; i < watch->files.count; i++)
 		if (pread(watch->files.at[i], text, sizeof(text), 0) < 0 && errno == ENODEV)
 			return true;
-	read_online(text, sizeof(text));
+	read_online(watch, text, sizeof(text));
 	return strcmp(text, watch->online) != 0;
 }
 
@@ -59,6 +60,7 @@ int kes_cpu_watch_open(struct kes_cpu_watch *watch, const struct kes_host *host,
 	*watch =
 		(struct kes_cpu_watch){ .host = host,
 					.resumes = timerfd_create(CLOCK_REALTIME, TFD_NONBLOCK | TFD_CLOEXEC),
+					.online_fd = open(CPU_FOLDER "/online", O_RDONLY | O_CLOEXEC),
 					.checked_ns = host->now_ns(host) };
 	open_files(watch);
 	// The timer has no time set. The kernel cancels it all the same, each time that the clock jumps.
@@ -88,6 +90,7 @@ void kes_cpu_watch_close(struct kes_cpu_watch *watch)
 		return;
 	watch->host->watch(watch->host, watch->resumes, NULL);
 	kes_close(&watch->resumes);
+	kes_close(&watch->online_fd);
 	close_files(watch);
 	watch->host = NULL;
 }

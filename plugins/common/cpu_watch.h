@@ -10,6 +10,7 @@
 struct kes_cpu_watch {
 	const struct kes_host *host;
 	int resumes;          // readable after a resume, and when the time is set
+	int online_fd;        // it stays open, since closing a file gives the kernel work for later
 	char online[1024];    // the kernel's list at the last check; empty without /sys
 	KES_VEC(int) files;   // one of each online CPU, which the kernel removes when it goes offline
 	uint64_t checked_ns;  // on the session's clock

@@ -61,6 +61,7 @@ struct kes_boot_tracing {
 
 struct kes_agent_filters;
 struct kes_event_stacks;
+struct kes_own_events;
 struct kes_perf_probes;
 
 /** buffers.h fills in the buffers, the CPUs and the clock. What a reader thread uses never changes. */
@@ -70,6 +71,7 @@ struct kes_ftrace {
 	const Kestrace__FtraceConfig *config;
 	struct kes_abilities *abilities;          // for the worker's own thread only
 	struct kes_agent_filters *agent_filters;  // the same; null unless an ssh server is to be left out
+	struct kes_own_events *own_events;        // the same
 	struct kes_event_stacks *stacks;
 	struct kes_perf_probes *perf_probes;
 

@@ -8,6 +8,8 @@
 #include "ftrace/drain/drain.h"
 #include "ftrace/drain/read_load.h"
 #include "ftrace/events/agent_filters.h"
+#include "ftrace/idle/own_events.h"
+#include "ftrace/idle/wakers.h"
 #include "ftrace/inspect.h"
 #include "ftrace/io/call_events.h"
 #include "ftrace/io/open_files.h"
@@ -28,6 +30,10 @@
 enum {
 	EVENTS_CHECK_MS = 2000,
 	FILTERS_PAUSE_MS = 10,
+	// A shorter session does not pay for getting ready to be idle.
+	IDLE_AFTER_MS = 500,
+	// An interrupt that only seemed to be the agent's still reaches a live view within half a second.
+	PROBABLY_OWN_WAIT_MS = 300,
 };
 
 struct source {
@@ -42,8 +48,13 @@ struct source {
 	struct kes_task_names *tasks;  // null with that: they would fill the spool, and not survive
 	struct kes_drain *drain;
 	struct kes_disturbances *disturbances;
-	uint64_t events_check_due_ms, collected_ms;
-	uint32_t pause_ms;  // between two rounds, while the buffers are not watched
+	struct kes_idle_wakers *wakers;
+	struct kes_drain_result last_round;
+	uint64_t events_check_due_ms, collected_ms, flushed_ms, idle_from_ms;
+	uint64_t watermark_ns;
+	uint64_t others_until_ns;  // no event of another task is known after this
+	bool is_polling;           // it is idle, but reads the buffers at each flush interval
+	uint32_t pause_ms;         // between two rounds, while the buffers are not watched
 	struct kes_undo_steps top_undo_steps;
 	bool awaits_optimization;  // another session has switched it off, and will switch it on
 	struct kes_sent_strings strings;
@@ -52,12 +63,19 @@ struct source {
 	bool is_enabled;
 };
 
-static int collect(struct source *source, struct kes_drain_result *result, struct kes_error *err);
+static int collect(struct source *source, struct kes_error *err);
 
 static int on_pressure(void *context, struct kes_error *err)
 {
-	struct kes_drain_result result;
-	return collect(context, &result, err);
+	return collect(context, err);
+}
+
+/* True if the worker was waiting for the buffers' first event. */
+static bool end_idleness(struct source *source)
+{
+	source->is_polling = false;
+	source->ftrace.host->set_idle(source->ftrace.host, false);
+	return kes_idle_wakers_watch_filling(source->wakers);
 }
 
 static void adjust_pause(struct source *source, const struct kes_drain_result *result)
@@ -81,28 +99,108 @@ static int plan_next_round(const struct source *source, const struct kes_drain_r
 	return host->set_timer(host, result->has_more ? 0 : source->pause_ms, on_pressure);
 }
 
-static int collect(struct source *source, struct kes_drain_result *result, struct kes_error *err)
+/* Reads the buffers and judges the triggers, but leaves the last pages unsent. */
+static int read_round(struct source *source, struct kes_error *err)
 {
 	const struct kes_host *host = source->ftrace.host;
+	struct kes_drain_result *result = &source->last_round;
+	kes_own_events_begin(source->ftrace.own_events,
+			     !host->is_ring(host) && kes_now_ms() >= source->idle_from_ms);
 	kes_triggers_check_events(source->triggers);
 	KES_TRY(kes_event_stacks_on_filling(source->ftrace.stacks, err));
 	KES_TRY(kes_disturbances_check(source->disturbances, err));
-	if (source->persist) {
-		*result = (struct kes_drain_result){ 0 };
-		host->watermark(host, 0);
+	if (source->persist)
 		return 0;
-	}
 	KES_TRY(kes_drain_read(source->drain, result, err));
 	kes_triggers_check_pages(source->triggers, result->complete_until_ns);
 	kes_disturbances_warn(source->disturbances);
+	const uint64_t other_ns = kes_own_events_last_other_ns(source->ftrace.own_events);
+	if (other_ns)
+		source->others_until_ns = kes_trace_clock_to_session(
+			&source->ftrace.clock, KES_MIN(other_ns, result->complete_until_ns));
+	adjust_pause(source, result);
 	KES_TRY(kes_task_names_send_changes(source->tasks, err));
+	return plan_next_round(source, result);
+}
+
+static int collect(struct source *source, struct kes_error *err)
+{
+	const struct kes_host *host = source->ftrace.host;
+	end_idleness(source);
+	KES_TRY(read_round(source, err));
+	if (source->persist) {
+		host->watermark(host, 0);
+		return 0;
+	}
+	KES_TRY(kes_drain_send(source->drain, err));
 	const uint64_t events_ns =
-		kes_trace_clock_watermark(&source->ftrace.clock, result->complete_until_ns);
+		kes_trace_clock_watermark(&source->ftrace.clock, source->last_round.complete_until_ns);
 	const uint64_t stacks_ns = kes_event_stacks_watermark(source->ftrace.stacks);
 	const uint64_t probes_ns = kes_perf_probes_watermark(source->ftrace.perf_probes);
-	host->watermark(host, KES_MIN(events_ns, KES_MIN(stacks_ns, probes_ns)));
-	adjust_pause(source, result);
-	return plan_next_round(source, result);
+	source->watermark_ns = KES_MIN(events_ns, KES_MIN(stacks_ns, probes_ns));
+	host->watermark(host, source->watermark_ns);
+	return 0;
+}
+
+static bool has_events_to_send(const struct source *source)
+{
+	const enum kes_event_origin origin = kes_own_events_origin(source->ftrace.own_events);
+	return origin == KES_EVENTS_OF_OTHERS || (origin == KES_EVENTS_PROBABLY_OWN &&
+						  kes_now_ms() >= source->flushed_ms + PROBABLY_OWN_WAIT_MS);
+}
+
+static int on_poll(void *context, struct kes_error *err)
+{
+	struct source *source = context;
+	const struct kes_host *host = source->ftrace.host;
+	if (!source->is_polling)
+		return 0;
+	KES_TRY(read_round(source, err));
+	if (source->last_round.was_worth_waking || (!host->is_ring(host) && has_events_to_send(source))) {
+		end_idleness(source);
+		return 0;
+	}
+	return host->set_timer(host, source->ftrace.setup->flush_interval_ms, on_poll);
+}
+
+/* Whether all that it has read is sent, and no more is to be expected soon. */
+static bool may_be_idle(const struct source *source)
+{
+	const struct kes_ftrace *ftrace = &source->ftrace;
+	if (kes_now_ms() < source->idle_from_ms || source->last_round.has_threads ||
+	    source->last_round.was_worth_waking || source->awaits_optimization ||
+	    kes_perf_probes_has_any(ftrace->perf_probes))
+		return false;
+	return ftrace->host->is_ring(ftrace->host) ||
+	       (kes_own_events_origin(ftrace->own_events) != KES_EVENTS_OF_OTHERS &&
+		source->watermark_ns >= source->others_until_ns);
+}
+
+/*
+ * A ring waits until a buffer is half full, and any other session for the first event. But where the worker's
+ * own sleep is an event, that would wake it at once, so it polls.
+ */
+static int become_idle(struct source *source, bool watches_writes)
+{
+	const struct kes_ftrace *ftrace = &source->ftrace;
+	const struct kes_host *host = ftrace->host;
+	host->set_idle(host, true);
+	const bool can_wait = watches_writes && !kes_triggers_need_polling(source->triggers) &&
+			      !(source->tasks && kes_task_names_need_polling(source->tasks));
+	if (can_wait && (host->is_ring(host) || source->persist ||
+			 (kes_own_events_origin(ftrace->own_events) == KES_EVENTS_NONE &&
+			  kes_idle_wakers_watch_first_event(source->wakers))))
+		return 0;
+	source->is_polling = true;
+	return host->set_timer(host, ftrace->setup->flush_interval_ms, on_poll);
+}
+
+static int on_write(void *context, struct kes_error *err __attribute__((unused)))
+{
+	struct source *source = context;
+	kes_idle_wakers_take_writes(source->wakers);
+	end_idleness(source);
+	return 0;
 }
 
 /* Older kernels poll as readable for a single event. Such a wake-up ends the watch until the next flush. */
@@ -110,14 +208,13 @@ static int on_readable(void *context, struct kes_error *err)
 {
 	struct source *source = context;
 	// If several streams woke the worker together, the first call has drained them all.
-	if (!kes_drain_is_readable(source->drain))
+	if (!kes_drain_is_readable(source->drain) || end_idleness(source))
 		return 0;
-	struct kes_drain_result result;
-	KES_TRY(collect(source, &result, err));
-	if (result.was_worth_waking)
+	KES_TRY(collect(source, err));
+	if (source->last_round.was_worth_waking)
 		return 0;
 	KES_TRY(kes_drain_watch(source->drain, NULL));
-	return plan_next_round(source, &result);
+	return plan_next_round(source, &source->last_round);
 }
 
 static int on_thread_message(void *context, struct kes_error *err)
@@ -178,6 +275,12 @@ static int check_events(struct source *source, struct kes_error *err)
 static int flush(void *context, struct kes_error *err)
 {
 	struct source *source = context;
+	const struct kes_host *host = source->ftrace.host;
+	source->flushed_ms = kes_now_ms();
+	const bool watches_writes =
+		source->flushed_ms >= source->idle_from_ms &&
+		kes_idle_wakers_watch_writes(
+			source->wakers, host->is_ring(host) && kes_triggers_want_markers(source->triggers));
 	KES_TRY(kes_event_stacks_flush(source->ftrace.stacks, err));
 	KES_TRY(kes_perf_probes_flush(source->ftrace.perf_probes, err));
 	KES_TRY(on_pressure(source, err));
@@ -188,9 +291,9 @@ static int flush(void *context, struct kes_error *err)
 	if (source->awaits_optimization)
 		source->awaits_optimization = !kes_optimization_switch_off(source->ftrace.host);
 	KES_TRY(update_filters(source, err));
-	return source->persist || kes_drain_is_watched(source->drain)
-		       ? 0
-		       : kes_drain_watch(source->drain, on_readable);
+	if (!source->persist && !kes_drain_is_watched(source->drain))
+		KES_TRY(kes_drain_watch(source->drain, on_readable));
+	return may_be_idle(source) ? become_idle(source, watches_writes) : 0;
 }
 
 static int on_uevent(void *context, struct kes_error *err)
@@ -198,7 +301,9 @@ static int on_uevent(void *context, struct kes_error *err)
 	struct source *source = context;
 	const uint32_t about = kes_uevent_drain(source->uevents);
 	if ((about & KES_UEVENT_CPU) && source->tasks) {
+		end_idleness(source);
 		kes_drain_cpus_changed(source->drain);
+		KES_TRY(kes_triggers_cpus_changed(source->triggers, on_pressure));
 		KES_TRY(kes_task_names_cpus_changed(source->tasks, err));
 	}
 	if (!(about & KES_UEVENT_MODULE))
@@ -266,6 +371,9 @@ static int set_up_kernel(struct source *source, struct kes_error *err)
 
 static int prepare(const struct kes_setup *setup, void **context, struct kes_error *err)
 {
+	if (!KES_HOST_HAS(setup->host, is_ring))
+		return kes_fail(err, -ENOTSUP,
+				"this kestraced is older than its plugin ftrace; install both together");
 	struct source *source = malloc(sizeof(*source));
 	if (!source)
 		return kes_fail_memory(err);
@@ -279,6 +387,8 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 	for (uint32_t i = 0; i < KES_BUFFER_COUNT; i++)
 		ftrace->buffers[i].folder.fd = -1;
 	if (!(ftrace->abilities = kes_abilities_new(kes_ftrace_top(ftrace), kes_ftrace_instance(ftrace))) ||
+	    !(ftrace->own_events = kes_own_events_new(ftrace)) ||
+	    !(source->wakers = kes_idle_wakers_new(ftrace, on_write)) ||
 	    !(ftrace->stacks = kes_event_stacks_new(
 		      ftrace,
 		      (struct kes_event_stacks_callbacks){ on_stacks_filling, on_stacks_cpu_change })) ||
@@ -359,6 +469,7 @@ static int enable(void *context, struct kes_error *err)
 	if (ftrace->config->io)
 		KES_TRY(kes_open_files_send_all(&source->open_files, err));
 	source->collected_ms = kes_now_ms();
+	source->idle_from_ms = source->collected_ms + IDLE_AFTER_MS;
 	KES_TRY(kes_drain_watch(source->drain, source->persist ? NULL : on_readable));
 	if (source->persist)
 		kes_persist_commit(source->persist);
@@ -369,6 +480,7 @@ static int stop(void *context, struct kes_error *err)
 {
 	struct source *source = context;
 	const struct kes_ftrace *ftrace = &source->ftrace;
+	end_idleness(source);
 	KES_TRY(kes_disturbances_check(source->disturbances, err));
 	KES_TRY(check_events(source, err));
 	kes_triggers_check_events(source->triggers);
@@ -402,6 +514,8 @@ static void release(void *context)
 	kes_call_events_free(&source->call_events);
 	kes_auto_disturbances(&source->disturbances);
 	kes_auto_drain(&source->drain);
+	kes_auto_idle_wakers(&source->wakers);
+	kes_auto_own_events(&source->ftrace.own_events);
 	kes_auto_agent_filters(&source->ftrace.agent_filters);
 	KES_VEC_FREE(&source->top_undo_steps);
 	kes_auto_persist(&source->persist);

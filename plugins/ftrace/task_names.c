@@ -193,6 +193,11 @@ int kes_task_names_cpus_changed(struct kes_task_names *tasks, struct kes_error *
 	return tasks->rings.count ? follow_rings(tasks, true, err) : 0;
 }
 
+bool kes_task_names_need_polling(const struct kes_task_names *tasks)
+{
+	return !tasks->rings.count;
+}
+
 void kes_task_names_warn_unmatched(const struct kes_task_names *tasks)
 {
 	kes_wanted_names_warn(&tasks->batch.wanted, tasks->ftrace->host, "task");

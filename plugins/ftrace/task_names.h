@@ -22,6 +22,9 @@ int kes_task_names_send_all(struct kes_task_names *tasks, struct kes_error *err)
 
 int kes_task_names_send_changes(struct kes_task_names *tasks, struct kes_error *err);
 
+/** Whether they are sampled, which must then be done at each flush interval. */
+bool kes_task_names_need_polling(const struct kes_task_names *tasks);
+
 /** Warns of each of the config's `comms` that no task has had. */
 void kes_task_names_warn_unmatched(const struct kes_task_names *tasks);
 

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -28,6 +29,7 @@ struct open_file {
 	size_t mark_size;
 	struct kes_line_splitter splitter;
 	uint64_t read_ms;
+	bool is_watched;  // inotify tells of each write
 };
 
 struct kes_followed_file {
@@ -43,6 +45,20 @@ static void close_file(struct open_file *file)
 	*file = (struct open_file){ .fd = -1 };
 }
 
+/* inotify does not hear of what another machine writes. */
+static bool is_local(int fd)
+{
+	// NFS, 9P, FUSE, and the two numbers of SMB.
+	static const uint32_t remote[] = { 0x6969, 0x01021997, 0x65735546, 0xff534d42, 0xfe534d42 };
+	struct statfs system;
+	if (fstatfs(fd, &system) < 0)
+		return false;
+	for (size_t i = 0; i < KES_COUNT(remote); i++)
+		if ((uint32_t)system.f_type == remote[i])
+			return false;
+	return true;
+}
+
 /* Returns 0, or -errno. Nothing but a regular file is opened: that could block, or take another reader's
  * data. */
 static int open_file(struct kes_followed_file *file, struct open_file *out)
@@ -56,8 +72,12 @@ static int open_file(struct kes_followed_file *file, struct open_file *out)
 	KES_AUTO(fd) int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return -errno;
-	inotify_add_watch(file->request.inotify_fd, path, IN_MODIFY);
-	*out = (struct open_file){ .fd = kes_take_fd(&fd), .device = status.st_dev, .inode = status.st_ino };
+	const bool is_watched =
+		inotify_add_watch(file->request.inotify_fd, path, IN_MODIFY) >= 0 && is_local(fd);
+	*out = (struct open_file){ .fd = kes_take_fd(&fd),
+				   .device = status.st_dev,
+				   .inode = status.st_ino,
+				   .is_watched = is_watched };
 	file->has_existed = true;
 	return 0;
 }
@@ -103,6 +123,12 @@ void kes_followed_file_free(struct kes_followed_file *file)
 bool kes_followed_file_has_existed(const struct kes_followed_file *file)
 {
 	return file->has_existed;
+}
+
+bool kes_followed_file_needs_polling(const struct kes_followed_file *file)
+{
+	return file->current.splitter.begun.size || file->renamed.splitter.begun.size ||
+	       (file->current.fd >= 0 && !file->current.is_watched);
 }
 
 void kes_followed_file_begin(struct kes_followed_file *file)

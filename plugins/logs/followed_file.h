@@ -32,3 +32,6 @@ bool kes_followed_file_read(struct kes_followed_file *file, const struct kes_lin
 void kes_followed_file_end(struct kes_followed_file *file, const struct kes_line_sink *sink);
 
 bool kes_followed_file_has_existed(const struct kes_followed_file *file);
+
+/** Whether it must be read again though inotify says nothing: that cannot work, or a line lacks its end. */
+bool kes_followed_file_needs_polling(const struct kes_followed_file *file);

@@ -149,6 +149,11 @@ void kes_line_queue_add_loss(struct kes_line_queue *queue, size_t origin, uint64
 	       &(struct entry){ .line.time_ns = time_ns, .is_loss = true, .lost = count });
 }
 
+bool kes_line_queue_is_empty(const struct kes_line_queue *queue)
+{
+	return !queue->bytes;
+}
+
 bool kes_line_queue_is_half_full(const struct kes_line_queue *queue)
 {
 	return queue->bytes > queue->limit_bytes / 2;

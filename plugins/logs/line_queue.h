@@ -20,6 +20,7 @@ void kes_line_queue_add(struct kes_line_queue *queue, size_t origin, const struc
 /** Counts lines that were lost before they came here; 0 if their number is not known. */
 void kes_line_queue_add_loss(struct kes_line_queue *queue, size_t origin, uint64_t count, uint64_t time_ns);
 
+bool kes_line_queue_is_empty(const struct kes_line_queue *queue);
 bool kes_line_queue_is_half_full(const struct kes_line_queue *queue);
 
 struct kes_packed_lines {

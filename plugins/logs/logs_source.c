@@ -155,6 +155,16 @@ static int write_lines(struct source *source, uint64_t until_ns, size_t most_byt
 
 static int on_readable(void *context, struct kes_error *err);
 
+/* A ring takes no lines until it is saved. */
+static bool is_idle(const struct source *source)
+{
+	for (size_t i = 0; i < source->origin_count; i++)
+		if (source->origins[i].file && kes_followed_file_needs_polling(source->origins[i].file))
+			return false;
+	return !source->syslog_memory.segment &&
+	       (source->host->is_ring(source->host) || kes_line_queue_is_empty(source->queue));
+}
+
 static int take_turn(struct source *source, bool is_flush, struct kes_error *err)
 {
 	const struct kes_host *host = source->host;
@@ -168,6 +178,8 @@ static int take_turn(struct source *source, bool is_flush, struct kes_error *err
 		KES_TRY(write_lines(source, is_urgent ? UINT64_MAX : settled_ns, BYTES_PER_TURN, err));
 	if (is_flush)
 		host->watermark(host, settled_ns);
+	if (is_flush || !is_idle(source))
+		host->set_idle(host, is_idle(source));
 	return 0;
 }
 
@@ -309,7 +321,7 @@ static int open_files(struct source *source, struct kes_error *err)
 static int prepare(const struct kes_setup *setup, void **context, struct kes_error *err)
 {
 	const Kestrace__LogsConfig *config = (const Kestrace__LogsConfig *)setup->config;
-	if (!KES_HOST_HAS(setup->host, has_spare_room))
+	if (!KES_HOST_HAS(setup->host, is_ring))
 		return kes_fail(err, -ENOTSUP,
 				"this kestraced is older than its plugin logs; install both together");
 	if (config->n_files > FILES_MAX)

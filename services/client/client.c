@@ -17,6 +17,9 @@ enum {
 	RETRY_MS = 100,
 	// A link that brought no frame and lasted less than this has not renewed the lease.
 	STEADY_LINK_MS = 5000,
+	// Each acknowledgement wakes the device, so less than this waits for the heartbeat. It is an eighth
+	// of the smallest spool.
+	WORTH_ACKNOWLEDGING_BYTES = 2 << 10,
 };
 
 /* In this file -EREMOTE is the device's refusal, and -ECANCELED a failure on this side. Any other error is
@@ -30,7 +33,7 @@ struct kes_client {
 		*attached;  // the answer to Attach, with the config; null if we started the session
 
 	struct kes_link *link;  // null while it reconnects
-	uint64_t acknowledged;
+	uint64_t unacknowledged_bytes;
 	uint32_t numbering;  // as in Excerpt
 	struct kes_frame_reader reader;
 	uint64_t backlog_bytes;  // as the last Alive gave it, less the frames since
@@ -126,16 +129,25 @@ static void send_trigger(const struct kes_client *client)
 		kes_link_send_control(client->link, &KES_REQUEST(TRIGGER, trigger, &trigger)->base);
 }
 
+static uint64_t heartbeat_ms(const struct kes_client *client)
+{
+	const struct kes_client_status *status = &client->status;
+	const bool ring_waits =
+		status->session[0] && status->config && status->config->ring_size_kb && !status->frames;
+	return ring_waits ? KES_LINK_RING_HEARTBEAT_MS : KES_LINK_HEARTBEAT_MS;
+}
+
 /* An acknowledgement is also the host's heartbeat. False if none is due. */
 static bool acknowledge(struct kes_client *client)
 {
-	if (client->acknowledged == client->status.frames &&
-	    kes_now_ms() < kes_link_last_sent_ms(client->link) + KES_LINK_HEARTBEAT_MS)
+	const bool is_urgent =
+		client->unacknowledged_bytes >= (client->status.has_ended ? 1 : WORTH_ACKNOWLEDGING_BYTES);
+	if (!is_urgent && kes_now_ms() < kes_link_last_sent_ms(client->link) + heartbeat_ms(client))
 		return false;
 	Kestrace__Request__Ack ack = KESTRACE__REQUEST__ACK__INIT;
 	KES_SET(&ack, sequence, client->status.frames);
 	kes_link_send_control(client->link, &KES_REQUEST(ACK, ack, &ack)->base);
-	client->acknowledged = client->status.frames;
+	client->unacknowledged_bytes = 0;
 	return true;
 }
 
@@ -278,6 +290,7 @@ static int take_frame(struct kes_client *client, const struct kes_frame *frame, 
 	client->session_ns = KES_MAX(client->session_ns, frame->watermark_ns);
 	client->backlog_bytes -= KES_MIN(client->backlog_bytes, KES_FRAME_HEADER_SIZE + frame->body_size);
 	status->frames = frame->sequence;
+	client->unacknowledged_bytes += KES_FRAME_HEADER_SIZE + frame->body_size;
 	return 0;
 }
 
@@ -300,6 +313,7 @@ static int receive(struct kes_client *client, struct kes_error *err)
 		if (kes_round_trips_are_due(&client->trips))
 			KES_TRY(store_round_trips(client, err));
 		status->heard_ms = kes_link_last_received_ms(client->link);
+		status->heartbeat_ms = heartbeat_ms(client);
 		status->left_bytes =
 			client->backlog_bytes - KES_MIN(client->backlog_bytes, kes_link_unread(client->link));
 		if (status->has_ended || (client->only_starts && status->session[0]))

@@ -53,6 +53,7 @@ struct kes_client_status {
 	uint64_t frames, file_bytes;            // the device's frames, and the whole file
 	uint64_t left_bytes;    // of frames that have yet to arrive, as far as the device has said
 	uint64_t heard_ms;      // when its last byte came
+	uint64_t heartbeat_ms;  // how long a device that is well may be silent
 	uint64_t lease_end_ms;  // when it stops waiting for a host, or KES_NEVER; 0 while the link is up
 	bool is_trigger_asked, is_stop_asked, is_abandoned;
 	bool has_triggered, has_ended;  // as the frames say

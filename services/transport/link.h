@@ -13,6 +13,8 @@
 /** Each end sends something this often, and gives up on a link that is silent for this long. */
 #define KES_LINK_HEARTBEAT_MS 1000u
 #define KES_LINK_SILENCE_MS 30000u
+/** While a ring waits, the host speaks only this often, and the device only to answer. */
+#define KES_LINK_RING_HEARTBEAT_MS 8000u
 
 struct kes_link;
 

@@ -75,6 +75,7 @@ static int open_stream(struct kes_drain *drain, uint32_t buffer, size_t cpu_inde
 	const struct kes_tracefs *folder = &ftrace->buffers[buffer].folder;
 	const struct drained_stream unopened = { .stream = { .ftrace = ftrace,
 							     .triggers = drain->triggers,
+							     .own_events = ftrace->own_events,
 							     .buffer = buffer,
 							     .cpu = ftrace->cpus.at[cpu_index],
 							     .fd = -1,
@@ -215,13 +216,15 @@ static int start_thread(struct kes_drain *drain, struct drained_stream *drained,
 	const struct kes_host *host = drain->ftrace->host;
 	// The pages that the worker has read from this stream must be sent before the thread's.
 	KES_TRY(kes_page_packets_send(drain->packets[drained->stream.buffer], err));
-	if (!(drained->thread = kes_reader_thread_start(&drained->stream)))
+	struct kes_ftrace_stream stream = drained->stream;
+	stream.own_events = NULL;
+	if (!(drained->thread = kes_reader_thread_start(&stream)))
 		return 0;
 	KES_TRY(host->watch(host, drained->stream.fd, NULL));
 	return host->watch(host, kes_reader_thread_fd(drained->thread), drain->on_thread_message);
 }
 
-static int send_pages(struct kes_drain *drain, struct kes_error *err)
+int kes_drain_send(struct kes_drain *drain, struct kes_error *err)
 {
 	for (size_t i = 0; i < KES_BUFFER_COUNT; i++)
 		if (drain->packets[i])
@@ -263,7 +266,8 @@ int kes_drain_read(struct kes_drain *drain, struct kes_drain_result *result, str
 	}
 	result->was_worth_waking =
 		kes_read_load_is_worth_waking(drain->ftrace->buffers[KES_BUFFER_INSTANCE].size_kb, bytes);
-	return send_pages(drain, err);
+	result->has_threads = thread_count(drain) > 0;
+	return 0;
 }
 
 void kes_drain_look_ahead(struct kes_drain *drain)
@@ -311,7 +315,7 @@ int kes_drain_leave(struct kes_drain *drain, uint32_t buffer, struct kes_error *
 		close_stream(drain, drained);
 		*drained = drain->streams.at[--drain->streams.count];
 	}
-	return send_pages(drain, err);
+	return kes_drain_send(drain, err);
 }
 
 int kes_drain_finish(struct kes_drain *drain, struct kes_error *err)
@@ -332,7 +336,7 @@ int kes_drain_finish(struct kes_drain *drain, struct kes_error *err)
 				break;
 			kes_sleep_ms(outcome.has_more ? 0 : LAST_DRAIN_WAIT_MS);
 		}
-		KES_TRY(send_pages(drain, err));
+		KES_TRY(kes_drain_send(drain, err));
 		KES_TRY(send_totals(stream, err));
 	}
 	return 0;

@@ -30,14 +30,16 @@ struct kes_buffer_audit *kes_drain_audit(struct kes_drain *drain, uint32_t buffe
 int kes_drain_leave(struct kes_drain *drain, uint32_t buffer, struct kes_error *err);
 
 struct kes_drain_result {
-	uint64_t complete_until_ns;  // every stream's earlier events have been sent; on the trace clock
+	uint64_t complete_until_ns;  // every stream's earlier events have been read; on the trace clock
 	size_t most_bytes;           // that any one stream gave
 	bool has_more;               // a stream had more than one round takes
 	bool was_worth_waking;       // see kes_read_load_is_worth_waking()
+	bool has_threads;
 };
 
-/** One round: reads each stream that has no thread, and sends the pages. */
+/** One round: reads each stream that has no thread. The last pages wait for kes_drain_send(). */
 int kes_drain_read(struct kes_drain *drain, struct kes_drain_result *result, struct kes_error *err);
+int kes_drain_send(struct kes_drain *drain, struct kes_error *err);
 
 /** Only for a session with marker triggers, while a write waits: looks for one in the unread pages. */
 void kes_drain_look_ahead(struct kes_drain *drain);

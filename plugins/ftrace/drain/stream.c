@@ -122,6 +122,7 @@ static int add_page(const struct kes_ftrace_stream *stream, struct kes_page_pack
 		stats.overrun += stream->audit->carried.overrun;
 	if (stream->audit)
 		audit_page(stream, kes_page_packets_room(packets), *page);
+	kes_own_events_take_page(stream->own_events, page);
 	kes_triggers_take_page(stream->triggers, page);
 	struct kes_trigger_hit hit;
 	if (kes_triggers_find_marker(stream->triggers, page, &hit)) {

@@ -4,11 +4,13 @@
 #include "ftrace/drain/held_pages.h"
 #include "ftrace/drain/page_packets.h"
 #include "ftrace/drain/stream_audit.h"
+#include "ftrace/idle/own_events.h"
 #include "ftrace/triggers/triggers.h"
 
 struct kes_ftrace_stream {
 	const struct kes_ftrace *ftrace;
 	const struct kes_triggers *triggers;  // may be null
+	struct kes_own_events *own_events;    // null in a reader thread
 	uint32_t buffer;
 	uint32_t cpu;
 	int fd;                       // its trace_pipe_raw

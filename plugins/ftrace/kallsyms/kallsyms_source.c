@@ -22,6 +22,7 @@ enum {
 	POLL_SOON_MS = 10,
 	POLL_WITHOUT_UEVENTS_MS = 100,
 	POLL_WITH_UEVENTS_MS = 2000,
+	POLL_IN_RING_MS = 30000,
 };
 
 struct kallsyms_source {
@@ -165,9 +166,11 @@ static int on_timer(void *context, struct kes_error *err)
 	KES_TRY(refresh(source, err));
 	if (source->gave_up)
 		return 0;
-	const uint32_t delay_ms = kes_module_tracker_is_in_transition(source->modules) ? POLL_SOON_MS
-				  : source->uevents >= 0                               ? POLL_WITH_UEVENTS_MS
-							 : POLL_WITHOUT_UEVENTS_MS;
+	const uint32_t delay_ms =
+		kes_module_tracker_is_in_transition(source->modules) ? POLL_SOON_MS
+		: source->uevents >= 0
+			? (source->host->is_ring(source->host) ? POLL_IN_RING_MS : POLL_WITH_UEVENTS_MS)
+			: POLL_WITHOUT_UEVENTS_MS;
 	return source->host->set_timer(source->host, delay_ms, on_timer);
 }
 

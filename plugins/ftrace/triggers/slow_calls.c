@@ -277,6 +277,14 @@ bool kes_slow_calls_judge(struct kes_slow_calls *calls, uint64_t until_ns, struc
 	return found || is_any_still_slow(calls, until_ns, hit);
 }
 
+bool kes_slow_calls_await_marker(struct kes_slow_calls *calls)
+{
+	pthread_mutex_lock(&calls->lock);
+	const bool is_judged = calls->queue.taken == calls->queue.events.count;
+	pthread_mutex_unlock(&calls->lock);
+	return is_judged && !calls->open.count && !calls->sites.count;
+}
+
 void kes_slow_calls_warn(const struct kes_slow_calls *calls, const struct kes_host *host)
 {
 	if (calls->has_lost)

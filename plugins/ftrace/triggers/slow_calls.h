@@ -24,5 +24,8 @@ void kes_slow_calls_take_page(struct kes_slow_calls *calls, struct kes_page page
  * long. */
 bool kes_slow_calls_judge(struct kes_slow_calls *calls, uint64_t until_ns, struct kes_trigger_hit *hit);
 
+/** Whether only a new marker could make a trigger fire. */
+bool kes_slow_calls_await_marker(struct kes_slow_calls *calls);
+
 /** Says what may have kept the triggers from firing: lost events, or a name that nothing had. */
 void kes_slow_calls_warn(const struct kes_slow_calls *calls, const struct kes_host *host);

@@ -164,6 +164,26 @@ bool kes_triggers_want_markers(const struct kes_triggers *triggers)
 	return triggers && triggers->marker_format;
 }
 
+bool kes_triggers_need_polling(const struct kes_triggers *triggers)
+{
+	return triggers && !triggers->has_fired &&
+	       (triggers->late || (triggers->slow && !kes_slow_calls_await_marker(triggers->slow)));
+}
+
+/* A CPU that has never been online would always poll as failed. */
+static int watch_pipe(const struct kes_host *host, int fd, kes_callback on_ready)
+{
+	struct pollfd probe = { .fd = fd, .events = POLLIN };
+	return poll(&probe, 1, 0) >= 0 && !(probe.revents & POLLERR) ? host->watch(host, fd, on_ready) : 0;
+}
+
+int kes_triggers_cpus_changed(struct kes_triggers *triggers, kes_callback on_ready)
+{
+	for (size_t i = 0; triggers && i < triggers->pipes.count; i++)
+		KES_TRY(watch_pipe(triggers->ftrace->host, triggers->pipes.at[i], on_ready));
+	return 0;
+}
+
 static int switch_on(struct kes_triggers *triggers, const struct kes_tracefs *folder, kes_callback on_ready,
 		     struct kes_error *err)
 {
@@ -173,10 +193,7 @@ static int switch_on(struct kes_triggers *triggers, const struct kes_tracefs *fo
 		KES_TRY(fd);
 		if (!KES_VEC_PUSH(&triggers->pipes, fd))
 			return kes_fail_memory(err);
-		// A CPU that has never been online would always poll as failed. Each flush reads it.
-		struct pollfd probe = { .fd = kes_take_fd(&fd), .events = POLLIN };
-		if (poll(&probe, 1, 0) == 0)
-			KES_TRY(ftrace->host->watch(ftrace->host, probe.fd, on_ready));
+		KES_TRY(watch_pipe(ftrace->host, kes_take_fd(&fd), on_ready));
 	}
 	return kes_tracefs_write(folder, "tracing_on", "1", err);
 }

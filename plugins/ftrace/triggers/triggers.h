@@ -23,6 +23,12 @@ KES_DEFINE_AUTO(triggers, struct kes_triggers, kes_triggers_free)
 
 bool kes_triggers_want_markers(const struct kes_triggers *triggers);
 
+/** Whether one could fire though no watched event happens and no marker is written. */
+bool kes_triggers_need_polling(const struct kes_triggers *triggers);
+
+/** Watches the CPUs that have come online for the first time. */
+int kes_triggers_cpus_changed(struct kes_triggers *triggers, kes_callback on_ready);
+
 /** The host calls @on_ready when a watched event has happened, and until one fires, @on_wait while the spool
  * is full. */
 int kes_triggers_enable(struct kes_triggers *triggers, kes_callback on_ready, void (*on_wait)(void *context),

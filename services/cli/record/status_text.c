@@ -15,7 +15,7 @@
 #include "render/session_facts.h"
 
 enum {
-	SILENT_MS = 3 * KES_LINK_HEARTBEAT_MS,
+	OVERDUE_MS = 2000,
 	PLAIN_FIRST_MS = 1000,
 	PLAIN_EVERY_MS = 5000,
 };
@@ -25,12 +25,18 @@ static uint64_t silent_ms(const struct kes_client_status *status)
 	return kes_now_ms() - status->heard_ms;
 }
 
+static bool is_overdue(const struct kes_client_status *status)
+{
+	return silent_ms(status) >=
+	       KES_MAX(status->heartbeat_ms, (uint64_t)KES_LINK_HEARTBEAT_MS) + OVERDUE_MS;
+}
+
 /* Adds what the end of the session is waiting for. False if it is not waiting for anything in particular. */
 static bool add_wait(const struct kes_client_status *status, struct kes_buf *out)
 {
 	const uint64_t duration_ms = status->config->duration_ms;
 	const bool is_due = duration_ms && kes_now_ms() >= status->started_ms + duration_ms;
-	const bool is_silent = silent_ms(status) >= SILENT_MS;
+	const bool is_silent = is_overdue(status);
 	if (!(status->is_stop_asked || status->has_triggered || is_due) || !(status->left_bytes || is_silent))
 		return false;
 	kes_buf_add_text(out, "fetching the rest");
@@ -234,7 +240,7 @@ enum kes_session_phase kes_describe_session(const struct kes_client_status *stat
 	}
 	if (!status->session[0])
 		return KES_PHASE_STARTING;
-	if (!add_wait(status, out) && silent_ms(status) >= SILENT_MS)
+	if (!add_wait(status, out) && is_overdue(status))
 		kes_buf_printf(out, "no answer from the device for %" PRIu64 " s", silent_ms(status) / 1000);
 	add_link_losses(link, out);
 	return KES_PHASE_RECORDING;

@@ -22,6 +22,7 @@ enum {
 struct source_progress {
 	bool is_running, has_data;
 	uint64_t watermark_ns;
+	uint64_t awaited_ns;     // the end of the others' newest DATA
 	uint64_t kept_at_bytes;  // @added_bytes when its last DATA frame was kept
 };
 
@@ -128,9 +129,25 @@ static bool bypasses_ring(const struct kes_backlog *backlog, const struct kes_fr
 			     : frame->key == KES_SESSION_KEY_TRIGGER;
 }
 
+static void note_awaited(struct kes_backlog *backlog, const struct kes_frame *frame)
+{
+	for (size_t i = 0; i < backlog->source_count; i++)
+		if (i + 1 != frame->source)
+			backlog->sources[i].awaited_ns =
+				KES_MAX(backlog->sources[i].awaited_ns, frame->last_ns);
+}
+
+bool kes_backlog_awaits_watermark(const struct kes_backlog *backlog, uint16_t source)
+{
+	const struct source_progress *progress = &backlog->sources[source - 1];
+	return !backlog->is_ring && progress->watermark_ns && progress->watermark_ns < progress->awaited_ns;
+}
+
 int kes_backlog_add(struct kes_backlog *backlog, const struct kes_frame *frame, struct kes_error *err)
 {
 	const bool is_state = frame->frame_class == KES_FRAME_STATE;
+	if (!is_state && frame->body_size)
+		note_awaited(backlog, frame);
 	if (!is_state && frame->source && !note_data(backlog, frame))
 		return 0;
 	if (backlog->is_ring && is_state && bypasses_ring(backlog, frame)) {

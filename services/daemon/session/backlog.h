@@ -25,6 +25,9 @@ void kes_backlog_source_started(struct kes_backlog *backlog, uint16_t source, bo
 void kes_backlog_source_idle(struct kes_backlog *backlog, uint16_t source, uint64_t time_ns);
 void kes_backlog_source_ended(struct kes_backlog *backlog, uint16_t source);
 
+/** Whether a live reader could not show some DATA yet, for want of a later watermark from @source. */
+bool kes_backlog_awaits_watermark(const struct kes_backlog *backlog, uint16_t source);
+
 /** Copies a source's frame. */
 int kes_backlog_add(struct kes_backlog *backlog, const struct kes_frame *frame, struct kes_error *err);
 

@@ -14,6 +14,9 @@ enum {
 	COUNT_EVERY_MS = 50,
 	LOOK_LEAST_MS = 150,
 	LOOK_MOST_MS = 5000,
+	LOOK_IDLE_MS = 10000,
+	// The kernel logs a suspend, syncs the file systems, and only then freezes the tasks.
+	ALERT_AFTER_LOG_MS = 1000,
 };
 
 static const char *const count_paths[] = { "/sys/power/suspend_stats/success",
@@ -24,7 +27,9 @@ struct kes_clock_watch {
 	struct kes_backlog *backlog;
 	int timer;                           // -1 without timerfd: a resume is then noticed at the next look
 	int counts[KES_COUNT(count_paths)];  // -1 before Linux 5.4, or if the kernel cannot suspend
-	uint64_t looked_ms, counted_ms;
+	int log;                             // /dev/kmsg; -1 if it cannot be read
+	bool looks_seldom;
+	uint64_t looked_ms, counted_ms, alert_until_ms;
 	struct kes_suspend_finder finder;
 	uint32_t suspends;
 	struct kes_clock_offset tai_at_start, tai;  // ahead of CLOCK_BOOTTIME
@@ -52,7 +57,7 @@ static struct kes_clock_reading read_clocks(const struct kes_clock_watch *watch,
 }
 
 /* The timer never expires. The kernel cancels it when the real time jumps against the monotonic time. */
-void kes_clock_watch_rearm(struct kes_clock_watch *watch)
+static void rearm(struct kes_clock_watch *watch)
 {
 	const struct itimerspec never = { .it_value.tv_sec =
 						  sizeof(time_t) > 4 ? (time_t)UINT32_MAX : INT32_MAX };
@@ -74,7 +79,8 @@ struct kes_clock_watch *kes_clock_watch_new(const struct kes_session_info *info,
 					  .backlog = backlog,
 					  .timer = timerfd_create(CLOCK_REALTIME, TFD_NONBLOCK | TFD_CLOEXEC),
 					  .looked_ms = kes_now_ms() };
-	kes_clock_watch_rearm(watch);
+	rearm(watch);
+	watch->log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	for (size_t i = 0; i < KES_COUNT(count_paths); i++)
 		watch->counts[i] = open(count_paths[i], O_RDONLY | O_CLOEXEC);
 	const struct kes_clock_reading first = read_clocks(watch, true);
@@ -86,6 +92,7 @@ struct kes_clock_watch *kes_clock_watch_new(const struct kes_session_info *info,
 void kes_clock_watch_free(struct kes_clock_watch *watch)
 {
 	kes_close(&watch->timer);
+	kes_close(&watch->log);
 	for (size_t i = 0; i < KES_COUNT(watch->counts); i++)
 		kes_close(&watch->counts[i]);
 	free(watch);
@@ -93,19 +100,42 @@ void kes_clock_watch_free(struct kes_clock_watch *watch)
 
 /*
  * All that is known of a suspend's start is that it came after the last look, so looks must be frequent. Each
- * flush wakes the session anyway, so this deadline seldom adds a wake-up.
+ * flush wakes the session anyway, so this deadline seldom adds a wake-up. An idle session has no such
+ * flushes, and looks when the kernel logs anything, as it does before each suspend.
  */
 static uint64_t look_due_ms(const struct kes_clock_watch *watch)
 {
+	if (watch->looks_seldom)
+		return watch->looked_ms + (watch->log >= 0 ? LOOK_IDLE_MS : LOOK_MOST_MS);
 	const uint64_t interval_ms = (uint64_t)watch->info->config->flush_interval_ms * 3 / 2;
 	return watch->looked_ms +
 	       KES_MAX(KES_MIN(interval_ms, (uint64_t)LOOK_MOST_MS), (uint64_t)LOOK_LEAST_MS);
 }
 
-uint64_t kes_clock_watch_poll(const struct kes_clock_watch *watch, struct pollfd *fd)
+/* False unless it is the kernel's log: a file in its place, such as /dev/null, would always be readable. */
+static bool skip_log(int fd)
 {
-	*fd = (struct pollfd){ .fd = watch->timer, .events = POLLIN };
+	char byte;
+	return lseek(fd, 0, SEEK_END) >= 0 && read(fd, &byte, 1) < 0;
+}
+
+uint64_t kes_clock_watch_poll(struct kes_clock_watch *watch, bool is_idle, struct pollfd *fds)
+{
+	const bool looks_seldom = is_idle && watch->looked_ms >= watch->alert_until_ms;
+	if (looks_seldom && !watch->looks_seldom && !skip_log(watch->log))
+		kes_close(&watch->log);
+	watch->looks_seldom = looks_seldom;
+	fds[0] = (struct pollfd){ .fd = watch->timer, .events = POLLIN };
+	fds[1] = (struct pollfd){ .fd = looks_seldom ? watch->log : -1, .events = POLLIN };
 	return look_due_ms(watch);
+}
+
+void kes_clock_watch_serve(struct kes_clock_watch *watch, const struct pollfd *fds)
+{
+	if (fds[0].revents)
+		rearm(watch);
+	if (fds[1].revents)
+		watch->alert_until_ms = kes_now_ms() + ALERT_AFTER_LOG_MS;
 }
 
 static void add_suspend(struct kes_clock_watch *watch, Kestrace__Suspend *suspend)

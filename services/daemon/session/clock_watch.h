@@ -14,11 +14,14 @@ struct kes_clock_watch;
 struct kes_clock_watch *kes_clock_watch_new(const struct kes_session_info *info, struct kes_backlog *backlog);
 void kes_clock_watch_free(struct kes_clock_watch *watch);
 
-/** Fills *@fd, which is ready after a resume or a step, and returns when to look again at the latest. */
-uint64_t kes_clock_watch_poll(const struct kes_clock_watch *watch, struct pollfd *fd);
+#define KES_CLOCK_WATCH_FDS 2
 
-/** Call it when that descriptor is ready. */
-void kes_clock_watch_rearm(struct kes_clock_watch *watch);
+/**
+ * Fills @fds, of which one is ready after a resume or a step, and returns when to look again at the latest.
+ * While the session @is_idle that is seldom, and the other is ready when the kernel announces a suspend.
+ */
+uint64_t kes_clock_watch_poll(struct kes_clock_watch *watch, bool is_idle, struct pollfd *fds);
+void kes_clock_watch_serve(struct kes_clock_watch *watch, const struct pollfd *fds);
 
 /**
  * Adds what it finds to the backlog, if the session @records. Returns by how many milliseconds this look is

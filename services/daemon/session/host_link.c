@@ -9,7 +9,6 @@ enum {
 	// Frames wait in the spool, so only this much is copied into the link's queue.
 	QUEUE_BYTES = 64 << 10,
 	NOTICE_QUEUE_BYTES = 4 * QUEUE_BYTES,
-	HEARD_WITHIN_MS = 2 * KES_LINK_HEARTBEAT_MS,
 	BACKLOG_WORTH_TELLING = 4 << 10,
 };
 
@@ -130,6 +129,19 @@ static uint64_t silence_end_ms(const struct kes_host_link *host)
 	return KES_MAX(kes_link_last_received_ms(host->link), host->excused_ms) + KES_LINK_SILENCE_MS;
 }
 
+/* The longest time between two of the host's messages, on a link that works. */
+static uint64_t heard_within_ms(const struct kes_host_link *host)
+{
+	return KES_LINK_HEARTBEAT_MS +
+	       (kes_backlog_is_ring(host->backlog) ? KES_LINK_RING_HEARTBEAT_MS : KES_LINK_HEARTBEAT_MS);
+}
+
+/* As a rule the host's heartbeat comes first, with a question, and the answer makes an Alive needless. */
+static uint64_t alive_due_ms(const struct kes_host_link *host)
+{
+	return kes_link_last_sent_ms(host->link) + heard_within_ms(host) - KES_LINK_HEARTBEAT_MS / 2;
+}
+
 uint64_t kes_host_link_poll(const struct kes_host_link *host, struct pollfd *fd)
 {
 	*fd = host->link ? kes_link_pollfd(host->link) : (struct pollfd){ .fd = -1 };
@@ -137,7 +149,7 @@ uint64_t kes_host_link_poll(const struct kes_host_link *host, struct pollfd *fd)
 		return KES_NEVER;
 	if (kes_link_queued(host->link))
 		return silence_end_ms(host);
-	return kes_link_last_sent_ms(host->link) + KES_LINK_HEARTBEAT_MS;
+	return alive_due_ms(host);
 }
 
 void kes_host_link_exchange(struct kes_host_link *host)
@@ -197,8 +209,7 @@ void kes_host_link_deliver(struct kes_host_link *host)
 	for (const struct kes_frame *frame;
 	     may_leave && !kes_host_link_is_congested(host) && (frame = kes_spool_next(spool));)
 		kes_link_send(host->link, frame);
-	if (!kes_link_queued(host->link) &&
-	    kes_now_ms() >= kes_link_last_sent_ms(host->link) + KES_LINK_HEARTBEAT_MS)
+	if (!kes_link_queued(host->link) && kes_now_ms() >= alive_due_ms(host))
 		send_alive(host, 0);
 }
 
@@ -259,7 +270,7 @@ uint64_t kes_host_link_lease_end_ms(const struct kes_host_link *host)
 bool kes_host_link_is_heard(const struct kes_host_link *host)
 {
 	return kes_host_link_takes_frames(host) &&
-	       kes_now_ms() < kes_link_last_received_ms(host->link) + HEARD_WITHIN_MS;
+	       kes_now_ms() < kes_link_last_received_ms(host->link) + heard_within_ms(host);
 }
 
 void kes_host_link_detach(struct kes_host_link *host)

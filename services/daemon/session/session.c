@@ -268,6 +268,7 @@ static void deliver(struct session *session)
 {
 	kes_session_command_deliver(session->command);
 	kes_sources_ask_for_rules(session->sources);
+	kes_sources_ask_for_flushes(session->sources);
 	kes_host_link_deliver(session->host);
 	if (session->info.writes_files && session->has_run)
 		kes_file_output_deliver(&session->file_output);
@@ -300,7 +301,7 @@ static void wait_and_serve(struct session *session, int signals)
 	enum {
 		SIGNALS_AT,
 		CLOCKS_AT,
-		HOST_AT,
+		HOST_AT = CLOCKS_AT + KES_CLOCK_WATCH_FDS,
 		SOCKET_AT,
 		COMMAND_AT = SOCKET_AT + KES_SESSION_SOCKET_FDS,
 		SOURCES_AT = COMMAND_AT + KES_SESSION_COMMAND_FDS,
@@ -313,7 +314,8 @@ static void wait_and_serve(struct session *session, int signals)
 	// A session that only holds data, and has no lease, sleeps until it is called.
 	const bool has_deadline = session->phase != ENDED || give_up_ms(session) != KES_NEVER ||
 				  kes_host_link_is_connected(session->host);
-	const uint64_t look_ms = kes_clock_watch_poll(session->clocks, fds + CLOCKS_AT);
+	const uint64_t look_ms = kes_clock_watch_poll(session->clocks, kes_sources_all_idle(session->sources),
+						      fds + CLOCKS_AT);
 	const uint64_t deadlines_ms[] = {
 		has_deadline ? look_ms : KES_NEVER,
 		kes_session_command_poll(session->command, fds + COMMAND_AT),
@@ -329,8 +331,7 @@ static void wait_and_serve(struct session *session, int signals)
 		deadline_ms = KES_MIN(deadline_ms, deadlines_ms[i]);
 	poll(fds, SOURCES_AT + 1 + kes_sources_count(session->sources), kes_timeout_until(deadline_ms));
 
-	if (fds[CLOCKS_AT].revents)
-		kes_clock_watch_rearm(session->clocks);
+	kes_clock_watch_serve(session->clocks, fds + CLOCKS_AT);
 	look_at_clocks(session);
 	if (fds[SIGNALS_AT].revents)
 		take_signals(session, signals);

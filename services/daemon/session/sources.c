@@ -81,6 +81,7 @@ static int start_source(struct kes_sources *sources, const struct kes_catalog *c
 	KES_TRY(kes_catalog_find(catalog, job.source_name, &offered, err));
 
 	job.reports_idleness = sources->info->rotates_files && !offered->has_data;
+	job.idleness = &sources->spool->idleness[sources->count];
 	job.plugin_path = offered->plugin;
 	struct source *source = &sources->at[sources->count];
 	*source = (struct source){ .name = job.source_name,
@@ -248,6 +249,36 @@ void kes_sources_give_rules(struct kes_sources *sources, const Kestrace__Request
 	Kestrace__WorkerStatus status = KESTRACE__WORKER_STATUS__INIT;
 	KES_SET(&status, frame_rules, answer->rules);
 	kes_link_send_control(worker, &status.base);
+}
+
+void kes_sources_ask_for_flushes(struct kes_sources *sources)
+{
+	if (sources->ordered != KESTRACE__WORKER_STATUS__STAGE__ENABLED)
+		return;
+	const bool is_ring = kes_backlog_is_ring(sources->backlog);
+	atomic_store(&sources->spool->is_ring, is_ring);
+	for (size_t i = 0; i < sources->count; i++) {
+		const struct source *source = &sources->at[i];
+		const int idleness = atomic_load(&sources->spool->idleness[i]);
+		const bool is_wanted =
+			idleness == KES_IDLE ? kes_backlog_awaits_watermark(sources->backlog, source->number)
+					     : idleness == KES_IDLE_IN_RING && !is_ring;
+		if (!is_wanted || !source->worker.link)
+			continue;
+		atomic_store(&sources->spool->idleness[i], KES_NOT_IDLE);
+		Kestrace__WorkerStatus order = KESTRACE__WORKER_STATUS__INIT;
+		KES_SET(&order, wants_flush, true);
+		kes_link_send_control(source->worker.link, &order.base);
+	}
+}
+
+bool kes_sources_all_idle(const struct kes_sources *sources)
+{
+	for (size_t i = 0; i < sources->count; i++)
+		if (sources->at[i].has_data && sources->at[i].worker.link &&
+		    atomic_load(&sources->spool->idleness[i]) == KES_NOT_IDLE)
+			return false;
+	return sources->ordered == KESTRACE__WORKER_STATUS__STAGE__ENABLED;
 }
 
 bool kes_sources_all_at(const struct kes_sources *sources, Kestrace__WorkerStatus__Stage stage)

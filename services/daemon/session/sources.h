@@ -39,6 +39,12 @@ void kes_sources_order(struct kes_sources *sources, Kestrace__WorkerStatus__Stag
 bool kes_sources_all_at(const struct kes_sources *sources, Kestrace__WorkerStatus__Stage stage);
 bool kes_sources_all_ended(const struct kes_sources *sources);
 
+/** Wakes each idle source whose flush is waited for: by another's DATA, or by a ring that has been saved. */
+void kes_sources_ask_for_flushes(struct kes_sources *sources);
+
+/** Whether they run, and all of those with DATA have put their next flush off. */
+bool kes_sources_all_idle(const struct kes_sources *sources);
+
 /** Passes their requests for frame rules to the host, and an answer to the source that asked. */
 void kes_sources_ask_for_rules(struct kes_sources *sources);
 void kes_sources_give_rules(struct kes_sources *sources, const Kestrace__Request__Rules *answer);

@@ -6,10 +6,19 @@
 
 #include "config.pb-c.h"
 #include "daemon/daemon.h"
+#include "daemon/session/info.h"
+
+/** Whether a worker has put its next flush off. It says so before it sends a flush's frames. */
+enum kes_idleness {
+	KES_NOT_IDLE,
+	KES_IDLE,
+	KES_IDLE_IN_RING,
+};
 
 /** In memory that the session shares with its workers. */
 struct kes_spool_state {
-	atomic_int is_full, has_spare_room;
+	atomic_int is_full, has_spare_room, is_ring;
+	atomic_int idleness[KES_SESSION_SOURCES_MAX];  // each worker's enum kes_idleness
 };
 
 /** Triggers take a pipe of their own, because a worker's link waits while the spool is full. Each is one
@@ -26,7 +35,8 @@ struct kes_worker_job {
 	clockid_t clock;
 	int trigger_fd;
 	const struct kes_spool_state *spool;
-	int32_t command_pid;  // 0 if the session has no command
+	atomic_int *idleness;  // its own, in there
+	int32_t command_pid;   // 0 if the session has no command
 	bool renews_state;  // it calls send_state() again as the STATE grows, so that the old can be dropped
 	bool reports_idleness;  // at each flush, for a source with no DATA and so no watermark
 	const char *plugin_path;

@@ -10,13 +10,19 @@
 enum {
 	RENEW_LEAST_BYTES = 32 << 10,
 	RENEW_SETTLE_MS = 2000,
+	IDLE_FLUSH_MS = 1000,
+	IDLE_RING_FLUSH_MS = 10000,
+	// A ring drops whole frames, one CPU's before another's, so one flush must bring only a small part of
+	// it.
+	FLUSHES_PER_RING = 16,
 };
 
 struct worker {
 	struct kes_worker_host host;
 	struct kes_source source;
 	struct kes_setup setup;
-	uint64_t flush_due_ms;
+	uint64_t flushed_ms;     // KES_NEVER if the source has no use for flushes
+	uint64_t idle_flush_ms;  // from then to the next flush, if the source stays idle
 	uint64_t renewed_ms;
 	uint64_t renew_at_bytes;  // 0 until it is known how much one generation starts with
 	KES_VEC(struct pollfd) polled;
@@ -47,6 +53,10 @@ static Kestrace__WorkerStatus__Stage next_order(struct worker *worker)
 			&frame, &kestrace__worker_status__descriptor);
 		if (!order)
 			break;
+		if (order->wants_flush) {
+			kes_worker_host_set_idle(&worker->host, false);
+			continue;
+		}
 		if (!order->has_frame_rules)
 			return order->stage;
 		if (worker->source.take_frame_rules)
@@ -131,18 +141,42 @@ static void report_idleness(struct kes_worker_host *host, uint64_t time_ns)
 	kes_worker_host_drain(host);
 }
 
+/* The DATA since the last flush, which was @elapsed_ms ago, shows how quickly a ring fills. */
+static uint64_t idle_flush_ms(const struct kes_worker_host *host, uint64_t elapsed_ms)
+{
+	if (!host->is_ring)
+		return IDLE_FLUSH_MS;
+	const uint64_t share_bytes =
+		((uint64_t)host->job->session_config->ring_size_kb << 10) / FLUSHES_PER_RING;
+	return KES_MIN(elapsed_ms * share_bytes / (host->data_bytes + 1), (uint64_t)IDLE_RING_FLUSH_MS);
+}
+
+static uint64_t flush_due_ms(const struct worker *worker)
+{
+	const uint64_t idle_ms = worker->host.is_idle ? worker->idle_flush_ms : 0;
+	return worker->flushed_ms == KES_NEVER
+		       ? KES_NEVER
+		       : worker->flushed_ms + KES_MAX(idle_ms, (uint64_t)worker->setup.flush_interval_ms);
+}
+
 static int flush(struct worker *worker)
 {
-	const uint64_t began_ns = kes_clock_ns(worker->host.job->clock);
-	worker->flush_due_ms = kes_now_ms() + worker->setup.flush_interval_ms;
+	struct kes_worker_host *host = &worker->host;
+	const bool has_data = worker->source.flags & KES_SOURCE_HAS_DATA;
+	const uint64_t began_ns = kes_clock_ns(host->job->clock);
+	const uint64_t elapsed_ms = kes_now_ms() - worker->flushed_ms;
+	worker->flushed_ms += elapsed_ms;
+	kes_worker_host_set_idle(host, !worker->source.flush && (has_data || host->is_ring));
 	KES_TRY(call(worker, worker->source.flush));
-	if (worker->host.job->reports_idleness)
-		report_idleness(&worker->host, began_ns);
-	if (worker->host.job->renews_state && (worker->source.flags & KES_SOURCE_HAS_DATA))
+	if (host->job->reports_idleness)
+		report_idleness(host, began_ns);
+	if (host->job->renews_state && has_data)
 		KES_TRY(renew_state(worker));
-	return worker->source.flags & KES_SOURCE_HAS_DATA
-		       ? check_sent(worker, kes_worker_host_flush(&worker->host, began_ns))
-		       : 0;
+	if (has_data)
+		KES_TRY(check_sent(worker, kes_worker_host_flush(host, began_ns)));
+	worker->idle_flush_ms = idle_flush_ms(host, elapsed_ms);
+	host->data_bytes = 0;
+	return 0;
 }
 
 /* A callback may change the timers, so one fires per turn: the one that has waited longest. */
@@ -173,7 +207,7 @@ static int wait_for_work(struct worker *worker)
 
 	const uint64_t timer_ms =
 		host->timers.count ? host->timers.at[earliest_timer(host)].due_ms : KES_NEVER;
-	const uint64_t own_ms = KES_MIN(worker->flush_due_ms, heartbeat_due_ms(host));
+	const uint64_t own_ms = KES_MIN(flush_due_ms(worker), heartbeat_due_ms(host));
 	poll(worker->polled.at, worker->polled.count, kes_timeout_until(KES_MIN(timer_ms, own_ms)));
 	if (worker->polled.at[0].revents)
 		kes_link_exchange(host->session);
@@ -183,6 +217,7 @@ static int wait_for_work(struct worker *worker)
 static int do_work(struct worker *worker)
 {
 	struct kes_worker_host *host = &worker->host;
+	host->is_ring = atomic_load(&host->job->spool->is_ring);
 	for (size_t i = 1; i < worker->polled.count; i++) {
 		for (size_t j = 0; worker->polled.at[i].revents && j < host->watches.count; j++) {
 			if (host->watches.at[j].fd == worker->polled.at[i].fd) {
@@ -197,7 +232,7 @@ static int do_work(struct worker *worker)
 		host->timers.at[timer] = host->timers.at[--host->timers.count];
 		KES_TRY(call(worker, callback));
 	}
-	return kes_now_ms() >= worker->flush_due_ms ? flush(worker) : 0;
+	return kes_now_ms() >= flush_due_ms(worker) ? flush(worker) : 0;
 }
 
 static int run(struct worker *worker, struct kes_link *session)
@@ -217,7 +252,7 @@ static int run(struct worker *worker, struct kes_link *session)
 	worker->renewed_ms = kes_now_ms();
 	const bool flushes = worker->host.job->reports_idleness || worker->source.flush ||
 			     (worker->source.flags & KES_SOURCE_HAS_DATA);
-	worker->flush_due_ms = flushes ? kes_now_ms() + worker->setup.flush_interval_ms : KES_NEVER;
+	worker->flushed_ms = flushes ? kes_now_ms() : KES_NEVER;
 	while (!next_order(worker)) {
 		KES_TRY(wait_for_work(worker));
 		if (next_order(worker))

@@ -58,6 +58,8 @@ int kes_worker_host_seal(struct kes_worker_host *host)
 	kes_link_send_now(host->session, &frame);
 	if (frame.frame_class == KES_FRAME_STATE)
 		host->state_bytes += KES_FRAME_HEADER_SIZE + frame.body_size;
+	else
+		host->data_bytes += frame.body_size;
 	if (frame.frame_class == KES_FRAME_STATE && host->open_frame_is_essential)
 		kes_link_send(host->session, &frame);
 	return kes_worker_host_drain(host);
@@ -73,6 +75,14 @@ int kes_worker_host_flush(struct kes_worker_host *host, uint64_t began_ns)
 	return kes_worker_host_seal(host);
 }
 
+void kes_worker_host_set_idle(struct kes_worker_host *host, bool is_idle)
+{
+	host->is_idle = is_idle;
+	atomic_store(host->job->idleness, !is_idle        ? KES_NOT_IDLE
+					  : host->is_ring ? KES_IDLE_IN_RING
+							  : KES_IDLE);
+}
+
 void kes_worker_host_shrink(struct kes_worker_host *host)
 {
 	if (host->burst_bytes < KES_STATE_BURST_BYTES || host->open_frame.frame_class)
@@ -84,6 +94,8 @@ void kes_worker_host_shrink(struct kes_worker_host *host)
 
 static int gather(struct kes_worker_host *host, const uint8_t *packet, size_t size)
 {
+	if (host->is_idle && !host->is_ring && host->open_frame.frame_class == KES_FRAME_DATA)
+		kes_worker_host_set_idle(host, false);
 	kes_frame_writer_add(&host->writer, packet, size);
 	return host->writer.plain.size >= FRAME_TARGET ? kes_worker_host_seal(host) : 0;
 }
@@ -217,6 +229,16 @@ static bool has_spare_room(const struct kes_host *table)
 	return atomic_load_explicit(&host_of(table)->job->spool->has_spare_room, memory_order_relaxed);
 }
 
+static void set_idle(const struct kes_host *table, bool is_idle)
+{
+	kes_worker_host_set_idle(host_of(table), is_idle);
+}
+
+static bool is_ring(const struct kes_host *table)
+{
+	return host_of(table)->is_ring;
+}
+
 static void want_frame_rules(const struct kes_host *table, const uint8_t *request, size_t size)
 {
 	if (size > KES_PACKET_MAX)
@@ -346,6 +368,8 @@ void kes_worker_host_init(struct kes_worker_host *host, const struct kes_worker_
 			   .while_waiting = while_waiting,
 			   .is_held_back = is_held_back,
 			   .has_spare_room = has_spare_room,
+			   .set_idle = set_idle,
+			   .is_ring = is_ring,
 			   .want_frame_rules = want_frame_rules,
 			   .set_command_variable = set_command_variable,
 			   .counter = counter,

@@ -41,9 +41,12 @@ struct kes_worker_host {
 	bool open_frame_is_essential;
 	uint64_t state_bytes;  // sent since the owner last cleared this
 	size_t burst_bytes;    // of STATE, since memory was last given back
+	uint64_t data_bytes;   // sent since the owner last cleared this
 	uint64_t watermark_ns;
 	uint64_t sent_watermark_ns;
 	bool is_prepared;
+	bool is_idle;  // the next flush is put off
+	bool is_ring;  // as of the start of the worker's turn, so that the source and the worker agree
 	bool source_yields;
 	bool source_sets_watermark;
 	struct kes_track_writer tracks;
@@ -60,6 +63,9 @@ int kes_worker_host_seal(struct kes_worker_host *host);
 
 /** The same, and makes sure that the watermark goes out. @began_ns is when the flush began. */
 int kes_worker_host_flush(struct kes_worker_host *host, uint64_t began_ns);
+
+/** Sets is_idle, and lets the session see that. */
+void kes_worker_host_set_idle(struct kes_worker_host *host, bool is_idle);
 
 /** After a burst of STATE, such as symbols, gives the system back the memory that it took. */
 void kes_worker_host_shrink(struct kes_worker_host *host);

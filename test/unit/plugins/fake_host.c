@@ -93,6 +93,16 @@ static void want_frame_rules(const struct kes_host *host, const uint8_t *request
 		abort();
 }
 
+static void set_idle(const struct kes_host *host __attribute__((unused)),
+		     bool is_idle __attribute__((unused)))
+{
+}
+
+static bool is_ring(const struct kes_host *host __attribute__((unused)))
+{
+	return false;
+}
+
 struct kes_fake_host kes_fake_host(void)
 {
 	return (struct kes_fake_host){ .host = { .size = sizeof(struct kes_host),
@@ -107,6 +117,8 @@ struct kes_fake_host kes_fake_host(void)
 						 .undo_note = undo_note,
 						 .is_held_back = is_held_back,
 						 .want_frame_rules = want_frame_rules,
+						 .set_idle = set_idle,
+						 .is_ring = is_ring,
 						 .counter = counter,
 						 .trigger = trigger } };
 }
