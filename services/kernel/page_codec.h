@@ -4,7 +4,7 @@
  * Most records repeat an earlier one, usually the one that followed the previous record last time. So the
  * codec keeps the records of a pack, and identifies the next in one byte. Words that never repeat, such as
  * times and counters, are learnt from the data, left out of the match and sent as differences. Each sort of
- * byte goes into a column of its own, and zstd codes each column with its own table.
+ * byte goes into a column of its own, and is compressed as zstd with tables of its own.
  *
  * It reads no event format, and gives back any bytes exactly, whether or not they are a valid page.
  */

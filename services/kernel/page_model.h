@@ -1,6 +1,7 @@
 /* What the page codec's encoder and decoder must agree on. */
 #pragma once
 
+#include "base/scope.h"
 #include "kernel/ring_page.h"
 
 enum kes_pack_column {
@@ -60,6 +61,16 @@ static inline uint32_t kes_pack_unzigzag(uint32_t zigzagged)
 	return zigzagged >> 1 ^ (0 - (zigzagged & 1));
 }
 
+/** Stores a signed number, and returns its end. */
+static KES_ALWAYS_INLINE uint8_t *kes_pack_store_signed(uint8_t *at, uint32_t difference)
+{
+	uint32_t number = kes_pack_zigzag(difference);
+	for (; __builtin_expect(number >= 0x80, 0); number >>= 7)
+		*at++ = (uint8_t)(number | 0x80);
+	*at = (uint8_t)number;
+	return at + 1;
+}
+
 static inline uint32_t kes_pack_load(const uint8_t *bytes, bool big_endian)
 {
 	uint32_t word;
@@ -80,7 +91,11 @@ static inline void kes_pack_store(uint8_t *bytes, bool big_endian, uint32_t word
 static inline uint64_t kes_pack_shift_time(const struct kes_page_layout *layout, uint8_t *header,
 					   uint64_t amount)
 {
-	const uint64_t before = kes_load(header + layout->time_offset, 8, layout->abi.big_endian);
-	kes_store(header + layout->time_offset, 8, layout->abi.big_endian, before + amount);
+	uint64_t stored;
+	memcpy(&stored, header + layout->time_offset, sizeof(stored));
+	const bool is_native = layout->abi.big_endian == KES_HOST_BIG_ENDIAN;
+	const uint64_t before = is_native ? stored : __builtin_bswap64(stored);
+	stored = is_native ? before + amount : __builtin_bswap64(before + amount);
+	memcpy(header + layout->time_offset, &stored, sizeof(stored));
 	return before;
 }

@@ -5,6 +5,7 @@
 
 for test in "$root/build/obj/$board_build"/test/unit/test_*; do
 	name=${test##*/}
+	[[ -z ${units-} || " ${units[*]} " = *" ${name#test_} "* ]] || continue
 	claim "$name"
 	llvm-objcopy-14 --strip-debug "$test" "$share/$name"
 	guest "mv /share/$name /tmp; /tmp/$name 2>&1; rm /tmp/$name" >out || fail "$(cat out)"

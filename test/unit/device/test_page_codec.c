@@ -1,4 +1,5 @@
 #include "kernel/page_codec.h"
+#include "kernel/page_model.h"
 #include "support/pages.h"
 #include "support/unit.h"
 
@@ -174,6 +175,40 @@ TEST(a_counter_is_learnt_in_either_byte_order)
 	}
 }
 
+/*
+ * Packs 10,000 pairs of records, and returns how many words were sent as differences. A pair's first record
+ * has one of 16 values. With @tells_next, that value chooses the second.
+ */
+static uint64_t moving_words_in_pairs(bool tells_next)
+{
+	KES_AUTO(round_trip) struct round_trip trip = trip_for(abis[0]);
+	KES_AUTO(test_page) struct kes_test_page page = { .abi = trip.layout.abi };
+	uint64_t seed = 1;
+	for (uint32_t pages = 0; pages < 80; pages++) {
+		kes_test_page_begin(&page, 0);
+		for (uint32_t i = 0; i < 125; i++) {
+			const uint32_t value = kes_test_random(&seed, 16);
+			kes_test_page_count(&page, 0, 40, value);
+			kes_test_page_header(&page, 1, 0);
+			kes_test_page_word(&page, 2, KES_TEST_EVENT_ID + 1 + (tells_next ? value : 0));
+			kes_test_page_word(&page, 2, 0);
+		}
+		kes_test_page_end(&page, 0);
+		add(&trip, kes_buf_str(&page.bytes));
+	}
+	finish_and_compare(&trip);
+	struct kes_cursor sizes = { .at = trip.pack.data, .left = trip.pack.size };
+	for (size_t i = 0; i < KES_COLUMN_MOVE_LOW; i++)
+		kes_cursor_varint(&sizes);
+	return kes_cursor_varint(&sizes);
+}
+
+TEST(a_word_of_few_values_is_sent_as_a_difference_unless_it_tells_what_follows)
+{
+	assert_in_range(moving_words_in_pairs(false), 9000, 10000);
+	assert_in_range(moving_words_in_pairs(true), 0, 1000);
+}
+
 static int decode_all(struct round_trip *trip, struct kes_str pack, struct kes_error *err)
 {
 	int result = kes_page_decoder_open(trip->decoder, &trip->layout, pack, err);
@@ -200,4 +235,5 @@ TEST(a_pack_that_is_cut_short_or_has_its_columns_moved_is_refused)
 RUN_TESTS(T(any_pages_come_back_exactly_whether_valid_or_not),
 	  T(a_page_of_the_largest_size_overfills_every_table_and_still_comes_back),
 	  T(a_counter_is_learnt_in_either_byte_order),
+	  T(a_word_of_few_values_is_sent_as_a_difference_unless_it_tells_what_follows),
 	  T(a_pack_that_is_cut_short_or_has_its_columns_moved_is_refused))
