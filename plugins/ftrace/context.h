@@ -16,6 +16,7 @@ enum kes_ftrace_key {
 	KES_KEY_PROCESSES,
 	KES_KEY_OPEN_FILES,
 	KES_KEY_PROTOTYPES,
+	KES_KEY_AGENT,
 };
 
 enum {

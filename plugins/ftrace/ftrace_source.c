@@ -257,12 +257,12 @@ static void take_frame_rules(void *context, const uint8_t *rules, size_t size)
 	kes_event_stacks_take_frame_rules(((struct source *)context)->ftrace.stacks, rules, size);
 }
 
-static int update_filters(void *context, struct kes_error *err __attribute__((unused)))
+static int update_filters(void *context, struct kes_error *err)
 {
 	const struct kes_ftrace *ftrace = &((struct source *)context)->ftrace;
-	return kes_agent_filters_update(ftrace->agent_filters)
-		       ? ftrace->host->set_timer(ftrace->host, FILTERS_PAUSE_MS, update_filters)
-		       : 0;
+	const int has_more = kes_agent_filters_update(ftrace->agent_filters, err);
+	return has_more > 0 ? ftrace->host->set_timer(ftrace->host, FILTERS_PAUSE_MS, update_filters)
+			    : has_more;
 }
 
 static int check_events(struct source *source, struct kes_error *err)
@@ -417,6 +417,8 @@ static int send_state(void *context, struct kes_error *err)
 	} else {
 		KES_TRY(kes_metadata_send_layout(&source->ftrace, &source->events.enabled, &source->probes,
 						 &source->pages, err));
+		if (source->events.has_agents_calls)
+			KES_TRY(kes_agent_filters_tell_host(&source->ftrace, err));
 		KES_TRY(kes_prototypes_send(&source->ftrace, err));
 		KES_TRY(kes_kernel_image_send(source->ftrace.host, err));
 		KES_TRY(kes_metadata_send_strings(&source->ftrace, &source->strings, err));

@@ -5,6 +5,7 @@
 #include "capture/print/print_fmt.h"
 #include "capture/probe_site.h"
 #include "capture/text/printed.h"
+#include "kernel/event_names.h"
 
 static const struct kes_field *field(const struct kes_format *format, const char *name)
 {
@@ -105,6 +106,7 @@ static int append(struct kes_kinds *kinds, struct kes_format **format, struct ke
 	kind->group = kind->format->group;
 	kind->name = kind->format->name;
 	kind->role = role_of(kind->format);
+	kind->is_of_syscall = kes_event_group_is_of_syscalls(kes_str_of(kind->group));
 	kind->printed = field(kind->format, KES_PRINTED_FIELD);
 	kind->counts_as = counts_as(kind);
 	kind->probe_ip = kind->role == KES_ROLE_PROBE ? field(kind->format, "__probe_ip") : NULL;

@@ -66,6 +66,7 @@ struct kes_kind {
 	char *text;  // of the format, as the kernel gave it; null for an unlisted kind
 	enum kes_event_role role;
 	bool has_user_stacks;
+	bool is_of_syscall;
 	bool since_boot;        // the kernel has recorded it since it started
 	bool is_exported_text;  // no kernel's event, but a record that `export` wrote as text into a
 				// trace.dat

@@ -60,6 +60,7 @@ void kes_metadata_free(struct kes_metadata *metadata)
 	if (metadata->tail_calls)
 		kes_tail_calls_free(metadata->tail_calls);
 	kes_map_free(&metadata->seen_frame_pairs);
+	kes_agent_calls_free(&metadata->agent_calls);
 	kes_open_files_free(&metadata->open_files);
 	kes_heap_sites_free(&metadata->heap_sites);
 	kes_spaces_free(&metadata->spaces);

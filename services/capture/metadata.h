@@ -7,6 +7,7 @@
 #include "capture/facts.h"
 #include "capture/finished_stacks.h"
 #include "capture/heap_sites.h"
+#include "capture/io/agent_calls.h"
 #include "capture/io/open_files.h"
 #include "capture/kinds.h"
 #include "capture/moves.h"
@@ -51,6 +52,7 @@ struct kes_metadata {
 	struct kes_finished_stacks finished_stacks;
 	struct kes_tail_calls *tail_calls;  // null until it is needed
 	struct kes_map seen_frame_pairs;    // see tail_frames.c
+	struct kes_agent_calls agent_calls;
 	struct kes_open_files open_files;
 	struct kes_heap_sites heap_sites;
 	struct kes_buf dump;  // the last boot's events as text, until they are loaded

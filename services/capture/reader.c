@@ -207,8 +207,7 @@ static bool is_at_end(const struct kes_reader *reader)
 	return reader->intake.has_all && !reader->merge.heap.count;
 }
 
-/* The next record as it was stored, before calls are paired. */
-static int next_stored(struct kes_reader *reader, struct kes_error *err)
+static int next_merged(struct kes_reader *reader, struct kes_error *err)
 {
 	struct kes_record *record = &reader->record;
 	struct kes_merge_item item;
@@ -231,6 +230,18 @@ static int next_stored(struct kes_reader *reader, struct kes_error *err)
 	// The device may stamp a gap in the samples while earlier ones still wait in its buffer.
 	if (record->type != KES_RECORD_SAMPLE_GAP && !(record->kind && record->kind->is_exported_text))
 		stream->read_time = record->time;
+	return 1;
+}
+
+/* The next record as it was stored, before calls are paired. */
+static int next_stored(struct kes_reader *reader, struct kes_error *err)
+{
+	struct kes_record *record = &reader->record;
+	do {
+		const int result = next_merged(reader, err);
+		if (result <= 0)
+			return result;
+	} while (kes_agent_calls_has(&reader->metadata->agent_calls, reader->tasks, record));
 	if (record->type == KES_RECORD_GAP)
 		reader->lost_at = KES_MAX(record->time, reader->lost_at);
 	if (reader->metadata->facts.has_user_stacks && kes_record_is_ftrace(record))

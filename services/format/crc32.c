@@ -56,20 +56,22 @@ static uint32_t add_words_quickly(uint32_t crc, const uint8_t *bytes, size_t wor
 {
 	if (!(getauxval(AT_HWCAP) & HWCAP_CRC32))
 		return add_words(crc, bytes, words);
+	for (; words >= 16; words -= 16, bytes += 128) {
 #pragma GCC unroll 8
-	for (size_t i = 0; i < words; i++)
-		__asm__ volatile(".arch_extension crc\n\tcrc32x %w0, %w0, %1"
-				 : "+r"(crc)
-				 : "r"(kes_load(bytes + 8 * i, 8, false)));
-	return crc;
+		for (size_t i = 0; i < 128; i += 16)
+			__asm__(".arch_extension crc\n\tcrc32x %w0, %w0, %1\n\tcrc32x %w0, %w0, %2"
+				: "+&r"(crc)
+				: "r"(kes_load(bytes + i, 8, false)), "r"(kes_load(bytes + i + 8, 8, false)));
+	}
+	return add_words(crc, bytes, words);
 }
 #else
 #define add_words_quickly add_words
 #endif
 
-uint32_t kes_crc32(const uint8_t *bytes, size_t size)
+uint32_t kes_crc32_add(uint32_t before, const uint8_t *bytes, size_t size)
 {
-	uint32_t crc = add_words_quickly(UINT32_MAX, bytes, size / 8);
+	uint32_t crc = add_words_quickly(~before, bytes, size / 8);
 	for (size_t i = size / 8 * 8; i < size; i++)
 		crc = tables[0][(crc ^ bytes[i]) & 0xff] ^ crc >> 8;
 	return ~crc;

@@ -55,3 +55,15 @@ void kes_frame_writer_free(struct kes_frame_writer *writer)
 	ZSTD_freeCCtx(writer->zstd);
 	writer->zstd = NULL;
 }
+
+size_t kes_frame_head_store(struct kes_frame frame, struct kes_str packet, uint8_t head[KES_FRAME_HEAD_MAX])
+{
+	uint8_t *body = head + KES_FRAME_HEADER_SIZE;
+	const size_t size =
+		(size_t)(kes_varint_store(kes_varint_store(body, PACKETS_TAG), packet.size) - body);
+	frame.encoding = KES_FRAME_PLAIN;
+	frame.body_size = frame.plain_size = (uint32_t)(size + packet.size);
+	frame.body_crc = kes_crc32_add(kes_crc32(body, size), (const uint8_t *)packet.at, packet.size);
+	kes_frame_header_store(&frame, head);
+	return KES_FRAME_HEADER_SIZE + size;
+}

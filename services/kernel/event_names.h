@@ -21,6 +21,12 @@ int kes_event_names_parse(struct kes_str available_events, struct kes_strings *o
 /** Whether @pattern asks for trace_marker and trace_printk, which are not events that can be enabled. */
 bool kes_event_is_markers(const char *pattern);
 
+/** Whether the events of @group are the entries and exits of system calls. */
+static inline bool kes_event_group_is_of_syscalls(struct kes_str group)
+{
+	return kes_str_is(group, "raw_syscalls") || kes_str_is(group, "syscalls");
+}
+
 bool kes_event_is_category(const char *pattern);
 
 /** @pattern is group/name, group:name, a group, a bare name, a glob, "all" or a category. */

@@ -51,6 +51,7 @@ bool kes_page_open(const struct kes_page_layout *layout, const uint8_t *bytes, s
 	// 6.1 sign-extends the loss flag, so the upper half of a 64-bit commit word means nothing.
 	const size_t length = commit & LOW_27_BITS;
 	*page = (struct kes_page){
+		.start = bytes,
 		.time = kes_load(bytes + layout->time_offset, 8, abi.big_endian),
 		.follows_loss = (commit & KES_COMMIT_FOLLOWS_LOSS) != 0,
 		.abi = abi,

@@ -50,6 +50,7 @@ int kes_page_layout_parse(struct kes_str header_page, bool big_endian, struct ke
 
 /** A page, and a position among its records. It points into the caller's bytes. */
 struct kes_page {
+	const uint8_t *start;
 	uint64_t time;        // of the page, then of the record last returned
 	uint32_t used_bytes;  // header, records and any lost count: the rest of the page is unused
 	bool follows_loss;

@@ -86,7 +86,13 @@ void kes_link_send_now(struct kes_link *link, const struct kes_frame *frame)
 {
 	uint8_t header[KES_FRAME_HEADER_SIZE];
 	kes_frame_header_store(frame, header);
-	struct iovec parts[] = { { header, sizeof(header) }, { (void *)frame->body, frame->body_size } };
+	kes_link_send_parts_now(link, kes_str_bytes(header, sizeof(header)),
+				kes_str_bytes(frame->body, frame->body_size));
+}
+
+void kes_link_send_parts_now(struct kes_link *link, struct kes_str head, struct kes_str rest)
+{
+	struct iovec parts[] = { { (void *)head.at, head.size }, { (void *)rest.at, rest.size } };
 	const struct msghdr message = { .msg_iov = parts, .msg_iovlen = KES_COUNT(parts) };
 	const bool can_send_directly =
 		!link->tls && !link->write_failed && !link->out.failed && !kes_link_queued(link);

@@ -38,6 +38,9 @@ void kes_link_send_control(struct kes_link *link, const ProtobufCMessage *messag
 /** Queues only what the socket does not take at once, which spares a large frame a copy. */
 void kes_link_send_now(struct kes_link *link, const struct kes_frame *frame);
 
+/** The same, for a frame whose bytes are @head and then @rest. */
+void kes_link_send_parts_now(struct kes_link *link, struct kes_str head, struct kes_str rest);
+
 size_t kes_link_queued(const struct kes_link *link);
 
 /** Those, and what the socket has taken but the other end has not, with the kernel's overhead. One system

@@ -10,7 +10,13 @@ eventually has_arrived run 'map(select(.comm == "kestraced")) | any(.system == "
 stop_recording run
 holds run.json 'map(select(.comm == "kestraced") | .system) | unique == ["irq", "sched"]'
 
-claim "unless they are asked for"
+claim "no kernel filter does that for system calls, only for other events"
+start_recording run "${board[@]}" --no-symbols -e raw_syscalls -e kmem/kmalloc
+same "$(guest 'cd instances/kestrace-*/events; cat raw_syscalls/*/filter; grep -c kestraced kmem/kmalloc/filter' | xargs)" 'none none 1'
+stop_recording run
+holds run.json 'all(.comm != "kestraced")'
+
+claim "they are kept if they are asked for"
 record_until 'any(.comm == "kestraced")' -e raw_syscalls --record-agent
 
 claim "it stays on the CPUs and at the priority that it is given"

@@ -232,10 +232,37 @@ int kes_drain_send(struct kes_drain *drain, struct kes_error *err)
 	return 0;
 }
 
-/* A saturated worker reads only enough to tell whether the stream needs a thread. */
-static int read_stream(struct kes_drain *drain, struct drained_stream *drained, bool is_saturated,
+/*
+ * Gives a thread to each busy stream from @first on that the worker has no time for. Reading some of each to
+ * find that out would take so long that the last ones overflow, so their counters are compared with @sample.
+ */
+static int share_out(struct kes_drain *drain, size_t first, const struct kes_ftrace_read *sample,
+		     struct kes_error *err)
+{
+	struct kes_worker_load load = { .has_threads = thread_count(drain) > 0 };
+	kes_worker_load_add(&load, sample->load_percent, sample->follows_loss);
+	for (size_t i = first; i < drain->streams.count && may_start_thread(drain); i++) {
+		struct drained_stream *drained = &drain->streams.at[i];
+		if (drained->thread)
+			continue;
+		struct kes_cpu_stats stats;
+		KES_TRY(kes_ftrace_stream_stats(&drained->stream, &stats, err));
+		const uint32_t percent = kes_read_load_estimate(
+			sample->cost, stats.entries, stats.now_ns - KES_MIN(stats.oldest_ns, stats.now_ns));
+		if (kes_read_load_is_busy(percent) && kes_worker_load_is_saturated(&load))
+			KES_TRY(start_thread(drain, drained, err));
+		else
+			kes_worker_load_add(&load, percent,
+					    stats.overrun != drained->stream.audit->last.overrun);
+	}
+	return 0;
+}
+
+/* The round's first busy stream shows what an event costs, before the worker spends long on it. */
+static int read_stream(struct kes_drain *drain, size_t index, bool *has_shared_out,
 		       struct kes_ftrace_read *out, struct kes_error *err)
 {
+	const struct drained_stream *drained = &drain->streams.at[index];
 	if (drained->thread) {
 		*out = (struct kes_ftrace_read){ .complete_until_ns =
 							 kes_reader_thread_complete_until(drained->thread) };
@@ -243,26 +270,31 @@ static int read_stream(struct kes_drain *drain, struct drained_stream *drained, 
 	}
 	struct kes_page_packets *packets = drain->packets[drained->stream.buffer];
 	const uint64_t now_ns = kes_trace_clock_now(&drain->ftrace->clock);
-	if (!is_saturated || !may_start_thread(drain))
+	if (*has_shared_out || index + 1 == drain->streams.count)
 		return kes_ftrace_stream_read(&drained->stream, packets, now_ns, out, err);
 	KES_TRY(kes_ftrace_stream_measure_load(&drained->stream, packets, now_ns, out, err));
-	return kes_read_load_is_busy(out->load_percent) ? start_thread(drain, drained, err) : 0;
+	if ((*has_shared_out = kes_read_load_is_busy(out->load_percent)))
+		KES_TRY(share_out(drain, index + 1, out, err));
+	if (!out->has_more)
+		return 0;
+	const size_t sample_bytes = out->bytes;
+	KES_TRY(kes_ftrace_stream_read(&drained->stream, packets, now_ns, out, err));
+	out->bytes += sample_bytes;
+	return 0;
 }
 
 int kes_drain_read(struct kes_drain *drain, struct kes_drain_result *result, struct kes_error *err)
 {
 	*result = (struct kes_drain_result){ .complete_until_ns = UINT64_MAX };
-	struct kes_worker_load load = { .has_threads = thread_count(drain) > 0 };
+	bool has_shared_out = false;
 	size_t bytes = 0;
 	for (size_t i = 0; i < drain->streams.count; i++) {
 		struct kes_ftrace_read outcome;
-		KES_TRY(read_stream(drain, &drain->streams.at[i], kes_worker_load_is_saturated(&load),
-				    &outcome, err));
+		KES_TRY(read_stream(drain, i, &has_shared_out, &outcome, err));
 		result->complete_until_ns = KES_MIN(result->complete_until_ns, outcome.complete_until_ns);
 		result->has_more |= outcome.has_more;
 		bytes += outcome.bytes;
 		result->most_bytes = KES_MAX(result->most_bytes, outcome.bytes);
-		kes_worker_load_add(&load, outcome.load_percent, outcome.follows_loss);
 	}
 	result->was_worth_waking =
 		kes_read_load_is_worth_waking(drain->ftrace->buffers[KES_BUFFER_INSTANCE].size_kb, bytes);

@@ -1,12 +1,24 @@
 #include "ftrace/drain/page_packets.h"
 
 #include "base/clock.h"
+#include "base/proto_writer.h"
 #include "kernel/page_codec.h"
 
 enum {
+	ROOM_BYTES = 32 << 10,
 	PLAIN_BYTES = 60 << 10,
-	PLAIN_PAGES = 32,
 	PACKED_RUNS = 64,
+	// A packet of plain pages is written as they come, after this much space for its tag and length.
+	PLAIN_HEAD_BYTES = 8,
+};
+
+/* The numbers of Packet.ftrace_pages and of its fields. */
+enum {
+	PACKET_FTRACE_PAGES = 8,
+	PAGES_BUFFER = 1,
+	PAGES_CPU = 2,
+	PAGES_PAGES = 3,
+	PAGES_OVERRUN = 4,
 };
 
 struct kes_page_packets {
@@ -20,9 +32,8 @@ struct kes_page_packets {
 	// A run is consecutive pages of one CPU. A packet that is not packed has only one.
 	Kestrace__FtracePackedPages__Run runs[PACKED_RUNS];
 	size_t run_count;
-	ProtobufCBinaryData pages[PLAIN_PAGES];
-	size_t used;
-	uint8_t bytes[];
+	size_t room_pages;
+	uint8_t room[];
 };
 
 struct kes_page_packets *kes_page_packets_new(const struct kes_ftrace *ftrace, uint32_t buffer,
@@ -30,15 +41,15 @@ struct kes_page_packets *kes_page_packets_new(const struct kes_ftrace *ftrace, u
 {
 	const struct kes_page_layout *layout = &ftrace->buffers[buffer].layout;
 	const bool packs = ftrace->config->encoding == KESTRACE__FTRACE_CONFIG__ENCODING__PACKED;
+	const size_t room_pages = KES_MAX(KES_MIN(ROOM_BYTES / layout->page_size, KES_ROOM_PAGES_MAX), 1U);
 	KES_AUTO(page_packets)
-	struct kes_page_packets *packets =
-		calloc(1, sizeof(*packets) + layout->page_size + (packs ? 0 : PLAIN_BYTES));
-	if (!packets || (packs && !(packets->encoder = kes_page_encoder_new(layout))))
+	struct kes_page_packets *packets = malloc(sizeof(*packets) + room_pages * layout->page_size);
+	if (!packets)
 		return NULL;
-	packets->ftrace = ftrace;
-	packets->sink = sink;
-	packets->buffer = buffer;
-	return KES_TAKE(packets);
+	*packets = (struct kes_page_packets){
+		.ftrace = ftrace, .sink = sink, .buffer = buffer, .room_pages = room_pages
+	};
+	return packs && !(packets->encoder = kes_page_encoder_new(layout)) ? NULL : KES_TAKE(packets);
 }
 
 void kes_page_packets_free(struct kes_page_packets *packets)
@@ -55,19 +66,31 @@ const struct kes_page_sink *kes_page_packets_sink(const struct kes_page_packets 
 
 uint8_t *kes_page_packets_room(const struct kes_page_packets *packets)
 {
-	return (uint8_t *)packets->bytes + packets->used;
+	return (uint8_t *)packets->room;
 }
 
-static void make_plain(struct kes_page_packets *packets)
+size_t kes_page_packets_room_pages(const struct kes_page_packets *packets)
 {
-	Kestrace__FtracePages message = KESTRACE__FTRACE_PAGES__INIT;
-	KES_SET(&message, buffer, packets->buffer);
-	KES_SET(&message, cpu, packets->runs[0].cpu);
-	message.has_overrun = packets->runs[0].has_overrun;
-	message.overrun = packets->runs[0].overrun;
-	message.n_pages = packets->runs[0].pages;
-	message.pages = packets->pages;
-	kes_message_pack(&KES_PACKET(FTRACE_PAGES, ftrace_pages, &message)->base, &packets->packet);
+	return packets->room_pages;
+}
+
+static void begin_plain(struct kes_page_packets *packets, uint32_t cpu, const uint64_t *overrun)
+{
+	packets->packet.size = 0;
+	kes_buf_fill(&packets->packet, 0, PLAIN_HEAD_BYTES);
+	kes_proto_number(&packets->packet, PAGES_BUFFER, packets->buffer);
+	kes_proto_number(&packets->packet, PAGES_CPU, cpu);
+	if (overrun)
+		kes_proto_number(&packets->packet, PAGES_OVERRUN, *overrun);
+}
+
+static struct kes_str end_plain(const struct kes_page_packets *packets)
+{
+	uint8_t head[PLAIN_HEAD_BYTES] = { PACKET_FTRACE_PAGES << 3 | 2 };
+	const size_t size =
+		(size_t)(kes_varint_store(head + 1, packets->packet.size - PLAIN_HEAD_BYTES) - head);
+	memcpy(packets->packet.data + PLAIN_HEAD_BYTES - size, head, size);
+	return kes_str_skip(kes_buf_str(&packets->packet), PLAIN_HEAD_BYTES - size);
 }
 
 static int make_packed(struct kes_page_packets *packets, struct kes_error *err)
@@ -82,6 +105,7 @@ static int make_packed(struct kes_page_packets *packets, struct kes_error *err)
 	KES_SET(&message, pack, kes_message_bytes(kes_buf_str(&pack)));
 	message.n_runs = packets->run_count;
 	message.runs = runs;
+	packets->packet.size = 0;
 	kes_message_pack(&KES_PACKET(FTRACE_PACKED_PAGES, ftrace_packed_pages, &message)->base,
 			 &packets->packet);
 	return 0;
@@ -91,29 +115,26 @@ int kes_page_packets_send(struct kes_page_packets *packets, struct kes_error *er
 {
 	if (!packets->run_count)
 		return 0;
-	packets->packet.size = 0;
 	if (packets->encoder)
 		KES_TRY(make_packed(packets, err));
-	else
-		make_plain(packets);
 	KES_TRY(kes_buf_check(&packets->packet, err));
-	packets->run_count = packets->used = 0;
+	packets->run_count = 0;
 
 	const struct kes_ftrace *ftrace = packets->ftrace;
 	const struct kes_page_packet packet = { kes_trace_clock_to_session(&ftrace->clock, packets->first_ns),
 						kes_clock_ns(ftrace->setup->clock_id),
-						kes_buf_str(&packets->packet) };
+						packets->encoder ? kes_buf_str(&packets->packet)
+								 : end_plain(packets) };
 	return packets->sink->take_packet(packets->sink, &packet, err);
 }
 
 static int begin_run(struct kes_page_packets *packets, uint32_t cpu, const struct kes_page *page,
 		     const uint64_t *overrun, struct kes_error *err)
 {
-	if (packets->run_count == (packets->encoder ? PACKED_RUNS : 1)) {
-		const uint8_t *bytes = kes_page_packets_room(packets);
+	if (packets->run_count == (packets->encoder ? PACKED_RUNS : 1))
 		KES_TRY(kes_page_packets_send(packets, err));
-		memmove(packets->bytes, bytes, page->used_bytes);
-	}
+	if (!packets->encoder)
+		begin_plain(packets, cpu, overrun);
 	packets->first_ns = packets->run_count ? KES_MIN(packets->first_ns, page->time) : page->time;
 	Kestrace__FtracePackedPages__Run *run = &packets->runs[packets->run_count++];
 	kestrace__ftrace_packed_pages__run__init(run);
@@ -129,14 +150,12 @@ int kes_page_packets_add(struct kes_page_packets *packets, uint32_t cpu, const s
 {
 	if (overrun || !packets->run_count || packets->runs[packets->run_count - 1].cpu != cpu)
 		KES_TRY(begin_run(packets, cpu, page, overrun, err));
-	const struct kes_str bytes = kes_str_bytes(kes_page_packets_room(packets), page->used_bytes);
-	const uint32_t place = packets->runs[packets->run_count - 1].pages++;
+	const struct kes_str bytes = kes_str_bytes(page->start, page->used_bytes);
+	packets->runs[packets->run_count - 1].pages++;
 	if (packets->encoder) {
 		KES_TRY(kes_page_encoder_add(packets->encoder, bytes, err));
 		return kes_page_encoder_is_full(packets->encoder) ? kes_page_packets_send(packets, err) : 0;
 	}
-	packets->pages[place] = kes_message_bytes(bytes);
-	packets->used += bytes.size;
-	return packets->used >= PLAIN_BYTES || place + 1 == PLAIN_PAGES ? kes_page_packets_send(packets, err)
-									: 0;
+	kes_proto_bytes(&packets->packet, PAGES_PAGES, bytes);
+	return packets->packet.size >= PLAIN_BYTES ? kes_page_packets_send(packets, err) : 0;
 }

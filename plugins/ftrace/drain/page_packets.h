@@ -14,10 +14,14 @@ KES_DEFINE_AUTO(page_packets, struct kes_page_packets, kes_page_packets_free)
 
 const struct kes_page_sink *kes_page_packets_sink(const struct kes_page_packets *packets);
 
-/** Where the caller is to put the next page. */
-uint8_t *kes_page_packets_room(const struct kes_page_packets *packets);
+#define KES_ROOM_PAGES_MAX 8u
 
-/** Adds the page that was put there. @overrun is null, or the kernel's counter as read after the page. */
+/** Memory in which the caller may read or build pages: kes_page_packets_room_pages() of them, at least one.
+ */
+uint8_t *kes_page_packets_room(const struct kes_page_packets *packets);
+size_t kes_page_packets_room_pages(const struct kes_page_packets *packets);
+
+/** Copies or packs a page. @overrun is null, or the kernel's counter as read after the page. */
 int kes_page_packets_add(struct kes_page_packets *packets, uint32_t cpu, const struct kes_page *page,
 			 const uint64_t *overrun, struct kes_error *err);
 

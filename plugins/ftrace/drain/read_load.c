@@ -21,6 +21,13 @@ uint32_t kes_read_load_percent(uint64_t cpu_ns, uint64_t span_ns)
 	return span_ns ? (uint32_t)KES_MIN(cpu_ns * 100 / span_ns, UINT64_C(100)) : 0;
 }
 
+uint32_t kes_read_load_estimate(struct kes_read_cost cost, uint64_t events, uint64_t span_ns)
+{
+	return cost.events && events >= cost.events / 2
+		       ? kes_read_load_percent(cost.cpu_ns * events / cost.events, span_ns)
+		       : 0;
+}
+
 bool kes_read_load_is_busy(uint32_t load_percent)
 {
 	return load_percent >= BUSY_PERCENT;

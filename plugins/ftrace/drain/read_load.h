@@ -17,6 +17,14 @@ uint64_t kes_read_load_sample_bytes(uint32_t ring_kb);
 /** From 0 to 100. It is 0 if @span_ns is. */
 uint32_t kes_read_load_percent(uint64_t cpu_ns, uint64_t span_ns);
 
+/** What it took to read some pages. */
+struct kes_read_cost {
+	uint64_t cpu_ns, events;
+};
+
+/** The load of another stream, whose unread @events span @span_ns. It is 0 if they are too few to tell. */
+uint32_t kes_read_load_estimate(struct kes_read_cost cost, uint64_t events, uint64_t span_ns);
+
 bool kes_read_load_is_busy(uint32_t load_percent);
 
 /**

@@ -3,6 +3,7 @@
 
 #include "ftrace/drain/held_pages.h"
 #include "ftrace/drain/page_packets.h"
+#include "ftrace/drain/read_load.h"
 #include "ftrace/drain/stream_audit.h"
 #include "ftrace/idle/own_events.h"
 #include "ftrace/triggers/triggers.h"
@@ -25,11 +26,12 @@ struct kes_ftrace_read {
 	size_t bytes;
 	bool has_more;  // it stopped at its limit of pages
 	bool follows_loss;
-	uint32_t load_percent;  // see read_load.h; 0 if the pages were too few to tell
+	uint32_t load_percent;      // see read_load.h; 0 if the pages were too few to tell
+	struct kes_read_cost cost;  // of the same pages. Only a stream with an audit counts their events
 };
 
 /**
- * Adds pages to @packets, with a gap wherever the audit finds one, up to the first one that begins at or
+ * Adds pages to @packets, with a gap wherever the audit finds one, until it has one that begins at or
  * after @until_ns, so as not to chase a busy writer a few events at a time. It reads about one ring's worth
  * at most, so that the other CPUs get their turn.
  */

@@ -5,7 +5,9 @@
 
 enum {
 	// The kernel takes some milliseconds to replace a filter, and no buffer is drained meanwhile.
-	TURN_MS = 10
+	TURN_MS = 10,
+	// Each session that runs at the same time has a server, and perhaps a sudo.
+	SERVERS_MAX = 256,
 };
 
 struct written_filter {
@@ -19,6 +21,7 @@ struct kes_agent_filters {
 	struct kes_ssh_servers servers;
 	KES_VEC(struct written_filter) written;
 	size_t outdated;  // how many of the last of those
+	uint32_t packets_sent;
 };
 
 int kes_agent_filters_new(const struct kes_ftrace *ftrace, struct kes_agent_filters **out,
@@ -100,14 +103,34 @@ static void write_again(const struct kes_agent_filters *filters, const struct wr
 		kes_filter_file_add_stacks(filters->ftrace, written->instance, &parts, &ignored);
 }
 
-bool kes_agent_filters_update(struct kes_agent_filters *filters)
+int kes_agent_filters_tell_host(const struct kes_ftrace *ftrace, struct kes_error *err)
+{
+	struct kes_agent_filters *filters = ftrace->agent_filters;
+	uint32_t pids[SERVERS_MAX];
+	Kestrace__FtraceAgent agent = KESTRACE__FTRACE_AGENT__INIT;
+	agent.servers = pids;
+	uint64_t pid;
+	for (struct kes_str rest = kes_agent_filters_servers(filters);
+	     agent.n_servers < KES_COUNT(pids) && kes_str_to_u64(kes_str_word(&rest), 10, &pid);)
+		pids[agent.n_servers++] = (uint32_t)pid;
+	const struct kes_state_label label = { .flags = KES_STATE_ESSENTIAL,
+					       .key = KES_KEY_AGENT,
+					       .generation = filters ? filters->packets_sent++ : 0,
+					       .time_ns = ftrace->host->now_ns(ftrace->host) };
+	return kes_emit_state(ftrace->host, label, KES_PACKET(FTRACE_AGENT, ftrace_agent, &agent), err);
+}
+
+int kes_agent_filters_update(struct kes_agent_filters *filters, struct kes_error *err)
 {
 	if (!filters)
-		return false;
-	if (kes_ssh_servers_update(&filters->servers))
+		return 0;
+	if (kes_ssh_servers_update(&filters->servers)) {
 		filters->outdated = filters->written.count;
+		if (filters->packets_sent)
+			KES_TRY(kes_agent_filters_tell_host(filters->ftrace, err));
+	}
 	for (const uint64_t deadline_ms = kes_now_ms() + TURN_MS;
 	     filters->outdated && kes_now_ms() < deadline_ms;)
 		write_again(filters, &filters->written.at[filters->written.count - filters->outdated--]);
-	return filters->outdated;
+	return filters->outdated > 0;
 }

@@ -1,6 +1,7 @@
 /*
- * Keeps the ssh server that carries the session out of its events. The filters name that server by its pid,
- * so they are written again when the host comes back through another.
+ * Keeps the ssh server that carries the session out of its events. The filters, and the packet that tells the
+ * host what to leave out, name that server by its pid. So they are written again when the host comes back
+ * through another.
  *
  * A session that has no such server has a null pointer, which all but kes_agent_filters_free() accept.
  */
@@ -21,5 +22,8 @@ struct kes_str kes_agent_filters_servers(const struct kes_agent_filters *filters
 int kes_agent_filters_note(struct kes_agent_filters *filters, const struct kes_ftrace_buffer *instance,
 			   const struct kes_filter_parts *parts, bool is_for_stacks, struct kes_error *err);
 
-/** Looks for a new server, and rewrites filters for a few milliseconds. True if more remain. */
-bool kes_agent_filters_update(struct kes_agent_filters *filters);
+/** Tells the host to leave out the recorder's system calls. Each later change of the servers is sent too. */
+int kes_agent_filters_tell_host(const struct kes_ftrace *ftrace, struct kes_error *err);
+
+/** Looks for a new server, and rewrites filters for a few milliseconds. Returns 1 if more remain. */
+int kes_agent_filters_update(struct kes_agent_filters *filters, struct kes_error *err);

@@ -90,6 +90,19 @@ static int add_to_boots_event(const struct kes_ftrace *ftrace, const struct even
 	return kes_filter_file_add_stacks(ftrace, top, &parts, err);
 }
 
+/*
+ * Any filter makes the kernel copy and test each event. kestraced makes few system calls, so it is cheaper to
+ * record those, if the host can tell them by exact names.
+ */
+static bool may_leave_agent_to_host(const struct kes_ftrace *ftrace, const struct event_plan *plan)
+{
+	const Kestrace__FtraceConfig *config = ftrace->config;
+	return kes_event_group_is_of_syscalls((struct kes_str){ plan->event, strcspn(plan->event, "/") }) &&
+	       kes_filter_hides_agent(config, plan->event) && !kes_filter_union_text(&plan->recorded).size &&
+	       !plan->stacked.count && !config->n_comms && !config->persist && !config->since_boot &&
+	       kes_abilities_have(ftrace->abilities, KES_ABILITY_PERF_TASK_EVENTS);
+}
+
 /* Sets *@shows_agent if kestraced's own occurrences should have been left out, but cannot be. */
 static int enable_in(const struct kes_ftrace *ftrace, const struct kes_ftrace_buffer *instance,
 		     const struct event_plan *plan, bool *shows_agent, struct kes_error *err)
@@ -110,8 +123,10 @@ static int enable_in(const struct kes_ftrace *ftrace, const struct kes_ftrace_bu
 	}
 	if (instance->existed)
 		KES_TRY(note_undo(ftrace, instance, plan, false, err));
-	KES_TRY(set_best_filter(ftrace, instance, &parts, err));
-	*shows_agent |= !parts.hides_agent && kes_filter_hides_agent(ftrace->config, plan->event);
+	if (!may_leave_agent_to_host(ftrace, plan)) {
+		KES_TRY(set_best_filter(ftrace, instance, &parts, err));
+		*shows_agent |= !parts.hides_agent && kes_filter_hides_agent(ftrace->config, plan->event);
+	}
 	if (plan->stacked.count && !is_shared_out) {
 		parts.own = kes_filter_union_text(&plan->stacked);
 		KES_TRY(kes_filter_file_add_stacks(ftrace, instance, &parts, err));
@@ -140,6 +155,7 @@ static int enable(const struct kes_ftrace *ftrace, struct kes_ftrace_events *eve
 	for (uint32_t i = 0; i < KES_BUFFER_COUNT && !is_perfs; i++)
 		if (kes_ftrace_has_events_in(ftrace, i))
 			KES_TRY(enable_in(ftrace, &ftrace->buffers[i], plan, shows_agent, err));
+	events->has_agents_calls |= may_leave_agent_to_host(ftrace, plan);
 	kes_filter_file_warn_if_shared(ftrace, plan->event);
 	return kes_strings_add(&events->enabled, plan->event) ? 0 : kes_fail_memory(err);
 }

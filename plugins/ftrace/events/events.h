@@ -8,6 +8,8 @@
 struct kes_ftrace_events {
 	struct kes_strings enabled;  // "group/name"
 	bool wants_markers;
+	bool has_agents_calls;  // kestraced's own system calls are recorded, and the host is to leave them
+				// out
 	struct kes_error last_skipped;  // as in struct kes_event_requests
 };
 

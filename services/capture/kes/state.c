@@ -280,6 +280,9 @@ static int on_packet(struct kes_metadata *metadata, const struct kes_frame *fram
 					  kes_message_str(packet->ftrace_prototypes->text), err);
 	case KESTRACE__PACKET__KIND_FTRACE_TOTALS:
 		return on_totals(metadata, packet->ftrace_totals, err);
+	case KESTRACE__PACKET__KIND_FTRACE_AGENT:
+		return kes_agent_calls_add(&metadata->agent_calls, packet->ftrace_agent, frame->first_ns,
+					   err);
 	case KESTRACE__PACKET__KIND_OPEN_FILES:
 		return kes_open_files_add(&metadata->open_files, packet->open_files, err);
 	case KESTRACE__PACKET__KIND_DISKS:

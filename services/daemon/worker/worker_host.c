@@ -13,6 +13,8 @@
 enum {
 	// Larger frames compress a little better, but cost memory, and more is lost with each.
 	FRAME_TARGET = 128 << 10,
+	// A plain packet of this size is sent from the source's own memory.
+	UNCOPIED_BYTES = 16 << 10,
 	CLAIM_POLL_MS = 5,
 	VARIABLE_BYTES_MAX = 64 << 10,
 	// A quarter of what the socket to the session holds.
@@ -42,16 +44,20 @@ int kes_worker_host_drain(struct kes_worker_host *host)
 	return kes_link_drain(host->session, KES_NEVER) ? 0 : -EPIPE;
 }
 
+static void label_data(struct kes_worker_host *host, struct kes_frame *frame)
+{
+	frame->watermark_ns = host->sent_watermark_ns = host->watermark_ns;
+	frame->key = host->source_yields ? KES_DATA_KEY_YIELDS : 0;
+}
+
 int kes_worker_host_seal(struct kes_worker_host *host)
 {
 	struct kes_frame frame = host->open_frame;
 	if (!frame.frame_class)
 		return 0;
 	host->open_frame = (struct kes_frame){ 0 };
-	if (frame.frame_class == KES_FRAME_DATA) {
-		frame.watermark_ns = host->sent_watermark_ns = host->watermark_ns;
-		frame.key = host->source_yields ? KES_DATA_KEY_YIELDS : 0;
-	}
+	if (frame.frame_class == KES_FRAME_DATA)
+		label_data(host, &frame);
 
 	struct kes_error err;
 	KES_TRY(kes_frame_writer_seal(&host->writer, &frame, &err));
@@ -92,10 +98,17 @@ void kes_worker_host_shrink(struct kes_worker_host *host)
 	kes_child_give_back_memory(host->session);
 }
 
+/* For each packet of DATA. A ring sends nothing, so it may stay idle. */
+static void end_idleness(struct kes_worker_host *host)
+{
+	if (host->is_idle && !host->is_ring)
+		kes_worker_host_set_idle(host, false);
+}
+
 static int gather(struct kes_worker_host *host, const uint8_t *packet, size_t size)
 {
-	if (host->is_idle && !host->is_ring && host->open_frame.frame_class == KES_FRAME_DATA)
-		kes_worker_host_set_idle(host, false);
+	if (host->open_frame.frame_class == KES_FRAME_DATA)
+		end_idleness(host);
 	kes_frame_writer_add(&host->writer, packet, size);
 	return host->writer.plain.size >= FRAME_TARGET ? kes_worker_host_seal(host) : 0;
 }
@@ -143,7 +156,18 @@ static int write_data(const struct kes_host *table, uint64_t first_ns, uint64_t 
 	return gather(host, packet, size);
 }
 
-/* The frame stays open, so that the watermark of a flush can go with it. */
+static int send_uncopied(struct kes_worker_host *host, struct kes_frame frame, struct kes_str packet)
+{
+	uint8_t head[KES_FRAME_HEAD_MAX];
+	end_idleness(host);
+	label_data(host, &frame);
+	host->data_bytes += packet.size;
+	kes_link_send_parts_now(host->session, kes_str_bytes(head, kes_frame_head_store(frame, packet, head)),
+				packet);
+	return kes_worker_host_drain(host);
+}
+
+/* The frame of a small packet stays open, so that the watermark of a flush can go with it. */
 static int write_plain_data(const struct kes_host *table, uint64_t first_ns, uint64_t last_ns,
 			    const uint8_t *packet, size_t size)
 {
@@ -151,8 +175,12 @@ static int write_plain_data(const struct kes_host *table, uint64_t first_ns, uin
 	if (size > KES_PACKET_MAX)
 		return -EMSGSIZE;
 	KES_TRY(kes_worker_host_seal(host));
-	host->open_frame =
-		(struct kes_frame){ .frame_class = KES_FRAME_DATA, .first_ns = first_ns, .last_ns = last_ns };
+	const struct kes_frame frame = { .frame_class = KES_FRAME_DATA,
+					 .first_ns = first_ns,
+					 .last_ns = last_ns };
+	if (size >= UNCOPIED_BYTES)
+		return send_uncopied(host, frame, kes_str_bytes(packet, size));
+	host->open_frame = frame;
 	host->writer.stays_plain = true;
 	return gather(host, packet, size);
 }

@@ -19,6 +19,8 @@ TEST(the_crc_is_the_standard_one)
 	uint32_t bit_by_bit = UINT32_MAX;
 	for (size_t size = 0; size < sizeof(bytes); size++) {
 		assert_int_equal(kes_crc32(bytes, size), ~bit_by_bit);
+		assert_int_equal(kes_crc32_add(kes_crc32(bytes, size / 3), bytes + size / 3, size - size / 3),
+				 ~bit_by_bit);
 		bit_by_bit ^= bytes[size] = (uint8_t)kes_test_random(&seed, 256);
 		for (uint32_t i = 0; i < 8; i++)
 			bit_by_bit = bit_by_bit >> 1 ^ (bit_by_bit & 1 ? 0xedb88320 : 0);
@@ -133,7 +135,27 @@ TEST(addresses_parse_or_say_how_to_write_one)
 	assert_refused(kes_address_parse("tcp://[::1]99", &address, &err), "[brackets]");
 }
 
-RUN_TESTS(T(the_crc_is_the_standard_one), T(the_header_has_its_documented_layout),
-	  T(any_flipped_bit_of_a_frame_is_noticed), T(a_link_gives_whole_frames_then_says_that_it_closed),
+TEST(a_packet_that_is_not_copied_makes_the_same_frame_as_one_that_is)
+{
+	struct kes_error err;
+	static const uint8_t packet[20000] = { 1, 2, 3 };
+	struct kes_frame frame = { .frame_class = KES_FRAME_DATA, .first_ns = 5, .watermark_ns = 4 };
+	uint8_t head[KES_FRAME_HEAD_MAX];
+	KES_AUTO(buf) struct kes_buf uncopied = { 0 }, copied = { 0 };
+	kes_buf_add(&uncopied, head,
+		    kes_frame_head_store(frame, kes_str_bytes(packet, sizeof(packet)), head));
+	kes_buf_add(&uncopied, packet, sizeof(packet));
+
+	struct kes_frame_writer writer = { .stays_plain = true };
+	kes_frame_writer_add(&writer, packet, sizeof(packet));
+	assert_ok(kes_frame_writer_seal(&writer, &frame, &err));
+	kes_frame_append(&frame, &copied);
+	kes_frame_writer_free(&writer);
+	assert_true(kes_str_equal(kes_buf_str(&uncopied), kes_buf_str(&copied)));
+}
+
+RUN_TESTS(T(the_crc_is_the_standard_one), T(a_packet_that_is_not_copied_makes_the_same_frame_as_one_that_is),
+	  T(the_header_has_its_documented_layout), T(any_flipped_bit_of_a_frame_is_noticed),
+	  T(a_link_gives_whole_frames_then_says_that_it_closed),
 	  T(a_link_refuses_noise_and_a_frame_over_its_limit_from_the_header_alone),
 	  T(addresses_parse_or_say_how_to_write_one))

@@ -161,6 +161,36 @@ TEST(a_page_of_another_size_than_header_page_gives_is_an_error)
 		       "a page of 5 bytes");
 }
 
+static int list_times(const struct kes_page_sink *sink, const struct kes_page_packet *sent,
+		      struct kes_error *err __attribute__((unused)))
+{
+	const struct fixture *fixture = (const struct fixture *)sink;
+	KES_AUTO(message)
+	Kestrace__Packet *packet =
+		kestrace__packet__unpack(NULL, sent->bytes.size, (const uint8_t *)sent->bytes.at);
+	for (size_t i = 0; i < packet->ftrace_pages->n_pages; i++) {
+		const ProtobufCBinaryData bytes = packet->ftrace_pages->pages[i];
+		struct kes_page page;
+		assert_true(kes_page_open(&fixture->ftrace.buffers[0].layout, bytes.data, bytes.len, &page));
+		kes_buf_printf(fixture->sent, "%u ", (uint32_t)page.time / 1000);
+	}
+	return 0;
+}
+
+TEST(many_pages_come_whole_and_in_order_through_reads_of_several)
+{
+	struct kes_error err;
+	KES_AUTO(fixture) struct fixture fixture;
+	start(&fixture, "encoding: RAW");
+	fixture.sink.take_packet = list_times;
+	write_pages(&fixture, 21);
+	assert_int_equal(read_until(&fixture, 19500).bytes, 20 * USED_BYTES);
+	assert_int_equal(read_until(&fixture, UINT64_MAX).bytes, USED_BYTES);
+	assert_ok(kes_page_packets_send(fixture.packets, &err));
+	assert_string_equal(kes_buf_text(&fixture.text),
+			    "1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 ");
+}
+
 static void assert_packets_of_two_cpus(const char *config, const char *expected)
 {
 	struct kes_error err;
@@ -228,6 +258,15 @@ TEST(the_load_is_cpu_time_over_the_time_that_the_pages_span)
 	assert_int_equal(kes_read_load_sample_bytes(UINT32_MAX), 256 << 10);
 }
 
+TEST(another_streams_load_follows_from_its_unread_events_unless_they_are_a_burst)
+{
+	const struct kes_read_cost cost = { .cpu_ns = 2 * KES_NS_PER_MS, .events = 4000 };
+	assert_int_equal(kes_read_load_estimate(cost, 12000, 40 * KES_NS_PER_MS), 15);
+	assert_int_equal(kes_read_load_estimate(cost, 12000, 40 * KES_NS_PER_S), 0);
+	assert_int_equal(kes_read_load_estimate(cost, 100, 1), 0);
+	assert_int_equal(kes_read_load_estimate((struct kes_read_cost){ 0 }, 100, 1), 0);
+}
+
 TEST(the_worker_is_saturated_once_its_busy_streams_take_a_tenth_of_a_cpu)
 {
 	struct kes_worker_load load = { 0 };
@@ -272,6 +311,8 @@ RUN_TESTS(T(an_idle_stream_is_complete_until_now), T(a_read_stops_after_the_firs
 	  T(a_reader_thread_reports_its_progress_only_after_the_pages),
 	  T(a_reader_threads_failure_reaches_the_worker),
 	  T(the_load_is_cpu_time_over_the_time_that_the_pages_span),
+	  T(another_streams_load_follows_from_its_unread_events_unless_they_are_a_burst),
+	  T(many_pages_come_whole_and_in_order_through_reads_of_several),
 	  T(the_worker_is_saturated_once_its_busy_streams_take_a_tenth_of_a_cpu),
 	  T(an_overflow_saturates_the_worker_only_if_the_stream_is_busy),
 	  T(a_worker_with_threads_keeps_one_busy_stream),
