@@ -5,11 +5,12 @@
  */
 #pragma once
 
+#include "capture/capture.h"
 #include "capture/dat/pages.h"
 #include "capture/kes/data.h"
 #include "capture/kes/frame_file.h"
 #include "capture/kes/late_frames.h"
-#include "capture/reader.h"
+#include "capture/reader_options.h"
 #include "format/frame_reader.h"
 
 /** Set the first five members, which it borrows, and leave the rest zero. */

@@ -8,41 +8,12 @@
 #include "capture/capture.h"
 #include "capture/io/descriptors.h"
 #include "capture/io/syscall.h"
+#include "capture/reader_options.h"
 #include "capture/tasks.h"
 #include "capture/totals.h"
 #include "format/frame.h"
 
 struct kes_reader;
-
-/** Start from KES_READER_OPTIONS_INIT. */
-struct kes_reader_options {
-	/*
-	 * The times that are wanted, on the records' clock. The reader seeks past the frames that cannot
-	 * matter to them. Within them it gives just what a full read gives. Outside them it may leave out any
-	 * event or sample.
-	 */
-	uint64_t from, to;
-	bool wants_all_events;  // of the kernel's, whatever their time
-	bool wants_only_logs;   // it may leave out all but log lines, and then counts and checks nothing else
-	bool never_seeks;       // the times only say what is counted as wanted
-
-	bool overrides_threshold;  // of the latency probes, with this:
-	uint64_t slower_than_ns;
-	bool marks_damage;       // a damaged frame comes out as a gap on every CPU
-	uint64_t no_loss_since;  // events before this count as lost, though no gap says so
-
-	/** If not null, it is told now and then how many bytes of the file have been read. */
-	void (*on_progress)(void *context, uint64_t bytes);
-	/** If not null, it is given what the session's command wrote. */
-	void (*on_output)(void *context, const Kestrace__CommandOutput *output);
-	void *context;
-	/** If not null, another thread may set it, and reading then soon fails with -ECANCELED. */
-	const _Atomic bool *is_stopped;
-	bool waits_for_symbols;  // of a live session: no record comes out before the kernel's symbols have
-				 // come
-};
-
-#define KES_READER_OPTIONS_INIT ((struct kes_reader_options){ .to = UINT64_MAX })
 
 /** @capture must outlive the reader. Null @options are the defaults. */
 int kes_reader_open(struct kes_capture *capture, const struct kes_reader_options *options,
