@@ -44,6 +44,7 @@ enum kes_column_kind {
 /** What a column means when the tables of several runs are put together. See analysis/row_key.h. */
 enum kes_column_role {
 	KES_ROLE_DETAIL,  // it holds for this run alone, as a pid does, or follows from other columns
+	KES_ROLE_BOUND,   // the most that the column before it may be, where that is not known exactly
 	// These identify a row. Rows that agree in them are one row.
 	KES_ROLE_NAME,          // of several, only the first that has a value counts
 	KES_ROLE_NAME_PATTERN,  // the same, but the numbers within it are ignored

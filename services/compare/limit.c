@@ -96,7 +96,7 @@ static bool has_row(const struct kes_selector *selector, const struct kes_column
 		text.size = 0;
 		if (columns[i].kind == KES_COLUMN_TEXT)
 			kes_buf_add_str(&text, cell->text);
-		else if (columns[i].role != KES_ROLE_DETAIL || strcmp(columns[i].key, "cpu") == 0)
+		else if (columns[i].role >= KES_ROLE_NAME || strcmp(columns[i].key, "cpu") == 0)
 			kes_key_cell_add_text(&text, timeline, &columns[i], cell);
 		if (text.size && kes_selector_has_name(selector, kes_buf_text(&text)))
 			return true;
@@ -123,6 +123,7 @@ static int check_table(struct kes_limit *limit, const struct kes_table *table,
 	const struct kes_column *column;
 	KES_TRY(kes_selector_find_column(&limit->selector, layout, is_number, &column, err));
 	size_t selected = 0;
+	bool may_be_broken = false;
 	for (size_t i = 0; i < kes_table_row_count(table); i++) {
 		struct kes_row row;
 		kes_table_row(table, i, &row);
@@ -132,7 +133,13 @@ static int check_table(struct kes_limit *limit, const struct kes_table *table,
 		const struct kes_cell *cell = &row.cells[column - layout->columns];
 		if (cell->is_set)
 			take_row(limit, layout, &row, timeline, kes_cell_value(column->kind, cell));
+		may_be_broken |= !limit->is_floor && column[1].role == KES_ROLE_BOUND && cell[1].is_set &&
+				 kes_cell_value(column[1].kind, &cell[1]) > limit->value;
 	}
+	if (may_be_broken && !limit->broken)
+		return kes_fail(err, -ENODATA,
+				"this capture cannot tell: a row's %s is beyond that; record for longer",
+				column[1].key);
 	if (selected && !limit->rows)
 		return kes_fail(err, -ENODATA, "this capture does not tell %s there", column->key);
 	return selected || takes_all ? 0

@@ -1,5 +1,7 @@
 #include "timeline/heaps.h"
 
+#include "timeline/memory_counters.h"
+
 /*
  * A new peak copies nothing. It starts an epoch, and a site saves its level when it first changes in that. A
  * site that has not changed since the peak still has its level of then.
@@ -19,6 +21,9 @@ struct heap {
 	bool has_peak;
 	uint64_t peak_bytes, epoch;
 	uint64_t last_allocation;
+	bool has_older_heap;
+	struct kes_levels older_heap;
+	uint64_t older_heap_ns;  // its last reading
 	struct kes_map site_index;
 	KES_VEC(struct kes_site_usage) sites;
 	KES_VEC(struct site_state) states;  // of those
@@ -28,6 +33,7 @@ struct kes_heaps {
 	struct kes_heaps_setup setup;
 	struct kes_map index;
 	KES_VEC(struct heap) all;
+	struct kes_map number_of_pid;  // of the heaps that were joined late
 };
 
 struct kes_heaps *kes_heaps_new(const struct kes_heaps_setup *setup)
@@ -44,6 +50,7 @@ static void free_sites(struct heap *heap)
 		KES_VEC_FREE(&heap->sites.at[i].levels.changes);
 	KES_VEC_FREE(&heap->sites);
 	KES_VEC_FREE(&heap->states);
+	KES_VEC_FREE(&heap->older_heap.changes);
 	kes_map_free(&heap->site_index);
 }
 
@@ -53,6 +60,7 @@ void kes_heaps_free(struct kes_heaps *heaps)
 		free_sites(&heaps->all.at[i]);
 	KES_VEC_FREE(&heaps->all);
 	kes_map_free(&heaps->index);
+	kes_map_free(&heaps->number_of_pid);
 	free(heaps);
 }
 
@@ -62,6 +70,9 @@ static struct heap *heap_of(struct kes_heaps *heaps, const struct kes_record *re
 	const bool is_total = record->type == KES_RECORD_HEAP_TOTAL;
 	const uint32_t number = is_total ? record->heap.heap : record->allocation.heap;
 	const uint64_t since_ns = is_total ? record->heap.since_ns : record->allocation.since_ns;
+	if (is_total && !record->heap.is_from_start &&
+	    !kes_map_put(&heaps->number_of_pid, record->pid, number))
+		return NULL;
 	return KES_MAP_ITEM(&heaps->index, &heaps->all, number,
 			    (struct heap){ .number = number,
 					   .pid = record->pid,
@@ -73,6 +84,7 @@ static struct heap *heap_of(struct kes_heaps *heaps, const struct kes_record *re
 
 static void remove_heap(struct kes_heaps *heaps, struct heap *heap)
 {
+	kes_map_remove(&heaps->number_of_pid, heap->pid);
 	free_sites(heap);
 	KES_MAP_REMOVE_ITEM(&heaps->index, &heaps->all, number, heap);
 }
@@ -246,7 +258,9 @@ static bool tell(struct kes_heaps *heaps, struct heap *heap, uint64_t window_fro
 					.from = from,
 					.to = KES_MAX(from, to),
 					.last_allocation = heap->last_allocation,
-					.total = heap->total };
+					.total = heap->total,
+					.older_heap = &heap->older_heap,
+					.older_heap_ns = heap->older_heap_ns };
 	for (size_t i = 0; i < heap->sites.count; i++)
 		save_peak(heap, i);
 	if (!clear_freed_sites(heap, usage.to - from) || !account_for_total(heaps, heap, &usage))
@@ -282,6 +296,24 @@ bool kes_heaps_take_later(struct kes_heaps *heaps, const struct kes_record *reco
 		return true;
 	struct heap *heap = heap_of(heaps, record);
 	return heap && site_of(heaps, heap, record);
+}
+
+bool kes_heaps_take_counter(struct kes_heaps *heaps, const struct kes_record *record, uint64_t from)
+{
+	struct kes_memory_counter counter;
+	size_t number, index;
+	if (!kes_process_counter_read(record, &counter) || counter.part != KES_MEMORY_OLDER_HEAP ||
+	    !kes_map_get(&heaps->number_of_pid, counter.pid, &number) ||
+	    !kes_map_get(&heaps->index, number, &index))
+		return true;
+	struct heap *heap = &heaps->all.at[index];
+	const uint64_t ns = less_or_zero(record->time, start_of(heaps, heap, from));
+	heap->older_heap_ns = KES_MAX(heap->older_heap_ns, ns);
+	if (heap->has_older_heap && ns)
+		return kes_levels_add(&heap->older_heap, (struct kes_level){ ns, counter.bytes });
+	heap->has_older_heap = true;
+	heap->older_heap.first = counter.bytes;
+	return true;
 }
 
 static int by_number(const void *left, const void *right)

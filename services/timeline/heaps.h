@@ -31,5 +31,8 @@ bool kes_heaps_take_earlier(struct kes_heaps *heaps, const struct kes_record *re
 bool kes_heaps_take(struct kes_heaps *heaps, const struct kes_record *record, uint64_t from);
 bool kes_heaps_take_later(struct kes_heaps *heaps, const struct kes_record *record);
 
+/** Takes any counter up to the window's end, for the readings of a process's older heap. */
+bool kes_heaps_take_counter(struct kes_heaps *heaps, const struct kes_record *record, uint64_t from);
+
 /** Tells of those that have not ended. False when memory is out. */
 bool kes_heaps_finish(struct kes_heaps *heaps, uint64_t from, uint64_t to);

@@ -246,6 +246,8 @@ struct kes_heap_usage {
 	struct kes_heap_total total;  // the last
 	uint64_t excess_bytes;        // that the sites have beyond that total, because later rows of them are
 				      // missing
+	const struct kes_levels *older_heap;  // KES_MEMORY_OLDER_HEAP, from @from; all zeros if it has none
+	uint64_t older_heap_ns;               // when that was last read, from @from
 	const struct kes_site_usage *sites;
 	size_t site_count;
 };

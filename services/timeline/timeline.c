@@ -448,6 +448,9 @@ static void take(struct kes_timeline *timeline, const struct kes_record *record)
 		timeline->failed |= !kes_heaps_take(timeline->heaps, record, timeline->totals.first_time);
 	else if (kes_record_is_ftrace(record))
 		take_ftrace(timeline, &taken);
+	else if (record->type == KES_RECORD_COUNTER)
+		timeline->failed |=
+			!kes_heaps_take_counter(timeline->heaps, record, timeline->totals.first_time);
 	if (!record->is_copy)
 		KES_NOTIFY(&timeline->observers, on_record, &taken);
 }
@@ -472,8 +475,9 @@ static const struct kes_record *cut_to_end(struct kes_timeline *timeline, const 
 	return &timeline->last_gap;
 }
 
-static void tell_earlier_counter(const struct kes_timeline *timeline, const struct kes_record *record)
+static void take_earlier_counter(struct kes_timeline *timeline, const struct kes_record *record)
 {
+	timeline->failed |= !kes_heaps_take_counter(timeline->heaps, record, timeline->options.filter->from);
 	for (size_t i = 0; i < timeline->observers.all.count; i++) {
 		const struct kes_observer_entry *observer = &timeline->observers.all.at[i];
 		if (observer->calls.on_earlier_counter)
@@ -500,7 +504,7 @@ static const struct kes_record *in_window(struct kes_timeline *timeline, const s
 	if (record->time > filter->to)
 		return cut_to_end(timeline, record);
 	if (record->type == KES_RECORD_COUNTER)
-		tell_earlier_counter(timeline, record);
+		take_earlier_counter(timeline, record);
 	if (!timeline->findings.records && kes_record_is_ftrace(record)) {
 		struct kes_timeline_record early = with_known_event(timeline, record);
 		take_ftrace(timeline, &early);

@@ -2,6 +2,7 @@
 
 #include "analysis/heap/allocation_line.h"
 #include "analysis/heap/growth.h"
+#include "analysis/heap/replacement.h"
 
 struct member {
 	size_t row, site;
@@ -61,7 +62,7 @@ static void split_growth(const struct kes_heap_usage *heap, const struct member 
 }
 
 static struct kes_heap_row join(const struct kes_heap_usage *heap, const struct member *members, size_t count,
-				double *site_growths)
+				double live_variance, double *site_growths)
 {
 	struct kes_level_sum levels = { .span_ns = heap->to - heap->from };
 	struct kes_heap_figures figures = { 0 };
@@ -69,20 +70,43 @@ static struct kes_heap_row join(const struct kes_heap_usage *heap, const struct 
 		kes_heap_figures_add(&figures, &heap->sites[members[i].site].figures);
 		kes_level_sum_add(&levels, &heap->sites[members[i].site].levels);
 	}
-	const struct kes_growth growth = kes_growth_of(heap, &levels, &figures);
+	const struct kes_growth rise = kes_growth_of(heap, &levels, &figures);
+	// The program's own mappings are no part of the allocator's memory.
+	const double replaced = rise.bytes_per_second > 0 && !heap->sites[members[0].site].is_mapping
+					? kes_replacement_rate(heap, rise.from_ns, live_variance)
+					: 0;
+	const struct kes_growth growth = { kes_proven_growth(rise.bytes_per_second, replaced), rise.from_ns };
 	split_growth(heap, members, count, growth, site_growths);
 
 	struct kes_heap_row heaviest = { 0 };
 	for (size_t i = 0; i < count; i++) {
 		const struct kes_site_usage *site = &heap->sites[members[i].site];
-		const struct kes_heap_row alone = { site->stack, site->is_mapping, site->is_remainder,
-						    site->figures, site_growths[members[i].site] };
+		const struct kes_heap_row alone = { .stack = site->stack,
+						    .is_mapping = site->is_mapping,
+						    .is_remainder = site->is_remainder,
+						    .figures = site->figures,
+						    .growth_bytes_per_second =
+							    site_growths[members[i].site] };
 		if (!i || kes_heap_rows_compare(&alone, &heaviest) < 0)
 			heaviest = alone;
 	}
 	heaviest.figures = figures;
 	heaviest.growth_bytes_per_second = growth.bytes_per_second;
+	heaviest.rise_bytes_per_second = rise.bytes_per_second;
 	return heaviest;
+}
+
+static void judge_rises(const struct kes_heap_usage *heap, double live_variance, struct kes_heap_rows *rows)
+{
+	const double replaced = kes_replacement_rate(heap, (heap->to - heap->from) / 2, live_variance);
+	double all_rises = 0;
+	for (size_t i = 0; i < rows->all.count; i++)
+		all_rises += rows->all.at[i].is_mapping ? 0 : rows->all.at[i].rise_bytes_per_second;
+	for (size_t i = 0; i < rows->all.count; i++) {
+		struct kes_heap_row *row = &rows->all.at[i];
+		if (row->rise_bytes_per_second > row->growth_bytes_per_second)
+			row->rise_fit = kes_rise_fit(row->rise_bytes_per_second, all_rises, replaced);
+	}
 }
 
 bool kes_heap_rows_of(const struct kes_stack_tree *tree, const struct kes_heap_usage *heap,
@@ -94,18 +118,25 @@ bool kes_heap_rows_of(const struct kes_stack_tree *tree, const struct kes_heap_u
 	if (!members || !KES_VEC_AT_GROWN(&out->site_growths, heap->site_count - 1) ||
 	    !group_sites(tree, heap, members))
 		return false;
+	double live_variance = 0;
+	for (size_t i = 0; i < heap->site_count; i++)
+		live_variance += heap->sites[i].figures.live_variance;
 	for (size_t first = 0, end = 0; first < heap->site_count; first = end) {
 		while (end < heap->site_count && members[end].row == members[first].row)
 			end++;
-		if (!KES_VEC_PUSH(&out->all, join(heap, members + first, end - first, out->site_growths.at)))
+		if (!KES_VEC_PUSH(&out->all, join(heap, members + first, end - first, live_variance,
+						  out->site_growths.at)))
 			return false;
 	}
+	judge_rises(heap, live_variance, out);
 	return true;
 }
 
 int kes_heap_rows_compare(const struct kes_heap_row *a, const struct kes_heap_row *b)
 {
 	const int orders[] = { KES_COMPARE(b->growth_bytes_per_second, a->growth_bytes_per_second),
+			       KES_COMPARE(b->rise_fit, a->rise_fit),
+			       KES_COMPARE(b->rise_bytes_per_second, a->rise_bytes_per_second),
 			       KES_COMPARE(b->figures.live_bytes, a->figures.live_bytes),
 			       KES_COMPARE(b->figures.peak_bytes, a->figures.peak_bytes),
 			       KES_COMPARE(b->figures.allocated_bytes, a->figures.allocated_bytes) };

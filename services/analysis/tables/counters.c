@@ -1,7 +1,7 @@
 /* What values did the counters take: those of the plugins' tracks, and of C| markers? */
-#include "analysis/memory/counters.h"
 #include "analysis/tally.h"
 #include "base/clock.h"
+#include "timeline/memory_counters.h"
 
 /* The mean so far, and what it takes to weigh the next value. */
 struct weighing {

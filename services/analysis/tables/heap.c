@@ -7,8 +7,9 @@
 
 enum column {
 	GROWTH,
+	POSSIBLE_GROWTH,
 	LIVE,
-	PEAK = 4,
+	PEAK = 5,
 	ALLOCATED,
 	ALLOCATIONS,
 };
@@ -62,6 +63,11 @@ static int worst_first(const void *left, const void *right)
 	return order ? order : KES_COMPARE(a->task.pid, b->task.pid);
 }
 
+static bool may_replace_older_blocks(const struct kes_heap_row *row)
+{
+	return row->rise_bytes_per_second > row->growth_bytes_per_second;
+}
+
 static void add_row(struct kes_table *table, const struct process_row *of)
 {
 	const struct kes_heap_row *row = &of->row;
@@ -70,11 +76,15 @@ static void add_row(struct kes_table *table, const struct process_row *of)
 	// Two standard deviations: the truth lies within that 19 times out of 20.
 	const uint64_t error_bytes = (uint64_t)(2 * sqrt(figures->live_variance));
 	const double growth = row->growth_bytes_per_second;
+	const bool is_unsure = may_replace_older_blocks(row);
 	kes_table_add(table,
 		      &(struct kes_row){
 			      .moment = of->life,
 			      .cells = {
-				      { .is_set = is_known, .is_minor = growth == 0, .real = growth },
+				      { .is_set = is_known && (growth > 0 || !is_unsure),
+					.is_minor = growth == 0,
+					.real = growth },
+				      { .is_set = is_unsure, .real = row->rise_bytes_per_second },
 				      kes_number_cell(figures->live_bytes),
 				      { .is_set = is_known, .is_minor = !error_bytes, .number = error_bytes },
 				      kes_number_cell_if(is_known, figures->live_blocks),
@@ -109,8 +119,16 @@ static void finish(void *state)
 	struct heap *heap = state;
 	mark_sampling(&heap->analysis);
 	KES_VEC_SORT(&heap->rows, worst_first);
-	for (size_t i = 0; i < heap->rows.count; i++)
+	bool has_unsure_row = false;
+	for (size_t i = 0; i < heap->rows.count; i++) {
 		add_row(heap->analysis.tables[0], &heap->rows.at[i]);
+		has_unsure_row |= may_replace_older_blocks(&heap->rows.at[i].row);
+	}
+	if (has_unsure_row)
+		kes_notes_add(heap->analysis.notes,
+			      "\"possible growth\" may only take the place of older heap, as a full cache's "
+			      "does, so it is "
+			      "not known to be a leak; record until the older heap has stopped falling");
 }
 
 static void free_state(void *state)
@@ -120,6 +138,8 @@ static void free_state(void *state)
 
 static const struct kes_column columns[] = {
 	[GROWTH] = { "growth_bytes_per_second", "growth", KES_COLUMN_BYTE_RATE, KES_ROLE_LEVEL },
+	[POSSIBLE_GROWTH] = { "possible_growth_bytes_per_second", "possible growth", KES_COLUMN_BYTE_RATE,
+			      KES_ROLE_BOUND },
 	[LIVE] = { "live_bytes", "live", KES_COLUMN_BYTES, KES_ROLE_LEVEL },
 	{ "live_error_bytes", "+/-", KES_COLUMN_BYTES, KES_ROLE_DETAIL },
 	{ "live_blocks", "blocks", KES_COLUMN_COUNT, KES_ROLE_DETAIL },

@@ -1,7 +1,7 @@
 /* Where is each process's RSS, and which parts of it grew? */
 #include "analysis/analysis.h"
-#include "analysis/memory/counters.h"
 #include "base/units.h"
+#include "timeline/memory_counters.h"
 
 enum {
 	SIZES,
@@ -38,7 +38,7 @@ struct memory {
 	struct kes_analysis analysis;
 	struct kes_map index;
 	KES_VEC(struct process) processes;
-	struct most swapped, not_resident, replaced;
+	struct most swapped, not_resident;
 	bool has_older_heap, has_unknown_heap, has_ended_process;
 };
 
@@ -59,17 +59,6 @@ static void note_most(struct most *most, uint64_t bytes, uint32_t pid)
 		*most = (struct most){ bytes, pid };
 }
 
-/* What the live heap has gained at the older heap's cost, if that is a good part of its gain; or else 0. */
-static uint64_t replaced_bytes_of(const struct process *process)
-{
-	const uint64_t *first = process->first.bytes, *last = process->last.bytes;
-	const uint64_t gain =
-		last[KES_MEMORY_LIVE_HEAP] - KES_MIN(first[KES_MEMORY_LIVE_HEAP], last[KES_MEMORY_LIVE_HEAP]);
-	const uint64_t loss = first[KES_MEMORY_OLDER_HEAP] -
-			      KES_MIN(last[KES_MEMORY_OLDER_HEAP], first[KES_MEMORY_OLDER_HEAP]);
-	return loss >= KES_MAX((uint64_t)NOTABLE_BYTES, gain / NOTABLE_ONE_IN) ? KES_MIN(gain, loss) : 0;
-}
-
 static void note_caveats(struct memory *memory, const struct process *process)
 {
 	const uint64_t *bytes = process->last.bytes;
@@ -77,7 +66,6 @@ static void note_caveats(struct memory *memory, const struct process *process)
 	if (bytes[KES_MEMORY_LIVE_NOT_RESIDENT] >=
 	    KES_MAX((uint64_t)NOTABLE_BYTES, bytes[KES_MEMORY_LIVE_HEAP] / NOTABLE_ONE_IN))
 		note_most(&memory->not_resident, bytes[KES_MEMORY_LIVE_NOT_RESIDENT], process->pid);
-	note_most(&memory->replaced, replaced_bytes_of(process), process->pid);
 	memory->has_older_heap |= has_part(&process->last, KES_MEMORY_OLDER_HEAP);
 	memory->has_unknown_heap |= !detail_of(&process->last);
 }
@@ -212,26 +200,14 @@ static void add_notes(const struct memory *memory)
 	if (memory->not_resident.bytes)
 		kes_notes_add(notes,
 			      "process %u has %s more of live heap that is no part of its RSS: it was never "
-			      "touched, or is "
-			      "swapped out",
+			      "touched, or is swapped out",
 			      memory->not_resident.pid, kes_buf_text(&size));
-	size.size = 0;
-	kes_add_size(&size, memory->replaced.bytes);
-	if (memory->replaced.bytes)
-		kes_notes_add(notes,
-			      "%s of the live heap's growth in process %u only took the place of older heap. "
-			      "A full "
-			      "cache that replaces its blocks looks like a leak until it has replaced them "
-			      "all: trust "
-			      "the growth of the RSS, and record for longer",
-			      kes_buf_text(&size), memory->replaced.pid);
 	size.size = 0;
 	kes_add_size(&size, memory->swapped.bytes);
 	if (memory->swapped.bytes)
 		kes_notes_add(notes,
 			      "process %u has %s in swap; small blocks there count as live heap, so its "
-			      "slack may be larger "
-			      "by as much",
+			      "slack may be larger by as much",
 			      memory->swapped.pid, kes_buf_text(&size));
 }
 

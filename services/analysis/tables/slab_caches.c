@@ -1,7 +1,7 @@
 /* Which of the kernel's slab caches grew? */
 #include "analysis/analysis.h"
-#include "analysis/memory/counters.h"
 #include "base/intern.h"
+#include "timeline/memory_counters.h"
 
 struct cache {
 	const char *name;

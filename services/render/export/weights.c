@@ -95,6 +95,9 @@ int kes_export_read_profile(struct kes_export *job, struct kes_error *err)
 		kes_buf_add_text(&job->contents, ", as first touches");
 	if (kes_weight_is_of_heap(job->weight) || job->weight == KES_WEIGHT_FAULTS)
 		kes_caveats_of_heaps(job->timeline, &job->notes);
+	if (job->weight == KES_WEIGHT_GROWTH && kes_timeline_findings(job->timeline)->heaps.joined_late)
+		kes_notes_add(&job->notes, "a rise that may only take the place of older heap is left out; "
+					   "`kestrace summary` shows it as possible growth");
 	if (job->weight == KES_WEIGHT_SAMPLES)
 		kes_caveats_of_samples(job->timeline, job->profile, &job->notes);
 	else if (job->weight != KES_WEIGHT_GRAPH)

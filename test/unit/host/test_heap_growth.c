@@ -230,7 +230,72 @@ TEST(a_leak_outlives_the_pool_that_its_line_frees_at_the_exit_but_a_list_that_is
 	assert_int_equal(figure(&scene, 2, "growth_bytes_per_second"), 0);
 }
 
-RUN_TESTS(T(leaks_grow_and_caches_churn_and_steps_do_not), T(that_holds_over_a_month),
+/*
+ * A process with 64 MB of older blocks is joined late. Site 1 leaks into new memory, and site 2 is a full
+ * cache that replaces older blocks. The rates are in bytes a second.
+ */
+static void join_late(struct scene *scene, uint64_t leak_rate, uint64_t cache_rate)
+{
+	scene->recording.counter_source = "heap";
+	begin_scene(scene, 2);
+	scene->heap.is_joined_late = true;
+	for (uint64_t ms = 100; ms <= 8000; ms += 100) {
+		const uint64_t time = START + ms * KES_NS_PER_MS,
+			       older_bytes = 64000000 - cache_rate * ms / 1000;
+		kes_test_allocate(&scene->heap, 1, leak_rate / 10, 0);
+		kes_test_allocate(&scene->heap, 2, cache_rate / 10, 0);
+		kes_test_heap_send(&scene->heap, time, KES_TEST_CHANGED);
+		kes_test_counter(&scene->recording, time + 1, "process/app-7/memory/older_heap", "B",
+				 (double)older_bytes);
+	}
+	end_scene(scene, START + 8001 * KES_NS_PER_MS);
+	summarize(scene, NULL, true);
+}
+
+static void assert_rate(const struct scene *scene, uint32_t site, const char *key, uint64_t rate)
+{
+	assert_in_range(figure(scene, site, key), rate - rate / 25, rate + rate / 25);
+}
+
+#define GROWTH "growth_bytes_per_second"
+#define POSSIBLE "possible_growth_bytes_per_second"
+
+TEST(a_slow_leak_ranks_above_a_full_cache_that_replaces_older_blocks_and_neither_growth_is_known)
+{
+	KES_AUTO(scene) struct scene scene = { 0 };
+	join_late(&scene, 200000, 5000000);
+	const struct kes_filter later = { .from = START + 3 * KES_NS_PER_S, .to = UINT64_MAX };
+	for (int is_window = 0; is_window < 2; is_window++) {
+		assert_has(summarize(&scene, is_window ? &later : NULL, true), "not known to be a leak");
+		assert_int_equal(site_of(rows_of(&scene)->child), 1);
+		assert_true(figure(&scene, 1, GROWTH) == -1 && figure(&scene, 2, GROWTH) == -1);
+		assert_rate(&scene, 1, POSSIBLE, 200000);
+		assert_rate(&scene, 2, POSSIBLE, 5000000);
+	}
+}
+
+TEST(a_leak_that_outruns_the_replacing_grows_by_at_least_the_difference)
+{
+	KES_AUTO(scene) struct scene scene = { 0 };
+	join_late(&scene, 5000000, 2000000);
+	assert_rate(&scene, 1, GROWTH, 3000000);
+	assert_rate(&scene, 1, POSSIBLE, 5000000);
+	assert_true(figure(&scene, 2, GROWTH) == -1);
+}
+
+TEST(a_leak_beside_an_older_heap_that_stands_has_all_its_growth)
+{
+	KES_AUTO(scene) struct scene scene = { 0 };
+	join_late(&scene, 200000, 0);
+	assert_rate(&scene, 1, GROWTH, 200000);
+	assert_true(figure(&scene, 1, POSSIBLE) == -1);
+	assert_null(strstr(summarize(&scene, NULL, false), "possible growth"));
+}
+
+RUN_TESTS(T(a_slow_leak_ranks_above_a_full_cache_that_replaces_older_blocks_and_neither_growth_is_known),
+	  T(a_leak_that_outruns_the_replacing_grows_by_at_least_the_difference),
+	  T(a_leak_beside_an_older_heap_that_stands_has_all_its_growth),
+	  T(leaks_grow_and_caches_churn_and_steps_do_not), T(that_holds_over_a_month),
 	  T(that_holds_with_a_dozen_readings), T(that_holds_if_the_program_frees_its_caches_and_exits),
 	  T(that_holds_if_the_recording_goes_on_for_half_a_second),
 	  T(a_leak_outlives_the_pool_that_its_line_frees_at_the_exit_but_a_list_that_is_freed_is_no_leak))

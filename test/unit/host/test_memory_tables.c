@@ -101,17 +101,6 @@ TEST(growth_is_taken_only_between_readings_that_are_split_alike)
 	assert_has(text, "the two cannot be told apart");
 }
 
-TEST(growth_that_only_replaces_older_blocks_has_a_note)
-{
-	KES_AUTO(scene) struct scene scene = begin("heap");
-	add_reading(&scene, 1000, "a-7", "live_heap 0 older_heap 9000 rss 9000");
-	add_reading(&scene, 2000, "a-7", "live_heap 3072 older_heap 6952 rss 10024");
-	add_reading(&scene, 1000, "b-8", "live_heap 0 older_heap 9000 rss 9000");
-	add_reading(&scene, 2000, "b-8", "live_heap 90000 older_heap 5000 rss 95000");
-	assert_has(summary(&scene, true),
-		   "2.0 MiB of the live heap's growth in process 7 only took the place");
-}
-
 TEST(a_reading_that_lacks_a_part_is_left_out)
 {
 	KES_AUTO(scene) struct scene scene = begin("heap");
@@ -206,7 +195,7 @@ TEST(counters_of_bytes_are_scaled_on_the_screen_and_exact_in_json)
 
 RUN_TESTS(T(each_part_has_its_last_size_and_its_growth), T(a_heap_that_is_not_known_is_not_zero),
 	  T(growth_is_taken_only_between_readings_that_are_split_alike),
-	  T(growth_that_only_replaces_older_blocks_has_a_note), T(a_reading_that_lacks_a_part_is_left_out),
+	  T(a_reading_that_lacks_a_part_is_left_out),
 	  T(a_process_that_has_ended_keeps_its_last_reading_and_growth_ranks_before_size),
 	  T(a_window_starts_with_the_last_readings_before_it), T(a_heap_outside_the_rss_gets_a_note),
 	  T(the_screen_has_only_the_slab_caches_that_grew),

@@ -1,4 +1,4 @@
-#include "analysis/memory/counters.h"
+#include "timeline/memory_counters.h"
 
 /* No board has so much, and sums of such sizes are still exact as reals. */
 #define BYTES_MAX 1e15
