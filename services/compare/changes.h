@@ -30,6 +30,19 @@ static inline double kes_change_difference(const struct kes_change *change)
 	return change->means[KES_NEW] - change->means[KES_OLD];
 }
 
+/** The ends of the difference's interval. Only a counter or a change of size can fall below zero. */
+static inline double kes_change_low(const struct kes_change *change)
+{
+	const double low = kes_change_difference(change) - change->margin, to_zero = -change->means[KES_OLD];
+	const enum kes_column_kind kind = change->column->kind;
+	return kind == KES_COLUMN_MEASURE || kind == KES_COLUMN_BYTE_CHANGE || low > to_zero ? low : to_zero;
+}
+
+static inline double kes_change_high(const struct kes_change *change)
+{
+	return kes_change_difference(change) + change->margin;
+}
+
 /** @amount in percent of the old value, which is not 0. */
 static inline double kes_change_percent(const struct kes_change *change, double amount)
 {

@@ -30,7 +30,8 @@ struct merging {
 	const struct kes_comparison_options *options;
 	struct kes_comparison *comparison;
 	char first_command[TASK_NAME_BYTES];
-	uint64_t first_board;  // a hash of that label, in the first run of the side at hand
+	struct kes_strings first_files;  // see compare/file_names.h
+	uint64_t first_board;            // a hash of that label, in the first run of the side at hand
 	bool has_same_sources, has_folded;
 	bool is_unlike[KES_SIDES];  // some run is not like its side's first
 	struct {
@@ -209,6 +210,24 @@ static void take_board(struct merging *merging, size_t index, const char *path, 
 	count_finding(merging, OTHER_BOARD, board != merging->first_board, path);
 }
 
+static int pair_files(struct merging *merging, const struct kes_run_facts *facts, const char *command,
+		      struct kes_file_names *out, struct kes_error *err)
+{
+	KES_AUTO(strings) struct kes_strings files = { 0 };
+	if (!facts->timeline)
+		return 0;
+	if (!kes_unnamed_files_of(kes_timeline_stacks(facts->timeline),
+				  facts->number == 1 ? &merging->first_files : &files) ||
+	    !kes_file_names_pair((struct kes_run_files){ &files, command },
+				 (struct kes_run_files){ &merging->first_files, merging->first_command },
+				 out))
+		return kes_fail_memory(err);
+	for (size_t i = 0; i < out->own.count; i++)
+		kes_notes_add(&merging->comparison->notes, "the code of %s is compared as %s", out->own.at[i],
+			      out->compared.at[i]);
+	return 0;
+}
+
 static int merge_run(void *context, size_t index, void *state, struct kes_error *err)
 {
 	struct merging *merging = context;
@@ -229,6 +248,9 @@ static int merge_run(void *context, size_t index, void *state, struct kes_error 
 		kes_notes_add(&comparison->notes, "the command's task %s is compared as %s", command,
 			      merging->first_command);
 	}
+	KES_AUTO(file_names) struct kes_file_names files = { 0 };
+	KES_TRY(pair_files(merging, &facts, command, &files, err));
+	facts.files = files;
 
 	struct kes_compared_side *side = &comparison->sides[facts.side];
 	kes_moments_add(&side->durations_ns, (double)facts.duration_ns, facts.duration_ns != 0);
@@ -265,8 +287,7 @@ static void choose_basis(struct kes_comparison *comparison)
 	if (whole_jobs)
 		kes_notes_add(&comparison->problems.warnings,
 			      "the runs were not recorded alike: %zu of the %zu hold a whole command or "
-			      "boot, and the rest a "
-			      "stretch of time, so all are compared as rates",
+			      "boot, and the rest a stretch of time, so all are compared as rates",
 			      whole_jobs, runs);
 	if (fmax(old->durations_ns.mean, new->durations_ns.mean) >
 	    DURATION_FACTOR * fmin(old->durations_ns.mean, new->durations_ns.mean))
@@ -297,8 +318,8 @@ static void tell_findings(const struct merging *merging)
 	if (kes_runs_are_too_few((double)old_runs, (double)new_runs))
 		kes_notes_add(&comparison->notes,
 			      "with one run %s side, only the noise of sampling is known, and runs differ by "
-			      "more than that; what "
-			      "was measured only once is never significant. `record --repeat 5` makes a "
+			      "more than that; what was measured only once is never significant. `record "
+			      "--repeat 5` makes a "
 			      "folder of runs",
 			      old_runs == new_runs ? "a" : "on a");
 	else if (KES_MIN(old_runs, new_runs) == 1)
@@ -350,6 +371,7 @@ int kes_compare(const struct kes_comparison_options *options, struct kes_compari
 							     read_run, merge_run, free_run },
 				 err);
 	kes_pool_free(&merging.told);
+	kes_strings_free(&merging.first_files);
 	KES_TRY(result);
 	warn_if_unlike(out, old->path, &old->settings, new->path, &new->settings);
 	choose_basis(out);

@@ -55,13 +55,16 @@ static const char *key_text(const struct addition *addition, size_t column, cons
 	kes_key_cell_add_text(&figures->text, addition->run->timeline, &addition->columns[column],
 			      &row->cells[column]);
 	figures->pool.failed |= figures->text.failed;
-	const struct kes_str text = kes_buf_str(&figures->text);
+	struct kes_str text = kes_buf_str(&figures->text);
+	const char *file = kes_file_names_take(&addition->run->files, &text);
 	struct kes_str task = text;
-	if (strcmp(addition->columns[column].key, "comm") != 0 &&
-	    !(addition->columns[column].kind >= KES_COLUMN_CALLER && kes_str_find(text, KES_IN_TASK, &task)))
+	const bool has_task = strcmp(addition->columns[column].key, "comm") == 0 ||
+			      (addition->columns[column].kind >= KES_COLUMN_CALLER &&
+			       kes_str_find(text, KES_IN_TASK, &task));
+	if (!has_task && !file[0])
 		return kes_pool_text(&figures->pool, text);
-	return kes_pool_printf(&figures->pool, "%.*s%.*s", (int)(text.size - task.size), text.at,
-			       KES_STR_ARG(kes_run_task_name(addition->run, task)));
+	return kes_pool_printf(&figures->pool, "%s%.*s%.*s", file, (int)(text.size - task.size), text.at,
+			       KES_STR_ARG(has_task ? kes_run_task_name(addition->run, task) : task));
 }
 
 static const char *source_of(const struct addition *addition, const struct kes_row *row)

@@ -7,6 +7,7 @@
 
 #include "analysis/table.h"
 #include "base/pool.h"
+#include "compare/file_names.h"
 #include "compare/statistics.h"
 #include "timeline/timeline.h"
 
@@ -87,6 +88,7 @@ struct kes_run_facts {
 	// A task of the first name is taken for one of the second, since two builds may have different names.
 	// Or null.
 	const char *command, *first_command;
+	struct kes_file_names files;
 };
 
 /** The name under which a task of that run is compared. */

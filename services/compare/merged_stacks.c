@@ -25,6 +25,16 @@ static bool find_frame(struct kes_merged_stacks *stacks, uint32_t parent, struct
 							  origin, false }));
 }
 
+static struct kes_str compared_name(const struct kes_run_facts *run,
+				    const struct kes_stack_function *function)
+{
+	struct kes_str name = kes_str_of(function->name);
+	if (function->origin == KES_ORIGIN_TASK)
+		return kes_run_task_name(run, kes_task_key(name));
+	const char *file = kes_file_names_take(&run->files, &name);
+	return file[0] ? kes_str_of(file) : name;
+}
+
 int kes_merged_stacks_add(struct kes_merged_stacks *stacks, const struct kes_run_facts *run,
 			  const struct kes_profile *profile, enum kes_weight weight, uint64_t sample_ns,
 			  struct kes_error *err)
@@ -44,12 +54,8 @@ int kes_merged_stacks_add(struct kes_merged_stacks *stacks, const struct kes_run
 		const struct kes_flame_frame *frame = &flame.frames.at[i];
 		const struct kes_stack_function *function =
 			&kes_profile_stacks(profile)->functions.at[frame->function];
-		const struct kes_str name = kes_str_of(function->name);
-		if (!find_frame(stacks, merged[frame->parent],
-				function->origin == KES_ORIGIN_TASK
-					? kes_run_task_name(run, kes_task_key(name))
-					: name,
-				function->origin, &merged[i]))
+		if (!find_frame(stacks, merged[frame->parent], compared_name(run, function), function->origin,
+				&merged[i]))
 			return kes_fail_memory(err);
 		double *sums = stacks->sums.at[merged[i]].self[run->side];
 		sums[KES_TOTALS] += scale * (double)frame->self;

@@ -127,6 +127,12 @@ trace 100 2000 7 >short.txt
 trace 400 2000 8 >long.txt
 trace 100 3000 9 >late.txt
 
+claim "an interval of something that cannot be negative ends at -100%"
+echo 'main;rare 4' >four.folded
+echo 'main;rare 1' >one.folded
+exits 0 '' kestrace diff four.folded one.folded --json
+holds out '.[0].changes | map([.low, .low_percent, .high > 0]) == [[-4, -100, true]]'
+
 claim "timed recordings are compared as rates"
 exits 0 '' kestrace diff short.txt long.txt --json --fail-over 1%
 holds out '.[0] | .basis == "rates" and (.changes[] | select(.table == "slices" and .column == "total_ns") |

@@ -21,6 +21,12 @@ holds out '.[0].changes | map(select(.over_limit and .table == "tasks") | .name)
 same "$(grep -c '<title>decode: ' change.svg)" 1
 exits 0 '' kestrace diff cpu-1 cpu-2 --fail-over hot_functions:draw=5% "${debug[@]}"
 
+claim "without debug files, the two programs' code is one row"
+exits 0 '' kestrace diff cpu-1 cpu-2 --json -o unnamed.svg
+holds out '.[0].changes | map(select(.table == "hot_functions" and (.name | startswith("[app")))) |
+	map(.name) == ["[app-1]"] and .[0].old > 0 and .[0].new > .[0].old and .[0].percent < 50'
+lacks unnamed.svg 'app-2'
+
 claim "a longer sleep is found on the start-up path, at its line"
 for build in 1 3; do
 	exits 0 '' kestrace record "${board[@]}" --no-symbols --off-cpu --repeat 3 -o path-$build -- /tmp/app-$build

@@ -29,10 +29,10 @@ void kes_change_members(struct kes_json *json, const struct kes_change *change)
 	kes_json_real(json, "new", change->means[KES_NEW]);
 	add_percent(json, "percent", change, difference);
 	kes_json_bool(json, "significant", change->is_significant);
-	kes_json_real(json, "low", difference - change->margin);
-	kes_json_real(json, "high", difference + change->margin);
-	add_percent(json, "low_percent", change, difference - change->margin);
-	add_percent(json, "high_percent", change, difference + change->margin);
+	kes_json_real(json, "low", kes_change_low(change));
+	kes_json_real(json, "high", kes_change_high(change));
+	add_percent(json, "low_percent", change, kes_change_low(change));
+	add_percent(json, "high_percent", change, kes_change_high(change));
 	kes_json_percent(json, "percent_of_table", 100 * difference / change->total);
 	kes_json_bool(json, "per_second", change->is_rate);
 	kes_json_bool(json, "more_is_worse", change->is_cost);

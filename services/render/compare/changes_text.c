@@ -61,13 +61,8 @@ static void add_interval(struct kes_buf *out, const struct kes_change *change)
 		kes_add_figure(out, change->column->kind, change->margin, change->is_rate);
 		return;
 	}
-	const double difference = kes_change_difference(change), old = change->means[KES_OLD];
-	// Only a counter can fall below zero.
-	const double low = change->column->kind == KES_COLUMN_MEASURE
-				   ? difference - change->margin
-				   : fmax(difference - change->margin, -old);
-	const double ends[] = { kes_change_percent(change, low),
-				kes_change_percent(change, difference + change->margin) };
+	const double ends[] = { kes_change_percent(change, kes_change_low(change)),
+				kes_change_percent(change, kes_change_high(change)) };
 	kes_buf_printf(out,
 		       ends[1] - ends[0] < 10    ? "%+.1f%% to %+.1f%%"
 		       : ends[1] - ends[0] < 1e6 ? "%+.0f%% to %+.0f%%"

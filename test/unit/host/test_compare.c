@@ -331,7 +331,35 @@ TEST(a_tenth_more_of_a_fifth_of_the_time_is_found_nine_times_in_ten)
 	}
 }
 
-RUN_TESTS(T(quantiles_are_those_of_the_printed_tables), T(rows_of_one_name_are_joined_by_their_columns_roles),
+static void add_all(struct kes_strings *list, const char *words)
+{
+	for (struct kes_str rest = kes_str_of(words), word; (word = kes_str_word(&rest)).size;)
+		assert_true(kes_strings_add_n(list, word.at, word.size));
+}
+
+static void assert_compared_as(const struct kes_file_names *names, const char *file, const char *wanted)
+{
+	struct kes_str text = kes_str_of(file);
+	assert_string_equal(kes_file_names_take(names, &text), wanted);
+}
+
+TEST(another_builds_file_is_paired_only_with_one_that_it_has_replaced)
+{
+	KES_AUTO(strings) struct kes_strings first = { 0 }, later = { 0 };
+	KES_AUTO(file_names) struct kes_file_names names = { 0 };
+	add_all(&first, "[libssl.so.1] [app-old] [libfoo.so.1.4] [libz.so.1] [gzip]");
+	add_all(&later,
+		"[libssl.so.1] [libssl.so.3] [libfoo.so.2.0] [a-new-build-of-the-app] [xz] [libbar.so.1]");
+	assert_true(kes_file_names_pair((struct kes_run_files){ &later, "a-new-build-of-" },
+					(struct kes_run_files){ &first, "app-old" }, &names));
+	assert_int_equal(names.own.count, 2);
+	assert_compared_as(&names, "[a-new-build-of-the-app] in worker", "[app-old]");
+	assert_compared_as(&names, "[libfoo.so.2.0]", "[libfoo.so.1.4]");
+	assert_compared_as(&names, "[libssl.so.3]", "");
+}
+
+RUN_TESTS(T(another_builds_file_is_paired_only_with_one_that_it_has_replaced),
+	  T(quantiles_are_those_of_the_printed_tables), T(rows_of_one_name_are_joined_by_their_columns_roles),
 	  T(a_missing_row_is_zero_but_a_missing_value_is_not),
 	  T(an_empty_table_is_zero_only_if_it_was_recorded), T(the_interval_is_welchs),
 	  T(the_same_change_among_many_rows_is_not_significant),
