@@ -9,6 +9,8 @@
 
 enum {
 	RECORDS_PER_PROGRESS = 4096,
+	// A timestamp is printed to the microsecond.
+	PRINTED_PRECISION_NS = 1000,
 };
 
 struct kes_reader {
@@ -484,6 +486,28 @@ int kes_capture_totals(struct kes_capture *capture, struct kes_totals *out, stru
 	KES_TRY(kes_reader_open(capture, NULL, &reader, err));
 	KES_TRY(kes_reader_skip(reader, err));
 	*out = kes_reader_totals(reader);
+	return 0;
+}
+
+int kes_capture_check_from(struct kes_capture *capture, uint64_t from, struct kes_error *err)
+{
+	const struct kes_facts *facts = kes_capture_facts(capture);
+	uint64_t start = facts->started_ns ? kes_facts_record_time(facts, facts->started_ns) : UINT64_MAX;
+	if (!from || from >= start || facts->clock_counts_ticks)
+		return 0;
+	// A boot's events and a log's lines can be earlier than the session.
+	KES_AUTO(reader) struct kes_reader *reader = NULL;
+	const struct kes_record *record;
+	KES_TRY(kes_reader_open(capture, NULL, &reader, err));
+	const int has_record = kes_reader_next(reader, &record, err);
+	KES_TRY(has_record);
+	start = KES_MIN(start, has_record ? record->time : UINT64_MAX);
+	if (start != UINT64_MAX && start - KES_MIN(from, start) > PRINTED_PRECISION_NS)
+		kes_notes_add(&kes_capture_metadata(capture)->problems.warnings,
+			      "--from leaves nothing out, for the timestamps begin at %.6f. It takes one as "
+			      "`report` "
+			      "prints it: %g s after that start is %.6f",
+			      (double)start / 1e9, (double)from / 1e9, ((double)start + (double)from) / 1e9);
 	return 0;
 }
 

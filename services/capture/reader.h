@@ -81,6 +81,12 @@ uint64_t kes_reader_count_of(const struct kes_reader *reader, const struct kes_k
 /** The totals of a whole file, by a reader of its own. */
 int kes_capture_totals(struct kes_capture *capture, struct kes_totals *out, struct kes_error *err);
 
+/**
+ * Adds a warning to a file's capture if @from, which the user gave, lies before its start. That is most often
+ * a time that was meant to count from there.
+ */
+int kes_capture_check_from(struct kes_capture *capture, uint64_t from, struct kes_error *err);
+
 struct kes_stream_totals {
 	const struct kes_trace_buffer *buffer;  // null unless it holds the kernel's events
 	uint32_t cpu;

@@ -158,7 +158,9 @@ static void widen_times(struct kes_filter *filter)
 int kes_view_open(struct kes_view *view, struct kes_debug_files *debug, struct kes_error *err)
 {
 	KES_TRY(kes_capture_open(view->path, view->purpose, &view->capture, err));
-	return kes_view_prepare(view, debug, err);
+	const uint64_t from = view->filter.from;
+	KES_TRY(kes_view_prepare(view, debug, err));
+	return kes_capture_check_from(view->capture, from, err);
 }
 
 int kes_view_prepare(struct kes_view *view, struct kes_debug_files *debug, struct kes_error *err)

@@ -22,6 +22,7 @@ int kes_shown_capture_open(struct kes_shown_capture *shown, struct kes_error *er
 	KES_TRY(kes_viewed_file_hold(&shown->file, err));
 	KES_TRY(kes_viewed_file_open(&shown->file, true, &shown->capture, err));
 	if (kes_export_check_times(shown->capture, err) < 0 ||
+	    kes_capture_check_from(shown->capture, shown->file.filter.from, err) < 0 ||
 	    kes_timeline_open_reader(shown->capture, &shown->file.filter, KES_READER_OPTIONS_INIT,
 				     &shown->reader, err) < 0 ||
 	    kes_index_new(shown->reader, &shown->file.filter, &shown->index, err) < 0)

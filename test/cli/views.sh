@@ -26,6 +26,16 @@ exits 1 'the timestamps run from' kestrace summary "$run" --from 99999
 same "$(cat out.svg)" old
 same "$(echo out.*)" out.svg
 
+claim "a --from before the start gets a warning, with the timestamp that may have been meant"
+for file in "$run" "$root/test/data/two-cpus.dat.xz"; do
+	start=$(kestrace info --json "$file" | jq .from_ns)
+	meant=$(awk -v ns="$start" 'BEGIN { printf "%.6f", ns / 1e9 + 0.25 }')
+	exits 0 "0.25 s after that start is $meant" kestrace summary "$file" --from 0.25
+	exits 0 'leaves nothing out' kestrace report "$file" --from 0.25
+	exits 0 '' kestrace summary "$file" --from "$(awk -v ns="$start" 'BEGIN { printf "%.6f", ns / 1e9 }')"
+	lacks err 'leaves nothing out'
+done
+
 claim "filtered switches give no load, and the summary says why"
 exits 0 '' kestrace summary --json - <"$run"
 holds out '.[0] | .cpus == [] and .tasks == [] and (.notes | any(test("with a filter"))) and
