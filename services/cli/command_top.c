@@ -138,6 +138,7 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 	top.is_interactive = !top.json && kes_terminal_is_present();
 	top.watcher = (struct kes_watcher){ .context = &top,
 					    .uses_output = true,
+					    .wants_every_call = true,
 					    .on_open = on_open,
 					    .read = read_records,
 					    .on_state = on_state };

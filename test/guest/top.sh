@@ -3,6 +3,8 @@
 # shellcheck disable=SC2016 # jq has its own "$"
 # shellcheck source=test/support/guest.sh
 . "$(dirname "$0")/../support/guest.sh"
+# shellcheck source=test/support/viewer.sh
+. "$root/test/support/viewer.sh"
 
 # watch_spinner FILTER ARGUMENT...: runs a busy loop under `top`, until the jq FILTER is true of a screen that shows it.
 # Leaves in `spun` at least two screens from after the loop's start, and before the session's end.
@@ -38,3 +40,14 @@ agrees '[.events, .cpus, .tasks, .interrupts]'
 claim "a command's own tasks are known before it ends, and samples give its functions"
 watch_spinner '.hot_functions != [] and .tasks[0].runs > 0' --only-command -e sched_switch --cpu
 agrees '[.samples, (.tasks | map([.pid, .cpu_ns, .samples])), (.hot_functions | length)]'
+
+claim "a live view's timeline has the calls that --slower-than lets through, and its tables have all"
+start_serving "${board[@]}" --no-symbols -o calls.kes --only-command --latency hrtimer_nanosleep --slower-than 2s -- \
+	sh -c 'sleep 0.001; sleep 0.001; sleep 2.1'
+eventually is_indexed
+end=$(jq '.captures[0].end' answer)
+ask tracks
+ask "items?from=0&to=$end&step=$end&tracks=$(jq -r '[.tracks[] | select(.kind | IN("slices", "events", "calls")).id] | join(",")' answer)"
+holds answer '[.[0].lanes[].count[]] | add == 1'
+stop_serving
+same "$(kestrace summary calls.kes --json | jq -c '[.probes[].count]')" '[3]'

@@ -43,9 +43,9 @@ int kes_live_new(const struct kes_live_options *options, struct kes_live **out, 
 				   .output.fd = STDOUT_FILENO,
 				   .is_printing = options->print,
 				   .is_watched = options->watcher };
-	// Tables count every call of a latency probe, whatever its --slower-than was.
 	const struct kes_reader_options reading = { .to = UINT64_MAX,
-						    .overrides_threshold = live->is_watched,
+						    .overrides_threshold = live->is_watched &&
+									   options->watcher->wants_every_call,
 						    .on_output = on_output,
 						    .context = live,
 						    .waits_for_symbols = options->print || live->is_watched };

@@ -26,7 +26,8 @@ static inline const char *kes_session_phase_word(enum kes_session_phase phase)
 /** No two of its functions are called at once, but not all on one thread. */
 struct kes_watcher {
 	void *context;
-	bool uses_output;  // standard output is its own
+	bool uses_output;       // standard output is its own
+	bool wants_every_call;  // of a latency probe, whatever its --slower-than was
 
 	/** The device is connected, and the session is about to start. @path is that of the capture. */
 	int (*on_open)(void *context, struct kes_reader *reader, const char *path, struct kes_error *err);
