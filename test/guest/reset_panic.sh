@@ -23,7 +23,7 @@ fails_to_start 'only one session can use --persist' --persist
 guest 'insmod /opt/kes_alpha.ko; until_true grep -q "6b 65 73 5f 61 6c 70 68 61" /sys/kernel/tracing/instances/kestrace_notes/trace'
 places >before
 pid=$(guest 'held hop 10000')
-crash "release $pid; echo 1 >/sys/module/kes_beta/parameters/poke; echo 1 >/sys/module/kes_alpha/parameters/poke
+crash "echo \$\$ >/share/crasher; printf 'last one' >/proc/\$\$/comm; release $pid; echo 1 >/sys/module/kes_beta/parameters/poke; echo 1 >/sys/module/kes_alpha/parameters/poke
 	echo last words >/sys/kernel/tracing/trace_marker; echo c >/proc/sysrq-trigger"
 guest "insmod /modules/loop.ko; insmod /share/opt/kes_alpha.ko; serve kestraced $listening"
 places >after
@@ -61,5 +61,7 @@ claim "it has the panic's message"
 holds run.info '.[0].last_boot.panic == "Kernel panic - not syncing: sysrq triggered crash"'
 holds run.json 'any(.event == "log" and .fields.origin == "kernel" and (.fields.message | test("sysrq_handle_crash")))'
 same "$(grep -c 'Kernel panic - not syncing' text)" 1
+kestrace summary run.kes --json >summary.json 2>/dev/null
+holds summary.json ".[0].log_errors[0] | [.pid, .comm] == [$(cat "$share/crasher"), \"last one\"] and (.message | test(\"panic\"))"
 kestrace report run.kes -e console >text 2>/dev/null
 has text 'console: Kernel panic - not syncing'

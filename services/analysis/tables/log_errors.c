@@ -196,6 +196,9 @@ static void add_row(struct log_errors *errors, const struct error *error, size_t
 	errors->analysis.failed |=
 		error->report && kes_oops_read(capture, text, error->session_ns, take_frame, &frames,
 					       &(struct kes_error){ 0 }) < 0;
+	uint32_t pid = 0;
+	struct kes_str task = { 0 };
+	const bool has_task = error->report && kes_oops_task(text, &pid, &task);
 	// Reports come first, in order of time, since one often causes the next.
 	const uint64_t rank = error->report
 				      ? UINT64_MAX
@@ -210,6 +213,8 @@ static void add_row(struct log_errors *errors, const struct error *error, size_t
 					     kes_text_cell(error->origin),
 					     kes_text_cell(kes_log_level_name(error->level)),
 					     kes_text_cell_unless_empty(error->tag),
+					     kes_number_cell_if(has_task, pid),
+					     { .is_set = has_task, .text = task },
 					     kes_text_cell_unless_empty(kes_buf_text(&frames.first_function)),
 					     kes_text_cell_unless_empty(kes_buf_text(&frames.first_source)),
 					     { .is_set = true, .text = kes_str_cut(&text, '\n') } } };
@@ -258,6 +263,8 @@ static const struct kes_column error_columns[] = {
 	{ "origin", "origin", KES_COLUMN_TEXT, KES_ROLE_KEY },
 	{ "level", "level", KES_COLUMN_TEXT, KES_ROLE_KEY },
 	{ "tag", "tag", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
+	{ "pid", "pid", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
+	{ "comm", "task", KES_COLUMN_TEXT, KES_ROLE_DETAIL },
 	{ "function", NULL, KES_COLUMN_TEXT, KES_ROLE_DETAIL },
 	{ "source", NULL, KES_COLUMN_TEXT, KES_ROLE_DETAIL },
 	{ "message", "message", KES_COLUMN_TEXT, KES_ROLE_NAME_PATTERN },

@@ -24,6 +24,34 @@ static void kes_auto_reading(struct reading *reading)
 	kes_buf_free(&reading->last_function);
 }
 
+/* A name may have blanks, so it reaches to one of the words that the kernel prints after it. */
+static struct kes_str task_name_in(struct kes_str rest)
+{
+	static const char *const ends[] = { " Not tainted", " Tainted: ", " Kdump: " };
+	for (size_t i = 0; i < KES_COUNT(ends); i++) {
+		struct kes_str after;
+		if (kes_str_find(rest, ends[i], &after))
+			rest.size -= after.size + strlen(ends[i]);
+	}
+	return rest;
+}
+
+bool kes_oops_task(struct kes_str text, uint32_t *pid, struct kes_str *name)
+{
+	while (text.size) {
+		struct kes_str line = kes_str_cut(&text, '\n'), rest;
+		uint64_t number;
+		if (!kes_str_starts(line, "CPU: ") || !kes_str_find(line, " PID: ", &rest) ||
+		    !kes_str_to_u64(kes_str_word(&rest), 10, &number) || number > UINT32_MAX ||
+		    !kes_str_find(rest, "Comm: ", &rest))
+			continue;
+		*pid = (uint32_t)number;
+		*name = task_name_in(rest);
+		return true;
+	}
+	return false;
+}
+
 static int study(struct reading *reading, size_t *end, struct kes_error *err)
 {
 	KES_TRY(kes_log_boot_read(&reading->boot, &reading->scanner, end, err));

@@ -4,6 +4,10 @@
 #include "capture/capture.h"
 #include "symbols/location.h"
 
+/** Finds the task that ran, in a report's line "CPU: 0 PID: 412 Comm: app Not tainted". False if it has none.
+ */
+bool kes_oops_task(struct kes_str text, uint32_t *pid, struct kes_str *name);
+
 struct kes_oops_frame {
 	struct kes_str function;        // as the log has it, with its offset and its module
 	const struct kes_place *place;  // it has no source frames without the debug files
