@@ -146,3 +146,43 @@ void kes_add_stack(struct kes_buf *out, const struct kes_stack_tree *tree, uint3
 			kes_buf_printf(out, "%s%s", shown++ ? " < " : "", name);
 	}
 }
+
+/* Starts an item of a list that has @count items so far, in a text that began at @start. */
+static void begin_item(struct kes_buf *out, size_t start, const char *title, size_t count)
+{
+	kes_buf_printf(out, "%s%s", count ? ", " : out->size > start ? "; " : "", count ? "" : title);
+}
+
+static void add_names(struct kes_buf *out, size_t start, const char *title, const struct kes_strings *names)
+{
+	for (size_t i = 0; i < names->count; i++) {
+		begin_item(out, start, title, i);
+		kes_escape_terminal(out, kes_str_of(names->at[i]));
+	}
+}
+
+void kes_add_filter(struct kes_buf *out, const struct kes_filter *filter)
+{
+	const size_t start = out->size;
+	add_names(out, start, "events ", &filter->events);
+	add_names(out, start, "all events but ", &filter->unwanted_events);
+	add_names(out, start, "tasks named ", &filter->comms);
+	for (size_t i = 0; i < filter->pids.count; i++) {
+		begin_item(out, start, "pid ", i);
+		kes_buf_printf(out, "%u", filter->pids.at[i]);
+	}
+	for (uint32_t cpu = 0, count = 0; filter->has_cpus && cpu < KES_CPUS_MAX; cpu++) {
+		if (!kes_cpu_list_has(&filter->cpus, cpu))
+			continue;
+		begin_item(out, start, "CPU ", count++);
+		kes_buf_printf(out, "%u", cpu);
+	}
+	if (filter->from) {
+		begin_item(out, start, "from ", 0);
+		kes_add_moment(out, filter->from);
+	}
+	if (filter->to != UINT64_MAX) {
+		begin_item(out, start, "up to ", 0);
+		kes_add_moment(out, filter->to);
+	}
+}

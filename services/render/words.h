@@ -38,6 +38,9 @@ void kes_add_bar(struct kes_buf *out, double percent);
 /** "name (412, FIFO 80)" */
 void kes_add_task(struct kes_buf *out, const struct kes_timeline *timeline, struct kes_task_ref task);
 
+/** What a filter lets through: "tasks app, 412; CPUs 0, 1; from 12.500000". Nothing if it hides nothing. */
+void kes_add_filter(struct kes_buf *out, const struct kes_filter *filter);
+
 /** A command's arguments, quoted as for a shell. A long command is cut short. */
 void kes_add_arguments(struct kes_buf *out, struct kes_str arguments);
 

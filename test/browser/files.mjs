@@ -30,6 +30,7 @@ await claim(
 		kestrace("export", "board.kes", "-o", "part.html", ...span);
 		const page = await open(pathToFileURL("part.html").href);
 		const part = summaryOf("board.kes", ...span);
+		await shows(page, "#notices", `only a part of the capture: from ${Number(span[1]).toFixed(6)}; up to `);
 		await agreesWith(page, part, ["cpus", "tasks", "locks", "hot_functions"]);
 		await page.locator('.card[data-key="locks"] tr[tabindex]').first().click();
 		await shows(page, "#details", seconds(lock.longest_from_ns));

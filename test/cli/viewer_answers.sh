@@ -73,6 +73,15 @@ same "$(jq -c '.captures[0].summary' exported)" "$(jq -c . answer)"
 same "$(jq '.captures[0].events | length' exported)" "$(jq -s --argjson from "$from" --argjson to "$to" 'map(select(.time >= $from and .time <= $to)) | length' all)"
 has run.html "connect-src 'none'"
 
+claim "it says which part of the capture it has"
+filter_of() {
+	exits 0 '' kestrace export run.dat -o part.html "$@"
+	sed -n 's/.*id="capture">\([^<]*\)<.*/\1/p' part.html | base64 -d | gzip -d | jq -c '.state.captures[0].filter'
+}
+same "$(filter_of)" '""'
+same "$(filter_of --comm 'sh*' --pid 7,9 --on-cpus 0-1 --from 0.5 --to 99999)" \
+	'"tasks named sh*; pid 7, 9; CPU 0, 1; from 0.500000; up to 99999.000000"'
+
 claim "one of too many records is refused, with the cure"
 awk 'BEGIN { for (i = 0; i <= 500000; i++) printf "app-7 [000] ..... %d.%06d: tracing_mark_write: x\n", 10, i }' >large.txt
 exits 1 'Choose a span with --from and --to' kestrace export large.txt -o large.html

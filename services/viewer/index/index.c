@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "render/session_facts.h"
+#include "render/words.h"
 #include "viewer/index/columns.h"
 #include "viewer/index/frames.h"
 #include "viewer/index/listing.h"
@@ -220,6 +221,9 @@ void kes_index_state_members(struct kes_index *index, struct kes_json *json)
 	text.size = 0;
 	kes_buf_add_decimal(&text, tracks->origin, 1, ' ');
 	kes_json_str(json, "origin_ns", kes_buf_str(&text));
+	text.size = 0;
+	kes_add_filter(&text, index->filter);
+	kes_json_str(json, "filter", kes_buf_str(&text));
 	json->out->failed |= text.failed;
 	kes_json_unsigned(json, "end", since_origin(tracks, end_of(index)));
 	kes_json_unsigned(json, "indexed_to", since_origin(tracks, tracks->now));

@@ -30,6 +30,8 @@ export interface Capture {
 	device: string;
 	/** Time 0 on the capture's own clock, as decimal nanoseconds. `report` and `--from` use that clock. */
 	origin_ns: string;
+	/** In words, the part of the capture that the page has; empty if it has all. */
+	filter: string;
 	/** The end of the time axis. It is known before the index is whole, and grows in a live session. */
 	end: number;
 	/** Tracks are real up to here. */
