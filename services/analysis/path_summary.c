@@ -105,9 +105,10 @@ int kes_path_summary_observe(struct kes_path_summary *summary, struct kes_timeli
 	KES_TRY(kes_history_new(timeline, &summary->history, err));
 	summary->subject = (struct kes_subject_thread){ .history = summary->history, .filter = filter };
 	summary->end = (struct kes_boot_end){ .history = summary->history, .marker = marker };
-	return seeks_boots_end(timeline, filter)
-		       ? kes_boot_end_observe(&summary->end, timeline, err)
-		       : kes_subject_thread_observe(&summary->subject, timeline, err);
+	if (seeks_boots_end(timeline, filter))
+		return kes_boot_end_observe(&summary->end, timeline, err);
+	kes_subject_thread_watch(&summary->subject);
+	return 0;
 }
 
 int kes_path_summary_find(struct kes_path_summary *summary, struct kes_critical_path_options options,

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/signals.h"
+#include "base/thread.h"
 #include "client/console.h"
 #include "transport/link.h"
 
@@ -292,20 +293,11 @@ static int start_relay(struct kes_carrier *carrier, struct kes_error *err)
 {
 	if (!carrier->texts)
 		KES_TRY(kes_thread_queue_new(&carrier->texts, err));
-	// The calling thread may later block these, to read them from a descriptor.
-	static const int requests[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGTSTP, SIGCONT, SIGWINCH };
-	sigset_t blocked, before;
-	sigemptyset(&blocked);
-	for (size_t i = 0; i < KES_COUNT(requests); i++)
-		sigaddset(&blocked, requests[i]);
-	pthread_sigmask(SIG_BLOCK, &blocked, &before);
 	carrier->was_connected = carrier->is_relaying = true;
-	const int problem = pthread_create(&carrier->relay, NULL, run_relay, carrier);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (!problem)
-		return 0;
-	carrier->is_relaying = false;
-	return kes_fail(err, -problem, "start a thread: %s", strerror(problem));
+	const int result = kes_thread_start(&carrier->relay, run_relay, carrier, err);
+	if (result < 0)
+		carrier->is_relaying = false;
+	return result;
 }
 
 static void await_relay(struct kes_carrier *carrier)

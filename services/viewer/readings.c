@@ -113,8 +113,7 @@ static int read_history(struct kes_readings *readings, struct kes_error *err)
 					 &readings->past_reader, err));
 	KES_TRY(kes_timeline_new(readings->past_reader, &wanted, &readings->past_timeline, err));
 	KES_TRY(kes_history_new(readings->past_timeline, &readings->history, err));
-	readings->pasts.history = readings->history;
-	KES_TRY(kes_thread_pasts_observe(&readings->pasts, readings->past_timeline, err));
+	kes_thread_pasts_watch(&readings->pasts, readings->history);
 	KES_TRY(kes_timeline_run(readings->past_timeline, err));
 	KES_TRY(kes_history_check(readings->history, err));
 	return readings->pasts.failed ? kes_fail_memory(err)

@@ -1,8 +1,8 @@
 #include "viewer/shown_capture.h"
 
+#include "base/thread.h"
 #include "input/input.h"
 #include "render/export/job.h"
-#include "viewer/thread.h"
 
 /* The index keeps a failure, for the page to show. */
 static void *build_index(void *context)
@@ -32,7 +32,7 @@ int kes_shown_capture_open(struct kes_shown_capture *shown, struct kes_error *er
 
 int kes_shown_capture_start(struct kes_shown_capture *shown, struct kes_error *err)
 {
-	KES_TRY(kes_viewer_thread_start(&shown->thread, build_index, shown, err));
+	KES_TRY(kes_thread_start(&shown->thread, build_index, shown, err));
 	shown->has_thread = true;
 	return 0;
 }

@@ -1,7 +1,7 @@
 #include "viewer/worker.h"
 
 #include "base/clock.h"
-#include "viewer/thread.h"
+#include "base/thread.h"
 
 enum {
 	WAIT_MS = 200,
@@ -113,7 +113,7 @@ int kes_worker_start(struct kes_worker **out, struct kes_error *err)
 		return kes_fail_memory(err);
 	*worker =
 		(struct kes_worker){ .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER };
-	KES_TRY(kes_viewer_thread_start(&worker->thread, run, worker, err));
+	KES_TRY(kes_thread_start(&worker->thread, run, worker, err));
 	*out = KES_TAKE(worker);
 	return 0;
 }

@@ -39,7 +39,9 @@ struct kes_history {
 	struct kes_scratch_file file;
 	struct kes_map index;
 	KES_VEC(struct thread) threads;
-	size_t deaths;  // since dead threads were last dropped
+	size_t deaths;                // since dead threads were last dropped
+	kes_death_callback on_death;  // may be null
+	void *death_context;
 	KES_VEC(struct cpu) cpus;
 	struct kes_pool interrupts, initcalls;
 	KES_VEC(struct kes_early_initcall) early_initcalls;
@@ -219,6 +221,8 @@ static void end_run(struct kes_history *history, const struct kes_span *span)
 	thread->last_priority = span->priority;
 	thread->softirq = cpu ? cpu->softirq : 0;
 	thread->softirq_left_at = span->to;
+	if (span->is_last && history->on_death)
+		history->on_death(history->death_context, &thread->past);
 }
 
 static void on_span(void *context, const struct kes_span *span)
@@ -417,6 +421,14 @@ static void on_close(void *context, const struct kes_slice *slice)
 					      (uint32_t)kes_pool_number(&history->initcalls, slice->name) });
 }
 
+/* An initcall's end may be among the events that are lost. */
+static void forget_open_initcalls(struct kes_history *history)
+{
+	for (size_t i = 0; history->has_open_initcalls && i < history->threads.count; i++)
+		history->threads.at[i].initcall = 0;
+	history->has_open_initcalls = false;
+}
+
 static void drop_dead_threads(struct kes_history *history)
 {
 	if (history->deaths < DEATHS_MIN || history->deaths < history->threads.count / 2)
@@ -432,12 +444,8 @@ static void on_record(void *context, const struct kes_timeline_record *taken)
 	const enum kes_known_type type = taken->known->type;
 	if (type == KES_KNOWN_SWITCH)
 		drop_dead_threads(history);
-	// An initcall's end may be among the events that are lost.
-	for (size_t i = 0;
-	     record->type == KES_RECORD_GAP && history->has_open_initcalls && i < history->threads.count; i++)
-		history->threads.at[i].initcall = 0;
 	if (record->type == KES_RECORD_GAP)
-		history->has_open_initcalls = false;
+		forget_open_initcalls(history);
 	if (type == KES_KNOWN_SWITCH || record->type == KES_RECORD_GAP ||
 	    (type >= KES_KNOWN_IRQ_ENTRY && type <= KES_KNOWN_SOFTIRQ_EXIT)) {
 		follow_interrupts(history, record, type);
@@ -483,6 +491,12 @@ void kes_history_free(struct kes_history *history)
 	kes_pool_free(&history->initcalls);
 	KES_VEC_FREE(&history->early_initcalls);
 	free(history);
+}
+
+void kes_history_watch_deaths(struct kes_history *history, kes_death_callback on_death, void *context)
+{
+	history->on_death = on_death;
+	history->death_context = context;
 }
 
 int kes_history_check(const struct kes_history *history, struct kes_error *err)

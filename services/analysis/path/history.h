@@ -28,6 +28,11 @@ int kes_history_new(struct kes_timeline *timeline, struct kes_history **out, str
 void kes_history_free(struct kes_history *history);
 KES_DEFINE_AUTO(history, struct kes_history, kes_history_free)
 
+typedef void (*kes_death_callback)(void *context, const struct kes_thread_past *thread);
+
+/** A history forgets its dead threads. It tells one watcher of each, once the thread's last run is in it. */
+void kes_history_watch_deaths(struct kes_history *history, kes_death_callback on_death, void *context);
+
 /** Fails if memory ran out, or the file failed, at any time so far. */
 int kes_history_check(const struct kes_history *history, struct kes_error *err);
 

@@ -8,8 +8,9 @@ static bool has_pid(const struct kes_filter *filter, uint32_t pid)
 	return false;
 }
 
-static void consider(struct kes_subject_thread *subject, const struct kes_thread_past *thread)
+static void consider(void *context, const struct kes_thread_past *thread)
 {
+	struct kes_subject_thread *subject = context;
 	const struct kes_timeline *timeline = kes_history_timeline(subject->history);
 	const struct kes_facts *facts = kes_timeline_facts(timeline);
 	const struct kes_filter *filter = subject->filter;
@@ -30,19 +31,9 @@ static void consider(struct kes_subject_thread *subject, const struct kes_thread
 	subject->is_named_by_pid = is_named_by_pid;
 }
 
-static void on_span(void *context, const struct kes_span *span)
+void kes_subject_thread_watch(struct kes_subject_thread *subject)
 {
-	struct kes_subject_thread *subject = context;
-	const struct kes_thread_past *thread =
-		span->is_last ? kes_history_thread(subject->history, span->pid) : NULL;
-	if (thread)
-		consider(subject, thread);
-}
-
-int kes_subject_thread_observe(struct kes_subject_thread *subject, struct kes_timeline *timeline,
-			       struct kes_error *err)
-{
-	return kes_timeline_observe(timeline, &(struct kes_observer){ .on_span = on_span }, subject, err);
+	kes_history_watch_deaths(subject->history, consider, subject);
 }
 
 void kes_subject_thread_finish(struct kes_subject_thread *subject)

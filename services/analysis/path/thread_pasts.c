@@ -1,17 +1,15 @@
 #include "analysis/path/thread_pasts.h"
 
-static void on_span(void *context, const struct kes_span *span)
+static void keep(void *context, const struct kes_thread_past *thread)
 {
 	struct kes_thread_pasts *pasts = context;
-	const struct kes_thread_past *thread =
-		span->is_last ? kes_history_thread(pasts->history, span->pid) : NULL;
-	pasts->failed |= thread && !KES_VEC_PUSH(&pasts->dead, *thread);
+	pasts->failed |= !KES_VEC_PUSH(&pasts->dead, *thread);
 }
 
-int kes_thread_pasts_observe(struct kes_thread_pasts *pasts, struct kes_timeline *timeline,
-			     struct kes_error *err)
+void kes_thread_pasts_watch(struct kes_thread_pasts *pasts, struct kes_history *history)
 {
-	return kes_timeline_observe(timeline, &(struct kes_observer){ .on_span = on_span }, pasts, err);
+	pasts->history = history;
+	kes_history_watch_deaths(history, keep, pasts);
 }
 
 static bool is_wanted(const struct kes_thread_past *thread, uint32_t pid, uint64_t from, uint64_t to)

@@ -3,16 +3,15 @@
 
 #include "analysis/path/history.h"
 
-/** Start from { .history }. */
+/** Start from zeros. */
 struct kes_thread_pasts {
 	const struct kes_history *history;
 	KES_VEC(struct kes_thread_past) dead;  // in the order of their deaths
 	bool failed;                           // memory ran out
 };
 
-/** Call it after kes_history_new(), and before the timeline is read. */
-int kes_thread_pasts_observe(struct kes_thread_pasts *pasts, struct kes_timeline *timeline,
-			     struct kes_error *err);
+/** Call it before the timeline is read. */
+void kes_thread_pasts_watch(struct kes_thread_pasts *pasts, struct kes_history *history);
 
 /** The thread that had @pid at some time between @from and @to; or null. */
 const struct kes_thread_past *kes_thread_pasts_find(const struct kes_thread_pasts *pasts, uint32_t pid,

@@ -37,13 +37,18 @@ static void on_record(void *state, const struct kes_timeline_record *taken)
 	sum->figures[MAJOR] += !is_gap && record->sample.is_major ? count : 0;
 }
 
+// clang-format off
+#define LEADING_COLUMNS \
+	{ "percent", "share", KES_COLUMN_SHARE, KES_ROLE_DETAIL }, \
+	{ "count", "faults", KES_COLUMN_COUNT, KES_ROLE_COST }, \
+	{ "major", "major", KES_COLUMN_COUNT, KES_ROLE_COST }, \
+	{ "samples", "from samples", KES_COLUMN_COUNT, KES_ROLE_DETAIL }, \
+	{ "comm", "task", KES_COLUMN_TASK_NAME, KES_ROLE_DETAIL }, \
+	{ "first_touch", NULL, KES_COLUMN_FLAG, KES_ROLE_DETAIL }
+// clang-format on
+
 static const struct kes_column columns[] = {
-	{ "percent", "share", KES_COLUMN_SHARE, KES_ROLE_DETAIL },
-	{ "count", "faults", KES_COLUMN_COUNT, KES_ROLE_COST },
-	{ "major", "major", KES_COLUMN_COUNT, KES_ROLE_COST },
-	{ "samples", "from samples", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
-	{ "comm", "task", KES_COLUMN_TASK_NAME, KES_ROLE_DETAIL },
-	{ "first_touch", NULL, KES_COLUMN_FLAG, KES_ROLE_DETAIL },
+	LEADING_COLUMNS,
 	{ "stack", "at", KES_COLUMN_LINE, KES_ROLE_NAME },
 	{ 0 },
 };
@@ -51,12 +56,7 @@ static const struct kes_column columns[] = {
 /* Many faults happen within malloc() or a wrapper of it, so a heap profile shows them as it does allocations.
  */
 static const struct kes_column allocation_columns[] = {
-	{ "percent", "share", KES_COLUMN_SHARE, KES_ROLE_DETAIL },
-	{ "count", "faults", KES_COLUMN_COUNT, KES_ROLE_COST },
-	{ "major", "major", KES_COLUMN_COUNT, KES_ROLE_COST },
-	{ "samples", "from samples", KES_COLUMN_COUNT, KES_ROLE_DETAIL },
-	{ "comm", "task", KES_COLUMN_TASK_NAME, KES_ROLE_DETAIL },
-	{ "first_touch", NULL, KES_COLUMN_FLAG, KES_ROLE_DETAIL },
+	LEADING_COLUMNS,
 	{ "stack", "at", KES_COLUMN_ALLOCATION, KES_ROLE_NAME },
 	{ "caller", "called from", KES_COLUMN_CALLER, KES_ROLE_KEY },
 	{ 0 },

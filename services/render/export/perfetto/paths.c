@@ -28,7 +28,7 @@ int kes_perfetto_paths_observe(struct kes_perfetto_paths *paths, struct kes_expo
 	paths->threads = (struct kes_followed_threads){ .history = paths->history,
 							.window = job->filter,
 							.awaits_timers = true };
-	KES_TRY(kes_subject_thread_observe(&paths->command, job->timeline, err));
+	kes_subject_thread_watch(&paths->command);
 	paths->boot = (struct kes_boot_end){ .history = paths->history };
 	if (kes_facts_have_boot(kes_timeline_facts(job->timeline)))
 		KES_TRY(kes_boot_end_observe(&paths->boot, job->timeline, err));

@@ -1,4 +1,5 @@
-/* The viewer's threads leave every signal to the one that waits for signals. */
+/* Starts a thread that takes no signal. Those are left to the caller's thread, which may read them from a
+ * descriptor. */
 #pragma once
 
 #include <pthread.h>
@@ -7,8 +8,8 @@
 
 #include "base/error.h"
 
-static inline int kes_viewer_thread_start(pthread_t *thread, void *(*run)(void *context), void *context,
-					  struct kes_error *err)
+static inline int kes_thread_start(pthread_t *thread, void *(*run)(void *context), void *context,
+				   struct kes_error *err)
 {
 	sigset_t all, before;
 	sigfillset(&all);
