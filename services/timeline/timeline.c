@@ -2,14 +2,10 @@
 
 #include "timeline/heaps.h"
 #include "timeline/locks.h"
+#include "timeline/record_stacks.h"
 #include "timeline/sampling.h"
 #include "timeline/slices.h"
 #include "timeline/syscall_times.h"
-
-/* The kinds of a CPU's last events in each context, to which a stack that follows belongs. */
-struct last_kinds {
-	const struct kes_kind *in[KES_CONTEXTS];
-};
 
 struct kes_timeline {
 	struct kes_timeline_options options;
@@ -20,6 +16,7 @@ struct kes_timeline {
 	struct kes_schedule *schedule;
 	struct kes_slices *slices;
 	struct kes_stacks *stacks;
+	struct kes_record_stacks record_stacks;
 	struct kes_sampling sampling;
 	struct kes_timers timers;
 	struct kes_syscall_times syscalls;
@@ -31,10 +28,8 @@ struct kes_timeline {
 	uint32_t cpu_count;
 	uint64_t busy_ns, idle_ns;  // of all CPUs. The agent's time is neither
 	uint64_t breaks_taken;
-	uint64_t last_kernel_time;              // other sources can end later
-	KES_VEC(struct last_kinds) last_kinds;  // by CPU
-	struct kes_record last_gap;             // one that outlasts the window, cut to it
-	struct kes_stack stack;
+	uint64_t last_kernel_time;   // other sources can end later
+	struct kes_record last_gap;  // one that outlasts the window, cut to it
 	bool has_facts, is_finished;
 	bool failed;  // memory ran out
 };
@@ -104,7 +99,10 @@ static void note_heap(void *context, const struct kes_heap_usage *heap)
 			heap->sites[i].is_remainder ? heap->sites[i].figures.live_bytes : 0;
 }
 
-static uint32_t stack_of_site(void *context, const struct kes_record *record);
+static uint32_t stack_of_site(void *context, const struct kes_record *record)
+{
+	return kes_record_stacks_of_site(context, record);
+}
 
 /* A live session's facts have come once its first record has. */
 static void read_facts(struct kes_timeline *timeline)
@@ -140,8 +138,9 @@ int kes_timeline_new(struct kes_reader *reader, const struct kes_timeline_option
 		options->wants_wakers, &timeline->timers, needs_thread, timeline });
 	timeline->locks = kes_locks_new(
 		&(struct kes_locks_setup){ &timeline->coverage, &timeline->observers, timeline->stacks });
-	timeline->heaps = kes_heaps_new(&(struct kes_heaps_setup){
-		&timeline->coverage, &timeline->observers, timeline->stacks, stack_of_site, timeline });
+	timeline->heaps = kes_heaps_new(&(struct kes_heaps_setup){ &timeline->coverage, &timeline->observers,
+								   timeline->stacks, stack_of_site,
+								   &timeline->record_stacks });
 	timeline->syscalls = (struct kes_syscall_times){ .coverage = &timeline->coverage,
 							 .observers = &timeline->observers,
 							 .filter = options->filter };
@@ -150,6 +149,11 @@ int kes_timeline_new(struct kes_reader *reader, const struct kes_timeline_option
 		return kes_fail_memory(err);
 	timeline->sampling =
 		(struct kes_sampling){ .coverage = &timeline->coverage, .observers = &timeline->observers };
+	timeline->record_stacks = (struct kes_record_stacks){ .coverage = &timeline->coverage,
+							      .filter = options->filter,
+							      .stacks = timeline->stacks,
+							      .schedule = timeline->schedule,
+							      .findings = &timeline->findings };
 	timeline->timers.coverage = &timeline->coverage;
 	if (!kes_reader_is_live(reader))
 		read_facts(timeline);
@@ -178,7 +182,7 @@ void kes_timeline_free(struct kes_timeline *timeline)
 	kes_syscall_times_free(&timeline->syscalls);
 	kes_timers_free(&timeline->timers);
 	KES_VEC_FREE(&timeline->observers.all);
-	KES_VEC_FREE(&timeline->last_kinds);
+	kes_record_stacks_free(&timeline->record_stacks);
 	KES_VEC_FREE(&timeline->findings.user_stack_uses);
 	kes_known_events_free(&timeline->known_events);
 	free(timeline);
@@ -193,135 +197,11 @@ int kes_timeline_observe(struct kes_timeline *timeline, const struct kes_observe
 		       : kes_fail_memory(err);
 }
 
-static bool read_stack(struct kes_timeline *timeline, const struct kes_record *record)
-{
-	return kes_record_stack(kes_reader_capture(timeline->reader), record, &timeline->stack);
-}
-
-static void count_stack(struct kes_stack_counts *counts, const struct kes_stack *stack)
-{
-	counts->all++;
-	counts->guessed += stack->method != KESTRACE__STACK_METHOD__TABLES;
-	if ((size_t)stack->end < KES_COUNT(counts->ends))
-		counts->ends[stack->end]++;
-}
-
-static void count_user_stack(struct kes_timeline *timeline, uint32_t stack)
-{
-	count_stack(&timeline->findings.user_stacks, &timeline->stack);
-	uint64_t *uses = KES_VEC_AT_GROWN(&timeline->findings.user_stack_uses, stack);
-	timeline->failed |= !uses;
-	if (uses)
-		++*uses;
-}
-
-/* Keeps the stack that has just been read, and counts it if it has user frames, or should have. */
-static uint32_t keep_stack(struct kes_timeline *timeline, const struct kes_record *record)
-{
-	const uint32_t stack = kes_stacks_of_record(timeline->stacks, record, &timeline->stack);
-	if ((record->type == KES_RECORD_EVENT && !record->event.user) || !timeline->findings.records ||
-	    !kes_timeline_wants(timeline, record->cpu, record->pid, record->time))
-		return stack;
-	count_user_stack(timeline, stack);
-	return stack;
-}
-
-/* A site from before the window counts too, for its blocks may be live within it. */
-static uint32_t stack_of_site(void *context, const struct kes_record *record)
-{
-	struct kes_timeline *timeline = context;
-	read_stack(timeline, record);
-	const uint32_t stack = kes_stacks_of_record(timeline->stacks, record, &timeline->stack);
-	if (record->allocation.site->sample.value &&
-	    kes_timeline_wants_task(timeline, record->pid, record->time))
-		count_user_stack(timeline, stack);
-	return stack;
-}
-
-static void take_sample(struct kes_timeline *timeline, struct kes_timeline_record *sample)
-{
-	read_stack(timeline, sample->record);
-	count_stack(&timeline->findings.samples, &timeline->stack);
-	timeline->findings.samples.repeated += sample->record->sample.is_repeated;
-	if (sample->record->pid)
-		sample->stack = kes_stacks_of_record(timeline->stacks, sample->record, &timeline->stack);
-}
-
-static void take_fault(struct kes_timeline *timeline, struct kes_timeline_record *fault)
-{
-	if (!read_stack(timeline, fault->record)) {
-		fault->stack = kes_stacks_missing(timeline->stacks, KES_ANY_TASK, 0, KES_NOT_TAKEN);
-		return;
-	}
-	fault->stack = keep_stack(timeline, fault->record);
-}
-
-static bool is_of_kernel_thread(const struct kes_timeline *timeline, uint32_t stack)
-{
-	const struct kes_stack_tree *tree = kes_stacks_tree(timeline->stacks);
-	for (; stack && timeline->stack.depth == timeline->stack.kernel_depth;
-	     stack = tree->nodes.at[stack].parent)
-		if (kes_stack_function_at(tree, stack)->origin == KES_ORIGIN_KERNEL &&
-		    kes_str_starts(kes_str_of(kes_stack_function_at(tree, stack)->name), "kthread"))
-			return true;
-	return false;
-}
-
-/* Gives a stack event its stack, with the name of the event that it follows as the innermost frame. */
-static void take_event_stack(struct kes_timeline *timeline, struct kes_timeline_record *event)
-{
-	const struct kes_record *record = event->record;
-	struct last_kinds *kinds = KES_VEC_AT_GROWN(&timeline->last_kinds, record->cpu);
-	timeline->failed |= !kinds;
-	// function_graph can record calls between an event and its stack.
-	if (!kinds || event->known->type == KES_KNOWN_CALL || event->known->type == KES_KNOWN_RETURN)
-		return;
-	const struct kes_kind **last = &kinds->in[kes_record_context(record)];
-	const struct kes_kind *owner = *last;
-	*last = record->kind;
-	if (!read_stack(timeline, record))
-		return;
-	event->stack = keep_stack(timeline, record);
-	if (owner && kes_format_is(owner->format, "sched", "sched_switch"))
-		kes_schedule_note_stack(timeline->schedule, record->pid, event->stack,
-					is_of_kernel_thread(timeline, event->stack));
-	if (owner)
-		event->stack = kes_stacks_push(
-			timeline->stacks, event->stack,
-			kes_stacks_label_location(timeline->stacks, KES_ORIGIN_NOTE, owner->name));
-}
-
-/* A sleep ends at its wake-up, whose stack is the next record. An interrupt's says nothing of the wake-up. */
-static uint32_t waking_stack_of(struct kes_timeline *timeline, const struct kes_record *record)
-{
-	struct kes_record next;
-	if (kes_schedule_is_in_interrupt(timeline->schedule, record))
-		return 0;
-	if (kes_reader_peek(timeline->reader, record, &next) && next.kind->role == KES_ROLE_KERNEL_STACK &&
-	    next.pid == record->pid) {
-		next.event.user = record->event.user;
-		read_stack(timeline, &next);
-	} else if (record->event.user) {
-		kes_user_stack_read(kes_reader_capture(timeline->reader), record->event.user,
-				    &timeline->stack);
-	} else {
-		return 0;
-	}
-	return kes_stacks_of_record(timeline->stacks, record, &timeline->stack);
-}
-
-/* A call's stack has the call's name as its innermost frame. */
 static void take_part_of_call(struct kes_timeline *timeline, const struct kes_record *record)
 {
-	const struct kes_syscall *call = record->event.call;
-	uint32_t stack = 0;
-	if (record->event.part == KES_PART_ENTRY && call->stack && timeline->options.wants_stacks) {
-		kes_user_stack_read(kes_reader_capture(timeline->reader), call->stack, &timeline->stack);
-		stack = keep_stack(timeline, record);
-		stack = kes_stacks_push(
-			timeline->stacks, stack,
-			kes_stacks_label_location(timeline->stacks, KES_ORIGIN_NOTE, call->type->name));
-	}
+	const uint32_t stack = timeline->options.wants_stacks && record->event.part == KES_PART_ENTRY
+				       ? kes_record_stacks_of_call(&timeline->record_stacks, record)
+				       : 0;
 	timeline->failed |= !kes_syscall_times_take(&timeline->syscalls, record, stack);
 }
 
@@ -331,8 +211,7 @@ static void take_gap(struct kes_timeline *timeline, struct kes_timeline_record *
 	timeline->failed |= !kes_schedule_take_gap(timeline->schedule, gap);
 	kes_slices_take_gap(timeline->slices, record);
 	kes_locks_forget_waiters(timeline->locks);
-	if (record->cpu < timeline->last_kinds.count)
-		timeline->last_kinds.at[record->cpu] = (struct last_kinds){ 0 };
+	kes_record_stacks_take_gap(&timeline->record_stacks, record);
 }
 
 static void take_ftrace(struct kes_timeline *timeline, struct kes_timeline_record *event)
@@ -352,7 +231,7 @@ static void take_ftrace(struct kes_timeline *timeline, struct kes_timeline_recor
 		timeline->coverage.first_event = record->time;
 	if (timeline->options.wants_stacks && !record->is_copy) {
 		if (type == KES_KNOWN_WAKING)
-			event->waking_stack = waking_stack_of(timeline, record);
+			event->waking_stack = kes_record_stacks_of_waking(&timeline->record_stacks, record);
 		timeline->failed |= !kes_locks_take(timeline->locks, event);
 	}
 	timeline->failed |= !kes_schedule_take(timeline->schedule, event);
@@ -366,7 +245,7 @@ static void take_ftrace(struct kes_timeline *timeline, struct kes_timeline_recor
 		kes_schedule_take_new_budget(timeline->schedule, event,
 					     kes_timers_renewed_pid(&timeline->timers, record));
 	if (timeline->options.wants_stacks)
-		take_event_stack(timeline, event);
+		event->stack = kes_record_stacks_of_event(&timeline->record_stacks, event);
 	if (type >= KES_KNOWN_WORK_START && timeline->findings.records)
 		timeline->failed |= !kes_slices_take(timeline->slices, event);
 	timeline->last_kernel_time = KES_MAX(timeline->last_kernel_time, record->time);
@@ -441,9 +320,9 @@ static void take(struct kes_timeline *timeline, const struct kes_record *record)
 	if (record->type == KES_RECORD_SAMPLE || record->type == KES_RECORD_SAMPLE_GAP)
 		timeline->failed |= !kes_sampling_take(&timeline->sampling, record);
 	if (record->type == KES_RECORD_SAMPLE)
-		take_sample(timeline, &taken);
+		taken.stack = kes_record_stacks_of_sample(&timeline->record_stacks, record);
 	else if (record->type == KES_RECORD_FAULT || record->type == KES_RECORD_FAULT_GAP)
-		take_fault(timeline, &taken);
+		taken.stack = kes_record_stacks_of_fault(&timeline->record_stacks, record);
 	else if (kes_record_is_of_heap(record))
 		timeline->failed |= !kes_heaps_take(timeline->heaps, record, timeline->totals.first_time);
 	else if (kes_record_is_ftrace(record))
@@ -526,7 +405,9 @@ static uint64_t kernel_end(const struct kes_timeline *timeline)
 
 static int check_memory(const struct kes_timeline *timeline, struct kes_error *err)
 {
-	return timeline->failed || kes_stacks_have_failed(timeline->stacks) ? kes_fail_memory(err) : 0;
+	return timeline->failed || timeline->record_stacks.failed || kes_stacks_have_failed(timeline->stacks)
+		       ? kes_fail_memory(err)
+		       : 0;
 }
 
 int kes_timeline_finish(struct kes_timeline *timeline, struct kes_error *err)
