@@ -1,5 +1,7 @@
 #include "analysis/path/scratch_file.h"
 
+#include <fcntl.h>
+
 #include "base/file.h"
 #include "base/scope.h"
 
@@ -90,6 +92,12 @@ bool kes_scratch_file_read(struct kes_scratch_file *file, uint64_t position, siz
 		return read_back(file, offset, room, size);
 	memcpy(room, file->tail.data + (offset - file->written), size);
 	return true;
+}
+
+void kes_scratch_file_read_ahead(const struct kes_scratch_file *file, uint64_t position, uint64_t size)
+{
+	if (position <= file->written)
+		posix_fadvise(file->fd, (off_t)(position - 1), (off_t)size, POSIX_FADV_WILLNEED);
 }
 
 uint64_t kes_scratch_file_add_text(struct kes_scratch_file *file, struct kes_str text)

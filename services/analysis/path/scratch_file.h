@@ -32,6 +32,9 @@ struct kes_cursor kes_scratch_file_record(struct kes_scratch_file *file, uint64_
 bool kes_scratch_file_read(struct kes_scratch_file *file, uint64_t position, size_t size,
 			   struct kes_buf *out);
 
+/** Has the kernel start to read those bytes from the disk, if they are not in its cache. */
+void kes_scratch_file_read_ahead(const struct kes_scratch_file *file, uint64_t position, uint64_t size);
+
 /** Appends a text of any length, and returns its position. */
 uint64_t kes_scratch_file_add_text(struct kes_scratch_file *file, struct kes_str text);
 

@@ -9,6 +9,9 @@ enum {
 	// That is enough for 2^64 items.
 	LEVELS_MAX = 22,
 	CHUNK_BYTES = 4096,
+	// The most that is read ahead at once; and the chunks of the lane that this must hold.
+	AHEAD_BYTES = 1 << 20,
+	AHEAD_CHUNKS_LEAST = 4,
 	ENTRY_BYTES_MAX = KES_ITEM_BYTES_MAX + 10,
 };
 
@@ -139,7 +142,28 @@ struct walk {
 	struct kes_lane_store *store;
 	struct kes_selection *selection;
 	struct view views[LEVELS_MAX];
+	struct {
+		uint32_t reads;
+		uint64_t ahead_until;  // a position in its file
+	} levels[LEVELS_MAX];
 };
+
+/*
+ * The lanes' chunks take turns in a file, so the kernel does not see that one lane's are read in order, and
+ * would wait for the disk at each. The other lanes of the window need those between them.
+ */
+static void read_ahead(struct walk *walk, size_t depth, size_t index)
+{
+	const struct kes_lane_level *level = &walk->lane->levels[depth];
+	const uint64_t position = level->chunks.at[index].position;
+	// A window's two ends each take a chunk of every level.
+	if (++walk->levels[depth].reads <= 2 || position < walk->levels[depth].ahead_until ||
+	    index + AHEAD_CHUNKS_LEAST >= level->chunks.count ||
+	    level->chunks.at[index + AHEAD_CHUNKS_LEAST].position - position > AHEAD_BYTES)
+		return;
+	kes_scratch_file_read_ahead(file_of(walk->store, depth), position, AHEAD_BYTES);
+	walk->levels[depth].ahead_until = position + AHEAD_BYTES;
+}
 
 static bool move_view(struct walk *walk, size_t depth, uint64_t offset)
 {
@@ -153,6 +177,7 @@ static bool move_view(struct walk *walk, size_t depth, uint64_t offset)
 	const struct chunk *chunk = &level->chunks.at[next - 1];
 	const uint64_t size =
 		(next < level->chunks.count ? chunk[1].offset : level->spilled_bytes) - chunk->offset;
+	read_ahead(walk, depth, next - 1);
 	if (!kes_scratch_file_read(file_of(walk->store, depth), chunk->position, (size_t)size, &view->chunk))
 		return false;
 	*view = (struct view){ view->chunk.data, chunk->offset, size, view->chunk };
