@@ -65,8 +65,7 @@ static int take_argument(struct request *request, const struct kes_argument *arg
 	if (argument->id == KES_ARGUMENT_OPERAND && !exists(argument->value))
 		return kes_fail(err, -ENOENT,
 				"there is no file %.100s; a target is written ssh://[USER@]HOST, tcp://HOST, "
-				"unix:PATH "
-				"or exec:COMMAND",
+				"unix:PATH or exec:COMMAND",
 				argument->value);
 	if (argument->id == KES_ARGUMENT_OPERAND)
 		return take_operand(request, argument->value, err);
@@ -112,7 +111,8 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 	KES_TRY(read_request(arguments, &request, err));
 	KES_AUTO(viewer) struct kes_viewer *viewer = NULL;
 	KES_TRY(kes_viewer_new(kes_debug_flags_finish(&request.debug), &viewer, err));
-	KES_TRY(kes_viewer_add_files(viewer, &request.paths, request.from, request.to, err));
+	KES_TRY(kes_viewer_add_files(viewer, &request.paths, kes_widen_from(request.from),
+				     kes_widen_to(request.to), err));
 	if (request.operand_count == 2)
 		kes_viewer_set_sides(viewer, request.sides[0], request.sides[1], request.old_count);
 	KES_AUTO(fd) int signals = kes_signals_open_requests(err);

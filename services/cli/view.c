@@ -146,13 +146,14 @@ int kes_view_read_arguments(struct kes_view *view, struct kes_arguments *argumen
 		       : 0;
 }
 
-/* A timestamp is printed to the microsecond, so one that was copied stands for all that round to it. */
-static void widen_times(struct kes_filter *filter)
+uint64_t kes_widen_from(uint64_t from)
 {
-	if (filter->from && filter->from % 1000 == 0)
-		filter->from -= 500;
-	if (filter->to % 1000 == 0 && filter->to < UINT64_MAX - 499)
-		filter->to += 499;
+	return from && from % 1000 == 0 ? from - 500 : from;
+}
+
+uint64_t kes_widen_to(uint64_t to)
+{
+	return to % 1000 == 0 && to < UINT64_MAX - 499 ? to + 499 : to;
 }
 
 int kes_view_open(struct kes_view *view, struct kes_debug_files *debug, struct kes_error *err)
@@ -173,7 +174,8 @@ int kes_view_prepare(struct kes_view *view, struct kes_debug_files *debug, struc
 		view->filter.from = view->from_ticks;
 		view->filter.to = view->to_ticks;
 	} else {
-		widen_times(&view->filter);
+		view->filter.from = kes_widen_from(view->filter.from);
+		view->filter.to = kes_widen_to(view->filter.to);
 	}
 	return kes_debug_flags_apply(debug, view->capture, err);
 }

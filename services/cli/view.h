@@ -87,3 +87,8 @@ static inline void kes_view_show_progress(struct kes_view *view)
 }
 
 void kes_auto_view(struct kes_view *view);
+
+/* A timestamp is printed to the microsecond, so a --from or a --to that was copied stands for all that round
+ * to it. */
+uint64_t kes_widen_from(uint64_t from);
+uint64_t kes_widen_to(uint64_t to);

@@ -54,7 +54,7 @@ static int add_answers(struct kes_export *job, struct kes_index *index, const st
 	KES_TRY(kes_index_stacks_json(index, NULL, 0, json, "stacks", err));
 	kes_page_summary_json(summary, origin, json, "summary");
 	KES_TRY(add_flames(summary->profile, json, err));
-	KES_TRY(kes_page_events_json(job->capture, job->filter, origin, json, "events", err));
+	KES_TRY(kes_page_events_json(job->capture, job->reading, job->filter, origin, json, "events", err));
 	kes_json_end_object(json);
 	kes_json_end_array(json);
 	kes_json_end_object(json);

@@ -90,3 +90,18 @@ exits 1 'Choose a span with --from and --to' kestrace export large.txt -o large.
 claim "one within that limit is written, though each switch is three items of the timeline"
 awk 'BEGIN { for (i = 0; i < 340000; i++) printf "app-%d [000] d..2. 10.%06d: sched_switch: prev_comm=app prev_pid=%d prev_prio=120 prev_state=R ==> next_comm=app next_pid=%d next_prio=120\n", 7 + i % 2, i, 7 + i % 2, 8 - i % 2 }' >switches.txt
 exits 0 'xdg-open' kestrace export switches.txt -o switches.html
+
+claim "an exported page lists the calls that --slower-than lets through, as report does"
+xz -dc "$root/test/data/browser/board.kes.xz" >board.kes
+for threshold in 0 200ms; do
+	exits 0 '' kestrace export board.kes -o calls.html --slower-than $threshold
+	sed -n 's/.*id="capture">\([^<]*\)<.*/\1/p' calls.html | base64 -d | gzip -d >exported
+	same "$(jq '.captures[0].events | map(select(.name == "do_futex")) | length' exported)" \
+		"$(kestrace report board.kes --json -e do_futex --slower-than $threshold 2>/dev/null | jq -s 'map(select(.event == "do_futex")) | length')"
+done
+
+claim "a timestamp that is copied from the report takes in its event, though it was rounded up"
+printf 'app-7 [000] ..... %s: tracing_mark_write: x\n' 10.000000000 10.000001600 10.000005000 >rounded.txt
+serve rounded.txt --from 10.000002
+holds answer '.[0].captures[0].events == 2'
+stop_serving

@@ -132,15 +132,14 @@ static int add_events(struct lister *lister, uint64_t skip, uint64_t count, stru
 	return result;
 }
 
-int kes_page_events_json(struct kes_capture *capture, struct kes_filter *filter, uint64_t origin,
-			 struct kes_json *json, const char *key, struct kes_error *err)
+int kes_page_events_json(struct kes_capture *capture, struct kes_reader_options reading,
+			 struct kes_filter *filter, uint64_t origin, struct kes_json *json, const char *key,
+			 struct kes_error *err)
 {
 	KES_AUTO(lister)
-	struct lister lister = { .capture = capture,
-				 .reading = KES_READER_OPTIONS_INIT,
-				 .origin = origin,
-				 .search = "",
-				 .filter = filter };
+	struct lister lister = {
+		.capture = capture, .reading = reading, .origin = origin, .search = "", .filter = filter
+	};
 	KES_TRY(begin(&lister, filter->from, filter->to, err));
 	return add_events(&lister, 0, UINT64_MAX, json, key, err);
 }

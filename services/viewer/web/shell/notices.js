@@ -22,7 +22,10 @@ function noticesOf({ server: { captures, live }, failure }) {
 	for (const capture of captures) {
 		const prefix = captures.length > 1 ? `${capture.name}: ` : "";
 		if (capture.filter)
-			notices.push({ text: `${prefix}This is only a part of the capture: ${capture.filter}.`, className: "is-warning" });
+			notices.push({
+				text: `${prefix}This is only a part of the capture: ${capture.filter}.`,
+				className: "is-warning",
+			});
 		if (capture.error) notices.push({ text: `${prefix}Reading stopped: ${capture.error}`, className: "is-bad" });
 		for (const text of capture.incomplete)
 			notices.push({ text: `${prefix}Incomplete: ${text}`, className: "is-bad" });
