@@ -97,8 +97,29 @@ stage_boards() {
 	run_ctest host/test/guest -L guest
 }
 
+# run_full FOLDER LABEL: the user's arguments may leave a part of the full stage without a test.
+run_full() {
+	run_ctest "$1" -L "^$2\$" ${ctest_arguments[0]+--no-tests=ignore}
+}
+
+stage_full_boards() {
+	run_full host/test/guest full
+}
+
+stage_full_host() {
+	renice -n 10 $BASHPID >/dev/null
+	run_full host full-host
+	[ ${#ctest_arguments[@]} = 0 ] || return 0
+	build_scripts/build.sh --tests sanitize
+	run_full sanitize cli
+	# The analyser of paths takes six times as long as all the other checks.
+	say "clang-tidy, with its analyser"
+	tidy
+}
+
 stage_full() {
 	local board
+	[[ $(run_ctest host -L full -N) != *'Total Tests: 0' ]] || die "no test of the full stage matches"
 	prepare_boards
 	build_scripts/build.sh --tests riscv64 mipsel s390x
 	need_packages linux-perf golang-go qemu-system-{x86,misc,mips} dpkg-dev file git adb iproute2
@@ -112,12 +133,10 @@ stage_full() {
 	build_scripts/guest/ssh_files.sh arm64 >/dev/null
 	build_scripts/guest/ssh_files.sh amd64 >/dev/null
 	build_scripts/guest/cyclictest_files.sh arm64-rt >/dev/null
-	run_ctest host -L full
-	build_scripts/build.sh --tests sanitize
-	run_ctest sanitize -j "$(($(nproc) + 1))" -L cli
-	# The analyser of paths takes six times as long as all the other checks.
-	say "clang-tidy, with its analyser"
-	tidy
+	# Some boards need the packages, and debian13 boots boards of its own.
+	run_full host full-packages
+	run_together full_boards full_host
+	run_full host full-debian13
 }
 
 # run_stage NAME: with its name before each line of its output.

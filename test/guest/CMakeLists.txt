@@ -188,11 +188,9 @@ endif()
 
 set_tests_properties(arm64/long_ring arm64/many_sessions armhf/real_stacks arm64/real_stacks PROPERTIES TIMEOUT 900)
 
-# These test what full/packages has installed. A board has a time limit, so it boots after that long build.
+# These test what full/packages has installed.
 foreach(test armhf/installed arm64/installed amd64/installed amd64/distribution)
   if(TEST ${test})
-    get_filename_component(board ${test} DIRECTORY)
     set_property(TEST ${test} APPEND PROPERTY FIXTURES_REQUIRED packages)
-    set_tests_properties(${board}/boot PROPERTIES DEPENDS full/packages)
   endif()
 endforeach()
