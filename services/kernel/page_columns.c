@@ -9,7 +9,7 @@ enum {
 
 /*
  * A repeat costs about three bytes, so it must be longer in a column whose bytes take few bits. The second
- * search is for busy packs, in which a closer look would take a fifth more time to save 1%.
+ * search is for busy packs, in which a closer look takes a fifth more time and often saves less than 1%.
  */
 static const struct kes_repeat_search searches[KES_COLUMN_COUNT][2] = {
 	[KES_COLUMN_STEPS] = { { 12, 1, 6 }, { 20, 1, 3 } },

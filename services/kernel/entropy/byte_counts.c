@@ -6,7 +6,7 @@
 enum {
 	CHUNK = 16,
 	// An estimate rests on at least so many bytes.
-	SAMPLE_BYTES = 2048,
+	SAMPLE_BYTES = 3000,
 	STRIDE_MAX = 7,
 };
 
@@ -70,7 +70,7 @@ static void count_missed(const uint8_t *bytes, size_t size, uint16_t counts[256]
 void kes_byte_counts(const uint8_t *bytes, size_t size, uint16_t counts[256])
 {
 	// Looking for what a sample has missed is cheaper than counting only with vector instructions.
-	const size_t stride = KES_HAS_NEON && size >= 3 * (size_t)SAMPLE_BYTES
+	const size_t stride = KES_HAS_NEON && size >= 2 * (size_t)SAMPLE_BYTES
 				      ? KES_MIN(size / SAMPLE_BYTES, (size_t)STRIDE_MAX)
 				      : 1;
 	const size_t covered = count_chunks(bytes, size, stride, counts);

@@ -1,7 +1,7 @@
 /*
  * Writes a standard zstd frame (RFC 8878) from a pack's columns, each with Huffman and FSE tables of its own.
  * libzstd reads it. On columns of a few KiB, libzstd's compressor takes up to twice the instructions for the
- * same size. On other packets it is 5% smaller or more, so they keep it.
+ * same size. It makes other packets smaller than this does, so they keep it.
  */
 #pragma once
 
