@@ -2,7 +2,8 @@
 # Paths, messages, the download cache, and the installing of Debian packages on this machine.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-cache=${KESTRACE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kestrace}
+# A test has a cache of its own, and says where the downloads stay.
+cache=${KESTRACE_DOWNLOADS:-${KESTRACE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kestrace}}
 [[ $cache = /* ]] || cache=$PWD/$cache
 export root cache
 

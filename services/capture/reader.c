@@ -6,6 +6,7 @@
 #include "capture/copies.h"
 #include "capture/intake.h"
 #include "capture/io/syscalls.h"
+#include "capture/kes/symbol_wait.h"
 
 enum {
 	RECORDS_PER_PROGRESS = 4096,
@@ -530,6 +531,16 @@ bool kes_reader_has_begun(const struct kes_reader *reader)
 bool kes_reader_has_all(const struct kes_reader *reader)
 {
 	return reader->intake.has_all;
+}
+
+bool kes_reader_lacks_symbols(const struct kes_reader *reader)
+{
+	return !reader->intake.has_all && kes_symbols_are_due(reader->metadata);
+}
+
+bool kes_reader_is_held(const struct kes_reader *reader)
+{
+	return !reader->intake.has_all && kes_data_decoder_is_held(reader->intake.data);
 }
 
 bool kes_reader_is_live(const struct kes_reader *reader)

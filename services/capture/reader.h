@@ -111,6 +111,10 @@ int kes_reader_end_feed(struct kes_reader *reader, struct kes_error *err);
 bool kes_reader_has_begun(const struct kes_reader *reader);
 bool kes_reader_has_all(const struct kes_reader *reader);
 
+/** Whether the kernel's symbols have yet to come; and whether records are waiting for that. */
+bool kes_reader_lacks_symbols(const struct kes_reader *reader);
+bool kes_reader_is_held(const struct kes_reader *reader);
+
 bool kes_reader_is_live(const struct kes_reader *reader);
 
 /** The time up to which the sources have sent all their records; 0 until it is known. It never falls. */

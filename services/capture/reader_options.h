@@ -30,8 +30,9 @@ struct kes_reader_options {
 	void *context;
 	/** If not null, another thread may set it, and reading then soon fails with -ECANCELED. */
 	const _Atomic bool *is_stopped;
-	bool waits_for_symbols;  // of a live session: no record comes out before the kernel's symbols have
-				 // come
+	// Of a live session: the first record that needs the kernel's symbols waits for them, with all after
+	// it.
+	bool waits_for_symbols;
 };
 
 #define KES_READER_OPTIONS_INIT ((struct kes_reader_options){ .to = UINT64_MAX })

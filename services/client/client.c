@@ -9,6 +9,7 @@
 #include "client/requests.h"
 #include "client/round_trips.h"
 #include "client/rule_relay.h"
+#include "client/symbol_cache.h"
 #include "config/config.h"
 #include "format/capture_file.h"
 #include "format/frame_reader.h"
@@ -34,11 +35,14 @@ struct kes_client {
 
 	struct kes_link *link;  // null while it reconnects
 	uint64_t unacknowledged_bytes;
-	uint32_t numbering;  // as in Excerpt
+	bool has_source_ended;  // the session may wait for an acknowledgement before it ends the last
+	uint32_t numbering;     // as in Excerpt
 	struct kes_frame_reader reader;
 	uint64_t backlog_bytes;  // as the last Alive gave it, less the frames since
 	struct kes_rule_relay rules;
 	struct kes_round_trips trips;
+	struct kes_symbol_cache
+		*symbols;  // null unless the session has kernel symbols, and we take its frames
 
 	// The file numbers the device's frames and the host's together.
 	struct kes_capture_file file;
@@ -67,6 +71,7 @@ void kes_client_free(struct kes_client *client)
 	kes_auto_link(&client->link);
 	kes_auto_message(&client->capabilities);
 	kes_auto_message(&client->attached);
+	kes_auto_symbol_cache(&client->symbols);
 	kes_frame_reader_free(&client->reader);
 	kes_frame_writer_free(&client->host_writer);
 	KES_VEC_FREE(&client->trips.held);
@@ -140,8 +145,8 @@ static uint64_t heartbeat_ms(const struct kes_client *client)
 /* An acknowledgement is also the host's heartbeat. False if none is due. */
 static bool acknowledge(struct kes_client *client)
 {
-	const bool is_urgent =
-		client->unacknowledged_bytes >= (client->status.has_ended ? 1 : WORTH_ACKNOWLEDGING_BYTES);
+	const bool is_ending = client->status.has_ended || client->has_source_ended;
+	const bool is_urgent = client->unacknowledged_bytes >= (is_ending ? 1 : WORTH_ACKNOWLEDGING_BYTES);
 	if (!is_urgent && kes_now_ms() < kes_link_last_sent_ms(client->link) + heartbeat_ms(client))
 		return false;
 	Kestrace__Request__Ack ack = KESTRACE__REQUEST__ACK__INIT;
@@ -197,6 +202,8 @@ static int read_session_state(struct kes_client *client, const struct kes_frame 
 		const Kestrace__Packet *packet = body->packets[i];
 		if (packet->kind_case == KESTRACE__PACKET__KIND_SESSION_END) {
 			client->status.has_ended = true;
+		} else if (packet->kind_case == KESTRACE__PACKET__KIND_SOURCE_END) {
+			client->has_source_ended = true;
 		} else if (packet->kind_case == KESTRACE__PACKET__KIND_EXCERPT) {
 			client->numbering = KES_MAX(client->numbering, packet->excerpt->numbering);
 			kes_round_trips_forget(&client->trips, packet->excerpt->whole_since_ns);
@@ -256,6 +263,12 @@ static int store_round_trips(struct kes_client *client, struct kes_error *err)
 	return store_frame(client, frame, err);
 }
 
+static int store_cached_symbols(void *context, struct kes_frame frame, struct kes_error *err)
+{
+	frame.key = KES_HOST_KEY_SYMBOLS;
+	return store_frame(context, frame, err);
+}
+
 static void take_text(void *context, enum kes_text_kind kind, struct kes_str text)
 {
 	struct kes_client *client = context;
@@ -291,6 +304,10 @@ static int take_frame(struct kes_client *client, const struct kes_frame *frame, 
 	client->backlog_bytes -= KES_MIN(client->backlog_bytes, KES_FRAME_HEADER_SIZE + frame->body_size);
 	status->frames = frame->sequence;
 	client->unacknowledged_bytes += KES_FRAME_HEADER_SIZE + frame->body_size;
+	const struct kes_symbol_sink sink = { store_cached_symbols, client };
+	if (client->symbols && !status->has_ended &&
+	    kes_symbol_cache_take(client->symbols, frame, sink, err) < 0)
+		return err->code = -ECANCELED;
 	return 0;
 }
 
@@ -459,6 +476,16 @@ int kes_client_follow(struct kes_client *client, struct kes_error *err)
 	return result;
 }
 
+static int open_symbol_cache(struct kes_client *client, struct kes_error *err)
+{
+	const Kestrace__Device *device = kes_client_capabilities(client)->device;
+	if (!client->status.config->kallsyms || client->only_starts || !device)
+		return 0;
+	client->symbols = kes_symbol_cache_open(kes_target_name(client->target),
+						kes_message_str(device->kernel_build_id));
+	return client->symbols ? 0 : kes_fail_memory(err);
+}
+
 int kes_client_start(struct kes_client *client, Kestrace__SessionConfig *config, struct kes_error *err)
 {
 	if (config->n_label && !kes_client_capabilities(client)->takes_labels)
@@ -472,6 +499,9 @@ int kes_client_start(struct kes_client *client, Kestrace__SessionConfig *config,
 	KES_TRY(kes_buf_check(&packed, err));
 	Kestrace__Request__Start start = KESTRACE__REQUEST__START__INIT;
 	KES_SET(&start, config, kes_message_bytes(kes_buf_str(&packed)));
+	KES_TRY(open_symbol_cache(client, err));
+	if (client->symbols)
+		start.cached = kes_symbol_cache_ids(client->symbols, &start.n_cached);
 	kes_link_send_control(client->link, &KES_REQUEST(START, start, &start)->base);
 	return 0;
 }
@@ -515,6 +545,8 @@ int kes_client_attach(struct kes_client *client, const char *session, bool conti
 	int result = send_attach(client, client->link, true, &client->attached, err);
 	if (result == 0 && !(status->config = client->attached->running->config))
 		result = kes_fail(err, -EPROTO, "the device did not send the session's config");
+	if (result == 0)
+		result = open_symbol_cache(client, err);
 	if (result == 0 && continues_file)
 		result = kes_capture_file_continue(&client->file, earlier.bytes, err);
 	if (result < 0) {

@@ -7,6 +7,8 @@
 /* No session gives its own STATE these keys. */
 #define KES_HOST_KEY_CONSOLE (KES_STATE_KEY_WARNINGS - 1)
 #define KES_HOST_KEY_ROUND_TRIPS (KES_STATE_KEY_WARNINGS - 2)
+/* Every host of protocol 2 that continues a file counts this key as a host's. */
+#define KES_HOST_KEY_SYMBOLS KES_HOST_KEY_ROUND_TRIPS
 
 /**
  * Makes @frame hold @packet. The caller sets its key and its time before, and its sequence number after. Its

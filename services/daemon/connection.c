@@ -122,7 +122,8 @@ static int start(const struct kes_daemon *daemon, struct kes_link **host,
 		kes_error_append(err, "; the device's kestraced is " KES_VERSION ", and needs an update");
 	if (result < 0)
 		return refuse(*host, err);
-	return kes_session_serve(daemon, config, KES_TAKE(*host), err);
+	return kes_session_serve(daemon, config, KES_TAKE(*host),
+				 (struct kes_cached_ids){ request->cached, request->n_cached }, err);
 }
 
 static void tell_listener(int progress_fd, enum kes_connection_stage stage)

@@ -99,3 +99,32 @@ int kes_symbol_batch_unpack(const Kestrace__SymbolBatch *batch, struct kes_kalls
 	}
 	return 0;
 }
+
+bool kes_symbol_parts_add(struct kes_symbol_parts *parts, uint64_t id, struct kes_str module, uint64_t base)
+{
+	struct kes_symbol_part part = { .id = id, .base = base };
+	kes_str_copy(part.module, sizeof(part.module), module);
+	return !id || KES_VEC_PUSH(parts, part);
+}
+
+int kes_symbol_heading_pack(const Kestrace__SymbolBatch *heading, const struct kes_symbol_parts *parts,
+			    struct kes_buf *packet, struct kes_error *err)
+{
+	KES_AUTO(free) Kestrace__SymbolBatch__Part *messages = calloc(parts->count + 1, sizeof(*messages));
+	KES_AUTO(free) Kestrace__SymbolBatch__Part **pointers = calloc(parts->count + 1, sizeof(*pointers));
+	if (!messages || !pointers)
+		return kes_fail_memory(err);
+	for (size_t i = 0; i < parts->count; i++) {
+		pointers[i] = &messages[i];
+		kestrace__symbol_batch__part__init(pointers[i]);
+		KES_SET(pointers[i], id, parts->at[i].id);
+		KES_SET(pointers[i], module, kes_message_bytes(kes_str_of(parts->at[i].module)));
+		KES_SET(pointers[i], base_address, parts->at[i].base);
+	}
+	Kestrace__SymbolBatch batch = *heading;
+	batch.n_parts = parts->count;
+	batch.parts = pointers;
+	packet->size = 0;
+	kes_message_pack(&KES_PACKET(SYMBOL_BATCH, symbol_batch, &batch)->base, packet);
+	return kes_buf_check(packet, err);
+}

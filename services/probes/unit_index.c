@@ -1,8 +1,8 @@
 #include "probes/unit_index.h"
 
-#include <sys/stat.h>
 #include <zlib.h>
 
+#include "base/cache_path.h"
 #include "base/file.h"
 #include "base/replacement.h"
 #include "symbols/dwarf/qualified_names.h"
@@ -64,25 +64,6 @@ static int compare_entries(const void *left, const void *right)
 	return KES_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-/* Finds the index's path in the cache, and makes its folders. @path stays empty if there is no cache. */
-static void find_path(const struct kes_build_id *id, struct kes_buf *path)
-{
-	static const char *const places[][2] = { { "KESTRACE_CACHE", "" },
-						 { "XDG_CACHE_HOME", "/kestrace" },
-						 { "HOME", "/.cache/kestrace" } };
-	for (size_t i = 0; id->size && !path->size && i < KES_COUNT(places); i++)
-		if (kes_str_of(getenv(places[i][0])).size)
-			kes_buf_printf(path, "%s%s/index/%s", getenv(places[i][0]), places[i][1],
-				       kes_build_id_text(id).hex);
-	for (size_t i = 1; i < path->size; i++) {
-		if (path->data[i] == '/') {
-			path->data[i] = '\0';
-			mkdir((const char *)path->data, 0700);
-			path->data[i] = '/';
-		}
-	}
-}
-
 static bool load(struct kes_unit_index *index, const char *path, const struct header *wanted)
 {
 	KES_AUTO(buf) struct kes_buf bytes = { 0 };
@@ -127,7 +108,8 @@ static void build(struct kes_unit_index *index, struct kes_binary *binary)
 	const struct header header = { .magic = MAGIC,
 				       .debug_bytes = kes_elf_debug_section(dwarf->elf, "info")->size,
 				       .units = dwarf->units.count };
-	find_path(&binary->elf->id, &path);
+	if (binary->elf->id.size)
+		kes_cache_path("index", kes_build_id_text(&binary->elf->id).hex, &path);
 	const bool is_cached = path.size && load(index, kes_buf_text(&path), &header);
 	kes_search_log(binary->search, KES_SEARCH_DETAIL, "%s the index of names %s",
 		       is_cached ? "using" : "making", kes_buf_text(&path));

@@ -251,15 +251,16 @@ int kes_view_info(struct kes_reader *reader, bool json, struct kes_output *outpu
 	const struct kes_facts *facts = kes_capture_facts(capture);
 	KES_AUTO(host_time) struct kes_host_time *host_time = NULL;
 	KES_TRY(kes_host_time_new(facts, &host_time, err));
+	// After a takeover, two tables may have the same symbols.
+	KES_AUTO(kallsyms) struct kes_kallsyms symbols = { 0 };
+	KES_TRY(kes_kernel_symbols_merge(&kes_capture_resolver(capture)->symbols, &symbols, err));
 	struct info info = { .reader = reader,
 			     .host_clock = kes_host_time_relation(host_time),
 			     .facts = facts,
 			     .problems = kes_reader_problems(reader),
 			     .device = kes_facts_device(facts) ? kes_facts_device(facts) : &no_device,
 			     .build_id = kes_capture_resolver(capture)->files.id,
-			     .symbols = facts->is_text ? 0
-						       : kes_kernel_symbols_count(
-								 &kes_capture_resolver(capture)->symbols),
+			     .symbols = facts->is_text ? 0 : symbols.symbols.count,
 			     .totals = kes_reader_totals(reader) };
 	const Kestrace__SessionBegin *session = facts->session;
 	if (session && session->config)

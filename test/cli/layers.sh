@@ -20,7 +20,7 @@ may_include services/format base
 may_include services/transport base format
 may_include services/config base
 may_include services/daemon base kernel format transport config
-may_include services/client base format transport config
+may_include services/client base kernel format transport config
 may_include services/input base
 may_include services/symbols base arch unwind kernel input
 may_include services/probes base kernel symbols

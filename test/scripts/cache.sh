@@ -4,7 +4,7 @@
 # shellcheck source=test/support/lib.sh
 . "$(dirname "$0")/../support/lib.sh"
 
-export KESTRACE_CACHE=$PWD/cache
+export KESTRACE_DOWNLOADS=$PWD/cache
 # build SCRIPT: runs it as a build script would.
 build() {
 	bash -euc '. "$root/build_scripts/lib/common.sh"; . "$root/build_scripts/lib/foreign.sh"; '"$1"

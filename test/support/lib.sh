@@ -9,6 +9,9 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 export root PATH=${PREFIX:?ctest sets this}/bin:${TOOLS:?ctest sets this}:$PATH
 scratch=$(mktemp -d)
 cd "$scratch"
+# Each test starts with an empty cache. Only what the build scripts download is shared.
+export KESTRACE_DOWNLOADS=${KESTRACE_DOWNLOADS:-${KESTRACE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kestrace}}
+export KESTRACE_CACHE=$scratch/.cache
 
 # Bash ignores a failure inside "$(...)" when that is an argument, so `same "$(a)" "$(b)"` would pass when both
 # commands fail. Every failure is therefore noted in this file, and a test that has the file cannot pass.

@@ -10,10 +10,12 @@
  *   workload names        forks, renames, execs, starts a thread, and uses one pid twice
  *   workload threads      stops itself; then a thread from before, a new one and a child each seek
  *   workload starve       fills CPUs 0 and 1 under SCHED_FIFO 99, both at once for 1.5 s
+ *   workload bpf          loads a BPF program, and stops itself
  *   workload sockets      talks to itself over TCP and UDP
  */
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <linux/bpf.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -203,6 +205,21 @@ static void run_log(uint64_t count, bool floods)
 	}
 }
 
+static void run_bpf(void)
+{
+	const struct bpf_insn code[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+					 { .code = BPF_JMP | BPF_EXIT } };
+	union bpf_attr program;
+	memset(&program, 0, sizeof(program));
+	program.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
+	program.insn_cnt = KES_COUNT(code);
+	program.insns = (uintptr_t)code;
+	program.license = (uintptr_t) "MIT";
+	if (syscall(SYS_bpf, BPF_PROG_LOAD, &program, sizeof(program)) < 0)
+		_exit(1);
+	wait_to_be_continued();
+}
+
 int main(int argc, char **argv)
 {
 	const struct kes_str mode = kes_str_of(argc > 1 ? argv[1] : NULL);
@@ -225,6 +242,8 @@ int main(int argc, char **argv)
 		run_threads();
 	else if (kes_str_is(mode, "starve"))
 		run_starve();
+	else if (kes_str_is(mode, "bpf"))
+		run_bpf();
 	else if (!kes_str_is(mode, "sockets") || !talk(SOCK_STREAM) || !talk(SOCK_DGRAM))
 		return 1;
 	_exit(0);

@@ -2,38 +2,52 @@
 
 #include <fcntl.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/scope.h"
 #include "common/emit.h"
 #include "common/uevent.h"
+#include "ftrace/kallsyms/idle_read.h"
 #include "ftrace/kallsyms/module_tracker.h"
+#include "ftrace/kallsyms/part_ids.h"
+#include "ftrace/kallsyms/table_sender.h"
 #include "ftrace/kernel_image.h"
-#include "kernel/symbol_batch.h"
 
-#define KALLSYMS "/proc/kallsyms"
 #define KPTR_RESTRICT "/proc/sys/kernel/kptr_restrict"
 #define KPTR_CLAIM "kptr_restrict"
+#define BPF_OWNER "bpf"
 
 enum {
 	READ_TRIES = 3,
-	// If this many text symbols are at address zero and none is elsewhere, all are hidden.
-	ENOUGH_ZEROS = 64,
 	CLAIM_WAIT_MS = 20000,
 	POLL_SOON_MS = 10,
 	POLL_WITHOUT_UEVENTS_MS = 100,
 	POLL_WITH_UEVENTS_MS = 2000,
 	POLL_IN_RING_MS = 30000,
+	// A read that has not ended by then is on a board with no idle time.
+	IDLE_READ_MS = 10000,
+	BATCH_PAUSE_MS = 20,
 };
 
 struct kallsyms_source {
 	const struct kes_host *host;
 	bool may_lift;
-	bool gave_up;
-	bool whole_table_due;
-	uint32_t next_table;
+	bool has_begun, gave_up;
 	int uevents;
 	struct kes_module_tracker *modules;
+	struct kes_table_sender sender;
+
+	struct kes_symbols_due due;
+	bool core_is_sent, generated_is_sent;  // by us, and not by the host from its cache
+	uint64_t core_id, core_base, bpf_id;
+
+	struct kes_idle_read *idle_read;  // null unless one is under way
+	uint64_t idle_read_ms;            // when it began
+	struct kes_kallsyms table;        // of the last read
+	uint64_t changes;                 // of the modules, when that began
 };
+
+typedef int (*source_step)(struct kallsyms_source *source, struct kes_error *err);
 
 static bool restricted_for_root(void)
 {
@@ -49,20 +63,36 @@ static const char *cure_for_hidden(void)
 		       : "kernel.kptr_restrict shows them only with CAP_SYSLOG: run kestraced as root";
 }
 
+/* Takes @step while the kernel shows addresses, if the config allows that to be arranged. */
+static int with_addresses(struct kallsyms_source *source, source_step step, struct kes_error *err)
+{
+	const struct kes_host *host = source->host;
+	if (!source->may_lift)
+		return step(source, err);
+	if (host->claim(host, KPTR_CLAIM, CLAIM_WAIT_MS) < 0)
+		return kes_fail(err, -EBUSY, "another session has not restored kernel.kptr_restrict");
+	int undo = -1, result = 0;
+	if (restricted_for_root()) {
+		result = undo = kes_emit_undo(host, KES_UNDO_WRITE, KPTR_RESTRICT, "2", err);
+		if (result >= 0)
+			result = kes_file_write_at(AT_FDCWD, KPTR_RESTRICT, O_TRUNC, "1", err);
+	}
+	if (result >= 0)
+		result = step(source, err);
+	if (undo >= 0 && host->undo_now(host, undo) < 0)
+		kes_emit_warning(host, "kernel.kptr_restrict could not be set back to 2");
+	host->unclaim(host, KPTR_CLAIM);
+	return result;
+}
+
 /* For `check`, @source is null, and it stops at the first visible symbol. */
 static int read_once(struct kallsyms_source *source, struct kes_kallsyms *table, struct kes_error *err)
 {
-	KES_AUTO(fd) int fd = open(KALLSYMS, O_RDONLY | O_CLOEXEC);
+	KES_AUTO(fd) int fd = open(KES_KALLSYMS_PATH, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
-		return kes_fail_errno(err, "open " KALLSYMS);
-	while (table->zero_addresses < ENOUGH_ZEROS || table->symbols.count) {
-		char chunk[16 << 10];
-		const ssize_t size = read(fd, chunk, sizeof(chunk));
-		if (size < 0)
-			return kes_fail_errno(err, "read " KALLSYMS);
-		if (size == 0 || (!source && table->symbols.count))
-			break;
-		KES_TRY(kes_kallsyms_feed(table, (struct kes_str){ chunk, (size_t)size }, err));
+		return kes_fail_errno(err, "open " KES_KALLSYMS_PATH);
+	for (int more = 1; more && (source || !table->symbols.count);) {
+		KES_TRY(more = kes_kallsyms_read_more(fd, table, err));
 		// The read can take seconds. Poll meanwhile, so that the time of an unload stays precise.
 		if (source && source->uevents >= 0 && (kes_uevent_drain(source->uevents) & KES_UEVENT_MODULE))
 			KES_TRY(kes_module_tracker_poll(source->modules, err));
@@ -70,66 +100,36 @@ static int read_once(struct kallsyms_source *source, struct kes_kallsyms *table,
 	return kes_kallsyms_finish(table, err);
 }
 
-/* A module that comes or goes during the read makes the kernel repeat or skip lines. */
-static int read_consistent(struct kallsyms_source *source, struct kes_kallsyms *table, struct kes_error *err)
+/* A module that comes or goes during a read makes the kernel repeat or skip lines. */
+static bool modules_have_changed(const struct kallsyms_source *source)
+{
+	return source->changes != kes_module_tracker_changes(source->modules);
+}
+
+static int read_consistent(struct kallsyms_source *source, struct kes_error *err)
 {
 	for (uint32_t tries = 0; tries < READ_TRIES; tries++) {
-		kes_kallsyms_free(table);
+		kes_kallsyms_free(&source->table);
 		KES_TRY(kes_module_tracker_poll(source->modules, err));
-		const uint64_t changes = kes_module_tracker_changes(source->modules);
-		KES_TRY(read_once(source, table, err));
+		source->changes = kes_module_tracker_changes(source->modules);
+		KES_TRY(read_once(source, &source->table, err));
 		KES_TRY(kes_module_tracker_poll(source->modules, err));
-		if (changes == kes_module_tracker_changes(source->modules))
+		if (!modules_have_changed(source))
 			return 0;
 	}
-	kes_emit_warning(source->host, "modules kept changing while " KALLSYMS
+	kes_emit_warning(source->host, "modules kept changing while " KES_KALLSYMS_PATH
 				       " was read, so some of their symbols may be missing");
 	return 0;
 }
 
-static int read_unrestricted(struct kallsyms_source *source, struct kes_kallsyms *table,
-			     struct kes_error *err)
+static int read_visible(struct kallsyms_source *source, struct kes_error *err)
 {
-	const struct kes_host *host = source->host;
-	if (host->claim(host, KPTR_CLAIM, CLAIM_WAIT_MS) < 0)
-		return kes_fail(err, -EBUSY, "another session has not restored kernel.kptr_restrict");
-	int step = -1, result = 0;
-	if (restricted_for_root()) {
-		result = step = kes_emit_undo(host, KES_UNDO_WRITE, KPTR_RESTRICT, "2", err);
-		if (result >= 0)
-			result = kes_file_write_at(AT_FDCWD, KPTR_RESTRICT, O_TRUNC, "1", err);
-	}
-	if (result >= 0)
-		result = read_consistent(source, table, err);
-	if (step >= 0 && host->undo_now(host, step) < 0)
-		kes_emit_warning(host, "kernel.kptr_restrict could not be set back to 2");
-	host->unclaim(host, KPTR_CLAIM);
-	return result;
-}
-
-static int send_table(struct kallsyms_source *source, struct kes_kallsyms *table, struct kes_error *err)
-{
-	KES_TRY(kes_module_tracker_select_symbols(source->modules, table, source->next_table,
-						  source->whole_table_due, err));
-	const struct kes_state_label label = { .size = sizeof(label), .key = source->next_table++ };
-	source->whole_table_due = false;
-	KES_AUTO(buf) struct kes_buf packet = { 0 };
-	for (size_t next = 0; next < table->symbols.count;) {
-		KES_TRY(kes_symbol_batch_pack(table, label.key, &next, &packet, err));
-		KES_TRY(kes_emit_result(
-			source->host->write_state(source->host, &label, packet.data, packet.size), err));
-	}
-	return 0;
-}
-
-static int read_visible(struct kallsyms_source *source, struct kes_kallsyms *table, struct kes_error *err)
-{
-	int result = source->may_lift ? read_unrestricted(source, table, err)
-				      : read_consistent(source, table, err);
+	int result = with_addresses(source, read_consistent, err);
 	if (result == -ENOENT)
 		kes_error_append(err, "; the kernel needs CONFIG_KALLSYMS");
-	if (result == 0 && kes_kallsyms_hidden(table))
-		result = kes_fail(err, -EPERM, KALLSYMS " hides its addresses. %s", cure_for_hidden());
+	if (result == 0 && kes_kallsyms_hidden(&source->table))
+		result = kes_fail(err, -EPERM, KES_KALLSYMS_PATH " hides its addresses. %s",
+				  cure_for_hidden());
 	return result;
 }
 
@@ -140,38 +140,154 @@ int kes_kallsyms_source_read(const struct kes_host *host, bool may_lift, struct 
 	struct kallsyms_source source = {
 		.host = host, .may_lift = may_lift, .uevents = -1, .modules = modules
 	};
-	return modules ? read_visible(&source, table, err) : kes_fail_memory(err);
+	const int result = modules ? read_visible(&source, err) : kes_fail_memory(err);
+	*table = source.table;
+	return result;
+}
+
+static bool has_unsent_symbols(const struct kallsyms_source *source)
+{
+	return source->due.core || source->due.generated ||
+	       kes_module_tracker_has_unsent_symbols(source->modules);
+}
+
+/* Of the symbols that are due, leaves to the host those that it has. */
+static int refer_to_cache(struct kallsyms_source *source, struct kes_error *err)
+{
+	KES_AUTO(symbol_parts) struct kes_symbol_parts parts = { 0 };
+	if (source->due.core && kes_part_is_cached(source->host, source->core_id)) {
+		source->due.core = false;
+		if (!kes_symbol_parts_add(&parts, source->core_id, kes_str_of(""), source->core_base))
+			return kes_fail_memory(err);
+	}
+	if (source->due.generated && kes_part_is_cached(source->host, source->bpf_id)) {
+		source->due.generated = false;
+		if (!kes_symbol_parts_add(&parts, source->bpf_id, kes_str_of(BPF_OWNER), 0))
+			return kes_fail_memory(err);
+	}
+	KES_TRY(kes_module_tracker_select_cached(source->modules, source->sender.next_number, &parts, err));
+	return parts.count ? kes_table_sender_refer(&source->sender, &parts, has_unsent_symbols(source), err)
+			   : 0;
+}
+
+/* The id of the BPF code that the table has; 0 if that may have changed since the id was found, or still can.
+ */
+static uint64_t checked_bpf_id(const struct kallsyms_source *source)
+{
+	const struct kes_kallsyms *table = &source->table;
+	const uint32_t owner = kes_kallsyms_owner(table, kes_str_of(BPF_OWNER));
+	// A trampoline moves whenever a program is attached or detached.
+	for (size_t i = 0; owner && i < table->symbols.count; i++)
+		if (table->symbols.at[i].owner == owner &&
+		    !kes_str_starts(kes_str_of(kes_ksym_name(table, &table->symbols.at[i])), "bpf_prog_"))
+			return 0;
+	uint64_t id;
+	return kes_bpf_part_id(&id) && id == source->bpf_id ? id : 0;
+}
+
+static int on_batch_due(void *context, struct kes_error *err);
+
+static int send_table(struct kallsyms_source *source, struct kes_error *err)
+{
+	const struct kes_symbols_due due = { source->due.core, source->due.core || source->due.generated };
+	KES_AUTO(symbol_parts) struct kes_symbol_parts parts = { 0 };
+	if ((due.core && !kes_symbol_parts_add(&parts, source->core_id, kes_str_of(""), source->core_base)) ||
+	    (due.generated &&
+	     !kes_symbol_parts_add(&parts, checked_bpf_id(source), kes_str_of(BPF_OWNER), 0)))
+		return kes_fail_memory(err);
+	KES_TRY(kes_module_tracker_select_symbols(source->modules, &source->table, source->sender.next_number,
+						  due, &parts, err));
+	// Such a read may lack lines, which a cache would then lack for good.
+	if (modules_have_changed(source))
+		parts.count = 0;
+	source->core_is_sent |= due.core;
+	source->generated_is_sent |= due.generated;
+	source->due = (struct kes_symbols_due){ 0 };
+	KES_TRY(kes_table_sender_begin(&source->sender, &source->table, &parts, err));
+	kes_kallsyms_free(&source->table);
+	return on_batch_due(source, err);
+}
+
+/* Files that rotate wait for the symbols of their time. */
+static void tell_progress(const struct kallsyms_source *source)
+{
+	const bool is_busy = source->idle_read || kes_table_sender_is_busy(&source->sender);
+	source->host->watermark(source->host, is_busy ? 0 : UINT64_MAX);
+}
+
+static int on_batch_due(void *context, struct kes_error *err)
+{
+	struct kallsyms_source *source = context;
+	KES_TRY(kes_table_sender_send_batch(&source->sender, err));
+	tell_progress(source);
+	return kes_table_sender_is_busy(&source->sender)
+		       ? source->host->set_timer(source->host, BATCH_PAUSE_MS, on_batch_due)
+		       : 0;
+}
+
+/* Ends the idle read, if there is one. False unless that has given a sound table. */
+static bool finish_idle_read(struct kallsyms_source *source)
+{
+	KES_AUTO(idle_read) struct kes_idle_read *reading = KES_TAKE(source->idle_read);
+	if (!reading)
+		return false;
+	source->host->watch(source->host, kes_idle_read_fd(reading), NULL);
+	struct kes_error ignored;
+	// Before Linux 4.15, addresses are hidden again as soon as kptr_restrict is restored.
+	return !modules_have_changed(source) &&
+	       kes_idle_read_finish(reading, &source->table, &ignored) == 0 &&
+	       !source->table.zero_addresses && kes_module_tracker_poll(source->modules, &ignored) == 0 &&
+	       !modules_have_changed(source);
 }
 
 /* Events are worth having without names, so a table that cannot be read is only a warning. */
-static int refresh(struct kallsyms_source *source, struct kes_error *err)
+static int give_up(struct kallsyms_source *source, const struct kes_error *reason)
 {
-	if (source->gave_up)
-		return 0;
-	KES_TRY(kes_module_tracker_poll(source->modules, err));
-	if (!source->whole_table_due && !kes_module_tracker_has_unsent_symbols(source->modules))
-		return 0;
-
-	KES_AUTO(kallsyms) struct kes_kallsyms table = { 0 };
-	if (read_visible(source, &table, err) == 0)
-		return send_table(source, &table, err);
-	kes_emit_warning(source->host, "kernel addresses will have no names: %s", err->text);
+	const bool has_tables = source->sender.next_number != 0;
+	kes_emit_warning(source->host, "%skernel addresses will have no names: %s", has_tables ? "some " : "",
+			 reason->text);
+	kes_kallsyms_free(&source->table);
 	source->gave_up = true;
+	tell_progress(source);
 	return 0;
+}
+
+/* Reads and sends what is due, at the worker's own priority. */
+static int read_now(struct kallsyms_source *source, struct kes_error *err)
+{
+	if (finish_idle_read(source))
+		return send_table(source, err);
+	kes_kallsyms_free(&source->table);
+	KES_TRY(refer_to_cache(source, err));
+	tell_progress(source);
+	if (!has_unsent_symbols(source))
+		return 0;
+	return read_visible(source, err) == 0 ? send_table(source, err) : give_up(source, err);
 }
 
 static int on_timer(void *context, struct kes_error *err)
 {
 	struct kallsyms_source *source = context;
-	KES_TRY(refresh(source, err));
 	if (source->gave_up)
 		return 0;
-	const uint32_t delay_ms =
-		kes_module_tracker_is_in_transition(source->modules) ? POLL_SOON_MS
-		: source->uevents >= 0
-			? (source->host->is_ring(source->host) ? POLL_IN_RING_MS : POLL_WITH_UEVENTS_MS)
-			: POLL_WITHOUT_UEVENTS_MS;
+	KES_TRY(kes_module_tracker_poll(source->modules, err));
+	// A module that has just come may soon be gone, so its symbols do not wait for idle time.
+	if (!source->idle_read || modules_have_changed(source))
+		KES_TRY(read_now(source, err));
+	else if (kes_now_ms() >= source->idle_read_ms + IDLE_READ_MS)
+		kes_idle_read_raise_priority(source->idle_read);
+	const bool may_sleep = !source->idle_read && source->host->is_ring(source->host);
+	const uint32_t delay_ms = kes_module_tracker_is_in_transition(source->modules) ? POLL_SOON_MS
+				  : source->uevents < 0 ? POLL_WITHOUT_UEVENTS_MS
+				  : may_sleep           ? POLL_IN_RING_MS
+							: POLL_WITH_UEVENTS_MS;
 	return source->host->set_timer(source->host, delay_ms, on_timer);
+}
+
+static int on_idle_read_ended(void *context, struct kes_error *err)
+{
+	KES_TRY(read_now(context, err));
+	return on_timer(context, err);
 }
 
 static int on_uevent(void *context, struct kes_error *err)
@@ -189,6 +305,7 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 		.host = setup->host,
 		.may_lift = ((const Kestrace__KallsymsConfig *)setup->config)->lift_kptr_restrict,
 		.uevents = kes_uevent_open(),
+		.sender.host = setup->host,
 		.modules = kes_module_tracker_new(setup->host)
 	};
 	*context = source;
@@ -198,24 +315,61 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 	return source->uevents >= 0 ? setup->host->watch(setup->host, source->uevents, on_uevent) : 0;
 }
 
-/* The read is slow, so it is left to a timer, which fires only once the other sources are recording. */
+/* Finds what the host has cached, and starts to read the rest. */
+static int begin_tables(struct kallsyms_source *source, struct kes_error *err)
+{
+	KES_TRY(kes_module_tracker_poll(source->modules, err));
+	source->core_id = kes_core_part_id(&source->core_base);
+	source->due.core = !source->core_is_sent;
+	source->due.generated = !source->generated_is_sent && kes_bpf_part_id(&source->bpf_id);
+	// With its addresses hidden, a kernel gets the same warning whatever the host has.
+	if (source->core_base)
+		KES_TRY(refer_to_cache(source, err));
+	if (source->idle_read || !has_unsent_symbols(source))
+		return 0;
+	source->changes = kes_module_tracker_changes(source->modules);
+	source->idle_read_ms = kes_now_ms();
+	source->idle_read = kes_idle_read_start();
+	return source->idle_read ? source->host->watch(source->host, kes_idle_read_fd(source->idle_read),
+						       on_idle_read_ended)
+				 : 0;
+}
+
+/* A later call means that the host's cache no longer counts. */
 static int send_state(void *context, struct kes_error *err)
 {
 	struct kallsyms_source *source = context;
-	source->whole_table_due = true;
-	kes_module_tracker_resend_loads(source->modules);
-	KES_TRY(kes_kernel_image_send(source->host, err));
+	if (source->has_begun) {
+		kes_module_tracker_forget_cached(source->modules);
+	} else {
+		kes_module_tracker_resend_loads(source->modules);
+		KES_TRY(kes_kernel_image_send(source->host, err));
+	}
+	source->has_begun = true;
+	if (source->gave_up)
+		return 0;
+	if (with_addresses(source, begin_tables, err) < 0)
+		return give_up(source, err);
+	tell_progress(source);
 	return source->host->set_timer(source->host, 0, on_timer);
 }
 
 static int stop(void *context, struct kes_error *err)
 {
-	return refresh(context, err);
+	struct kallsyms_source *source = context;
+	if (!source->gave_up) {
+		KES_TRY(kes_module_tracker_poll(source->modules, err));
+		KES_TRY(read_now(source, err));
+	}
+	return kes_table_sender_send_rest(&source->sender, err);
 }
 
 static void release(void *context)
 {
 	struct kallsyms_source *source = context;
+	kes_auto_idle_read(&source->idle_read);
+	kes_kallsyms_free(&source->table);
+	kes_kallsyms_free(&source->sender.table);
 	kes_close(&source->uevents);
 	kes_auto_module_tracker(&source->modules);
 	free(source);
@@ -228,7 +382,8 @@ static int check(const struct kes_findings *findings, struct kes_error *err)
 		findings->add(findings, "limited", err->text,
 			      "build the kernel with CONFIG_KALLSYMS, and mount /proc");
 	else if (kes_kallsyms_hidden(&table))
-		findings->add(findings, "limited", KALLSYMS " hides its addresses", cure_for_hidden());
+		findings->add(findings, "limited", KES_KALLSYMS_PATH " hides its addresses",
+			      cure_for_hidden());
 	else
 		findings->add(findings, "ok", "kernel symbols are readable", NULL);
 	return 0;

@@ -1,4 +1,7 @@
-/* The source `kallsyms`: sends the whole table once, then the symbols of each module that is loaded. */
+/*
+ * The source `kallsyms`: sends the whole table once, then the symbols of each module that is loaded. For
+ * those that the host has cached, it sends only an id and a base address.
+ */
 #pragma once
 
 #include <kestrace/plugin.h>

@@ -3,12 +3,14 @@
 #include "base/build_id.h"
 #include "base/file.h"
 #include "common/emit.h"
-#include "ftrace/kallsyms/module_sections.h"
+#include "ftrace/kallsyms/part_ids.h"
 #include "ftrace/kernel_image.h"
 
 // Keys of STATE. A symbol table's key is its number, and its spans have that plus KEY_SPANS.
 #define KEY_SPANS (1u << 30)
 #define KEY_LOADS (KES_KEY_KERNEL_IMAGE + 1)
+
+#define NO_TABLE UINT32_MAX
 
 struct module {
 	char name[64];
@@ -23,8 +25,11 @@ struct module {
 	bool init_is_over;
 	uint64_t init_over_ns;
 
-	bool symbols_are_sent;
-	uint32_t table;  // that they were sent in
+	uint64_t part_id;
+	uint64_t build_hash;  // of the build-id that this was found from
+	// The tables that have its symbols. After a takeover there may be one of each.
+	uint32_t sent_table, cached_table;
+	bool symbols_are_due;
 	bool load_is_sent;
 	bool load_is_stale;  // its init has ended since it was sent
 };
@@ -37,6 +42,7 @@ struct kes_module_tracker {
 	uint32_t loads;
 	bool sends_loads;
 	bool in_transition;
+	bool lost_cached;  // a module is gone whose symbols were left to the host's cache
 };
 
 struct kes_module_tracker *kes_module_tracker_new(const struct kes_host *host)
@@ -54,11 +60,13 @@ void kes_module_tracker_free(struct kes_module_tracker *tracker)
 }
 
 /* @absent_from_ns is 0 while the module is loaded. */
-static int write_span(const struct kes_module_tracker *tracker, const struct module *module,
+static int write_span(const struct kes_module_tracker *tracker, const struct module *module, uint32_t table,
 		      uint64_t absent_from_ns, struct kes_error *err)
 {
+	if (table == NO_TABLE || (!module->present_from_ns && !absent_from_ns))
+		return 0;
 	Kestrace__ModuleSpan span = KESTRACE__MODULE_SPAN__INIT;
-	KES_SET(&span, table, module->table);
+	KES_SET(&span, table, table);
 	KES_SET(&span, module, kes_message_bytes(kes_str_of(module->name)));
 	KES_SET(&span, absent_until_ns, module->absent_until_ns);
 	KES_SET(&span, present_from_ns, module->present_from_ns);
@@ -66,8 +74,7 @@ static int write_span(const struct kes_module_tracker *tracker, const struct mod
 		KES_SET(&span, present_until_ns, tracker->last_poll_ns);
 		KES_SET(&span, absent_from_ns, absent_from_ns);
 	}
-	const struct kes_state_label label = { .flags = KES_STATE_ESSENTIAL,
-					       .key = KEY_SPANS + module->table };
+	const struct kes_state_label label = { .flags = KES_STATE_ESSENTIAL, .key = KEY_SPANS + table };
 	return kes_emit_state(tracker->host, label, KES_PACKET(MODULE_SPAN, module_span, &span), err);
 }
 
@@ -87,6 +94,8 @@ static int write_load(const struct kes_module_tracker *tracker, struct module *m
 		if (!sections.all.count)
 			return 0;
 		id = kes_build_id_of_running(module->name);
+		module->part_id = kes_module_part_id(module->name, &id, module->address, &sections);
+		module->build_hash = kes_hash(kes_build_id_bytes(&id));
 	}
 	module->load_is_sent = true;
 	module->load_is_stale = false;
@@ -117,6 +126,9 @@ static int note_line(struct kes_module_tracker *tracker, struct kes_str line, ui
 		     struct kes_error *err)
 {
 	struct module seen = { .is_listed = true,
+			       .symbols_are_due = true,
+			       .sent_table = NO_TABLE,
+			       .cached_table = NO_TABLE,
 			       .absent_until_ns = tracker->last_poll_ns,
 			       .present_from_ns = tracker->last_poll_ns ? now_ns : 0 };
 	kes_str_copy(seen.name, sizeof(seen.name), kes_str_word(&line));
@@ -167,9 +179,10 @@ int kes_module_tracker_update(struct kes_module_tracker *tracker, struct kes_str
 			KES_TRY(write_load(tracker, module, module->is_listed ? 0 : after_ns, err));
 		if (module->is_listed)
 			continue;
-		if (module->symbols_are_sent)
-			KES_TRY(write_span(tracker, module, after_ns, err));
-		else
+		KES_TRY(write_span(tracker, module, module->sent_table, after_ns, err));
+		KES_TRY(write_span(tracker, module, module->cached_table, after_ns, err));
+		tracker->lost_cached |= module->cached_table != NO_TABLE && !module->symbols_are_due;
+		if (module->symbols_are_due)
 			kes_emit_warning(tracker->host,
 					 "the module %s was unloaded before its symbols could be read, so "
 					 "its functions have no names%s",
@@ -185,7 +198,7 @@ int kes_module_tracker_update(struct kes_module_tracker *tracker, struct kes_str
 bool kes_module_tracker_has_unsent_symbols(const struct kes_module_tracker *tracker)
 {
 	for (size_t i = 0; i < tracker->list.count; i++)
-		if (tracker->list.at[i].is_live && !tracker->list.at[i].symbols_are_sent)
+		if (tracker->list.at[i].is_live && tracker->list.at[i].symbols_are_due)
 			return true;
 	return false;
 }
@@ -218,24 +231,64 @@ bool kes_module_tracker_is_in_transition(const struct kes_module_tracker *tracke
 	return tracker->in_transition;
 }
 
+int kes_module_tracker_select_cached(struct kes_module_tracker *tracker, uint32_t number,
+				     struct kes_symbol_parts *parts, struct kes_error *err)
+{
+	for (size_t i = 0; i < tracker->list.count; i++) {
+		struct module *module = &tracker->list.at[i];
+		if (!module->is_live || !module->symbols_are_due ||
+		    !kes_part_is_cached(tracker->host, module->part_id))
+			continue;
+		if (!kes_symbol_parts_add(parts, module->part_id, kes_str_of(module->name), module->address))
+			return kes_fail_memory(err);
+		module->symbols_are_due = false;
+		module->cached_table = number;
+		KES_TRY(write_span(tracker, module, number, 0, err));
+	}
+	return 0;
+}
+
+void kes_module_tracker_forget_cached(struct kes_module_tracker *tracker)
+{
+	for (size_t i = 0; i < tracker->list.count; i++)
+		tracker->list.at[i].symbols_are_due |= tracker->list.at[i].sent_table == NO_TABLE;
+	if (tracker->lost_cached)
+		kes_emit_warning(
+			tracker->host,
+			"modules were unloaded whose symbols were left to the cache of the host that "
+			"started the session, so on another host their functions need the .ko (--debug-dir)");
+	tracker->lost_cached = false;
+}
+
+/* Another build may have taken the module's name and address between two polls. */
+static uint64_t checked_part_id(const struct module *module)
+{
+	const struct kes_build_id id = kes_build_id_of_running(module->name);
+	return kes_hash(kes_build_id_bytes(&id)) == module->build_hash ? module->part_id : 0;
+}
+
 int kes_module_tracker_select_symbols(struct kes_module_tracker *tracker, struct kes_kallsyms *table,
-				      uint32_t number, bool is_whole, struct kes_error *err)
+				      uint32_t number, struct kes_symbols_due due,
+				      struct kes_symbol_parts *parts, struct kes_error *err)
 {
 	KES_AUTO(buf) struct kes_buf is_kept = { 0 };  // a flag for each owner
-	kes_buf_fill(&is_kept, is_whole ? 1 : 0, table->modules.count + 1);
+	kes_buf_add_char(&is_kept, due.core ? 1 : 0);
+	kes_buf_fill(&is_kept, due.generated ? 1 : 0, table->modules.count);
 	KES_TRY(kes_buf_check(&is_kept, err));
 	for (size_t i = 0; i < tracker->list.count; i++) {
 		struct module *module = &tracker->list.at[i];
-		const bool is_due = module->is_live && (is_whole || !module->symbols_are_sent);
+		const bool is_due = module->is_live && module->symbols_are_due;
 		const uint32_t owner = kes_kallsyms_owner(table, kes_str_of(module->name));
 		if (owner)
 			is_kept.data[owner] = is_due;
 		if (!is_due)
 			continue;
-		module->symbols_are_sent = true;
-		module->table = number;
-		if (module->present_from_ns)
-			KES_TRY(write_span(tracker, module, 0, err));
+		if (module->part_id && !kes_symbol_parts_add(parts, checked_part_id(module),
+							     kes_str_of(module->name), module->address))
+			return kes_fail_memory(err);
+		module->symbols_are_due = false;
+		module->sent_table = number;
+		KES_TRY(write_span(tracker, module, number, 0, err));
 	}
 	size_t kept = 0;
 	for (size_t i = 0; i < table->symbols.count; i++)

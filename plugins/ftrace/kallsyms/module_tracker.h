@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/scope.h"
-#include "kernel/kallsyms.h"
+#include "kernel/symbol_batch.h"
 
 struct kes_module_tracker;
 
@@ -39,9 +39,26 @@ bool kes_module_tracker_is_in_transition(const struct kes_module_tracker *tracke
 bool kes_module_tracker_has_unsent_symbols(const struct kes_module_tracker *tracker);
 
 /**
- * Leaves in @table only the symbols to be sent now, as the table @number, and begins their modules' spans.
- * With @is_whole, it drops only those of modules that are loading or unloading. Without, it keeps only those
- * of modules that have finished loading and were not sent before.
+ * Of the modules whose symbols have yet to be sent, adds to @parts those that the host has cached. They then
+ * count as sent, in the table @number.
+ */
+int kes_module_tracker_select_cached(struct kes_module_tracker *tracker, uint32_t number,
+				     struct kes_symbol_parts *parts, struct kes_error *err);
+
+/** The symbols that were left to the host's cache have to be sent after all. */
+void kes_module_tracker_forget_cached(struct kes_module_tracker *tracker);
+
+/** Which symbols to send, besides those of modules. */
+struct kes_symbols_due {
+	bool core;
+	bool generated;  // of owners that /proc/modules does not list, such as BPF programs
+};
+
+/**
+ * Leaves in @table only the symbols to be sent now, as the table @number: those that are @due, and those of
+ * modules that have finished loading and were not sent before. Begins those modules' spans, and adds them to
+ * @parts.
  */
 int kes_module_tracker_select_symbols(struct kes_module_tracker *tracker, struct kes_kallsyms *table,
-				      uint32_t number, bool is_whole, struct kes_error *err);
+				      uint32_t number, struct kes_symbols_due due,
+				      struct kes_symbol_parts *parts, struct kes_error *err);

@@ -8,6 +8,7 @@
 #include "capture/kes/frame_notes.h"
 #include "capture/kes/heap_changes.h"
 #include "capture/kes/log_lines.h"
+#include "capture/kes/symbol_wait.h"
 #include "format/frame_reader.h"
 #include "kernel/page_codec.h"
 
@@ -40,6 +41,8 @@ struct kes_data_decoder {
 	struct kes_source_state stats;  // that source, once it has given a reading
 	uint64_t last_reading_ns;
 	struct kes_output_lines output;
+	bool awaits_symbols;
+	struct kes_symbol_wait symbol_wait;
 
 	// Of the frame at hand.
 	struct kes_source_state source;
@@ -78,6 +81,7 @@ void kes_data_decoder_free(struct kes_data_decoder *decoder)
 	kes_frame_reader_free(&decoder->unpacker);
 	kes_auto_page_decoder(&decoder->pages);
 	kes_output_lines_free(&decoder->output);
+	kes_map_free(&decoder->symbol_wait.by_kind);
 	KES_VEC_FREE(&decoder->sources);
 	free(decoder);
 }
@@ -94,6 +98,9 @@ static int find_stream(const struct kes_data_decoder *decoder, uint32_t buffer, 
 static int take_page(struct kes_data_decoder *decoder, struct kes_stream *stream, struct kes_str page,
 		     const uint64_t *overrun, struct kes_error *err)
 {
+	if (decoder->awaits_symbols)
+		kes_symbol_wait_note_page(&decoder->symbol_wait, decoder->setup.metadata, &stream->layout,
+					  page);
 	if (decoder->wants_events)
 		return kes_merge_push(decoder->setup.merge, stream, page, overrun, err);
 	decoder->passed_over.has_events = true;
@@ -163,7 +170,7 @@ static int on_packed_pages(struct kes_data_decoder *decoder, const Kestrace__Ftr
 /* Gives a record of the frame's source its kind and its time, and hands it to the merge. */
 static int add_record(void *context, struct kes_record *record, struct kes_error *err)
 {
-	const struct kes_data_decoder *decoder = context;
+	struct kes_data_decoder *decoder = context;
 	struct kes_metadata *metadata = decoder->setup.metadata;
 	if (record->cpu != KES_NO_CPU && record->cpu >= KES_CPUS_MAX)
 		return kes_fail(err, -EBADMSG, "it speaks of CPU %u", record->cpu);
@@ -177,6 +184,9 @@ static int add_record(void *context, struct kes_record *record, struct kes_error
 	if (!kes_record_is_of_log(record) || !record->time)
 		record->time = kes_facts_record_time(&metadata->facts, record->session_ns);
 	decoder->setup.merge->shift = (uint64_t)metadata->facts.time_scale.offset;
+	if (decoder->awaits_symbols)
+		kes_symbol_wait_note_record(&decoder->symbol_wait, record,
+					    record->time - decoder->setup.merge->shift);
 	return kes_merge_add_record(decoder->setup.merge, decoder->source.id, record, err);
 }
 
@@ -381,16 +391,10 @@ static int take_data(struct kes_data_decoder *decoder, const struct kes_frame *f
 	return is_passed_over ? 0 : decode(decoder, frame, err);
 }
 
-static bool lacks_symbols(const struct kes_metadata *metadata, const struct kes_source_state *source)
-{
-	const struct kes_kernel_symbols *symbols = &metadata->resolver.symbols;
-	return strcmp(source->name, "kallsyms") == 0 && !source->has_warned &&
-	       (!kes_kernel_symbols_count(symbols) || kes_kernel_symbols_missing(symbols));
-}
-
 static void raise_limit(struct kes_data_decoder *decoder, uint64_t sequence)
 {
 	const struct kes_data_setup *setup = &decoder->setup;
+	const uint64_t old_limit = decoder->limit;
 	uint64_t limit_ns = INT64_MAX;
 	for (size_t i = 0; i < decoder->sources.count; i++) {
 		const struct kes_source_state *source = &setup->metadata->sources.at[i];
@@ -398,8 +402,6 @@ static void raise_limit(struct kes_data_decoder *decoder, uint64_t sequence)
 			continue;
 		if (source->has_data || decoder->sources.at[i].has_data)
 			limit_ns = KES_MIN(limit_ns, decoder->sources.at[i].watermark_ns);
-		else if (setup->waits_for_symbols && lacks_symbols(setup->metadata, source))
-			limit_ns = 0;
 	}
 	if (setup->merge->queued_bytes < QUEUE_SOFT_LIMIT)
 		limit_ns -= KES_MIN(limit_ns, setup->slack_ns);
@@ -408,6 +410,15 @@ static void raise_limit(struct kes_data_decoder *decoder, uint64_t sequence)
 	else if (!limit_ns ||
 		 __builtin_add_overflow(limit_ns, stamp_offset_ns(&setup->metadata->facts), &decoder->limit))
 		decoder->limit = 0;
+	else if (kes_data_decoder_is_held(decoder))
+		// Until the session lists its sources, the old limit stands for no time.
+		decoder->limit = KES_MIN(decoder->limit, KES_MAX(decoder->symbol_wait.limit,
+								 old_limit < INT64_MAX / 2 ? old_limit : 0));
+}
+
+bool kes_data_decoder_is_held(const struct kes_data_decoder *decoder)
+{
+	return decoder->awaits_symbols && decoder->symbol_wait.has_record;
 }
 
 /* A record that no frame holds must not come out before those that already have. */
@@ -445,6 +456,7 @@ int kes_data_decoder_take(struct kes_data_decoder *decoder, const struct kes_fra
 	const struct kes_source_state *source = kes_metadata_source(metadata, frame->source);
 	if (!source || !KES_VEC_AT_GROWN(&decoder->sources, metadata->sources.count - 1))
 		return kes_fail_memory(err);
+	decoder->awaits_symbols = decoder->setup.waits_for_symbols && kes_symbols_are_due(metadata);
 	if (frame->frame_class == KES_FRAME_DATA) {
 		struct source_watermark *progress = &decoder->sources.at[source - metadata->sources.at];
 		*progress = (struct source_watermark){ true,

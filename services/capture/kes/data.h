@@ -25,7 +25,8 @@ struct kes_data_setup {
 	bool is_of_file;    // late frames come through kes_data_decoder_take_late(), and the command's output
 			    // gives records
 	bool marks_damage;  // a damaged frame comes out as a gap on every CPU
-	bool waits_for_symbols;  // nothing is let through until the kernel's symbols have come
+	bool waits_for_symbols;  // a record that needs the kernel's symbols is not let through until they
+				 // have come
 	// Frames of events or of samples that lie wholly outside these are not decoded.
 	struct kes_session_span events, samples;
 	/** If not null, it is given what the session's command wrote. */
@@ -66,6 +67,9 @@ void kes_data_decoder_note_hole(struct kes_data_decoder *decoder);
 
 /** No record that is yet to be decoded is earlier than this, on the records' clock. */
 uint64_t kes_data_decoder_limit(const struct kes_data_decoder *decoder);
+
+/** Whether the limit is held back by a record that waits for the kernel's symbols. */
+bool kes_data_decoder_is_held(const struct kes_data_decoder *decoder);
 
 /** After the last frame: adds the losses that only the kernel's totals show, and the last readings missed. */
 int kes_data_decoder_end(struct kes_data_decoder *decoder, struct kes_error *err);

@@ -123,8 +123,10 @@ static int print_some(struct kes_live *live, struct kes_error *err)
 
 static int show(struct kes_live *live, struct kes_error *err)
 {
-	// Debug files are checked against the device's symbols, which have come once events are let through.
-	if (!live->has_debug_files && kes_reader_has_begun(live->reader)) {
+	// Debug files are checked against the device's symbols. No record that needs either comes out before
+	// those.
+	if (!live->has_debug_files && kes_live_facts(live)->session && kes_reader_has_begun(live->reader) &&
+	    !kes_reader_lacks_symbols(live->reader)) {
 		KES_AUTO(held) const struct kes_watcher *held = hold(live);
 		live->has_debug_files = true;
 		KES_AUTO(debug_files) struct kes_debug_files debug = { 0 };

@@ -14,7 +14,6 @@
 #include "cli/record/rule_server.h"
 #include "cli/record/status_text.h"
 #include "config/config.h"
-#include "symbols/kernel/resolver.h"
 
 struct recorder {
 	const struct kes_recording_plan *plan;
@@ -48,14 +47,6 @@ static const char *kept_path(const struct recorder *recorder)
 	return recorder->plan->keeps_no_capture ? NULL : recorder->path;
 }
 
-static bool awaits_symbols(const struct recorder *recorder)
-{
-	const struct kes_kernel_symbols *symbols =
-		&kes_capture_resolver(kes_reader_capture(kes_live_reader(recorder->live)))->symbols;
-	return recorder->status->config->kallsyms &&
-	       (!kes_kernel_symbols_count(symbols) || kes_kernel_symbols_missing(symbols));
-}
-
 static void show_state(const struct recorder *recorder)
 {
 	const struct kes_watcher *watcher = recorder->plan->watcher;
@@ -63,14 +54,14 @@ static void show_state(const struct recorder *recorder)
 		return;
 	KES_AUTO(buf) struct kes_buf text = { 0 };
 	enum kes_session_phase phase = kes_describe_session(recorder->status, &recorder->link, &text);
-	if (phase == KES_PHASE_RECORDING && !kes_reader_has_begun(kes_live_reader(recorder->live))) {
+	const struct kes_reader *reader = kes_live_reader(recorder->live);
+	if (phase == KES_PHASE_RECORDING && kes_reader_is_held(reader))
+		kes_buf_printf(&text,
+			       "%srecording, but nothing more is shown until the kernel's symbols have come; "
+			       "`--no-symbols` does without them",
+			       text.size ? "; " : "");
+	if (phase == KES_PHASE_RECORDING && (kes_reader_is_held(reader) || !kes_reader_has_begun(reader)))
 		phase = KES_PHASE_STARTING;
-		if (awaits_symbols(recorder))
-			kes_buf_printf(&text,
-				       "%srecording, but nothing is shown until the kernel's symbols have "
-				       "come; `--no-symbols` does without them",
-				       text.size ? "; " : "");
-	}
 	watcher->on_state(watcher->context, phase, kes_buf_text(&text));
 }
 

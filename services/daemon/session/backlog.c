@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/protobuf.h"
 #include "base/scope.h"
+#include "daemon/worker/job.h"
 
 enum {
 	STORE_BYTES = 32 << 20,
@@ -17,6 +18,8 @@ enum {
 	// The sources that yield may have this share of a spool's size on top of it, and so as much of a slow
 	// link.
 	YIELDING_ONE_IN = 16,
+	// More STATE than this does not wait beside the spool, where nothing else limits it.
+	YIELDING_STATE_BYTES = 4 << 20,
 };
 
 struct source_progress {
@@ -33,7 +36,9 @@ struct kes_backlog {
 	uint32_t numbering;  // as in Excerpt
 	bool is_ring;
 	bool is_incomplete;
-	size_t extra_bytes;  // the spool may exceed its size by these
+	size_t extra_bytes;               // the spool may exceed its size by these
+	struct kes_frame_queue yielding;  // STATE that has yet to enter the spool
+	uint64_t yielding_sequence;       // of the last that has
 	size_t source_count;
 	struct source_progress sources[KES_SESSION_SOURCES_MAX];
 };
@@ -54,6 +59,7 @@ struct kes_backlog *kes_backlog_new(const struct kes_session_info *info)
 void kes_backlog_free(struct kes_backlog *backlog)
 {
 	kes_spool_free(&backlog->spool);
+	kes_frame_queue_free(&backlog->yielding);
 	free(backlog);
 }
 
@@ -84,8 +90,31 @@ void kes_backlog_source_idle(struct kes_backlog *backlog, uint16_t source, uint6
 	backlog->sources[source - 1].watermark_ns = time_ns;
 }
 
+static void release_one(struct kes_backlog *backlog)
+{
+	kes_spool_append(&backlog->spool, kes_frame_queue_pop(&backlog->yielding));
+	backlog->yielding_sequence = backlog->spool.numbered;
+}
+
+void kes_backlog_release_yielding(struct kes_backlog *backlog)
+{
+	while (backlog->yielding.bytes > YIELDING_STATE_BYTES ||
+	       (backlog->yielding.oldest && backlog->spool.acknowledged >= backlog->yielding_sequence))
+		release_one(backlog);
+}
+
+static bool has_yielding_frames(const struct kes_backlog *backlog, uint16_t source)
+{
+	const struct kes_held_frame *held = backlog->yielding.oldest;
+	while (held && held->frame.source != source)
+		held = held->next;
+	return held != NULL;
+}
+
 void kes_backlog_source_ended(struct kes_backlog *backlog, uint16_t source)
 {
+	while (has_yielding_frames(backlog, source))
+		release_one(backlog);
 	backlog->sources[source - 1].is_running = false;
 }
 
@@ -143,6 +172,13 @@ bool kes_backlog_awaits_watermark(const struct kes_backlog *backlog, uint16_t so
 	return !backlog->is_ring && progress->watermark_ns && progress->watermark_ns < progress->awaited_ns;
 }
 
+/* Nothing can overtake a frame that goes into a file or a ring, or that waits for a host to attach. */
+static bool yields(const struct kes_backlog *backlog, const struct kes_frame *frame)
+{
+	return frame->source && frame->sequence == KES_WORKER_FRAME_YIELDS && !backlog->is_ring &&
+	       !backlog->info->writes_files && !backlog->info->config->detached;
+}
+
 int kes_backlog_add(struct kes_backlog *backlog, const struct kes_frame *frame, struct kes_error *err)
 {
 	const bool is_state = frame->frame_class == KES_FRAME_STATE;
@@ -150,11 +186,14 @@ int kes_backlog_add(struct kes_backlog *backlog, const struct kes_frame *frame, 
 		note_awaited(backlog, frame);
 	if (!is_state && frame->source && !note_data(backlog, frame))
 		return 0;
-	if (backlog->is_ring && is_state && bypasses_ring(backlog, frame)) {
+	if (is_state && (yields(backlog, frame) || (backlog->is_ring && bypasses_ring(backlog, frame)))) {
 		struct kes_held_frame *held = kes_frame_hold(frame, arrival_now(backlog));
 		if (!held)
 			return kes_fail_memory(err);
-		kes_state_store_keep(&backlog->spool.store, held);
+		if (backlog->is_ring)
+			kes_state_store_keep(&backlog->spool.store, held);
+		else
+			kes_frame_queue_push(&backlog->yielding, held);
 		return 0;
 	}
 	KES_TRY(kes_spool_add(&backlog->spool, frame, arrival_now(backlog), err));
@@ -218,7 +257,7 @@ void kes_backlog_make_room(struct kes_backlog *backlog)
 
 size_t kes_backlog_held_bytes(const struct kes_backlog *backlog)
 {
-	return backlog->spool.frames.bytes + backlog->spool.store.frames.bytes;
+	return backlog->spool.frames.bytes + backlog->spool.store.frames.bytes + backlog->yielding.bytes;
 }
 
 bool kes_backlog_is_ring(const struct kes_backlog *backlog)
@@ -275,6 +314,7 @@ bool kes_backlog_restart(struct kes_backlog *backlog)
 	struct kes_held_frame *excerpt = is_excerpt ? kes_backlog_make_excerpt(backlog) : NULL;
 	backlog->is_incomplete |= is_excerpt && !excerpt;
 	kes_spool_restart(spool, excerpt);
+	backlog->yielding_sequence = 0;
 	return true;
 }
 

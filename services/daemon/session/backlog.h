@@ -31,6 +31,12 @@ bool kes_backlog_awaits_watermark(const struct kes_backlog *backlog, uint16_t so
 /** Copies a source's frame. */
 int kes_backlog_add(struct kes_backlog *backlog, const struct kes_frame *frame, struct kes_error *err);
 
+/**
+ * Frames of KES_STATE_YIELDS wait beside the spool, and enter it one at a time, once the host has the last.
+ * So an event never has more than one of them ahead of it. Call this before frames are delivered.
+ */
+void kes_backlog_release_yielding(struct kes_backlog *backlog);
+
 /** Takes a frame of session_frames.h, which may be null. A failure shows in kes_backlog_is_incomplete(). */
 void kes_backlog_add_own(struct kes_backlog *backlog, struct kes_held_frame *held);
 void kes_backlog_add_state(struct kes_backlog *backlog, uint32_t key, const Kestrace__Packet *packet);

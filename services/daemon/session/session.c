@@ -224,6 +224,27 @@ static bool awaits_delivery(const struct session *session, uint64_t now_ms)
 	       !kes_host_link_is_detached(session->host);
 }
 
+/* Whether frames that are still here may go to a host other than the one that started the session. */
+static bool may_change_hosts(const struct session *session)
+{
+	const struct kes_host_link *host = session->host;
+	return session->has_run && !session->is_discarded &&
+	       (kes_host_link_takeovers(host) || session->is_exiting ||
+		(!kes_host_link_takes_frames(host) &&
+		 (session->phase == STOPPING || kes_host_link_is_detached(host))));
+}
+
+/* A source that has left STATE to the host's cache stays until that host has every event. */
+static void follow_cache(struct session *session)
+{
+	if (may_change_hosts(session))
+		kes_sources_forget_cache(session->sources);
+	const bool awaits_host = session->has_run && !session->is_discarded &&
+				 kes_backlog_spool(session->backlog)->frames.oldest;
+	if (!awaits_host || !kes_sources_use_cache(session->sources))
+		kes_sources_finish_last(session->sources);
+}
+
 /* Moves on to each phase that is due. */
 static void advance(struct session *session)
 {
@@ -251,6 +272,7 @@ static void advance(struct session *session)
 		kes_host_link_detach(session->host);
 	if (now_ms >= kes_host_link_lease_end_ms(session->host))
 		stop(session, "the host did not come back");
+	follow_cache(session);
 	if (!kes_sources_all_ended(sources))
 		return;
 	stop(session, "no source is left");
@@ -269,6 +291,7 @@ static void deliver(struct session *session)
 	kes_session_command_deliver(session->command);
 	kes_sources_ask_for_rules(session->sources);
 	kes_sources_ask_for_flushes(session->sources);
+	kes_backlog_release_yielding(session->backlog);
 	kes_host_link_deliver(session->host);
 	if (session->info.writes_files && session->has_run)
 		kes_file_output_deliver(&session->file_output);
@@ -452,12 +475,13 @@ static void kes_auto_session(struct session *session)
 
 /* At most one of @host and @files is given. */
 static int run(const struct kes_daemon *daemon, Kestrace__SessionConfig *config, struct kes_link *host,
-	       struct kes_capture_series *files, struct kes_error *err)
+	       struct kes_cached_ids cached, struct kes_capture_series *files, struct kes_error *err)
 {
 	KES_AUTO(link) struct kes_link *link = host;
 	KES_AUTO(session)
 	struct session session = { .info = { .daemon = daemon,
 					     .config = config,
+					     .cached = cached,
 					     .writes_files = files != NULL,
 					     .is_daemons_own = !host && !files,
 					     .rotates_files = files && files->rotate_bytes },
@@ -488,18 +512,18 @@ static int run(const struct kes_daemon *daemon, Kestrace__SessionConfig *config,
 }
 
 int kes_session_serve(const struct kes_daemon *daemon, Kestrace__SessionConfig *config, struct kes_link *host,
-		      struct kes_error *err)
+		      struct kes_cached_ids cached, struct kes_error *err)
 {
-	return run(daemon, config, host, NULL, err);
+	return run(daemon, config, host, cached, NULL, err);
 }
 
 int kes_session_record(const struct kes_daemon *daemon, Kestrace__SessionConfig *config,
 		       struct kes_capture_series *files, struct kes_error *err)
 {
-	return run(daemon, config, NULL, files, err);
+	return run(daemon, config, NULL, (struct kes_cached_ids){ 0 }, files, err);
 }
 
 int kes_session_watch(const struct kes_daemon *daemon, Kestrace__SessionConfig *config, struct kes_error *err)
 {
-	return run(daemon, config, NULL, NULL, err);
+	return run(daemon, config, NULL, (struct kes_cached_ids){ 0 }, NULL, err);
 }

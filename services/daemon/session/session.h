@@ -8,11 +8,12 @@
 #include "config.pb-c.h"
 #include "daemon/daemon.h"
 #include "daemon/session/capture_series.h"
+#include "daemon/session/info.h"
 #include "transport/link.h"
 
 /** Takes @host. A failure to start is reported to it as well. */
 int kes_session_serve(const struct kes_daemon *daemon, Kestrace__SessionConfig *config, struct kes_link *host,
-		      struct kes_error *err);
+		      struct kes_cached_ids cached, struct kes_error *err);
 
 /** Returns an exit status, or an error if nothing was recorded. */
 int kes_session_record(const struct kes_daemon *daemon, Kestrace__SessionConfig *config,

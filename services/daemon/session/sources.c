@@ -24,7 +24,7 @@ struct source {
 	const char *name;
 	uint16_t number;  // in its frames
 	bool has_data;
-	bool is_deferred;         // it has yet to be told to enable
+	bool is_deferred;         // it has yet to be told the stage that was ordered
 	struct kes_child worker;  // its link is null once it has ended
 	Kestrace__WorkerStatus__Stage stage;
 	size_t burst_bytes;         // of STATE, since memory was last given back
@@ -41,6 +41,7 @@ struct kes_sources {
 	struct kes_spool_state *spool;          // shared with the workers; null until they are started
 	struct kes_rule_requests rule_requests;
 	pid_t command_pid;  // or 0
+	bool uses_cache, cache_is_gone;
 	size_t count;
 	struct source at[KES_SESSION_SOURCES_MAX];
 };
@@ -117,6 +118,7 @@ int kes_sources_start(struct kes_sources *sources, pid_t command_pid, struct kes
 				      .session_config = config,
 				      .session_id = info->id,
 				      .clock = info->clock,
+				      .cached = info->cached,
 				      .command_pid = command_pid,
 				      .renews_state = kes_backlog_needs_store(sources->backlog) };
 	for (uint32_t i = 0; i < config->base.descriptor->n_fields; i++) {
@@ -206,19 +208,57 @@ static bool is_enabled_last(const struct kes_sources *sources, const struct sour
 	return ftrace && ftrace->since_boot && strcmp(source->name, "ftrace") == 0;
 }
 
+/* What such a source has left to do must neither show in the events nor hold up their last frames. */
+static bool finishes_last(const struct source *source)
+{
+	return !source->has_data && source->stage >= KESTRACE__WORKER_STATUS__STAGE__ENABLED;
+}
+
+static void order_deferred(struct kes_sources *sources)
+{
+	for (struct source *source = sources->at; source < sources->at + sources->count; source++) {
+		if (!source->is_deferred)
+			continue;
+		source->is_deferred = false;
+		source->timeout_start_ms = kes_now_ms();
+		send_order(source, sources->ordered);
+	}
+}
+
 static void enable_deferred(struct kes_sources *sources)
 {
 	for (size_t i = 0; i < sources->count; i++)
 		if (!sources->at[i].is_deferred &&
 		    sources->at[i].stage < KESTRACE__WORKER_STATUS__STAGE__ENABLED)
 			return;
-	for (struct source *source = sources->at; source < sources->at + sources->count; source++) {
-		if (!source->is_deferred)
-			continue;
-		source->is_deferred = false;
-		source->timeout_start_ms = kes_now_ms();
-		send_order(source, KESTRACE__WORKER_STATUS__STAGE__ENABLED);
-	}
+	if (sources->ordered == KESTRACE__WORKER_STATUS__STAGE__ENABLED)
+		order_deferred(sources);
+}
+
+void kes_sources_finish_last(struct kes_sources *sources)
+{
+	for (size_t i = 0; i < sources->count; i++)
+		if (!sources->at[i].is_deferred && sources->at[i].worker.link)
+			return;
+	if (sources->ordered == KESTRACE__WORKER_STATUS__STAGE__FINISHED)
+		order_deferred(sources);
+}
+
+bool kes_sources_use_cache(const struct kes_sources *sources)
+{
+	return sources->uses_cache && !sources->cache_is_gone;
+}
+
+void kes_sources_forget_cache(struct kes_sources *sources)
+{
+	if (sources->cache_is_gone || !sources->info->cached.count)
+		return;
+	sources->cache_is_gone = true;
+	Kestrace__WorkerStatus status = KESTRACE__WORKER_STATUS__INIT;
+	KES_SET(&status, uses_cache, false);
+	for (size_t i = 0; i < sources->count; i++)
+		if (sources->at[i].worker.link)
+			kes_link_send_control(sources->at[i].worker.link, &status.base);
 }
 
 void kes_sources_order(struct kes_sources *sources, Kestrace__WorkerStatus__Stage stage)
@@ -226,8 +266,9 @@ void kes_sources_order(struct kes_sources *sources, Kestrace__WorkerStatus__Stag
 	sources->ordered = stage;
 	kes_sources_excuse(sources);
 	for (struct source *source = sources->at; source < sources->at + sources->count; source++) {
-		source->is_deferred =
-			stage == KESTRACE__WORKER_STATUS__STAGE__ENABLED && is_enabled_last(sources, source);
+		source->is_deferred = stage == KESTRACE__WORKER_STATUS__STAGE__ENABLED
+					      ? is_enabled_last(sources, source)
+					      : finishes_last(source);
 		if (!source->is_deferred)
 			send_order(source, stage);
 	}
@@ -376,6 +417,8 @@ static int take_status(struct kes_sources *sources, struct source *source, const
 		return kes_fail(err, -EIO, "%s", kes_str_of(status->failure).at);
 	if (status->command_variable)
 		sources->callbacks.on_variable(sources->callbacks.context, status->command_variable);
+	else if (status->has_uses_cache)
+		sources->uses_cache = true;
 	else if (status->has_idle_ns)
 		kes_backlog_source_idle(sources->backlog, source->number, status->idle_ns);
 	else if (!status->has_frame_rules)

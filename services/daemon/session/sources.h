@@ -34,7 +34,7 @@ const char *kes_sources_name(const struct kes_sources *sources, size_t index);
 /** Adds SessionBegin, which lists them, to the backlog. */
 void kes_sources_write_begin(struct kes_sources *sources);
 
-/** Tells every worker to go to @stage. */
+/** Tells every worker to go to @stage. Sources with no DATA are not told to finish until the call below. */
 void kes_sources_order(struct kes_sources *sources, Kestrace__WorkerStatus__Stage stage);
 bool kes_sources_all_at(const struct kes_sources *sources, Kestrace__WorkerStatus__Stage stage);
 bool kes_sources_all_ended(const struct kes_sources *sources);
@@ -44,6 +44,15 @@ void kes_sources_ask_for_flushes(struct kes_sources *sources);
 
 /** Whether they run, and all of those with DATA have put their next flush off. */
 bool kes_sources_all_idle(const struct kes_sources *sources);
+
+/** Tells the sources with no DATA to finish, if that was ordered and the others have ended. */
+void kes_sources_finish_last(struct kes_sources *sources);
+
+/** Whether a source has left STATE to the host's cache. */
+bool kes_sources_use_cache(const struct kes_sources *sources);
+
+/** Has them send that STATE after all, and leave none out from now on. */
+void kes_sources_forget_cache(struct kes_sources *sources);
 
 /** Passes their requests for frame rules to the host, and an answer to the source that asked. */
 void kes_sources_ask_for_rules(struct kes_sources *sources);

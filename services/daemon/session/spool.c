@@ -16,7 +16,7 @@ static size_t yielding_size(const struct kes_held_frame *held)
 		       : 0;
 }
 
-static void append(struct kes_spool *spool, struct kes_held_frame *held)
+void kes_spool_append(struct kes_spool *spool, struct kes_held_frame *held)
 {
 	held->frame.sequence = ++spool->numbered;
 	kes_frame_queue_push(&spool->frames, held);
@@ -32,7 +32,7 @@ int kes_spool_add(struct kes_spool *spool, const struct kes_frame *frame, struct
 	struct kes_held_frame *held = kes_frame_hold(frame, arrival);
 	if (!held)
 		return kes_fail_memory(err);
-	append(spool, held);
+	kes_spool_append(spool, held);
 	return 0;
 }
 
@@ -109,10 +109,10 @@ void kes_spool_restart(struct kes_spool *spool, struct kes_held_frame *first)
 	spool->acknowledged = spool->sent = spool->numbered = 0;
 	spool->output_bytes = spool->yielding_bytes = 0;
 	if (first)
-		append(spool, first);
+		kes_spool_append(spool, first);
 	for (size_t i = 0; i < KES_COUNT(queues); i++)
 		while (queues[i].oldest)
-			append(spool, kes_frame_queue_pop(&queues[i]));
+			kes_spool_append(spool, kes_frame_queue_pop(&queues[i]));
 }
 
 void kes_spool_drop_store(struct kes_spool *spool)

@@ -27,6 +27,9 @@ struct kes_spool {
 int kes_spool_add(struct kes_spool *spool, const struct kes_frame *frame, struct kes_arrival arrival,
 		  struct kes_error *err);
 
+/** The same, but takes @held. */
+void kes_spool_append(struct kes_spool *spool, struct kes_held_frame *held);
+
 /** The next frame to send, or null. It is valid until it is acknowledged. */
 const struct kes_frame *kes_spool_next(struct kes_spool *spool);
 

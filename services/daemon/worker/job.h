@@ -28,6 +28,9 @@ struct kes_worker_trigger {
 	char cause[256];
 };
 
+/** The sequence number of a worker's frame of KES_STATE_YIELDS. Its other frames have 0. */
+#define KES_WORKER_FRAME_YIELDS 1u
+
 struct kes_worker_job {
 	const struct kes_daemon *daemon;
 	const Kestrace__SessionConfig *session_config;
@@ -35,6 +38,7 @@ struct kes_worker_job {
 	clockid_t clock;
 	int trigger_fd;
 	const struct kes_spool_state *spool;
+	struct kes_cached_ids cached;
 	atomic_int *idleness;  // its own, in there
 	int32_t command_pid;   // 0 if the session has no command
 	bool renews_state;  // it calls send_state() again as the STATE grows, so that the old can be dropped

@@ -53,13 +53,13 @@ static Kestrace__WorkerStatus__Stage next_order(struct worker *worker)
 			&frame, &kestrace__worker_status__descriptor);
 		if (!order)
 			break;
-		if (order->wants_flush) {
+		if (order->wants_flush)
 			kes_worker_host_set_idle(&worker->host, false);
-			continue;
-		}
-		if (!order->has_frame_rules)
+		else if (order->has_uses_cache)
+			worker->host.cache_is_gone = true;
+		else if (!order->has_frame_rules)
 			return order->stage;
-		if (worker->source.take_frame_rules)
+		else if (worker->source.take_frame_rules)
 			worker->source.take_frame_rules(worker->host.context, order->frame_rules.data,
 							order->frame_rules.len);
 	}
@@ -133,8 +133,19 @@ static int renew_state(struct worker *worker)
 	return call(worker, worker->source.send_state);
 }
 
+/* Has the source send what it left to a cache that no longer counts. */
+static int replace_cached_state(struct worker *worker)
+{
+	if (!worker->host.uses_cache || !worker->host.cache_is_gone)
+		return 0;
+	worker->host.uses_cache = false;
+	return call(worker, worker->source.send_state);
+}
+
 static void report_idleness(struct kes_worker_host *host, uint64_t time_ns)
 {
+	if (host->source_sets_watermark)
+		time_ns = KES_MIN(time_ns, host->watermark_ns);
 	Kestrace__WorkerStatus status = KESTRACE__WORKER_STATUS__INIT;
 	KES_SET(&status, idle_ns, time_ns);
 	kes_link_send_control(host->session, &status.base);
@@ -254,6 +265,7 @@ static int run(struct worker *worker, struct kes_link *session)
 			     (worker->source.flags & KES_SOURCE_HAS_DATA);
 	worker->flushed_ms = flushes ? kes_now_ms() : KES_NEVER;
 	while (!next_order(worker)) {
+		KES_TRY(replace_cached_state(worker));
 		KES_TRY(wait_for_work(worker));
 		if (next_order(worker))
 			break;
@@ -262,6 +274,7 @@ static int run(struct worker *worker, struct kes_link *session)
 		KES_TRY(do_work(worker));
 	}
 	worker->host.on_wait = NULL;
+	KES_TRY(replace_cached_state(worker));
 	return call(worker, worker->source.stop);
 }
 

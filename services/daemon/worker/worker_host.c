@@ -129,6 +129,8 @@ static int write_state(const struct kes_host *table, const struct kes_state_labe
 	    host->open_frame_is_essential != essential)
 		KES_TRY(kes_worker_host_seal(host));
 	*frame = (struct kes_frame){ .frame_class = KES_FRAME_STATE,
+				     .sequence =
+					     (label.flags & KES_STATE_YIELDS) ? KES_WORKER_FRAME_YIELDS : 0,
 				     .first_ns = label.time_ns,
 				     .last_ns = label.time_ns,
 				     .key = label.key,
@@ -194,7 +196,7 @@ static void watermark(const struct kes_host *table, uint64_t time_ns)
 {
 	struct kes_worker_host *host = host_of(table);
 	host->source_sets_watermark = true;
-	host->watermark_ns = KES_MAX(host->watermark_ns, time_ns);
+	host->watermark_ns = host->tracks.source_has_data ? KES_MAX(host->watermark_ns, time_ns) : time_ns;
 }
 
 static int watch(const struct kes_host *table, int fd, kes_callback callback)
@@ -265,6 +267,22 @@ static void set_idle(const struct kes_host *table, bool is_idle)
 static bool is_ring(const struct kes_host *table)
 {
 	return host_of(table)->is_ring;
+}
+
+static bool is_cached(const struct kes_host *table, uint64_t id)
+{
+	struct kes_worker_host *host = host_of(table);
+	bool is_listed = false;
+	for (size_t i = 0; i < host->job->cached.count; i++)
+		is_listed |= host->job->cached.at[i] == id;
+	if (!is_listed || host->cache_is_gone || host->tracks.source_has_data)
+		return false;
+	if (!host->uses_cache) {
+		Kestrace__WorkerStatus status = KESTRACE__WORKER_STATUS__INIT;
+		KES_SET(&status, uses_cache, true);
+		kes_link_send_control(host->session, &status.base);
+	}
+	return host->uses_cache = true;
 }
 
 static void want_frame_rules(const struct kes_host *table, const uint8_t *request, size_t size)
@@ -398,6 +416,7 @@ void kes_worker_host_init(struct kes_worker_host *host, const struct kes_worker_
 			   .has_spare_room = has_spare_room,
 			   .set_idle = set_idle,
 			   .is_ring = is_ring,
+			   .is_cached = is_cached,
 			   .want_frame_rules = want_frame_rules,
 			   .set_command_variable = set_command_variable,
 			   .counter = counter,

@@ -49,6 +49,7 @@ struct kes_worker_host {
 	bool is_ring;  // as of the start of the worker's turn, so that the source and the worker agree
 	bool source_yields;
 	bool source_sets_watermark;
+	bool uses_cache, cache_is_gone;
 	struct kes_track_writer tracks;
 };
 

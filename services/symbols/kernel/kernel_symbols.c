@@ -19,6 +19,11 @@ static void drop_indexes(struct kes_symbol_table *table)
 int kes_kernel_symbols_add_batch(struct kes_kernel_symbols *symbols, const Kestrace__SymbolBatch *batch,
 				 struct kes_error *err)
 {
+	const bool is_heading = !batch->n_address_deltas;
+	if (is_heading)
+		symbols->awaits_table = batch->has_successor;
+	if (is_heading && !batch->table_symbols)
+		return 0;
 	struct kes_symbol_table *table = table_for(symbols, batch->table);
 	if (!table)
 		return kes_fail_memory(err);
@@ -128,7 +133,11 @@ const char *kes_kernel_symbols_explain_miss(struct kes_kernel_symbols *symbols, 
 	if (kes_kernel_symbols_find_presence(symbols, address, KES_ANY_TIME, &symbol,
 					     &(const char *){ NULL }) != KES_ABSENT)
 		return kes_pool_printf(pool, "the module %s held it, but not at that time", symbol.module);
-	return kes_lookup_explain_miss(&symbols->tables.at[0].kallsyms, address, pool);
+	const struct kes_kallsyms *largest = &symbols->tables.at[0].kallsyms;
+	for (size_t i = 1; i < symbols->tables.count; i++)
+		if (symbols->tables.at[i].kallsyms.symbols.count > largest->symbols.count)
+			largest = &symbols->tables.at[i].kallsyms;
+	return kes_lookup_explain_miss(largest, address, pool);
 }
 
 uint64_t kes_kernel_symbols_address_of(const struct kes_kernel_symbols *symbols, const char *name)
@@ -142,6 +151,17 @@ uint64_t kes_kernel_symbols_address_of(const struct kes_kernel_symbols *symbols,
 	return 0;
 }
 
+static void drop_core(struct kes_symbol_table *table)
+{
+	struct kes_kallsyms *kallsyms = &table->kallsyms;
+	size_t kept = 0;
+	for (size_t i = 0; i < kallsyms->symbols.count; i++)
+		if (kallsyms->symbols.at[i].owner)
+			kallsyms->symbols.at[kept++] = kallsyms->symbols.at[i];
+	table->expected_count = kallsyms->symbols.count = kept;
+	drop_indexes(table);
+}
+
 int kes_kernel_symbols_replace_core(struct kes_kernel_symbols *symbols,
 				    const struct kes_kernel_symbols *other, uint64_t slide,
 				    struct kes_error *err)
@@ -150,6 +170,8 @@ int kes_kernel_symbols_replace_core(struct kes_kernel_symbols *symbols,
 	const struct kes_symbol_table *own = table_for(symbols, 0);
 	if (!own)
 		return kes_fail_memory(err);
+	for (size_t i = 0; i < symbols->tables.count; i++)
+		drop_core(&symbols->tables.at[i]);
 	KES_TRY(kes_kallsyms_append(&joined, &own->kallsyms, KES_OWNERS_MODULES, 0, err));
 	for (size_t i = 0; i < other->tables.count; i++)
 		KES_TRY(kes_kallsyms_append(&joined, &other->tables.at[i].kallsyms, KES_OWNERS_CORE, slide,
@@ -175,6 +197,12 @@ size_t kes_kernel_symbols_missing(const struct kes_kernel_symbols *symbols)
 			table->expected_count - KES_MIN(table->expected_count, table->kallsyms.symbols.count);
 	}
 	return missing;
+}
+
+bool kes_kernel_symbols_have_come(const struct kes_kernel_symbols *symbols)
+{
+	return kes_kernel_symbols_count(symbols) && !kes_kernel_symbols_missing(symbols) &&
+	       !symbols->awaits_table;
 }
 
 static bool same_symbol(const struct kes_kallsyms *table, const struct kes_ksym *a, const struct kes_ksym *b)

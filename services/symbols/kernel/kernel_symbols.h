@@ -23,6 +23,7 @@ struct kes_symbol_table {
 struct kes_kernel_symbols {
 	KES_VEC(struct kes_symbol_table) tables;
 	struct kes_map table_index;
+	bool awaits_table;  // the last heading said that another follows
 };
 
 int kes_kernel_symbols_add_batch(struct kes_kernel_symbols *symbols, const Kestrace__SymbolBatch *batch,
@@ -65,6 +66,9 @@ int kes_kernel_symbols_replace_core(struct kes_kernel_symbols *symbols,
 /** How many symbols have arrived; and how many more the batches announced. */
 size_t kes_kernel_symbols_count(const struct kes_kernel_symbols *symbols);
 size_t kes_kernel_symbols_missing(const struct kes_kernel_symbols *symbols);
+
+/** Whether there are some, and the device has announced none that are still to come. */
+bool kes_kernel_symbols_have_come(const struct kes_kernel_symbols *symbols);
 
 /** Fills @out with the symbols of every table, sorted. A symbol that several tables have is given once. */
 int kes_kernel_symbols_merge(const struct kes_kernel_symbols *symbols, struct kes_kallsyms *out,

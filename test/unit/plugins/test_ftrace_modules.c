@@ -38,7 +38,10 @@ static void assert_sends(struct fixture *fixture, uint32_t number, bool is_whole
 					       "bf003000 t in_bpf\t[bpf]\nc0100000 T in_core\n"),
 				    &err));
 	assert_ok(kes_kallsyms_finish(&table, &err));
-	assert_ok(kes_module_tracker_select_symbols(fixture->tracker, &table, number, is_whole, &err));
+	KES_AUTO(symbol_parts) struct kes_symbol_parts parts = { 0 };
+	assert_ok(kes_module_tracker_select_symbols(fixture->tracker, &table, number,
+						    (struct kes_symbols_due){ is_whole, is_whole }, &parts,
+						    &err));
 	KES_AUTO(buf) struct kes_buf kept = { 0 };
 	for (size_t i = 0; i < table.symbols.count; i++)
 		kes_buf_printf(&kept, "%s ", kes_ksym_name(&table, &table.symbols.at[i]));
