@@ -46,9 +46,13 @@ static int print_for_persist(const Kestrace__SessionConfig *config, struct kes_e
 	KES_AUTO(buf) struct kes_buf text = { 0 };
 	// A large alignment keeps the place the same when the kernel itself is loaded elsewhere.
 	for (size_t i = 0; i < KES_COUNT(names); i++)
-		kes_buf_printf(&text, "reserve_mem=%uM:0x2000000:%s trace_instance=%s^traceoff@%s%c",
-			       sizes_mb[i], names[i], names[i], names[i], i ? '\n' : ' ');
-	kes_tell("these need Linux 6.12. An older kernel needs CONFIG_PSTORE_RAM, and 1 MiB of RAM that "
+		kes_buf_printf(&text, "reserve_mem=%uM:0x2000000:%s trace_instance=%s^traceoff@%s ",
+			       sizes_mb[i], names[i], names[i], names[i]);
+	for (size_t i = 0; i < KES_COUNT(names); i++)
+		kes_buf_printf(&text, "trace_instance=%s" KES_PERSISTENT_COPY "=%s%c", names[i], names[i],
+			       i ? '\n' : ' ');
+	kes_tell("these need Linux 6.12, and the last two 6.19: without them, a reset during `recover` loses "
+		 "the ring. A kernel before 6.12 needs CONFIG_PSTORE_RAM, and 1 MiB of RAM that "
 		 "neither it nor the boot loader uses: a ramoops node in the device tree, or mem=SIZE with "
 		 "ramoops.mem_address=ADDRESS ramoops.mem_size=0x100000 ramoops.record_size=0x40000. Add "
 		 "log_buf_len=1M there. With either, panic=1 makes a panic reset the device");
@@ -65,10 +69,8 @@ static int run(struct kes_arguments *arguments, struct kes_error *err)
 	KES_TRY(kes_boot_arguments_of(config, &text, err));
 	if (text.size + BOARDS_OWN_BYTES >= KES_COMMAND_LINE_LEAST)
 		kes_tell("warning: these take %zu bytes. With the board's own arguments they must fit in %u "
-			 "on "
-			 "32-bit ARM and RISC-V, and in 2047 on arm64 and x86, or the rest is cut off; name "
-			 "whole "
-			 "groups to shorten them",
+			 "on 32-bit ARM and RISC-V, and in 2047 on arm64 and x86, or the rest is cut off; "
+			 "name whole groups to shorten them",
 			 text.size, KES_COMMAND_LINE_LEAST - 1);
 	kes_buf_add_char(&text, '\n');
 	return kes_print_text(&text, err);

@@ -96,7 +96,7 @@ const struct kes_command kes_command_recover = {
 	"fetch what led up to the device's last reset",
 	{ "kestrace recover [TARGET] [-o FILE] [OPTION...]",
 	  "Makes a capture of the ring that `record --persist` kept until the last reset. It can be\n"
-	  "repeated until the next reset.\n" KES_TARGET_HELP,
+	  "repeated.\n" KES_TARGET_HELP,
 	  { flags, kes_target_flags, kes_debug_flags },
 	  "  kestrace recover ssh://root@board -o crash.kes\n" },
 	run,

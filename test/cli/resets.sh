@@ -3,10 +3,11 @@
 # shellcheck source=test/support/lib.sh
 . "$(dirname "$0")/../support/lib.sh"
 
-claim "boot-args reserves the ring and the notes, and tells what an older kernel needs"
+claim "boot-args reserves the ring and the notes, has each copied, and tells what an older kernel needs"
 exits 0 ramoops.record_size kestrace boot-args --persist --ring 1500K
 same "$(cat out)" "reserve_mem=2M:0x2000000:kestrace_ring trace_instance=kestrace_ring^traceoff@kestrace_ring \
-reserve_mem=1M:0x2000000:kestrace_notes trace_instance=kestrace_notes^traceoff@kestrace_notes"
+reserve_mem=1M:0x2000000:kestrace_notes trace_instance=kestrace_notes^traceoff@kestrace_notes \
+trace_instance=kestrace_ring_copy=kestrace_ring trace_instance=kestrace_notes_copy=kestrace_notes"
 
 claim "only a ring that survives takes a trigger on panic"
 exits 2 'record with --persist' kestrace record --ring 1M --trigger panic --print-config

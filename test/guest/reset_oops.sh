@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A persistent buffer with probes, function calls and a chosen task; an oops in a module's init; and a boot in between.
+# A persistent buffer with probes, function calls and a chosen task; an oops in a module's init; and further boots.
 # shellcheck disable=SC2016 # the board and jq have their own "$"
 # shellcheck source=test/support/resets.sh
 . "$(dirname "$0")/../support/resets.sh"
@@ -34,6 +34,16 @@ kestrace report run.kes >text 2>/dev/null
 same "$(grep -c 'workload-.* __arm64_sys_lseek <-invoke_syscall' text)" 20
 holds run.info '.[0].last_boot.panic | test("Fatal exception")'
 holds run.json 'any(.event == "log" and (.fields.message | test("^pc : oops_at_once")))'
+
+if [ "$BOARD" = arm64-new ]; then
+	claim "a reset after the ring has been read loses nothing of it"
+	reset_unwarned
+	guest "serve kestraced $listening"
+	recover second
+	same_files second.json run.json
+else
+	echo "SKIPPED: a second reset, since this kernel makes no copy of the ring"
+fi
 
 claim "events that this boot writes into the buffer do not pass for the last boot's"
 guest 'cd instances/kestrace_ring; echo 1 >events/raw_syscalls/enable; echo 1 >tracing_on; workload count 5; echo 0 >tracing_on; echo >set_event'

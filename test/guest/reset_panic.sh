@@ -43,6 +43,13 @@ holds run.json "$seek_numbers == [range(10000)]"
 holds run.json "map(select(.fields.args[0] == 77)) | all(.pid == $pid and .comm == \"workload\" and .cpu == (.fields.args[1] / 1000 | floor) % 2)"
 holds run.info '.[0] | .complete and .lost == 0 and .lost_exact and .end_reason == "a panic" and .last_boot.kept_in == "buffer"'
 
+claim "the ring itself has not been read, so another reset would lose nothing; the kernel's copies are freed"
+unread() {
+	guest 'cat instances/kestrace_ring/per_cpu/*/stats' | awk '$1 == "entries:" { sum += $2 } END { print sum }'
+}
+[ "$(unread)" -gt 10000 ] || fail "the ring has $(unread) events"
+same "$(guest 'echo instances/*')" 'instances/kestrace_notes instances/kestrace_ring'
+
 claim "the kernel's and the module's addresses have their names, and a module that is not loaded now has none"
 kestrace report run.kes >text 2>/dev/null
 same "$(grep -c 'kmalloc: call_site=alpha_poked+0x' text)" 1
@@ -65,3 +72,7 @@ kestrace summary run.kes --json >summary.json 2>/dev/null
 holds summary.json ".[0].log_errors[0] | [.pid, .comm] == [$(cat "$share/crasher"), \"last one\"] and (.message | test(\"panic\"))"
 kestrace report run.kes -e console >text 2>/dev/null
 has text 'console: Kernel panic - not syncing'
+
+claim "--discard clears it"
+recover last --no-symbols --discard
+same "$(unread)" 0

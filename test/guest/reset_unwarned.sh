@@ -36,6 +36,8 @@ guest "insmod /share/opt/kes_alpha.ko; serve kestraced $listening"
 
 claim "arming again first saves it, and says so"
 exits 0 'the end of the last boot has been moved' kestrace record "${board[@]}" --no-symbols --persist -d 1ms -o again.kes
+kestrace report --json again.kes >again.json 2>/dev/null
+holds again.json 'length < 20000 and all(.event | test("^sched_|^irq|^softirq|^task_rename|^console|^ipi|^tasklet"))'
 recover run
 holds run.json "$ends_whole" --argjson count 40000
 holds run.json "$seek_numbers | length > 20000 and length < 40000"

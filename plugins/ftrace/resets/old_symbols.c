@@ -242,8 +242,8 @@ bool kes_old_kernel_slide(const struct kes_old_kernel *old, const struct kes_kal
 	return true;
 }
 
-int kes_old_symbols_send(const struct kes_host *host, const struct kes_old_kernel *old,
-			 const struct kes_kallsyms *today, struct kes_error *err)
+int kes_old_image_send(const struct kes_host *host, const struct kes_old_kernel *old,
+		       const struct kes_kallsyms *today, struct kes_error *err)
 {
 	const Kestrace__Packet *note = kes_boot_notes_find(old->notes, KESTRACE__PACKET__KIND_KERNEL_IMAGE);
 	Kestrace__KernelImage image = KESTRACE__KERNEL_IMAGE__INIT;
@@ -253,10 +253,18 @@ int kes_old_symbols_send(const struct kes_host *host, const struct kes_old_kerne
 	else if (old->is_same_build)
 		KES_SET(&image, build_id, kes_message_bytes(kes_build_id_bytes(&id)));
 	uint64_t slide;
+	const struct kes_ksym *stext = kes_kallsyms_core_symbol(today, "_stext");
+	if (stext && kes_old_kernel_slide(old, today, &slide))
+		KES_SET(&image, stext, stext->address + slide);
+	return kes_emit_state(host, (struct kes_state_label){ .key = KES_KEY_KERNEL_IMAGE },
+			      KES_PACKET(KERNEL_IMAGE, kernel_image, &image), err);
+}
+
+int kes_old_symbols_send(const struct kes_host *host, const struct kes_old_kernel *old,
+			 const struct kes_kallsyms *today, struct kes_error *err)
+{
+	uint64_t slide;
 	if (kes_old_kernel_slide(old, today, &slide)) {
-		const struct kes_ksym *stext = kes_kallsyms_core_symbol(today, "_stext");
-		if (stext)
-			KES_SET(&image, stext, stext->address + slide);
 		KES_AUTO(kallsyms) struct kes_kallsyms moved = { .address_bytes = today->address_bytes };
 		KES_TRY(kes_kallsyms_append(&moved, today, KES_OWNERS_CORE, slide, err));
 		KES_TRY(send_table(host, &moved, 0, err));
@@ -265,9 +273,7 @@ int kes_old_symbols_send(const struct kes_host *host, const struct kes_old_kerne
 			host,
 			"kernel addresses have no names: last_boot_info does not say where the kernel lay");
 	}
-	KES_TRY(kes_emit_state(host, (struct kes_state_label){ .key = KES_KEY_KERNEL_IMAGE },
-			       KES_PACKET(KERNEL_IMAGE, kernel_image, &image), err));
-	if (note)
+	if (kes_boot_notes_find(old->notes, KESTRACE__PACKET__KIND_KERNEL_IMAGE))
 		return send_noted_modules(host, old, today, err);
 	return old->trusts_modules ? send_listed_modules(host, old, today, err) : 0;
 }

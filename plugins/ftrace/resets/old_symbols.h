@@ -16,9 +16,13 @@ struct kes_old_kernel {
 bool kes_old_kernel_slide(const struct kes_old_kernel *old, const struct kes_kallsyms *today,
 			  uint64_t *slide);
 
+/** Sends the kernel's build and place. @today is needed only without notes. */
+int kes_old_image_send(const struct kes_host *host, const struct kes_old_kernel *old,
+		       const struct kes_kallsyms *today, struct kes_error *err);
+
 /**
- * Sends where each module lay and when, the kernel's build and place, and as much of @today as holds for
- * them. It warns of the modules that get no names. @today may be empty.
+ * Sends where each module lay and when, and as much of @today as holds for them and for the kernel. It warns
+ * of the modules that get no names. @today may be empty.
  */
 int kes_old_symbols_send(const struct kes_host *host, const struct kes_old_kernel *old,
 			 const struct kes_kallsyms *today, struct kes_error *err);

@@ -1,9 +1,13 @@
 #include "ftrace/resets/persistent_buffers.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/scope.h"
 #include "kernel/persistent_names.h"
+
+#define RING_COPY KES_PERSISTENT_RING KES_PERSISTENT_COPY
+#define NOTES_COPY KES_PERSISTENT_NOTES KES_PERSISTENT_COPY
 
 int kes_persistent_buffers_open(const struct kes_tracefs *top, struct kes_persistent_buffers *out,
 				struct kes_error *err)
@@ -17,6 +21,13 @@ int kes_persistent_buffers_open(const struct kes_tracefs *top, struct kes_persis
 		if (!kes_tracefs_has(top, path))
 			continue;
 		*strrchr(path, '/') = '\0';
+		if (strcmp(names.at[i], RING_COPY) == 0 || strcmp(names.at[i], NOTES_COPY) == 0) {
+			KES_TRY(kes_tracefs_open_at(top, path,
+						    strcmp(names.at[i], RING_COPY) == 0 ? &out->ring_copy
+											: &out->notes_copy,
+						    err));
+			continue;
+		}
 		struct kes_tracefs *folder =
 			strcmp(names.at[i], KES_PERSISTENT_NOTES) == 0 ? &out->notes : &out->ring;
 		if (folder->fd >= 0 && strcmp(names.at[i], KES_PERSISTENT_RING) != 0)
@@ -34,6 +45,18 @@ void kes_auto_persistent_buffers(struct kes_persistent_buffers *buffers)
 {
 	kes_close(&buffers->ring.fd);
 	kes_close(&buffers->notes.fd);
+	kes_close(&buffers->ring_copy.fd);
+	kes_close(&buffers->notes_copy.fd);
+}
+
+void kes_persistent_buffers_remove_copies(const struct kes_persistent_buffers *buffers)
+{
+	// A kernel that makes no copies takes all of "COPY=SOURCE" for the name of a plain instance.
+	static const char *const paths[] = { "../" RING_COPY, "../" NOTES_COPY,
+					     "../" RING_COPY "=" KES_PERSISTENT_RING,
+					     "../" NOTES_COPY "=" KES_PERSISTENT_NOTES };
+	for (size_t i = 0; buffers->ring.fd >= 0 && i < KES_COUNT(paths); i++)
+		unlinkat(buffers->ring.fd, paths[i], AT_REMOVEDIR);
 }
 
 bool kes_buffer_is_in_use(const struct kes_tracefs *folder)

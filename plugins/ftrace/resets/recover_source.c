@@ -28,25 +28,20 @@ struct source {
 	struct kes_last_log log;
 };
 
-/* An armed session has saved the last boot already, and the buffers are now its own. */
-static int save(struct source *source, struct kes_persistent_buffers *buffers, struct kes_error *err)
+static int open_buffers(struct kes_persistent_buffers *out, struct kes_error *err)
 {
 	struct kes_tracefs top;
 	KES_TRY(kes_tracefs_open(&top, err));
 	KES_AUTO(fd) int fd = top.fd;
-	KES_AUTO(pstore_records) struct kes_pstore_records records = { .folder = -1 };
-	KES_TRY(kes_persistent_buffers_open(&top, buffers, err));
-	KES_TRY(kes_pstore_records_read(source->setup->state_dir, &records, err));
-	const int result = kes_saved_boot_fill(source->boot.folder, buffers, &records, err);
-	return KES_MIN(result, 0);
+	return kes_persistent_buffers_open(&top, out, err);
 }
 
-/* It takes nothing from the kernel: the device may have been reset again since the capture was made. */
-static int discard(const struct source *source, struct kes_error *err)
+/* It takes only what the folder has: the device may have been reset again since the capture was made. */
+static int discard(const struct source *source, const struct kes_persistent_buffers *buffers,
+		   const struct kes_pstore_records *records, struct kes_error *err)
 {
-	KES_AUTO(pstore_records) struct kes_pstore_records records = { .folder = -1 };
-	KES_TRY(kes_pstore_records_read(source->setup->state_dir, &records, err));
-	kes_saved_boot_remove_dumps(source->boot.folder, &records);
+	KES_TRY(kes_saved_boot_clear_buffers(source->setup, source->boot.folder, buffers, err));
+	kes_saved_boot_remove_dumps(source->boot.folder, records);
 	kes_saved_boot_discard(source->boot.folder);
 	return 0;
 }
@@ -74,10 +69,14 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 	// The events' times are not this boot's, so no promise can be made of them.
 	setup->host->watermark(setup->host, 0);
 	KES_TRY(source->boot.folder = kes_saved_boot_open(setup, err));
-	if (source->config->discard)
-		return discard(source, err);
 	KES_AUTO(persistent_buffers) struct kes_persistent_buffers buffers = KES_PERSISTENT_BUFFERS_INIT;
-	KES_TRY(save(source, &buffers, err));
+	KES_AUTO(pstore_records) struct kes_pstore_records records = { .folder = -1 };
+	KES_TRY(open_buffers(&buffers, err));
+	KES_TRY(kes_pstore_records_read(setup->state_dir, &records, err));
+	if (source->config->discard)
+		return discard(source, &buffers, &records, err);
+	// An armed session has saved the last boot already, and the buffers are now its own.
+	KES_TRY(kes_saved_boot_fill(source->boot.folder, &buffers, &records, err));
 	const int result = kes_last_boot_read(&source->boot, err);
 	return result == -ENODATA ? explain_nothing(&buffers, err) : result;
 }
@@ -214,29 +213,6 @@ static bool is_same_build(const struct source *source)
 	return false;
 }
 
-static int send_ring(struct source *source, struct kes_error *err)
-{
-	const struct kes_last_boot *boot = &source->boot;
-	const struct kes_old_kernel old = { &boot->notes, kes_buf_str(&boot->info), is_same_build(source),
-					    source->config->same_build };
-	KES_AUTO(kallsyms) struct kes_kallsyms today = { 0 }, none = { 0 };
-	const bool needs_table = boot->noted ? source->config->symbols : old.is_same_build;
-	if (needs_table &&
-	    kes_kallsyms_source_read(source->host, source->config->lift_kptr_restrict, &today, err) < 0) {
-		kes_emit_warning(source->host, "kernel addresses have no names: %s", err->text);
-		kes_kallsyms_free(&today);
-	}
-	KES_TRY(send_layout(source, err));
-	KES_TRY(kes_old_formats_send(source->host, boot, &old, &today, &source->console, err));
-	KES_TRY(kes_old_symbols_send(source->host, &old, source->config->symbols ? &today : &none, err));
-	for (size_t i = 0; i < boot->cpus.count; i++) {
-		source->cpu = &boot->cpus.at[i];
-		source->is_first_page = true;
-		KES_TRY(kes_last_boot_walk(boot, source->cpu->cpu, send_page, source, err));
-	}
-	return 0;
-}
-
 static int send_dump(const struct source *source, struct kes_error *err)
 {
 	const struct kes_last_boot *boot = &source->boot;
@@ -278,11 +254,9 @@ static int send_session(const struct source *source, struct kes_error *err)
 	return send_boot(source, &message, err);
 }
 
-static int send_all(struct source *source, struct kes_error *err)
+static int send_log_and_end(struct source *source, struct kes_error *err)
 {
 	const struct kes_last_boot *boot = &source->boot;
-	KES_TRY(send_session(source, err));
-	KES_TRY(boot->cpus.count ? send_ring(source, err) : send_dump(source, err));
 	KES_TRY(send_log(source, err));
 	Kestrace__LastBoot message = KESTRACE__LAST_BOOT__INIT;
 	KES_SET(&message, whole_since_ns, boot->whole_since_ns);
@@ -290,6 +264,49 @@ static int send_all(struct source *source, struct kes_error *err)
 	if (source->log.panic.size)
 		KES_SET(&message, panic, kes_message_bytes(source->log.panic));
 	return send_boot(source, &message, err);
+}
+
+static void read_symbols(const struct source *source, struct kes_kallsyms *out, struct kes_error *err)
+{
+	if (kes_kallsyms_source_read(source->host, source->config->lift_kptr_restrict, out, err) >= 0)
+		return;
+	kes_emit_warning(source->host, "kernel addresses have no names: %s", err->text);
+	kes_kallsyms_free(out);
+}
+
+/*
+ * Where the kernel makes no copy of the ring, another reset loses the pages that have not been sent. So they
+ * go before the symbols, which take seconds to read. Only without notes do the formats need those.
+ */
+static int send_ring(struct source *source, struct kes_error *err)
+{
+	const struct kes_last_boot *boot = &source->boot;
+	const struct kes_old_kernel old = { &boot->notes, kes_buf_str(&boot->info), is_same_build(source),
+					    source->config->same_build };
+	KES_AUTO(kallsyms) struct kes_kallsyms today = { 0 }, none = { 0 };
+	if (!boot->noted && old.is_same_build)
+		read_symbols(source, &today, err);
+	KES_TRY(send_layout(source, err));
+	KES_TRY(kes_old_formats_send(source->host, boot, &old, &today, &source->console, err));
+	KES_TRY(kes_old_image_send(source->host, &old, &today, err));
+	for (size_t i = 0; i < boot->cpus.count; i++) {
+		source->cpu = &boot->cpus.at[i];
+		source->is_first_page = true;
+		KES_TRY(kes_last_boot_walk(boot, source->cpu->cpu, send_page, source, err));
+	}
+	KES_TRY(send_log_and_end(source, err));
+	if (boot->noted && source->config->symbols)
+		read_symbols(source, &today, err);
+	return kes_old_symbols_send(source->host, &old, source->config->symbols ? &today : &none, err);
+}
+
+static int send_all(struct source *source, struct kes_error *err)
+{
+	KES_TRY(send_session(source, err));
+	if (source->boot.cpus.count)
+		return send_ring(source, err);
+	KES_TRY(send_dump(source, err));
+	return send_log_and_end(source, err);
 }
 
 /* A timer calls this, so that writes wait for the link; or else the stop, if that comes first. */

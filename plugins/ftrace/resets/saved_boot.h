@@ -1,7 +1,6 @@
 /*
- * What the last boot has left, moved into the daemon's state folder. Reading a buffer's pages takes them out
- * of the kernel, and arming overwrites them. From that folder they can be recovered any number of times,
- * until the next reset.
+ * What the last boot has left, moved into the daemon's state folder. A buffer's pages can be read only once
+ * in a boot, and arming overwrites them. From that folder they can be recovered any number of times.
  */
 #pragma once
 
@@ -35,6 +34,10 @@ int kes_saved_boot_fill(int folder, const struct kes_persistent_buffers *buffers
 /** Removes from pstore the records that have a dump of ftrace's buffer, if @folder has a copy. Returns how
  * many. */
 size_t kes_saved_boot_remove_dumps(int folder, const struct kes_pstore_records *records);
+
+/** If @folder has the pages of the kernel's copies, clears the buffers themselves, which still have them. */
+int kes_saved_boot_clear_buffers(const struct kes_setup *setup, int folder,
+				 const struct kes_persistent_buffers *buffers, struct kes_error *err);
 
 /** Removes all that @folder has of the last boot. */
 void kes_saved_boot_discard(int folder);
