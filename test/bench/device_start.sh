@@ -8,11 +8,17 @@ has_symbols() {
 	same_files recorded expected
 }
 
+# The nanoseconds in which the board has not been idle. Each is an instruction. The armhf board has no counter for those.
+busy_ns() {
+	guest 'sleep 0.2; cat /proc/timer_list' | awk '$1 == "now" { now = $3 } $1 == ".idle_sleeptime" { printf "%.0f\n", now - $3 }'
+}
+
 # count COMMAND...: the board's instructions while that runs on this machine, and until the board has settled.
 count() {
-	guest 'rm -f /tmp/end /tmp/count; mkfifo /tmp/end; meter run cat /tmp/end >/tmp/count 2>&1 &'
+	local before
+	before=$(busy_ns)
 	"$@" >run.err 2>&1 || fail "$(cat run.err)"
-	guest 'sleep 0.2; : >/tmp/end; until_true test -s /tmp/count; cut -d " " -f 2 /tmp/count'
+	echo $(($(busy_ns) - before))
 }
 
 # cost COMMAND...: the millions of instructions that it takes more than `true`, which runs in the same place.
