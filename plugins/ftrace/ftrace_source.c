@@ -5,11 +5,9 @@
 #include "ftrace/boot/takeover.h"
 #include "ftrace/buffers.h"
 #include "ftrace/disturbances.h"
-#include "ftrace/drain/drain.h"
-#include "ftrace/drain/read_load.h"
+#include "ftrace/drain/rounds.h"
 #include "ftrace/events/agent_filters.h"
 #include "ftrace/idle/own_events.h"
-#include "ftrace/idle/wakers.h"
 #include "ftrace/inspect.h"
 #include "ftrace/io/call_events.h"
 #include "ftrace/io/open_files.h"
@@ -30,31 +28,18 @@
 enum {
 	EVENTS_CHECK_MS = 2000,
 	FILTERS_PAUSE_MS = 10,
-	// A shorter session does not pay for getting ready to be idle.
-	IDLE_AFTER_MS = 500,
-	// An interrupt that only seemed to be the agent's still reaches a live view within half a second.
-	PROBABLY_OWN_WAIT_MS = 300,
 };
 
 struct source {
+	struct kes_rounds rounds;  // must be first
 	struct kes_ftrace ftrace;
 	struct kes_call_events call_events;
 	struct kes_open_files open_files;
 	struct kes_ftrace_events events;
 	struct kes_placed_probes probes;
 	const struct kes_ftrace_buffer *tracer_buffer;  // null without a function tracer
-	struct kes_triggers *triggers;                  // null without any
-	struct kes_persist *persist;   // null unless the buffer is left unread, to survive a reset
-	struct kes_task_names *tasks;  // null with that: they would fill the spool, and not survive
-	struct kes_drain *drain;
-	struct kes_disturbances *disturbances;
-	struct kes_idle_wakers *wakers;
-	struct kes_drain_result last_round;
-	uint64_t events_check_due_ms, collected_ms, flushed_ms, idle_from_ms;
-	uint64_t watermark_ns;
-	uint64_t others_until_ns;  // no event of another task is known after this
-	bool is_polling;           // it is idle, but reads the buffers at each flush interval
-	uint32_t pause_ms;         // between two rounds, while the buffers are not watched
+	struct kes_persist *persist;  // null unless the buffer is left unread, to survive a reset
+	uint64_t events_check_due_ms;
 	struct kes_undo_steps top_undo_steps;
 	bool awaits_optimization;  // another session has switched it off, and will switch it on
 	struct kes_sent_strings strings;
@@ -62,175 +47,6 @@ struct source {
 	int uevents;
 	bool is_enabled;
 };
-
-static int collect(struct source *source, struct kes_error *err);
-
-static int on_pressure(void *context, struct kes_error *err)
-{
-	return collect(context, err);
-}
-
-/* True if the worker was waiting for the buffers' first event. */
-static bool end_idleness(struct source *source)
-{
-	source->is_polling = false;
-	source->ftrace.host->set_idle(source->ftrace.host, false);
-	return kes_idle_wakers_watch_filling(source->wakers);
-}
-
-static void adjust_pause(struct source *source, const struct kes_drain_result *result)
-{
-	const struct kes_ftrace *ftrace = &source->ftrace;
-	const uint64_t elapsed_ms = kes_now_ms() - source->collected_ms;
-	source->collected_ms += elapsed_ms;
-	const uint32_t pause_ms = kes_read_load_pause_ms(ftrace->buffers[KES_BUFFER_INSTANCE].size_kb,
-							 result->most_bytes, elapsed_ms, source->pause_ms);
-	source->pause_ms = KES_MIN(pause_ms, ftrace->setup->flush_interval_ms);
-}
-
-/* While the buffers are not watched, a timer must bring the worker back before the fastest overflows. */
-static int plan_next_round(const struct source *source, const struct kes_drain_result *result)
-{
-	const struct kes_host *host = source->ftrace.host;
-	const bool can_wait = kes_drain_is_watched(source->drain) ||
-			      source->pause_ms >= source->ftrace.setup->flush_interval_ms;
-	if (can_wait && !result->has_more)
-		return 0;
-	return host->set_timer(host, result->has_more ? 0 : source->pause_ms, on_pressure);
-}
-
-/* Reads the buffers and judges the triggers, but leaves the last pages unsent. */
-static int read_round(struct source *source, struct kes_error *err)
-{
-	const struct kes_host *host = source->ftrace.host;
-	struct kes_drain_result *result = &source->last_round;
-	kes_own_events_begin(source->ftrace.own_events,
-			     !host->is_ring(host) && kes_now_ms() >= source->idle_from_ms);
-	kes_triggers_check_events(source->triggers);
-	KES_TRY(kes_event_stacks_on_filling(source->ftrace.stacks, err));
-	KES_TRY(kes_disturbances_check(source->disturbances, err));
-	if (source->persist)
-		return 0;
-	KES_TRY(kes_drain_read(source->drain, result, err));
-	kes_triggers_check_pages(source->triggers, result->complete_until_ns);
-	kes_disturbances_warn(source->disturbances);
-	const uint64_t other_ns = kes_own_events_last_other_ns(source->ftrace.own_events);
-	if (other_ns)
-		source->others_until_ns = kes_trace_clock_to_session(
-			&source->ftrace.clock, KES_MIN(other_ns, result->complete_until_ns));
-	adjust_pause(source, result);
-	KES_TRY(kes_task_names_send_changes(source->tasks, err));
-	return plan_next_round(source, result);
-}
-
-static int collect(struct source *source, struct kes_error *err)
-{
-	const struct kes_host *host = source->ftrace.host;
-	end_idleness(source);
-	KES_TRY(read_round(source, err));
-	if (source->persist) {
-		host->watermark(host, 0);
-		return 0;
-	}
-	KES_TRY(kes_drain_send(source->drain, err));
-	const uint64_t events_ns =
-		kes_trace_clock_watermark(&source->ftrace.clock, source->last_round.complete_until_ns);
-	const uint64_t stacks_ns = kes_event_stacks_watermark(source->ftrace.stacks);
-	const uint64_t probes_ns = kes_perf_probes_watermark(source->ftrace.perf_probes);
-	source->watermark_ns = KES_MIN(events_ns, KES_MIN(stacks_ns, probes_ns));
-	host->watermark(host, source->watermark_ns);
-	return 0;
-}
-
-static bool has_events_to_send(const struct source *source)
-{
-	const enum kes_event_origin origin = kes_own_events_origin(source->ftrace.own_events);
-	return origin == KES_EVENTS_OF_OTHERS || (origin == KES_EVENTS_PROBABLY_OWN &&
-						  kes_now_ms() >= source->flushed_ms + PROBABLY_OWN_WAIT_MS);
-}
-
-static int on_poll(void *context, struct kes_error *err)
-{
-	struct source *source = context;
-	const struct kes_host *host = source->ftrace.host;
-	if (!source->is_polling)
-		return 0;
-	KES_TRY(read_round(source, err));
-	if (source->last_round.was_worth_waking || (!host->is_ring(host) && has_events_to_send(source))) {
-		end_idleness(source);
-		return 0;
-	}
-	return host->set_timer(host, source->ftrace.setup->flush_interval_ms, on_poll);
-}
-
-/* Whether all that it has read is sent, and no more is to be expected soon. */
-static bool may_be_idle(const struct source *source)
-{
-	const struct kes_ftrace *ftrace = &source->ftrace;
-	if (kes_now_ms() < source->idle_from_ms || source->last_round.has_threads ||
-	    source->last_round.was_worth_waking || source->awaits_optimization ||
-	    kes_perf_probes_has_any(ftrace->perf_probes))
-		return false;
-	return ftrace->host->is_ring(ftrace->host) ||
-	       (kes_own_events_origin(ftrace->own_events) != KES_EVENTS_OF_OTHERS &&
-		source->watermark_ns >= source->others_until_ns);
-}
-
-/*
- * A ring waits until a buffer is half full, and any other session for the first event. But where the worker's
- * own sleep is an event, that would wake it at once, so it polls.
- */
-static int become_idle(struct source *source, bool watches_writes)
-{
-	const struct kes_ftrace *ftrace = &source->ftrace;
-	const struct kes_host *host = ftrace->host;
-	host->set_idle(host, true);
-	const bool can_wait = watches_writes && !kes_triggers_need_polling(source->triggers) &&
-			      !(source->tasks && kes_task_names_need_polling(source->tasks));
-	if (can_wait && (host->is_ring(host) || source->persist ||
-			 (kes_own_events_origin(ftrace->own_events) == KES_EVENTS_NONE &&
-			  kes_idle_wakers_watch_first_event(source->wakers))))
-		return 0;
-	source->is_polling = true;
-	return host->set_timer(host, ftrace->setup->flush_interval_ms, on_poll);
-}
-
-static int on_write(void *context, struct kes_error *err __attribute__((unused)))
-{
-	struct source *source = context;
-	kes_idle_wakers_take_writes(source->wakers);
-	end_idleness(source);
-	return 0;
-}
-
-/* Older kernels poll as readable for a single event. Such a wake-up ends the watch until the next flush. */
-static int on_readable(void *context, struct kes_error *err)
-{
-	struct source *source = context;
-	// If several streams woke the worker together, the first call has drained them all.
-	if (!kes_drain_is_readable(source->drain) || end_idleness(source))
-		return 0;
-	KES_TRY(collect(source, err));
-	if (source->last_round.was_worth_waking)
-		return 0;
-	KES_TRY(kes_drain_watch(source->drain, NULL));
-	return plan_next_round(source, &source->last_round);
-}
-
-static int on_thread_message(void *context, struct kes_error *err)
-{
-	struct source *source = context;
-	kes_triggers_check_events(source->triggers);
-	return kes_drain_forward_messages(source->drain, err);
-}
-
-static void on_wait(void *context)
-{
-	struct source *source = context;
-	kes_triggers_check_events(source->triggers);
-	if (kes_triggers_want_markers(source->triggers))
-		kes_drain_look_ahead(source->drain);
-}
 
 static int on_stacks_filling(void *context, struct kes_error *err)
 {
@@ -269,21 +85,13 @@ static int check_events(struct source *source, struct kes_error *err)
 {
 	source->events_check_due_ms = kes_now_ms() + EVENTS_CHECK_MS;
 	KES_TRY(kes_persist_follow_modules(source->persist, err));
-	return kes_disturbances_check_events(source->disturbances, &source->probes, err);
+	return kes_disturbances_check_events(source->rounds.disturbances, &source->probes, err);
 }
 
 static int flush(void *context, struct kes_error *err)
 {
 	struct source *source = context;
-	const struct kes_host *host = source->ftrace.host;
-	source->flushed_ms = kes_now_ms();
-	const bool watches_writes =
-		source->flushed_ms >= source->idle_from_ms &&
-		kes_idle_wakers_watch_writes(
-			source->wakers, host->is_ring(host) && kes_triggers_want_markers(source->triggers));
-	KES_TRY(kes_event_stacks_flush(source->ftrace.stacks, err));
-	KES_TRY(kes_perf_probes_flush(source->ftrace.perf_probes, err));
-	KES_TRY(on_pressure(source, err));
+	KES_TRY(kes_rounds_begin_flush(&source->rounds, err));
 	if (source->ftrace.config->io && kes_now_ms() >= source->open_files.due_ms)
 		KES_TRY(kes_open_files_send_used(&source->open_files, err));
 	if (kes_now_ms() >= source->events_check_due_ms)
@@ -291,21 +99,15 @@ static int flush(void *context, struct kes_error *err)
 	if (source->awaits_optimization)
 		source->awaits_optimization = !kes_optimization_switch_off(source->ftrace.host);
 	KES_TRY(update_filters(source, err));
-	if (!source->persist && !kes_drain_is_watched(source->drain))
-		KES_TRY(kes_drain_watch(source->drain, on_readable));
-	return may_be_idle(source) ? become_idle(source, watches_writes) : 0;
+	return kes_rounds_end_flush(&source->rounds, source->awaits_optimization);
 }
 
 static int on_uevent(void *context, struct kes_error *err)
 {
 	struct source *source = context;
 	const uint32_t about = kes_uevent_drain(source->uevents);
-	if ((about & KES_UEVENT_CPU) && source->tasks) {
-		end_idleness(source);
-		kes_drain_cpus_changed(source->drain);
-		KES_TRY(kes_triggers_cpus_changed(source->triggers, on_pressure));
-		KES_TRY(kes_task_names_cpus_changed(source->tasks, err));
-	}
+	if ((about & KES_UEVENT_CPU) && source->rounds.tasks)
+		KES_TRY(kes_rounds_cpus_changed(&source->rounds, err));
 	if (!(about & KES_UEVENT_MODULE))
 		return 0;
 	kes_probes_follow_modules(&source->ftrace, &source->probes);
@@ -355,12 +157,13 @@ static int set_up_kernel(struct source *source, struct kes_error *err)
 	KES_TRY(kes_event_stacks_check(ftrace->stacks, err));
 	if (!kes_takeover_keeps_tracer(ftrace))
 		KES_TRY(kes_tracer_prepare(ftrace, &source->tracer_buffer, err));
-	KES_TRY(kes_triggers_prepare(ftrace, &events->enabled, &source->probes, &source->triggers, err));
+	KES_TRY(kes_triggers_prepare(ftrace, &events->enabled, &source->probes, &source->rounds.triggers,
+				     err));
 	if (source->persist)
 		return kes_persist_arm(source->persist, events, err);
 	if (ftrace->config->since_boot)
 		return 0;
-	if (events->wants_markers || kes_triggers_want_markers(source->triggers))
+	if (events->wants_markers || kes_triggers_want_markers(source->rounds.triggers))
 		return record_markers(ftrace, err);
 	if (!events->enabled.count && !source->tracer_buffer)
 		return kes_fail(err, -EINVAL, "there is nothing to record: %s",
@@ -380,7 +183,7 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 	*source = (struct source){ .ftrace = { .host = setup->host,
 					       .setup = setup,
 					       .config = (const Kestrace__FtraceConfig *)setup->config },
-				   .pause_ms = setup->flush_interval_ms,
+				   .rounds.ftrace = &source->ftrace,
 				   .uevents = kes_uevent_open() };
 	*context = source;
 	struct kes_ftrace *ftrace = &source->ftrace;
@@ -388,7 +191,6 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 		ftrace->buffers[i].folder.fd = -1;
 	if (!(ftrace->abilities = kes_abilities_new(kes_ftrace_top(ftrace), kes_ftrace_instance(ftrace))) ||
 	    !(ftrace->own_events = kes_own_events_new(ftrace)) ||
-	    !(source->wakers = kes_idle_wakers_new(ftrace, on_write)) ||
 	    !(ftrace->stacks = kes_event_stacks_new(
 		      ftrace,
 		      (struct kes_event_stacks_callbacks){ on_stacks_filling, on_stacks_cpu_change })) ||
@@ -399,11 +201,12 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 	source->open_files = (struct kes_open_files){ .host = setup->host, .stacks = ftrace->stacks };
 
 	KES_TRY(set_up_kernel(source, err));
-	if (!(source->drain = kes_drain_new(ftrace, source->triggers, on_thread_message)))
-		return kes_fail_memory(err);
+	source->rounds.leaves_unread = source->persist != NULL;
+	KES_TRY(kes_rounds_prepare(&source->rounds, err));
 	if (source->uevents >= 0)
 		KES_TRY(setup->host->watch(setup->host, source->uevents, on_uevent));
-	return source->persist ? 0 : kes_task_names_open(ftrace, on_pressure, &source->tasks, err);
+	return source->persist ? 0
+			       : kes_task_names_open(ftrace, kes_rounds_collect, &source->rounds.tasks, err);
 }
 
 static int send_state(void *context, struct kes_error *err)
@@ -426,7 +229,7 @@ static int send_state(void *context, struct kes_error *err)
 			KES_TRY(kes_persist_write_notes(source->persist, &source->events.enabled,
 							&source->probes, &source->pages, err));
 	}
-	return source->tasks ? kes_task_names_send_all(source->tasks, err) : 0;
+	return source->rounds.tasks ? kes_task_names_send_all(source->rounds.tasks, err) : 0;
 }
 
 /* A boot's buffer that someone has switched off stays so, since no page could show where the pause was. */
@@ -446,7 +249,7 @@ static int take_top(struct source *source, struct kes_error *err)
 		return 0;
 	if (kes_tracefs_lists_any(kes_ftrace_top(&source->ftrace), "set_event"))
 		return kes_fail(err, -EBUSY, "another tracer has just taken the top-level buffer; try again");
-	KES_TRY(kes_drain_old_markers(source->drain, err));
+	KES_TRY(kes_drain_old_markers(source->rounds.drain, err));
 	return kes_ftrace_set_up_top(&source->ftrace, &source->top_undo_steps, err);
 }
 
@@ -464,15 +267,12 @@ static int enable(void *context, struct kes_error *err)
 	// The perf event that is started last gets each hit first, so a stack comes just after its event.
 	KES_TRY(kes_perf_probes_start(ftrace->perf_probes, err));
 	KES_TRY(switch_tracing(ftrace, "1", err));
-	KES_TRY(kes_drain_open_streams(source->drain, err));
-	KES_TRY(kes_disturbances_open(ftrace, source->drain, &source->events.enabled, source->tracer_buffer,
-				      &source->disturbances, err));
-	KES_TRY(kes_triggers_enable(source->triggers, on_pressure, on_wait, err));
+	KES_TRY(kes_drain_open_streams(source->rounds.drain, err));
+	KES_TRY(kes_disturbances_open(ftrace, source->rounds.drain, &source->events.enabled,
+				      source->tracer_buffer, &source->rounds.disturbances, err));
+	KES_TRY(kes_rounds_start(&source->rounds, err));
 	if (ftrace->config->io)
 		KES_TRY(kes_open_files_send_all(&source->open_files, err));
-	source->collected_ms = kes_now_ms();
-	source->idle_from_ms = source->collected_ms + IDLE_AFTER_MS;
-	KES_TRY(kes_drain_watch(source->drain, source->persist ? NULL : on_readable));
 	if (source->persist)
 		kes_persist_commit(source->persist);
 	return ftrace->config->since_boot ? kes_takeover_commit(ftrace, err) : 0;
@@ -482,29 +282,29 @@ static int stop(void *context, struct kes_error *err)
 {
 	struct source *source = context;
 	const struct kes_ftrace *ftrace = &source->ftrace;
-	end_idleness(source);
-	KES_TRY(kes_disturbances_check(source->disturbances, err));
+	kes_rounds_end_idleness(&source->rounds);
+	KES_TRY(kes_disturbances_check(source->rounds.disturbances, err));
 	KES_TRY(check_events(source, err));
-	kes_triggers_check_events(source->triggers);
+	kes_triggers_check_events(source->rounds.triggers);
 	// While events still show which descriptors change.
 	KES_TRY(kes_event_stacks_on_filling(ftrace->stacks, err));
 	if (ftrace->config->io)
 		KES_TRY(kes_open_files_send_used(&source->open_files, err));
-	kes_triggers_stop(source->triggers);
+	kes_triggers_stop(source->rounds.triggers);
 	const uint64_t stopped_ns = kes_trace_clock_now(&ftrace->clock);
 	KES_TRY(switch_tracing(ftrace, "0", err));
 	KES_TRY(kes_perf_probes_stop(ftrace->perf_probes, err));
-	kes_triggers_check_events(source->triggers);
+	kes_triggers_check_events(source->rounds.triggers);
 	KES_TRY(kes_event_stacks_stop(ftrace->stacks, err));
 	kes_probes_warn_of_misses(ftrace, &source->probes);
-	if (source->tasks) {
-		KES_TRY(kes_task_names_send_changes(source->tasks, err));
-		kes_task_names_warn_unmatched(source->tasks);
+	if (source->rounds.tasks) {
+		KES_TRY(kes_task_names_send_changes(source->rounds.tasks, err));
+		kes_task_names_warn_unmatched(source->rounds.tasks);
 	}
 	KES_TRY(kes_metadata_send_strings(ftrace, &source->strings, err));
-	KES_TRY(kes_drain_finish(source->drain, err));
-	kes_triggers_finish(source->triggers, stopped_ns);
-	kes_disturbances_warn(source->disturbances);
+	KES_TRY(kes_drain_finish(source->rounds.drain, err));
+	kes_triggers_finish(source->rounds.triggers, stopped_ns);
+	kes_disturbances_warn(source->rounds.disturbances);
 	return 0;
 }
 
@@ -514,15 +314,15 @@ static void release(void *context)
 	kes_auto_event_stacks(&source->ftrace.stacks);
 	kes_auto_perf_probes(&source->ftrace.perf_probes);
 	kes_call_events_free(&source->call_events);
-	kes_auto_disturbances(&source->disturbances);
-	kes_auto_drain(&source->drain);
-	kes_auto_idle_wakers(&source->wakers);
+	kes_auto_disturbances(&source->rounds.disturbances);
+	kes_auto_drain(&source->rounds.drain);
+	kes_auto_idle_wakers(&source->rounds.wakers);
 	kes_auto_own_events(&source->ftrace.own_events);
 	kes_auto_agent_filters(&source->ftrace.agent_filters);
 	KES_VEC_FREE(&source->top_undo_steps);
 	kes_auto_persist(&source->persist);
-	kes_auto_triggers(&source->triggers);
-	kes_auto_task_names(&source->tasks);
+	kes_auto_triggers(&source->rounds.triggers);
+	kes_auto_task_names(&source->rounds.tasks);
 	kes_auto_abilities(&source->ftrace.abilities);
 	for (uint32_t i = 0; i < KES_BUFFER_COUNT; i++)
 		kes_close(&source->ftrace.buffers[i].folder.fd);

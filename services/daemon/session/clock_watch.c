@@ -119,6 +119,14 @@ static bool skip_log(int fd)
 	return lseek(fd, 0, SEEK_END) >= 0 && read(fd, &byte, 1) < 0;
 }
 
+/* Reads one line. Any failure, such as that of a reader who has fallen behind, counts as an announcement. */
+static bool announces_suspend(int fd)
+{
+	char line[1024];
+	const ssize_t size = read(fd, line, sizeof(line));
+	return size <= 0 || kes_str_find((struct kes_str){ line, (size_t)size }, ";PM: ", NULL);
+}
+
 uint64_t kes_clock_watch_poll(struct kes_clock_watch *watch, bool is_idle, struct pollfd *fds)
 {
 	const bool looks_seldom = is_idle && watch->looked_ms >= watch->alert_until_ms;
@@ -134,7 +142,7 @@ void kes_clock_watch_serve(struct kes_clock_watch *watch, const struct pollfd *f
 {
 	if (fds[0].revents)
 		rearm(watch);
-	if (fds[1].revents)
+	if (fds[1].revents && announces_suspend(watch->log))
 		watch->alert_until_ms = kes_now_ms() + ALERT_AFTER_LOG_MS;
 }
 

@@ -136,10 +136,16 @@ static uint64_t heard_within_ms(const struct kes_host_link *host)
 	       (kes_backlog_is_ring(host->backlog) ? KES_LINK_RING_HEARTBEAT_MS : KES_LINK_HEARTBEAT_MS);
 }
 
-/* As a rule the host's heartbeat comes first, with a question, and the answer makes an Alive needless. */
+/*
+ * As a rule the host's heartbeat comes first, with a question, and the answer makes an Alive needless. A
+ * heartbeat without one is answered too, since an older host expects to hear something every second.
+ */
 static uint64_t alive_due_ms(const struct kes_host_link *host)
 {
-	return kes_link_last_sent_ms(host->link) + heard_within_ms(host) - KES_LINK_HEARTBEAT_MS / 2;
+	const uint64_t sent_ms = kes_link_last_sent_ms(host->link);
+	const bool owes_answer = kes_link_last_received_ms(host->link) > sent_ms + KES_LINK_HEARTBEAT_MS / 2;
+	return sent_ms +
+	       (owes_answer ? KES_LINK_HEARTBEAT_MS : heard_within_ms(host) - KES_LINK_HEARTBEAT_MS / 2);
 }
 
 uint64_t kes_host_link_poll(const struct kes_host_link *host, struct pollfd *fd)
