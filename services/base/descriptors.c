@@ -9,7 +9,7 @@ enum {
 	FALLBACK_FD_LIMIT = 1024
 };
 
-void kes_close_all_but_two(int keep, int keep_too)
+void kes_close_all_but_three(int first, int second, int third)
 {
 	KES_AUTO(strings) struct kes_strings names = { 0 };
 	struct kes_error ignored;
@@ -18,12 +18,13 @@ void kes_close_all_but_two(int keep, int keep_too)
 		uint64_t fd = i;
 		if (listed)
 			kes_str_to_u64(kes_str_of(names.at[i]), 10, &fd);
-		if (fd > STDERR_FILENO && fd != (uint64_t)keep && fd != (uint64_t)keep_too)
+		if (fd > STDERR_FILENO && fd != (uint64_t)first && fd != (uint64_t)second &&
+		    fd != (uint64_t)third)
 			close((int)fd);
 	}
 }
 
 void kes_close_all_but(int keep)
 {
-	kes_close_all_but_two(keep, -1);
+	kes_close_all_but_three(keep, -1, -1);
 }

@@ -3,4 +3,4 @@
 
 /** Closes every descriptor above standard error, except those named. -1 names none. */
 void kes_close_all_but(int keep);
-void kes_close_all_but_two(int keep, int keep_too);
+void kes_close_all_but_three(int first, int second, int third);

@@ -14,7 +14,8 @@ static int decode_utf16(struct kes_buf *text, struct kes_error *err)
 		return kes_fail_memory(err);
 	iconv_t converter = iconv_open("UTF-8", text->data[0] == 0xfe ? "UCS-2BE" : "UCS-2LE");
 	if ((intptr_t)converter == -1)
-		return kes_fail_errno(err, "convert it from UTF-16");
+		return kes_fail(err, -errno,
+				"it is UTF-16, which this build cannot convert; save it as UTF-8");
 	iconv(converter, &in, &in_left, &out, &out_left);
 	iconv_close(converter);
 	if (in_left)

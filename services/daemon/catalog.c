@@ -126,7 +126,8 @@ int kes_catalog_scan(const struct kes_daemon *daemon, int32_t question, struct k
 	KES_TRY(kes_loader_list(daemon, &paths, err));
 	for (size_t i = 0; i < paths.count; i++) {
 		struct kes_child child;
-		KES_TRY(kes_child_start(&child, answer, &(struct inquiry){ paths.at[i], question }, -1, err));
+		KES_TRY(kes_child_start(&child, answer, &(struct inquiry){ paths.at[i], question },
+					(const int[]){ -1, -1 }, err));
 		struct kes_error refusal, death;
 		const int result = collect(child.link, catalog, &refusal);
 		if (kes_child_end(&child, &death) < 0 && result == -ECONNRESET)

@@ -1,6 +1,5 @@
 #include "daemon/child.h"
 
-#include <malloc.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -14,16 +13,8 @@ enum {
 	DYING_MS = 10000,
 };
 
-void kes_child_give_back_memory(struct kes_link *link)
-{
-	kes_link_shrink(link);
-#ifdef __GLIBC__
-	malloc_trim(0);
-#endif
-}
-
-int kes_child_start(struct kes_child *child, kes_child_main run, const void *argument, int shared_fd,
-		    struct kes_error *err)
+int kes_child_start(struct kes_child *child, kes_child_main run, const void *argument,
+		    const int shared_fds[2], struct kes_error *err)
 {
 	int pair[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
@@ -37,7 +28,7 @@ int kes_child_start(struct kes_child *child, kes_child_main run, const void *arg
 	if (pid < 0)
 		return kes_fail_errno(err, "fork");
 	if (pid == 0) {
-		kes_close_all_but_two(theirs, shared_fd);
+		kes_close_all_but_three(theirs, shared_fds[0], shared_fds[1]);
 		// Standard output may be carrying a capture.
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 		struct kes_link *parent;

@@ -11,14 +11,17 @@
 /** All zeros is one that has not been started. A guard that cannot be started is done without. */
 struct kes_guard {
 	pid_t pid;
-	int fd;  // it acts when this is closed
+	int fd;  // it acts when this is closed, in every child that has kept it too
 };
 
-/** It will carry out the undo journal at @path. */
-void kes_guard_journal(struct kes_guard *guard, const char *path);
+/**
+ * It will carry out the undo journals in @state_dir that nobody holds, and end the processes of the POSIX
+ * session that @leader leads, unless that is 0.
+ */
+void kes_guard_start(struct kes_guard *guard, const char *state_dir, pid_t leader);
 
-/** It will end the processes of the POSIX session that @leader leads. */
-void kes_guard_process_session(struct kes_guard *guard, pid_t leader);
+/** Those processes have ended, so their number may pass to others. */
+void kes_guard_forget_leader(const struct kes_guard *guard);
 
 /** Ends it, with nothing done. */
 void kes_guard_dismiss(struct kes_guard *guard);

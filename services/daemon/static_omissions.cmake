@@ -63,6 +63,12 @@ target_link_options(kestraced-static PRIVATE LINKER:--defsym=__dcgettext=kes_stu
                     LINKER:--defsym=__libc_dlopen_mode=kes_stub_null LINKER:--defsym=__resolv_context_freeres=kes_stub_null)
 list(APPEND omitted __libc_dlsym __libc_dlvsym __libc_dlclose)
 
+# iconv() only reads a config in UTF-16, and in musl it brings 150 KB of tables.
+if(KESTRACE_EVENTS_ONLY)
+  target_link_options(kestraced-static PRIVATE LINKER:--defsym=iconv_open=kes_stub_unsupported)
+  list(APPEND omitted iconv iconv_close)
+endif()
+
 # libunwind uses liblzma only to name functions from MiniDebugInfo. The host does the naming.
 foreach(name index_buffer_decode index_end index_size index_uncompressed_size stream_buffer_decode stream_footer_decode)
   list(APPEND omitted lzma_${name})

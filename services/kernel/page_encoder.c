@@ -501,6 +501,12 @@ static void add_records(struct kes_page_encoder *encoder, const uint8_t *at, con
 
 int kes_page_encoder_add(struct kes_page_encoder *encoder, struct kes_str page, struct kes_error *err)
 {
+	// Columns that grew would leave their copies all over the heap. Room that is never written takes no
+	// memory.
+	if (!encoder->columns.bufs[0].data)
+		KES_TRY(kes_page_columns_reserve(
+			&encoder->columns,
+			COLUMN_BYTES_FULL + GROWTH_MAX * (size_t)encoder->layout.page_size + 64, err));
 	KES_TRY(kes_page_columns_reserve(&encoder->columns, GROWTH_MAX * page.size + 64, err));
 	const struct kes_page_layout *layout = &encoder->layout;
 	const uint8_t *start = (const uint8_t *)page.at, *end = start + page.size;

@@ -4,15 +4,22 @@
 . "$(dirname "$0")/../support/bench_board.sh"
 
 rounds=25000
-boot_counting arm64
-echo '| Recorder | Steady PSS | Peak |'
-echo '|---|---|---|'
-for name in ${RECORDERS:-kestrace trace-cmd perf}; do
-	guest "meter memory $(recorder "$name" meter ping-pong $rounds)" >samples
-	(($(count_run "$name") > 8 * rounds)) || fail "$name lacks events"
-	# Steady is the workload's last moment.
-	awk -v name="$name" '$1 > peak { peak = $1 } $2 { steady = $1 }
-		END { printf "| %s | %.2f MB | %.2f MB |\n", name, steady * 1.024e-3, peak * 1.024e-3 }' samples
+names=${RECORDERS:-kestrace trace-cmd perf}
+declare -A cells
+for arch in ${BOARDS:-armhf arm64}; do
+	boot_counting "$arch"
+	for name in $names; do
+		guest "meter memory $(recorder "$name" meter ping-pong $rounds)" >samples
+		(($(count_run "$name") > 8 * rounds)) || fail "$name lacks events"
+		# Steady is the workload's last moment.
+		cells[$name]=$(awk '$1 > peak { peak = $1 } $2 { steady = $1; anonymous = $3 } END {
+			printf " %.2f MB | %.2f MB | %.2f MB |", steady * 1.024e-3, anonymous * 1.024e-3, peak * 1.024e-3 }' samples)${cells[$name]-}
+	done
+done
+echo '| Recorder | Steady PSS, arm64 | Anonymous | Peak | Steady PSS, armhf | Anonymous | Peak |'
+echo '|---|---|---|---|---|---|---|'
+for name in $names; do
+	echo "| $name |${cells[$name]}"
 done
 
 kestrace keygen "$share/key" 2>/dev/null

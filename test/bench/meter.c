@@ -2,8 +2,8 @@
  * The meters and workloads of the benchmarks that run on a board.
  *
  *   meter run COMMAND...        prints the nanoseconds that it took, and the instructions of CPU 0
- *   meter memory COMMAND...     every 10 ms, prints the KiB of PSS that it and its children hold, and
- *                               whether a workload of ours is running
+ *   meter memory COMMAND...     every 10 ms, prints the KiB of PSS that it and its children hold,
+ *                               whether a workload of ours is running, and the anonymous part
  *   meter ping-pong ROUNDS      two processes pass a byte to and fro through pipes
  *   meter flood RATE            keeps every CPU busy, and makes up to RATE system calls a second in all.
  *                               Prints how many it made, and in how many nanoseconds
@@ -68,27 +68,34 @@ static struct kes_str read_proc(const char *pid, const char *file, struct kes_bu
 	return kes_file_read(path, 1 << 16, text, &ignored) < 0 ? kes_str_of("") : kes_buf_str(text);
 }
 
+static uint64_t find_kb(struct kes_str text, const char *key)
+{
+	uint64_t kb;
+	return kes_str_find(text, key, &text) && kes_str_to_u64(kes_str_word(&text), 10, &kb) ? kb : 0;
+}
+
 /* Of every process that is younger than this one, but the workload. */
 static void print_memory(void)
 {
 	KES_AUTO(strings) struct kes_strings pids = { 0 };
 	struct kes_error ignored;
 	kes_dir_list(AT_FDCWD, "/proc", KES_DIR_ALL, &pids, &ignored);
-	unsigned long long sum_kb = 0;
+	unsigned long long sum_kb = 0, anonymous_kb = 0;
 	bool has_workload = false;
 	for (size_t i = 0; i < pids.count; i++) {
 		KES_AUTO(buf) struct kes_buf name = { 0 }, rollup = { 0 };
-		uint64_t pid, kb;
-		struct kes_str rest;
+		uint64_t pid;
 		if (!kes_str_to_u64(kes_str_of(pids.at[i]), 10, &pid) || pid <= (uint64_t)getpid())
 			continue;
-		if (kes_str_is(read_proc(pids.at[i], "comm", &name), "meter\n"))
+		if (kes_str_is(read_proc(pids.at[i], "comm", &name), "meter\n")) {
 			has_workload = true;
-		else if (kes_str_find(read_proc(pids.at[i], "smaps_rollup", &rollup), "\nPss:", &rest) &&
-			 kes_str_to_u64(kes_str_word(&rest), 10, &kb))
-			sum_kb += kb;
+			continue;
+		}
+		const struct kes_str text = read_proc(pids.at[i], "smaps_rollup", &rollup);
+		sum_kb += find_kb(text, "\nPss:");
+		anonymous_kb += find_kb(text, "\nPss_Anon:");
 	}
-	printf("%llu %d\n", sum_kb, has_workload);
+	printf("%llu %d %llu\n", sum_kb, has_workload, anonymous_kb);
 }
 
 static bool watch_memory(char **command)

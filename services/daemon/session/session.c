@@ -384,7 +384,8 @@ static int begin(struct session *session, struct kes_error *err)
 		KES_TRY(kes_sessions_check_limit(info->daemon, err));
 		KES_TRY(kes_session_socket_open(info, &session->socket, err));
 	}
-	return kes_sources_start(session->sources, kes_session_command_pid(session->command), err);
+	return kes_sources_start(session->sources, kes_session_command_pid(session->command),
+				 kes_session_command_guard_fd(session->command), err);
 }
 
 /* The daemon was told to exit. False if the session must go on instead, because its frames could not be

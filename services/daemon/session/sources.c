@@ -11,6 +11,7 @@
 #include "daemon/child.h"
 #include "daemon/device.h"
 #include "daemon/journal.h"
+#include "daemon/resident.h"
 #include "daemon/session/notices.h"
 #include "daemon/session/rule_requests.h"
 #include "daemon/worker/worker.h"
@@ -42,6 +43,7 @@ struct kes_sources {
 	struct kes_rule_requests rule_requests;
 	pid_t command_pid;  // or 0
 	bool uses_cache, cache_is_gone;
+	uint64_t shrink_due_ms;  // when the session gives back the memory of their start, or of a burst
 	size_t count;
 	struct source at[KES_SESSION_SOURCES_MAX];
 };
@@ -56,6 +58,7 @@ struct kes_sources *kes_sources_new(const struct kes_session_info *info, struct 
 						 .host = host,
 						 .callbacks = callbacks,
 						 .triggers = -1,
+						 .shrink_due_ms = KES_NEVER,
 						 .ordered = KESTRACE__WORKER_STATUS__STAGE__PREPARED };
 	return sources;
 }
@@ -89,13 +92,14 @@ static int start_source(struct kes_sources *sources, const struct kes_catalog *c
 				   .number = (uint16_t)(sources->count + 1),
 				   .has_data = offered->has_data,
 				   .timeout_start_ms = kes_now_ms() };
-	KES_TRY(kes_child_start(&source->worker, kes_worker_main, &job, job.trigger_fd, err));
+	KES_TRY(kes_child_start(&source->worker, kes_worker_main, &job,
+				(const int[]){ job.trigger_fd, job.guard_fd }, err));
 	kes_backlog_source_started(sources->backlog, source->number, source->has_data);
 	sources->count++;
 	return 0;
 }
 
-int kes_sources_start(struct kes_sources *sources, pid_t command_pid, struct kes_error *err)
+int kes_sources_start(struct kes_sources *sources, pid_t command_pid, int guard_fd, struct kes_error *err)
 {
 	const struct kes_session_info *info = sources->info;
 	const Kestrace__SessionConfig *config = info->config;
@@ -114,6 +118,7 @@ int kes_sources_start(struct kes_sources *sources, pid_t command_pid, struct kes
 	sources->command_pid = command_pid;
 	struct kes_worker_job job = { .daemon = info->daemon,
 				      .trigger_fd = trigger_fd,
+				      .guard_fd = guard_fd,
 				      .spool = sources->spool,
 				      .session_config = config,
 				      .session_id = info->id,
@@ -264,6 +269,9 @@ void kes_sources_forget_cache(struct kes_sources *sources)
 void kes_sources_order(struct kes_sources *sources, Kestrace__WorkerStatus__Stage stage)
 {
 	sources->ordered = stage;
+	sources->shrink_due_ms = stage == KESTRACE__WORKER_STATUS__STAGE__ENABLED
+					 ? kes_now_ms() + KES_SETTLED_AFTER_MS
+					 : KES_NEVER;
 	kes_sources_excuse(sources);
 	for (struct source *source = sources->at; source < sources->at + sources->count; source++) {
 		source->is_deferred = stage == KESTRACE__WORKER_STATUS__STAGE__ENABLED
@@ -379,7 +387,7 @@ uint64_t kes_sources_poll(const struct kes_sources *sources, struct pollfd *fds)
 					      kes_backlog_is_full(sources->backlog),
 				      memory_order_relaxed);
 	}
-	uint64_t deadline_ms = KES_NEVER;
+	uint64_t deadline_ms = sources->shrink_due_ms;
 	for (size_t i = 0; i < sources->count; i++) {
 		const struct source *source = &sources->at[i];
 		fds[i] = source->worker.link ? kes_link_pollfd(source->worker.link)
@@ -475,6 +483,10 @@ void kes_sources_serve(struct kes_sources *sources, const struct pollfd *fds)
 {
 	if (fds[sources->count].revents)
 		take_triggers(sources);
+	if (kes_now_ms() >= sources->shrink_due_ms) {
+		sources->shrink_due_ms = KES_NEVER;
+		kes_resident_shrink();
+	}
 	for (size_t i = 0; i < sources->count; i++) {
 		struct source *source = &sources->at[i];
 		if (!source->worker.link)
@@ -487,7 +499,9 @@ void kes_sources_serve(struct kes_sources *sources, const struct pollfd *fds)
 			take_triggers(sources);
 		} else if (source->burst_bytes >= KES_STATE_BURST_BYTES) {
 			source->burst_bytes = 0;
-			kes_child_give_back_memory(source->worker.link);
+			kes_resident_trim_heap(source->worker.link);
+			if (!source->has_data)
+				sources->shrink_due_ms = kes_now_ms() + KES_SETTLED_AFTER_MS;
 		}
 		struct kes_error failure;
 		int result = take_frames(sources, source, &failure);

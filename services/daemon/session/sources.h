@@ -25,8 +25,8 @@ struct kes_sources *kes_sources_new(const struct kes_session_info *info, struct 
 /** Call it once they have all ended. */
 void kes_sources_free(struct kes_sources *sources);
 
-/** Starts those that the config names. After a failure, some may be running. */
-int kes_sources_start(struct kes_sources *sources, pid_t command_pid, struct kes_error *err);
+/** Starts those that the config names. After a failure, some may be running. @guard_fd is as in job.h. */
+int kes_sources_start(struct kes_sources *sources, pid_t command_pid, int guard_fd, struct kes_error *err);
 
 size_t kes_sources_count(const struct kes_sources *sources);
 const char *kes_sources_name(const struct kes_sources *sources, size_t index);

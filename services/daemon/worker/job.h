@@ -37,6 +37,7 @@ struct kes_worker_job {
 	const char *session_id;
 	clockid_t clock;
 	int trigger_fd;
+	int guard_fd;  // keeps the session's guard waiting; -1 if the worker must start its own
 	const struct kes_spool_state *spool;
 	struct kes_cached_ids cached;
 	atomic_int *idleness;  // its own, in there

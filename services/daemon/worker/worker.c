@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/protobuf.h"
 #include "daemon/plugin.h"
+#include "daemon/resident.h"
 #include "daemon/worker/source_config.h"
 #include "daemon/worker/worker_host.h"
 #include "worker.pb-c.h"
@@ -98,6 +99,9 @@ static int prepare(struct worker *worker, const struct kes_worker_job *job)
 		return kes_fail(&worker->err, -ENOENT, "%s no longer offers it", job->plugin_path);
 
 	worker->host.tracks.source_has_data = worker->source.flags & KES_SOURCE_HAS_DATA;
+	// Only the threads that write DATA are worth heaps of their own.
+	if (!worker->host.tracks.source_has_data)
+		kes_resident_share_heap();
 	worker->host.source_yields = worker->source.flags & KES_SOURCE_YIELDS;
 	const bool has_only_command = job->session_config->command && job->session_config->command->only;
 	worker->setup = (struct kes_setup){
@@ -218,7 +222,8 @@ static int wait_for_work(struct worker *worker)
 
 	const uint64_t timer_ms =
 		host->timers.count ? host->timers.at[earliest_timer(host)].due_ms : KES_NEVER;
-	const uint64_t own_ms = KES_MIN(flush_due_ms(worker), heartbeat_due_ms(host));
+	const uint64_t own_ms =
+		KES_MIN(KES_MIN(flush_due_ms(worker), heartbeat_due_ms(host)), host->shrink_due_ms);
 	poll(worker->polled.at, worker->polled.count, kes_timeout_until(KES_MIN(timer_ms, own_ms)));
 	if (worker->polled.at[0].revents)
 		kes_link_exchange(host->session);
@@ -260,7 +265,10 @@ static int run(struct worker *worker, struct kes_link *session)
 	KES_TRY(call(worker, worker->source.enable));
 	report(&worker->host, KESTRACE__WORKER_STATUS__STAGE__ENABLED, NULL);
 
+	// The source's buffers are allocated next, and should take no memory where they are never written.
+	kes_resident_trim_heap(session);
 	worker->renewed_ms = kes_now_ms();
+	worker->host.shrink_due_ms = kes_now_ms() + KES_SETTLED_AFTER_MS;
 	const bool flushes = worker->host.job->reports_idleness || worker->source.flush ||
 			     (worker->source.flags & KES_SOURCE_HAS_DATA);
 	worker->flushed_ms = flushes ? kes_now_ms() : KES_NEVER;
@@ -272,6 +280,7 @@ static int run(struct worker *worker, struct kes_link *session)
 		if (kes_now_ms() >= heartbeat_due_ms(&worker->host))
 			report(&worker->host, KESTRACE__WORKER_STATUS__STAGE__ENABLED, NULL);
 		KES_TRY(do_work(worker));
+		kes_worker_host_shrink(&worker->host);
 	}
 	worker->host.on_wait = NULL;
 	KES_TRY(replace_cached_state(worker));

@@ -7,6 +7,7 @@
 #include "base/protobuf.h"
 #include "daemon/child.h"
 #include "daemon/plugin.h"
+#include "daemon/resident.h"
 #include "packet.pb-c.h"
 #include "worker.pb-c.h"
 
@@ -91,11 +92,19 @@ void kes_worker_host_set_idle(struct kes_worker_host *host, bool is_idle)
 
 void kes_worker_host_shrink(struct kes_worker_host *host)
 {
-	if (host->burst_bytes < KES_STATE_BURST_BYTES || host->open_frame.frame_class)
+	const bool has_settled = host->shrink_due_ms != KES_NEVER && kes_now_ms() >= host->shrink_due_ms;
+	if (!has_settled && (host->burst_bytes < KES_STATE_BURST_BYTES || host->open_frame.frame_class))
 		return;
 	host->burst_bytes = 0;
-	kes_frame_writer_free(&host->writer);
-	kes_child_give_back_memory(host->session);
+	if (!host->open_frame.frame_class)
+		kes_frame_writer_free(&host->writer);
+	kes_resident_trim_heap(host->session);
+	if (has_settled) {
+		host->shrink_due_ms = KES_NEVER;
+		kes_resident_shrink();
+	} else if (!host->tracks.source_has_data) {
+		host->shrink_due_ms = kes_now_ms() + KES_SETTLED_AFTER_MS;
+	}
 }
 
 /* For each packet of DATA. A ring sends nothing, so it may stay idle. */
@@ -335,8 +344,8 @@ static int undo_note(const struct kes_host *table, enum kes_undo_kind kind, cons
 	const int result = kes_journal_note(&host->journal, kind, path, text, &err);
 	if (result < 0)
 		kes_log("%s", err.text);
-	else if (result == 0)
-		kes_guard_journal(&host->guard, kes_buf_text(&host->journal.path));
+	else if (result == 0 && host->job->guard_fd < 0)
+		kes_guard_start(&host->guard, host->job->daemon->state_dir, 0);
 	return result;
 }
 
@@ -423,6 +432,7 @@ void kes_worker_host_init(struct kes_worker_host *host, const struct kes_worker_
 			   .slice = slice,
 			   .instant = instant },
 		.job = job,
+		.shrink_due_ms = KES_NEVER,
 		.tracks = { .host = &host->table, .source_name = job->source_name },
 		.session = session,
 		.journal = KES_JOURNAL_INIT(job->daemon->state_dir),

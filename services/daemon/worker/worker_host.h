@@ -39,9 +39,10 @@ struct kes_worker_host {
 	struct kes_frame_writer writer;
 	struct kes_frame open_frame;  // of no class while nothing is gathered
 	bool open_frame_is_essential;
-	uint64_t state_bytes;  // sent since the owner last cleared this
-	size_t burst_bytes;    // of STATE, since memory was last given back
-	uint64_t data_bytes;   // sent since the owner last cleared this
+	uint64_t state_bytes;    // sent since the owner last cleared this
+	size_t burst_bytes;      // of STATE, since memory was last given back
+	uint64_t shrink_due_ms;  // or KES_NEVER
+	uint64_t data_bytes;     // sent since the owner last cleared this
 	uint64_t watermark_ns;
 	uint64_t sent_watermark_ns;
 	bool is_prepared;
@@ -68,7 +69,7 @@ int kes_worker_host_flush(struct kes_worker_host *host, uint64_t began_ns);
 /** Sets is_idle, and lets the session see that. */
 void kes_worker_host_set_idle(struct kes_worker_host *host, bool is_idle);
 
-/** After a burst of STATE, such as symbols, gives the system back the memory that it took. */
+/** Gives the system memory back, if that is due: a little after the start, and after a burst of STATE. */
 void kes_worker_host_shrink(struct kes_worker_host *host);
 
 /** Carries out the undo steps, then gives up the claims and frees everything. */

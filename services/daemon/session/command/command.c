@@ -1,4 +1,5 @@
 #include "daemon/session/command/command.h"
+#include "daemon/guard.h"
 
 #include <sys/wait.h>
 
@@ -18,6 +19,7 @@ struct kes_session_command {
 	struct kes_backlog *backlog;
 	struct kes_session_output *output;
 	struct kes_launch launch;  // freed once the command and all that it started have ended
+	struct kes_guard guard;
 	bool has_ended, has_failed;
 	bool outlasted_session;
 	uint64_t end_due_ms;  // KES_NEVER unless they have been told to end
@@ -40,6 +42,7 @@ struct kes_session_command *kes_session_command_new(const struct kes_session_inf
 
 void kes_session_command_free(struct kes_session_command *command)
 {
+	kes_guard_dismiss(&command->guard);
 	kes_launch_free(&command->launch);
 	kes_session_output_free(command->output);
 	free(command);
@@ -54,7 +57,14 @@ int kes_session_command_hold(struct kes_session_command *command, struct kes_err
 		return kes_fail(
 			err, -EPERM,
 			"this daemon runs no commands; start it with --allow-run, or use an ssh:// target");
-	return kes_launch_hold(&command->launch, config->argv, config->n_argv, err);
+	KES_TRY(kes_launch_hold(&command->launch, config->argv, config->n_argv, err));
+	kes_guard_start(&command->guard, command->info->daemon->state_dir, command->launch.pid);
+	return 0;
+}
+
+int kes_session_command_guard_fd(const struct kes_session_command *command)
+{
+	return command->guard.pid ? command->guard.fd : -1;
 }
 
 void kes_session_command_set_variable(struct kes_session_command *command, const char *assignment)
@@ -142,6 +152,7 @@ static void follow_processes(struct kes_session_command *command)
 		record_end(command, NULL);
 	for (size_t i = 0; i < OUTPUTS; i++)
 		read_output(command, i);
+	kes_guard_forget_leader(&command->guard);
 	kes_launch_free(&command->launch);
 	command->end_due_ms = KES_NEVER;
 }
@@ -175,5 +186,8 @@ bool kes_session_command_has_failed(const struct kes_session_command *command)
 
 bool kes_session_command_finish(struct kes_session_command *command, bool hurries)
 {
-	return !command->launch.pid && kes_session_output_finish(command->output, hurries);
+	if (command->launch.pid)
+		return false;
+	kes_guard_dismiss(&command->guard);
+	return kes_session_output_finish(command->output, hurries);
 }

@@ -19,6 +19,9 @@ void kes_session_command_free(struct kes_session_command *command);
 int kes_session_command_hold(struct kes_session_command *command, struct kes_error *err);
 void kes_session_command_release(struct kes_session_command *command);
 
+/** The descriptor of its guard, or -1. Workers that keep it open need no guards of their own. */
+int kes_session_command_guard_fd(const struct kes_session_command *command);
+
 /** Sets NAME=VALUE in its environment, if it is still held. */
 void kes_session_command_set_variable(struct kes_session_command *command, const char *assignment);
 
@@ -42,7 +45,7 @@ bool kes_session_command_has_ended(const struct kes_session_command *command);
 bool kes_session_command_has_failed(const struct kes_session_command *command);
 
 /**
- * After the stop, call it until it returns true: its processes are then gone, and its output is in the
- * backlog. If the session @hurries, that does not wait for the link.
+ * Once the workers have ended, call it until it returns true: its processes are then gone, and its output is
+ * in the backlog. If the session @hurries, that does not wait for the link.
  */
 bool kes_session_command_finish(struct kes_session_command *command, bool hurries);

@@ -123,7 +123,6 @@ int kes_launch_hold(struct kes_launch *launch, char *const *words, size_t count,
 	char byte;
 	if (read(launch->gate, &byte, 1) != 1)
 		return kes_fail(err, -ECHILD, "the command's process died");
-	kes_guard_process_session(&launch->guard, pid);
 	return 0;
 }
 
@@ -149,7 +148,6 @@ void kes_launch_free(struct kes_launch *launch)
 {
 	if (launch->pid) {
 		kes_process_session_signal(launch->pid, SIGKILL);
-		kes_guard_dismiss(&launch->guard);
 		waitpid(launch->pid, NULL, WNOHANG);
 	}
 	kes_close(&launch->gate);

@@ -7,7 +7,6 @@
 #include <signal.h>
 
 #include "base/error.h"
-#include "daemon/guard.h"
 
 /** The most that each of its outputs holds. */
 #define KES_LAUNCH_PIPE_BYTES (1 << 20)
@@ -18,7 +17,6 @@ struct kes_launch {
 	int gate;   // the held child reads its variables here, and then an empty one; -1 once it has been
 		    // released
 	int outputs[2];  // its standard output and error, non-blocking; -1 once they have ended
-	struct kes_guard guard;
 };
 
 #define KES_LAUNCH_INIT ((struct kes_launch){ .gate = -1, .outputs = { -1, -1 } })
