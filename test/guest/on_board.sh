@@ -69,6 +69,21 @@ ftrace_worker() {
 	done
 }
 
+# For each thread: its process, that one's parent, its own id, how often it has left a CPU, its name, and how often it has slept.
+thread_switches() {
+	cat /proc/[0-9]*/task/*/status 2>/dev/null | awk '$1 == "Name:" { name = $2 } $1 == "Tgid:" { process = $2 }
+		$1 == "Pid:" { thread = $2 } $1 == "PPid:" { parent = $2 } $1 == "voluntary_ctxt_switches:" { count = $2 }
+		$1 == "nonvoluntary_ctxt_switches:" { print process, parent, thread, count + $2, name, count }' || true
+}
+
+# runs_in SECONDS: the same, but for that time alone.
+runs_in() {
+	thread_switches >/tmp/switches
+	sleep "$1"
+	thread_switches | awk 'NR == FNR { left[$3] = $4; slept[$3] = $6; next }
+		{ $4 -= left[$3]; $6 -= slept[$3]; print }' /tmp/switches -
+}
+
 # Every setting that a tracer could leave changed.
 tracefs_state() {
 	ls instances

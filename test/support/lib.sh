@@ -50,6 +50,11 @@ skip() {
 	exit 77
 }
 
+# between LEAST MOST VALUE
+between() {
+	(($1 <= $3 && $3 <= $2)) || fail "line ${BASH_LINENO[0]}: $3 is not from $1 to $2"
+}
+
 # claim WORDS: names what the lines after it show.
 claim() {
 	printf -- '- %s\n' "$*"

@@ -34,8 +34,3 @@ stacks_of() {
 percent() {
 	jq -s "def under(name): .names | index(name) != null; 100 * (map(select($2)) | length) / length | round" "$1"
 }
-
-# between LEAST MOST VALUE
-between() {
-	(($1 <= $3 && $3 <= $2)) || fail "line ${BASH_LINENO[0]}: $3 is not from $1 to $2"
-}
