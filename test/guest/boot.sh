@@ -22,6 +22,8 @@ fi
 export BOARD_ARGUMENTS='mitigations=off kpti=0 init_on_alloc=0 randomize_kstack_offset=off audit=0 rcupdate.rcu_expedited=1'
 # This kernel logs a WARNING when it parses init_on_alloc.
 [ "$BOARD" != armhf-5.10 ] || BOARD_ARGUMENTS=${BOARD_ARGUMENTS/init_on_alloc=0 /}
+# Without this, its kernel cannot be probed safely.
+[ "$BOARD" != mipsel ] || BOARD_ARGUMENTS+=' rcutree.use_softirq=0'
 # For a test that boots a board of its own.
 export BOARD_OPTIONS="${BOARD_OPTIONS-} ${MORE_BOARD_OPTIONS-}"
 BOARD_ARGUMENTS+=" ${MORE_BOARD_ARGUMENTS-}"

@@ -158,6 +158,15 @@ guest 'rmmod kes_gamma; tracefs_state; echo -:theirs/vfs_read >>kprobe_events' >
 same_files after before
 
 if [ "$arch" = mipsel ]; then
+	claim "tasks that exit among the hits do no harm, and a kernel where they would is not probed"
+	start_recording exits "${board[@]}" --no-symbols --probe vfs_write --stack --comm dd
+	guest 'for _ in $(seq 100); do dd if=/dev/zero of=/dev/null bs=1 count=20 status=none; done'
+	stop_recording exits
+	holds exits.json 'map(select(.event == "vfs_write")) | length == 2000'
+	guest 'echo Y >/tmp/yes; mount --bind /tmp/yes /sys/module/rcutree/parameters/use_softirq'
+	fails_to_start 'boot with rcutree.use_softirq=0' --probe vfs_write
+	guest 'umount /sys/module/rcutree/parameters/use_softirq'
+
 	claim "samples' stacks and kprobes, which together can panic this kernel, refuse each other in any order"
 	fails_to_start 'can crash the kernel' --cpu --probe vfs_write
 	start_recording first "${board[@]}" --no-symbols --cpu

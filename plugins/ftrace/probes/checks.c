@@ -14,6 +14,7 @@
 #include "base/scope.h"
 #include "base/suggest.h"
 #include "common/emit.h"
+#include "common/tracefs_text.h"
 #include "ftrace/probes/kernel_text.h"
 
 enum {
@@ -95,6 +96,28 @@ int kes_probe_check_instruction(int program, const Kestrace__Probe__Site *site, 
 		kes_arch_instruction_step(kernel, code) == 2
 			? ", or build the program without compressed instructions"
 			: "");
+}
+
+/*
+ * From Linux 5.16, an RCU callback frees a dead task's return probes, and then forgets which probe its CPU is
+ * in. Such callbacks run at the end of an interrupt, unless the kernel is told to leave them to a thread.
+ */
+int kes_probe_check_task_exits(struct kes_error *err)
+{
+	struct utsname system;
+	char uses_softirq[8] = "";
+	KES_AUTO(buf) struct kes_buf arguments = { 0 };
+	kes_file_read_line(AT_FDCWD, "/sys/module/rcutree/parameters/use_softirq", uses_softirq,
+			   sizeof(uses_softirq));
+	kes_file_read("/proc/cmdline", 1 << 16, &arguments, err);
+	if (uses_softirq[0] == 'N' || kes_tracefs_text_has_word(kes_buf_str(&arguments), "threadirqs") ||
+	    (uname(&system) == 0 && kes_linux_version(kes_str_of(system.release)) < KES_LINUX(5, 16)))
+		return 0;
+	return kes_fail(
+		err, -ENOTSUP,
+		"on this architecture, a probe in the kernel causes an oops when a task has just exited; "
+		"boot with %s, or use a trace event or --function",
+		uses_softirq[0] ? "rcutree.use_softirq=0" : "threadirqs");
 }
 
 bool kes_probe_module_is_loaded(const char *module)

@@ -28,5 +28,9 @@ void kes_probe_warn_of_absent_module(const struct kes_host *host, const Kestrace
  * silently. */
 int kes_probe_check_instruction(int program, const Kestrace__Probe__Site *site, struct kes_error *err);
 
+/** For a kernel that takes interrupts during a kprobe's hit: fails if a task's exit could then make it oops.
+ */
+int kes_probe_check_task_exits(struct kes_error *err);
+
 /** Warns if this kernel may read one of @probe's static variables from a wrong address. */
 void kes_probe_warn_of_file_offsets(const struct kes_host *host, const Kestrace__Probe *probe);

@@ -499,10 +499,12 @@ int kes_probes_define(const struct kes_ftrace *ftrace, struct kes_placed_probes 
 	for (size_t i = 0; i < config->n_probe; i++)
 		if (!config->probe[i]->program)
 			KES_TRY(kes_exclusion_take(&placed->exclusion, KES_USE_KPROBES, err));
-	if (placed->exclusion.is_held)
+	if (placed->exclusion.is_held) {
+		KES_TRY(kes_probe_check_task_exits(err));
 		kes_emit_warning(ftrace->host, "on this architecture, the kernel can oops if an interrupt "
 					       "takes a page fault during a hit of "
 					       "a probe in the kernel; prefer a trace event or --function");
+	}
 	int code = 0;
 	// Of the probes at one address, the newest runs first, and a return probe replaces the return
 	// address. So those are defined first where the kernel's unwinder could not find the true one.
