@@ -8,20 +8,20 @@ short=2000 long=42000
 
 # Each of these prints the instructions and the events of a run, and the last the size of its file too.
 untraced_run() {
-	guest "meter run meter ping-pong $1" | awk '{ print $2, 0 }'
+	guest "meter run meter ping-pong $1" | awk '{ print $1, 0 }'
 }
 
 unread_run() {
 	guest "mkdir instances/bare; cd instances/bare
 		for group in ${groups[*]}; do echo 1 >events/\$group/enable; done
 		meter run meter ping-pong $1; echo 0 >tracing_on; cat per_cpu/cpu0/stats; cd ..; rmdir bare" |
-		awk 'NR == 1 { cost = $2 } /^(entries|overrun):/ { events += $2 } END { printf "%.0f %d\n", cost, events }'
+		awk 'NR == 1 { cost = $1 } /^(entries|overrun):/ { events += $2 } END { printf "%.0f %d\n", cost, events }'
 }
 
 recorded_run() {
 	local cost
 	cost=$(guest "meter run $(recorder "$1" meter ping-pong "$2")")
-	echo "${cost#* } $(count_run "$1") $(stat -c %s "$share/run")"
+	echo "$cost $(count_run "$1") $(stat -c %s "$share/run")"
 }
 
 # growth FUNCTION ARGUMENT...: the instructions, the events and the bytes that the long run has more.

@@ -1,7 +1,7 @@
 /*
  * The meters and workloads of the benchmarks that run on a board.
  *
- *   meter run COMMAND...        prints the nanoseconds that it took, and the instructions of CPU 0
+ *   meter run COMMAND...        prints the nanoseconds for which CPU 0 was busy meanwhile
  *   meter memory COMMAND...     every 10 ms, prints the KiB of PSS that it and its children hold,
  *                               whether a workload of ours is running, and the anonymous part
  *   meter ping-pong ROUNDS      two processes pass a byte to and fro through pipes
@@ -9,7 +9,6 @@
  *                               Prints how many it made, and in how many nanoseconds
  */
 #include <fcntl.h>
-#include <linux/perf_event.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -45,19 +44,24 @@ static void start(char **command)
 	}
 }
 
+/* The time in which the first CPU has not been idle, or 0. */
+static uint64_t busy_ns(void)
+{
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	struct kes_str rest;
+	uint64_t idle_ns;
+	return kes_file_read("/proc/timer_list", 1 << 20, &text, &(struct kes_error){ 0 }) == 0 &&
+			       kes_str_find(kes_buf_str(&text), ".idle_sleeptime :", &rest) &&
+			       kes_str_to_u64(kes_str_word(&rest), 10, &idle_ns)
+		       ? kes_clock_ns(CLOCK_MONOTONIC) - idle_ns
+		       : 0;
+}
+
 static bool run(char **command)
 {
-	const struct perf_event_attr attributes = { .type = PERF_TYPE_HARDWARE,
-						    .size = sizeof(attributes),
-						    .config = PERF_COUNT_HW_INSTRUCTIONS };
-	KES_AUTO(fd)
-	int counter = (int)syscall(SYS_perf_event_open, &attributes, -1, 0, -1, PERF_FLAG_FD_CLOEXEC);
-	const uint64_t start_ns = kes_clock_ns(CLOCK_MONOTONIC);
+	const uint64_t before_ns = busy_ns();
 	start(command);
-	unsigned long long instructions;
-	return all_succeed() && read(counter, &instructions, sizeof(instructions)) == sizeof(instructions) &&
-	       printf("%llu %llu\n", (unsigned long long)(kes_clock_ns(CLOCK_MONOTONIC) - start_ns),
-		      instructions) > 0;
+	return all_succeed() && before_ns && printf("%llu\n", (unsigned long long)(busy_ns() - before_ns)) > 0;
 }
 
 static struct kes_str read_proc(const char *pid, const char *file, struct kes_buf *text)
