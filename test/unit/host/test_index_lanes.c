@@ -130,7 +130,7 @@ static void check_window(struct trial *trial, uint32_t number, struct kes_select
 	uint64_t last_short_step = UINT64_MAX;
 	for (size_t i = 0; i < selection->items.count; i++) {
 		const struct kes_item *got = &selection->items.at[i];
-		const size_t count = got->others + 1;
+		const size_t count = (size_t)got->others + 1;
 		if (!plain || count > (size_t)(end - plain)) {
 			fail_msg("the answer stands for more items than touch the window");
 			return;
