@@ -235,6 +235,8 @@ struct kes_setup {
 	/** The daemon's private folder, as a rule in memory. What a source keeps there outlasts its session.
 	 */
 	const char *state_dir;
+	/** The device writes files of a limited size. A file cannot be closed before its STATE has come. */
+	bool rotates_files;
 };
 
 #define KES_SETUP_HAS(setup, member) ((setup)->size > offsetof(struct kes_setup, member))

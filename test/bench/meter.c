@@ -61,7 +61,8 @@ static bool run(char **command)
 {
 	const uint64_t before_ns = busy_ns();
 	start(command);
-	return all_succeed() && before_ns && printf("%llu\n", (unsigned long long)(busy_ns() - before_ns)) > 0;
+	return all_succeed() && before_ns &&
+	       printf("%llu\n", (unsigned long long)(busy_ns() - before_ns)) > 0;
 }
 
 static struct kes_str read_proc(const char *pid, const char *file, struct kes_buf *text)

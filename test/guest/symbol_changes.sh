@@ -59,6 +59,17 @@ has got again_poked
 rm -r "$share/rebuilt"
 change_kernel 'rmmod kes_alpha'
 
+claim "a module whose init functions are still listed is not cached, since those do not move with it"
+change_kernel 'mkdir instances/f; echo do_nanosleep >instances/f/set_ftrace_filter; echo function >instances/f/current_tracer
+	insmod /opt/kes_gamma.ko; rmdir instances/f'
+records_and_sends some
+has got gamma_slow_init
+change_kernel 'rmmod kes_gamma; insmod /opt/kes_gamma.ko'
+records_and_sends some
+lacks got gamma_slow_init
+records_and_sends none
+change_kernel 'rmmod kes_gamma'
+
 claim "BPF programs are cached for as long as the same ones are loaded"
 for _ in 1 2; do
 	pid=$(change_kernel 'echo 1 >/proc/sys/net/core/bpf_jit_enable; echo 1 >/proc/sys/net/core/bpf_jit_kallsyms; held bpf')

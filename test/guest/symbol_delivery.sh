@@ -13,8 +13,16 @@ guest 'for _ in 1 2; do taskset 1 sh -c "while :; do :; done" >/dev/null 2>&1 & 
 start_recording run "${board[@]}" -e oom --agent-cpus 0
 # Field 41 of a thread's stat is its policy. 5 is SCHED_IDLE, and 3 the SCHED_BATCH that it has after some seconds.
 guest 'for pid in $(pidof kestraced); do cat /proc/$pid/task/*/stat; done' | awk '$41 == 5 || $41 == 3 { print $19 }' >niceness
-same "$(<niceness)" 15
+same "$(<niceness)" 10
+cp run.kes early.kes
 stop_recording run
+claim "a capture that is cut before then says what it lacks"
+exits 3 "before the kernel's symbols had come" kestrace info early.kes
+
+claim "but files that rotate do not wait for idle time, since the second would grow meanwhile"
+echo 'kallsyms {} ftrace { events: "oom" } command { argv: "sh" argv: "-c" argv: "cat /proc/[0-9]*/task/*/stat >/tmp/threads" }' >"$share/config"
+guest 'mkdir /tmp/rotated; kestraced -c /share/config -o /tmp/rotated/r.kes --rotate-size 1M; rm -r /tmp/rotated; cat /tmp/threads' >threads
+same "$(awk '$2 == "(kestraced)" { print $41 }' threads | sort -u)" 0
 guest 'kill $(cat /tmp/busy); rm /tmp/busy'
 has_all_symbols run.kes
 

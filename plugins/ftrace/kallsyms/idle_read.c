@@ -1,6 +1,7 @@
 #include "ftrace/kallsyms/idle_read.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
@@ -13,7 +14,7 @@ enum {
 	ENOUGH_ZEROS = 64,
 	STACK_BYTES = 256 << 10,
 	// This counts only once the thread has left SCHED_IDLE.
-	NICENESS = 15,
+	NICENESS = 10,
 };
 
 struct kes_idle_read {
@@ -21,7 +22,7 @@ struct kes_idle_read {
 	int ended, thread_end;  // a pipe, whose second end the thread closes
 	pthread_t thread;
 	bool is_running;
-	atomic_int must_return;
+	atomic_int must_return, thread_id;
 
 	// These are the thread's until it is joined.
 	struct kes_kallsyms table;
@@ -56,7 +57,9 @@ static void set_policy(pthread_t thread, int policy)
 static void *run(void *context)
 {
 	struct kes_idle_read *reading = context;
-	setpriority(PRIO_PROCESS, (id_t)syscall(SYS_gettid), NICENESS);
+	const int id = (int)syscall(SYS_gettid);
+	setpriority(PRIO_PROCESS, (id_t)id, NICENESS);
+	atomic_store(&reading->thread_id, id);
 	while (reading->more > 0 && !atomic_load(&reading->must_return))
 		read_piece(reading);
 	kes_close(&reading->thread_end);
@@ -107,6 +110,11 @@ static void end_thread(struct kes_idle_read *reading)
 	struct sched_param priority;
 	if (pthread_getschedparam(pthread_self(), &policy, &priority) == 0)
 		pthread_setschedparam(reading->thread, policy, &priority);
+	// Once the thread has ended, its id may be another's.
+	if (atomic_load(&reading->thread_id) &&
+	    poll(&(struct pollfd){ .fd = reading->ended, .events = POLLIN }, 1, 0) == 0)
+		setpriority(PRIO_PROCESS, (id_t)atomic_load(&reading->thread_id),
+			    getpriority(PRIO_PROCESS, 0));
 	pthread_join(reading->thread, NULL);
 	reading->is_running = false;
 }

@@ -23,7 +23,8 @@ KES_DEFINE_AUTO(idle_read, struct kes_idle_read, kes_idle_read_free)
 /** It is readable once the thread has ended. */
 int kes_idle_read_fd(const struct kes_idle_read *reading);
 
-/** For a board that is never idle: from now on the thread gets about 3% of a busy CPU. */
+/** For a board that is never idle: from now on the thread gets about a tenth of a CPU that one task keeps
+ * busy. */
 void kes_idle_read_raise_priority(struct kes_idle_read *reading);
 
 /** Reads what is left on the caller's thread, and moves the finished table to @out, which must be empty. */

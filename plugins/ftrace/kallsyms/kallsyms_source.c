@@ -8,30 +8,28 @@
 #include "common/emit.h"
 #include "common/uevent.h"
 #include "ftrace/kallsyms/idle_read.h"
+#include "ftrace/kallsyms/kptr_restrict.h"
 #include "ftrace/kallsyms/module_tracker.h"
 #include "ftrace/kallsyms/part_ids.h"
 #include "ftrace/kallsyms/table_sender.h"
 #include "ftrace/kernel_image.h"
 
-#define KPTR_RESTRICT "/proc/sys/kernel/kptr_restrict"
-#define KPTR_CLAIM "kptr_restrict"
 #define BPF_OWNER "bpf"
 
 enum {
 	READ_TRIES = 3,
-	CLAIM_WAIT_MS = 20000,
 	POLL_SOON_MS = 10,
 	POLL_WITHOUT_UEVENTS_MS = 100,
 	POLL_WITH_UEVENTS_MS = 2000,
 	POLL_IN_RING_MS = 30000,
 	// A read that has not ended by then is on a board with no idle time.
-	IDLE_READ_MS = 10000,
+	IDLE_READ_MS = 3000,
 	BATCH_PAUSE_MS = 20,
 };
 
 struct kallsyms_source {
 	const struct kes_host *host;
-	bool may_lift;
+	bool may_lift, reads_at_once;
 	bool has_begun, gave_up;
 	int uevents;
 	struct kes_module_tracker *modules;
@@ -47,42 +45,11 @@ struct kallsyms_source {
 	uint64_t changes;                 // of the modules, when that began
 };
 
-typedef int (*source_step)(struct kallsyms_source *source, struct kes_error *err);
-
-static bool restricted_for_root(void)
-{
-	int64_t level;
-	return kes_file_read_int(KPTR_RESTRICT, &level) && level >= 2;
-}
-
-static const char *cure_for_hidden(void)
-{
-	return restricted_for_root()
-		       ? "kernel.kptr_restrict is 2: record with --lift-kptr-restrict (kallsyms { "
-			 "lift_kptr_restrict: true }), or run `sysctl kernel.kptr_restrict=1` on the device"
-		       : "kernel.kptr_restrict shows them only with CAP_SYSLOG: run kestraced as root";
-}
-
 /* Takes @step while the kernel shows addresses, if the config allows that to be arranged. */
-static int with_addresses(struct kallsyms_source *source, source_step step, struct kes_error *err)
+static int with_addresses(struct kallsyms_source *source, kes_callback step, struct kes_error *err)
 {
-	const struct kes_host *host = source->host;
-	if (!source->may_lift)
-		return step(source, err);
-	if (host->claim(host, KPTR_CLAIM, CLAIM_WAIT_MS) < 0)
-		return kes_fail(err, -EBUSY, "another session has not restored kernel.kptr_restrict");
-	int undo = -1, result = 0;
-	if (restricted_for_root()) {
-		result = undo = kes_emit_undo(host, KES_UNDO_WRITE, KPTR_RESTRICT, "2", err);
-		if (result >= 0)
-			result = kes_file_write_at(AT_FDCWD, KPTR_RESTRICT, O_TRUNC, "1", err);
-	}
-	if (result >= 0)
-		result = step(source, err);
-	if (undo >= 0 && host->undo_now(host, undo) < 0)
-		kes_emit_warning(host, "kernel.kptr_restrict could not be set back to 2");
-	host->unclaim(host, KPTR_CLAIM);
-	return result;
+	return source->may_lift ? kes_kptr_restrict_lift_for(source->host, step, source, err)
+				: step(source, err);
 }
 
 /* For `check`, @source is null, and it stops at the first visible symbol. */
@@ -106,8 +73,9 @@ static bool modules_have_changed(const struct kallsyms_source *source)
 	return source->changes != kes_module_tracker_changes(source->modules);
 }
 
-static int read_consistent(struct kallsyms_source *source, struct kes_error *err)
+static int read_consistent(void *context, struct kes_error *err)
 {
+	struct kallsyms_source *source = context;
 	for (uint32_t tries = 0; tries < READ_TRIES; tries++) {
 		kes_kallsyms_free(&source->table);
 		KES_TRY(kes_module_tracker_poll(source->modules, err));
@@ -129,7 +97,7 @@ static int read_visible(struct kallsyms_source *source, struct kes_error *err)
 		kes_error_append(err, "; the kernel needs CONFIG_KALLSYMS");
 	if (result == 0 && kes_kallsyms_hidden(&source->table))
 		result = kes_fail(err, -EPERM, KES_KALLSYMS_PATH " hides its addresses. %s",
-				  cure_for_hidden());
+				  kes_kptr_restrict_cure());
 	return result;
 }
 
@@ -211,7 +179,8 @@ static int send_table(struct kallsyms_source *source, struct kes_error *err)
 /* Files that rotate wait for the symbols of their time. */
 static void tell_progress(const struct kallsyms_source *source)
 {
-	const bool is_busy = source->idle_read || kes_table_sender_is_busy(&source->sender);
+	const bool is_busy = source->idle_read || (!source->gave_up && has_unsent_symbols(source)) ||
+			     kes_table_sender_is_busy(&source->sender);
 	source->host->watermark(source->host, is_busy ? 0 : UINT64_MAX);
 }
 
@@ -304,6 +273,8 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 	*source = (struct kallsyms_source){
 		.host = setup->host,
 		.may_lift = ((const Kestrace__KallsymsConfig *)setup->config)->lift_kptr_restrict,
+		.reads_at_once =
+			setup->size > offsetof(struct kes_setup, rotates_files) && setup->rotates_files,
 		.uevents = kes_uevent_open(),
 		.sender.host = setup->host,
 		.modules = kes_module_tracker_new(setup->host)
@@ -316,8 +287,9 @@ static int prepare(const struct kes_setup *setup, void **context, struct kes_err
 }
 
 /* Finds what the host has cached, and starts to read the rest. */
-static int begin_tables(struct kallsyms_source *source, struct kes_error *err)
+static int begin_tables(void *context, struct kes_error *err)
 {
+	struct kallsyms_source *source = context;
 	KES_TRY(kes_module_tracker_poll(source->modules, err));
 	source->core_id = kes_core_part_id(&source->core_base);
 	source->due.core = !source->core_is_sent;
@@ -325,7 +297,7 @@ static int begin_tables(struct kallsyms_source *source, struct kes_error *err)
 	// With its addresses hidden, a kernel gets the same warning whatever the host has.
 	if (source->core_base)
 		KES_TRY(refer_to_cache(source, err));
-	if (source->idle_read || !has_unsent_symbols(source))
+	if (source->idle_read || source->reads_at_once || !has_unsent_symbols(source))
 		return 0;
 	source->changes = kes_module_tracker_changes(source->modules);
 	source->idle_read_ms = kes_now_ms();
@@ -383,7 +355,7 @@ static int check(const struct kes_findings *findings, struct kes_error *err)
 			      "build the kernel with CONFIG_KALLSYMS, and mount /proc");
 	else if (kes_kallsyms_hidden(&table))
 		findings->add(findings, "limited", KES_KALLSYMS_PATH " hides its addresses",
-			      cure_for_hidden());
+			      kes_kptr_restrict_cure());
 	else
 		findings->add(findings, "ok", "kernel symbols are readable", NULL);
 	return 0;

@@ -31,6 +31,19 @@ bool kes_module_sections_read(const char *module, struct kes_module_sections *ou
 	return true;
 }
 
+struct kes_address_range kes_module_sections_init_range(const struct kes_module_sections *sections)
+{
+	struct kes_address_range range = { UINT64_MAX, UINT64_MAX };
+	for (size_t i = 0; i < sections->all.count; i++)
+		if (kes_str_starts(kes_message_str(sections->all.at[i].name), ".init"))
+			range.from = KES_MIN(range.from, sections->all.at[i].address);
+	for (size_t i = 0; i < sections->all.count; i++)
+		if (!kes_str_starts(kes_message_str(sections->all.at[i].name), ".init") &&
+		    sections->all.at[i].address > range.from)
+			range.until = KES_MIN(range.until, sections->all.at[i].address);
+	return range;
+}
+
 void kes_auto_module_sections(struct kes_module_sections *sections)
 {
 	kes_strings_free(&sections->names);

@@ -17,4 +17,12 @@ struct kes_module_sections {
  */
 bool kes_module_sections_read(const char *module, struct kes_module_sections *out);
 
+/** Addresses from @from up to @until. */
+struct kes_address_range {
+	uint64_t from, until;
+};
+
+/** Has the init code, which is allocated by itself, and none of the module's other code. It may be empty. */
+struct kes_address_range kes_module_sections_init_range(const struct kes_module_sections *sections);
+
 void kes_auto_module_sections(struct kes_module_sections *sections);

@@ -27,6 +27,7 @@ struct module {
 
 	uint64_t part_id;
 	uint64_t build_hash;  // of the build-id that this was found from
+	struct kes_address_range init;
 	// The tables that have its symbols. After a takeover there may be one of each.
 	uint32_t sent_table, cached_table;
 	bool symbols_are_due;
@@ -95,6 +96,7 @@ static int write_load(const struct kes_module_tracker *tracker, struct module *m
 			return 0;
 		id = kes_build_id_of_running(module->name);
 		module->part_id = kes_module_part_id(module->name, &id, module->address, &sections);
+		module->init = kes_module_sections_init_range(&sections);
 		module->build_hash = kes_hash(kes_build_id_bytes(&id));
 	}
 	module->load_is_sent = true;
@@ -260,9 +262,18 @@ void kes_module_tracker_forget_cached(struct kes_module_tracker *tracker)
 	tracker->lost_cached = false;
 }
 
-/* Another build may have taken the module's name and address between two polls. */
-static uint64_t checked_part_id(const struct module *module)
+/*
+ * Another build may have taken the module's name and address between two polls. And after a load under a
+ * function tracer, kallsyms goes on listing the init functions, which do not move with the rest.
+ */
+static uint64_t checked_part_id(const struct module *module, const struct kes_kallsyms *table, uint32_t owner)
 {
+	for (size_t i = 0; owner && i < table->symbols.count; i++) {
+		const struct kes_ksym *symbol = &table->symbols.at[i];
+		if (symbol->owner == owner && symbol->address >= module->init.from &&
+		    symbol->address < module->init.until)
+			return 0;
+	}
 	const struct kes_build_id id = kes_build_id_of_running(module->name);
 	return kes_hash(kes_build_id_bytes(&id)) == module->build_hash ? module->part_id : 0;
 }
@@ -283,7 +294,7 @@ int kes_module_tracker_select_symbols(struct kes_module_tracker *tracker, struct
 			is_kept.data[owner] = is_due;
 		if (!is_due)
 			continue;
-		if (module->part_id && !kes_symbol_parts_add(parts, checked_part_id(module),
+		if (module->part_id && !kes_symbol_parts_add(parts, checked_part_id(module, table, owner),
 							     kes_str_of(module->name), module->address))
 			return kes_fail_memory(err);
 		module->symbols_are_due = false;

@@ -9,6 +9,7 @@
 #include "capture/kes/last_boot.h"
 #include "capture/kes/round_trips.h"
 #include "capture/kes/samples.h"
+#include "capture/kes/symbol_wait.h"
 #include "capture/kes/task_names.h"
 #include "capture/merge.h"
 #include "capture/probe_kind.h"
@@ -351,6 +352,9 @@ void kes_state_end(struct kes_metadata *metadata)
 	const size_t missing = kes_kernel_symbols_missing(&metadata->resolver.symbols);
 	if (missing)
 		kes_notes_add(damage, "%zu kernel symbols are missing from the capture", missing);
+	else if (!metadata->facts.has_ended && kes_symbols_are_due(metadata))
+		kes_notes_add(damage, "the capture ends before the kernel's symbols had come; give --vmlinux "
+				      "for their names");
 }
 
 static int read_file_header(struct kes_metadata *metadata, int fd, struct kes_error *err)

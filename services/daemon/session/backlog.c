@@ -85,7 +85,7 @@ void kes_backlog_source_started(struct kes_backlog *backlog, uint16_t source, bo
 	backlog->source_count = source;
 }
 
-void kes_backlog_source_idle(struct kes_backlog *backlog, uint16_t source, uint64_t time_ns)
+void kes_backlog_note_state_watermark(struct kes_backlog *backlog, uint16_t source, uint64_t time_ns)
 {
 	backlog->sources[source - 1].watermark_ns = time_ns;
 }

@@ -22,7 +22,7 @@ int kes_backlog_check_memory(const struct kes_backlog *backlog, struct kes_error
 
 void kes_backlog_source_started(struct kes_backlog *backlog, uint16_t source, bool has_data);
 /** For a source with no DATA: it has written all the STATE that it began before @time_ns. */
-void kes_backlog_source_idle(struct kes_backlog *backlog, uint16_t source, uint64_t time_ns);
+void kes_backlog_note_state_watermark(struct kes_backlog *backlog, uint16_t source, uint64_t time_ns);
 void kes_backlog_source_ended(struct kes_backlog *backlog, uint16_t source);
 
 /** Whether a live reader could not show some DATA yet, for want of a later watermark from @source. */

@@ -84,7 +84,7 @@ static int start_source(struct kes_sources *sources, const struct kes_catalog *c
 	const Kestrace__Response__Capabilities__Source *offered;
 	KES_TRY(kes_catalog_find(catalog, job.source_name, &offered, err));
 
-	job.reports_idleness = sources->info->rotates_files && !offered->has_data;
+	job.rotates_files = sources->info->rotates_files;
 	job.idleness = &sources->spool->idleness[sources->count];
 	job.plugin_path = offered->plugin;
 	struct source *source = &sources->at[sources->count];
@@ -427,8 +427,9 @@ static int take_status(struct kes_sources *sources, struct source *source, const
 		sources->callbacks.on_variable(sources->callbacks.context, status->command_variable);
 	else if (status->has_uses_cache)
 		sources->uses_cache = true;
-	else if (status->has_idle_ns)
-		kes_backlog_source_idle(sources->backlog, source->number, status->idle_ns);
+	else if (status->has_state_watermark_ns)
+		kes_backlog_note_state_watermark(sources->backlog, source->number,
+						 status->state_watermark_ns);
 	else if (!status->has_frame_rules)
 		source->stage = status->stage;
 	else if (!sources->info->writes_files)

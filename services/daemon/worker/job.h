@@ -42,8 +42,8 @@ struct kes_worker_job {
 	struct kes_cached_ids cached;
 	atomic_int *idleness;  // its own, in there
 	int32_t command_pid;   // 0 if the session has no command
-	bool renews_state;  // it calls send_state() again as the STATE grows, so that the old can be dropped
-	bool reports_idleness;  // at each flush, for a source with no DATA and so no watermark
+	bool renews_state;   // it calls send_state() again as the STATE grows, so that the old can be dropped
+	bool rotates_files;  // a source with no DATA then says at each flush until when its STATE is complete
 	const char *plugin_path;
 	const char *source_name;
 	// One of these two is set.

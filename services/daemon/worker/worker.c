@@ -112,6 +112,7 @@ static int prepare(struct worker *worker, const struct kes_worker_job *job)
 		.clock_name = job->session_config->clock,
 		.clock_id = job->clock,
 		.state_dir = job->daemon->state_dir,
+		.rotates_files = job->rotates_files,
 		.command_pid = has_only_command || (worker->source.flags & KES_SOURCE_FOLLOWS_COMMAND)
 				       ? job->command_pid
 				       : 0,
@@ -146,12 +147,12 @@ static int replace_cached_state(struct worker *worker)
 	return call(worker, worker->source.send_state);
 }
 
-static void report_idleness(struct kes_worker_host *host, uint64_t time_ns)
+static void report_state_watermark(struct kes_worker_host *host, uint64_t time_ns)
 {
 	if (host->source_sets_watermark)
 		time_ns = KES_MIN(time_ns, host->watermark_ns);
 	Kestrace__WorkerStatus status = KESTRACE__WORKER_STATUS__INIT;
-	KES_SET(&status, idle_ns, time_ns);
+	KES_SET(&status, state_watermark_ns, time_ns);
 	kes_link_send_control(host->session, &status.base);
 	kes_worker_host_drain(host);
 }
@@ -183,8 +184,8 @@ static int flush(struct worker *worker)
 	worker->flushed_ms += elapsed_ms;
 	kes_worker_host_set_idle(host, !worker->source.flush && (has_data || host->is_ring));
 	KES_TRY(call(worker, worker->source.flush));
-	if (host->job->reports_idleness)
-		report_idleness(host, began_ns);
+	if (host->job->rotates_files && !has_data)
+		report_state_watermark(host, began_ns);
 	if (host->job->renews_state && has_data)
 		KES_TRY(renew_state(worker));
 	if (has_data)
@@ -269,7 +270,7 @@ static int run(struct worker *worker, struct kes_link *session)
 	kes_resident_trim_heap(session);
 	worker->renewed_ms = kes_now_ms();
 	worker->host.shrink_due_ms = kes_now_ms() + KES_SETTLED_AFTER_MS;
-	const bool flushes = worker->host.job->reports_idleness || worker->source.flush ||
+	const bool flushes = worker->host.job->rotates_files || worker->source.flush ||
 			     (worker->source.flags & KES_SOURCE_HAS_DATA);
 	worker->flushed_ms = flushes ? kes_now_ms() : KES_NEVER;
 	while (!next_order(worker)) {
