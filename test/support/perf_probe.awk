@@ -153,6 +153,7 @@ function judge_missing(place,    part, start, count, i, address, instance) {
 	for (i = split(starts[part[1]], start, " "); i && instance == ""; i--)
 		instance = instance_at(address = past_padding(start[i] + part[2]))
 	if (address >= data["_sinittext"]) verdict("perf's site: in init code, which the kernel has freed", place)
+	else if (address >= data["__hyp_text_start"] && address < data["__hyp_text_end"]) verdict("perf's site: in the hypervisor's code, where the kernel forbids probes", place)
 	else if (instance != "" && spec ~ /%return/ && kind_of(instance) == "") verdict("perf's site: $retval of a function that returns nothing", place)
 	else if (instance != "" && is_line && instance in probed) verdict("perf's site: a further statement of the line, in a copy that we probe", place)
 	else if (instance != "" && !is_line && part[1] ~ "^" owner "\\.part\\.") verdict("perf's site: a .part clone, which would count a call twice", place)

@@ -160,6 +160,8 @@ const char *kes_probe_target_refusal(struct kes_probe_target *target, uint64_t a
 		for (size_t i = 0; i < KES_COUNT(forbidden); i++)
 			if (is_between(target, address, forbidden[i][0], forbidden[i][1]))
 				return "the kernel forbids probes in its entry, hypervisor and kprobe code";
+		if (target->binary->symbols.symbols.count && !kes_probe_target_symbol(target, address))
+			return "no symbol covers it, as with the unused body of a weak function";
 	}
 	if (target->arch->probes.why_unfit)
 		return refusal_among_neighbours(target, address);
