@@ -12,5 +12,5 @@ for board in arm64 armhf; do
 	sample_addresses "$vmlinux" 10000 >addresses
 	ours=$(measure addresses ours kestrace resolve "$vmlinux" --json)
 	theirs=$(measure addresses theirs llvm-symbolizer-14 --obj="$vmlinux" --output-style=JSON --functions=short)
-	echo "| $board | $ours | $theirs | $(differences theirs ours | wc -l) |"
+	echo "| $board | $ours | $theirs | $(differences "$vmlinux" theirs ours | wc -l) |"
 done

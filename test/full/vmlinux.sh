@@ -10,8 +10,8 @@ for board in arm64 armhf; do
 	sample_addresses "$vmlinux" 10000 >addresses
 	their_frames "$vmlinux" <addresses >theirs
 	kestrace resolve "$vmlinux" --json <addresses >ours
-	differences theirs ours >different
-	claim "$board: $(wc -l <different) of $(wc -l <ours) differ; $(grep -c '"frames":\[\]' ours) have no line"
+	differences "$vmlinux" theirs ours >different
+	claim "$board: $(wc -l <different) of $(wc -l <ours) differ; $(jq -s 'map(select(.frames == [])) | length' ours) have no line"
 	cat different
 	[ "$(wc -l <different)" -le 10 ] || fail "more than 0.1% differ"
 	holds ours 'length == 10000 and (map(select(.frames | length > 1)) | length > 2000)'

@@ -23,14 +23,24 @@ sample_addresses() {
 		}' | while read -r start offset; do printf '%#x\n' $((0x$start + offset)); done
 }
 
-# differences THEIRS OURS: prints each address for which two outputs of JSON differ in function, file,
+# past_padding OURS: each address; or for one in a function's first 8 bytes, the address after those.
+past_padding() {
+	local address offset
+	jq -r '"\(.address) \(.offset // 8)"' "$1" |
+		while read -r address offset; do printf '%#x\n' $((offset < 8 ? address - offset + 8 : address)); done
+}
+
+# differences FILE THEIRS OURS: prints each address for which two outputs of JSON differ in function, file,
 # line or inlined calls. Where the DWARF names no function, llvm-symbolizer gives none and we the symbol's.
+# In a function's padding it has the line of the code before, so it is asked for the line after the padding.
 differences() {
-	[ "$(wc -l <"$1")" = "$(wc -l <"$2")" ] || echo "$1 and $2 differ in length"
-	paste -d '\n' "$1" "$2" | jq -nc 'inputs as $theirs | input as $ours |
+	[ "$(wc -l <"$2")" = "$(wc -l <"$3")" ] || echo "$2 and $3 differ in length"
+	past_padding "$3" | their_frames "$1" | paste -d '\n' "$2" - "$3" | jq -nc '
+		def frames: .Symbol | map(select(.FileName != "") | [.FunctionName, .FileName, .Line]);
+		inputs | frames as $theirs | (input | frames) as $after | input as $ours |
 		($ours.frames | map([.function, .file, .line])) as $got |
-		($theirs.Symbol | map(select(.FileName != "") | [.FunctionName, .FileName, .Line]) |
-			if .[-1][0] == "" then .[-1][0] = $got[-1][0] else . end) as $wanted |
+		($theirs | if .[-1][0] != "" then . elif $after[-1][0] // "" | . != "" then $after[-1:]
+			else .[-1][0] = $got[-1][0] end) as $wanted |
 		select($got != $wanted) | { address: $ours.address, $wanted, $got, reason: $ours.reason }'
 }
 

@@ -92,8 +92,12 @@ static struct kes_source_frames read_frames(struct kes_dwarf *dwarf, uint64_t ad
 	KES_AUTO(dies) struct kes_dies scopes = { 0 };
 	if (!row || !kes_dwarf_scopes(dwarf, unit, address, &scopes))
 		return (struct kes_source_frames){ 0 };
-	if (!scopes.count && symbol && address - row->address > symbol->offset)
-		return frames_of_padding(dwarf, unit, address, symbol);
+	if (!scopes.count && symbol && address - row->address >= symbol->offset) {
+		// A row at the symbol's very start is that of its assembly, or the last of the code before.
+		const struct kes_source_frames padding = frames_of_padding(dwarf, unit, address, symbol);
+		if (padding.count || address - row->address > symbol->offset)
+			return padding;
+	}
 
 	struct kes_source_line lines[KES_DIE_DEPTH_MAX];
 	size_t count = 0;
