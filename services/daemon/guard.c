@@ -106,3 +106,10 @@ void kes_guard_dismiss(struct kes_guard *guard)
 	close(guard->fd);
 	*guard = (struct kes_guard){ 0 };
 }
+
+void kes_guard_leave(struct kes_guard *guard)
+{
+	if (guard->pid)
+		close(guard->fd);
+	*guard = (struct kes_guard){ 0 };
+}

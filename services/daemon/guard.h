@@ -26,5 +26,8 @@ void kes_guard_forget_leader(const struct kes_guard *guard);
 /** Ends it, with nothing done. */
 void kes_guard_dismiss(struct kes_guard *guard);
 
+/** Lets it wait on for the children that have kept its descriptor. */
+void kes_guard_leave(struct kes_guard *guard);
+
 /** For main(). True if a guard started this process, whose work is then done. */
 bool kes_guard_clean_up(void);

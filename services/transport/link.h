@@ -10,7 +10,8 @@
 #include "format/frame.h"
 #include "transport/key.h"
 
-/** Each end sends something this often, and gives up on a link that is silent for this long. */
+/** The host sends something this often, and the device little less so. Each gives up on a link that is silent
+ * for this long. */
 #define KES_LINK_HEARTBEAT_MS 1000u
 #define KES_LINK_SILENCE_MS 30000u
 /** While a ring waits, the host speaks only this often, and the device only to answer. */

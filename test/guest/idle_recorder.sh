@@ -57,6 +57,12 @@ await_recording attached
 kestrace attach "${board[@]}" "$id" -o detached.kes
 kestrace report --json detached.kes >detached.json
 holds detached.json "$seek_numbers == [range(12000)]"
+
+claim "each within a second, though a waiting ring is flushed only every ten"
+for name in attached detached; do
+	kestrace info --json $name.kes >info.json
+	holds info.json '.[0] | .from_ns + .duration_ns - .trigger.ts | . >= 0 and . < 1e9'
+done
 guest reset_board
 guest tracefs_state >after
 same_files before after

@@ -239,12 +239,13 @@ static int on_timer(void *context, struct kes_error *err)
 	struct kallsyms_source *source = context;
 	if (source->gave_up)
 		return 0;
+	// This comes first, for the thread may hold a lock that the poll needs.
+	if (source->idle_read && kes_now_ms() >= source->idle_read_ms + IDLE_READ_MS)
+		kes_idle_read_raise_priority(source->idle_read);
 	KES_TRY(kes_module_tracker_poll(source->modules, err));
 	// A module that has just come may soon be gone, so its symbols do not wait for idle time.
 	if (!source->idle_read || modules_have_changed(source))
 		KES_TRY(read_now(source, err));
-	else if (kes_now_ms() >= source->idle_read_ms + IDLE_READ_MS)
-		kes_idle_read_raise_priority(source->idle_read);
 	const bool may_sleep = !source->idle_read && source->host->is_ring(source->host);
 	const uint32_t delay_ms = kes_module_tracker_is_in_transition(source->modules) ? POLL_SOON_MS
 				  : source->uevents < 0 ? POLL_WITHOUT_UEVENTS_MS

@@ -277,7 +277,8 @@ static void advance(struct session *session)
 		return;
 	stop(session, "no source is left");
 	if (session->phase != ENDED &&
-	    kes_session_command_finish(session->command, !awaits_delivery(session, now_ms))) {
+	    kes_session_command_finish(session->command, !awaits_delivery(session, now_ms),
+				       kes_sources_have_stuck_worker(sources))) {
 		kes_backlog_add_own(session->backlog,
 				    kes_session_frame_end(&session->info, session->started_ns,
 							  session->stopped_ns, session->stop_reason));

@@ -1,6 +1,7 @@
 #include "daemon/session/sources.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/mman.h>
 
 #include "base/clock.h"
@@ -42,6 +43,7 @@ struct kes_sources {
 	struct kes_spool_state *spool;          // shared with the workers; null until they are started
 	struct kes_rule_requests rule_requests;
 	pid_t command_pid;  // or 0
+	bool has_stuck_worker;
 	bool uses_cache, cache_is_gone;
 	uint64_t shrink_due_ms;  // when the session gives back the memory of their start, or of a burst
 	size_t count;
@@ -338,6 +340,11 @@ bool kes_sources_all_at(const struct kes_sources *sources, Kestrace__WorkerStatu
 	return true;
 }
 
+bool kes_sources_have_stuck_worker(const struct kes_sources *sources)
+{
+	return sources->has_stuck_worker;
+}
+
 bool kes_sources_all_ended(const struct kes_sources *sources)
 {
 	for (size_t i = 0; i < sources->count; i++)
@@ -463,7 +470,9 @@ static int take_frames(struct kes_sources *sources, struct source *source, struc
 static void end_source(struct kes_sources *sources, struct source *source, struct kes_error *failure)
 {
 	struct kes_error death;
+	const pid_t pid = source->worker.pid;
 	const bool died = kes_child_end(&source->worker, &death) < 0;
+	sources->has_stuck_worker |= kill(pid, 0) == 0;
 	kes_backlog_source_ended(sources->backlog, source->number);
 	Kestrace__SourceEnd end = KESTRACE__SOURCE_END__INIT;
 	KES_SET(&end, source, source->number);

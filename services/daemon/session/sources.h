@@ -39,6 +39,9 @@ void kes_sources_order(struct kes_sources *sources, Kestrace__WorkerStatus__Stag
 bool kes_sources_all_at(const struct kes_sources *sources, Kestrace__WorkerStatus__Stage stage);
 bool kes_sources_all_ended(const struct kes_sources *sources);
 
+/** Whether a worker that was killed could not die, as inside a driver. */
+bool kes_sources_have_stuck_worker(const struct kes_sources *sources);
+
 /** Wakes each idle source whose flush is waited for: by another's DATA, or by a ring that has been saved. */
 void kes_sources_ask_for_flushes(struct kes_sources *sources);
 

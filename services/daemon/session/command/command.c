@@ -184,10 +184,10 @@ bool kes_session_command_has_failed(const struct kes_session_command *command)
 	return command->has_failed;
 }
 
-bool kes_session_command_finish(struct kes_session_command *command, bool hurries)
+bool kes_session_command_finish(struct kes_session_command *command, bool hurries, bool has_stuck_worker)
 {
 	if (command->launch.pid)
 		return false;
-	kes_guard_dismiss(&command->guard);
+	(has_stuck_worker ? kes_guard_leave : kes_guard_dismiss)(&command->guard);
 	return kes_session_output_finish(command->output, hurries);
 }

@@ -46,6 +46,7 @@ bool kes_session_command_has_failed(const struct kes_session_command *command);
 
 /**
  * Once the workers have ended, call it until it returns true: its processes are then gone, and its output is
- * in the backlog. If the session @hurries, that does not wait for the link.
+ * in the backlog. If the session @hurries, that does not wait for the link. If it @has_stuck_worker, the
+ * guard stays, to undo that one's changes once it has died.
  */
-bool kes_session_command_finish(struct kes_session_command *command, bool hurries);
+bool kes_session_command_finish(struct kes_session_command *command, bool hurries, bool has_stuck_worker);
