@@ -24,7 +24,8 @@ holds run.json '(map(.event != null) | rindex(true)) < (map(.event != null) | in
 from_marker() {
 	sed -n '/tracing_mark_write: begin-here/,$p' | sort -s -n -k1,1
 }
-events_of_text <"$share/trace.txt" | from_marker >kernel
+# The recorder's own system calls are left out on the host.
+grep -avE '^ *kestraced-[0-9]+ .*[0-9]: sys_' "$share/trace.txt" | events_of_text | from_marker >kernel
 kestrace report run.kes 2>/dev/null | events_of_text | from_marker >ours
 jq -r 'select(.event) | "\(.cpu) \(.system)/\(.event) \(if .event == "print" then .text else "" end)"' run.json | from_marker |
 	cut -d' ' -f2 >kinds
