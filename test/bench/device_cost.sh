@@ -45,9 +45,9 @@ costs() {
 	done
 }
 
-echo '| Board | Recorder | Instructions an event | Bytes an event |'
-echo '|---|---|---|---|'
 for board in ${BOARDS:-arm64 armhf}; do
-	costs "$board" >rows
-	awk -v board="$board" '{ printf "| %s | %s | %d | %.2f |\n", board, $1, $2, $3 / $4 }' rows
-done
+	costs "$board" | sed "s/^/$board /"
+done >rows
+awk '!boards[$1]++ { heading = heading " Instructions an event, " $1 " | Bytes |"; rule = rule "---|---|" }
+	!($2 in cells) { names[++count] = $2 } { cells[$2] = cells[$2] sprintf(" %d | %.2f |", $3, $4 / $5) }
+	END { print "| Recorder |" heading "\n|---|" rule; for (i = 1; i <= count; i++) print "| " names[i] " |" cells[names[i]] }' rows
