@@ -48,9 +48,12 @@ struct source {
 	bool is_enabled;
 };
 
+/* Their events must follow soon, or a ring would drop the stacks long before them. */
 static int on_stacks_filling(void *context, struct kes_error *err)
 {
-	return kes_event_stacks_on_filling(((struct source *)context)->ftrace.stacks, err);
+	struct source *source = context;
+	kes_rounds_end_idleness(&source->rounds);
+	return kes_event_stacks_on_filling(source->ftrace.stacks, err);
 }
 
 static int on_stacks_cpu_change(void *context, struct kes_error *err)

@@ -50,7 +50,8 @@ holds out '.[0].files | map(select(.path == "/tmp/log") | .bytes) == [15]'
 claim "the same in a ring that has dropped its start"
 start_stuck "$arch"
 start_recording run "${board[@]}" --off-cpu --io --ring 64K --comm stuck --comm dd "${debug[@]}"
-guest 'for i in $(seq 40); do dd if=/dev/zero of=/dev/null bs=1 count=300 2>/dev/null; done'
+# The flood overflows the buffer of stacks, so the program writes nothing meanwhile.
+guest "kill -STOP $pid; for i in \$(seq 40); do dd if=/dev/zero of=/dev/null bs=1 count=300 2>/dev/null; done; kill -CONT $pid"
 lock_up
 stop_recording run
 exits 0 '' kestrace info --json run.kes
