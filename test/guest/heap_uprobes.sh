@@ -28,7 +28,8 @@ empty "$(guest 'cat uprobe_events')"
 claim "a loss is reported"
 start_counting ''
 record_counting 'instructions'
-guest 'killall -STOP kestraced'
+# Spread over both CPUs' rings, the calls would fit.
+guest "taskset -p 1 $pid >/dev/null; killall -STOP kestraced"
 tell 'pairs 2500'
 guest 'killall -CONT kestraced'
 kill -INT "${recorders[run]}"
