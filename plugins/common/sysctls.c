@@ -17,6 +17,11 @@ int64_t kes_kernel_sysctl(const char *name)
 	return kes_file_read_int(path, &value) ? value : 0;
 }
 
+int kes_kernel_command_line(struct kes_buf *out, struct kes_error *err)
+{
+	return kes_file_read("/proc/cmdline", CMDLINE_MAX, out, err);
+}
+
 const char *kes_kernel_warning_harms(void)
 {
 	static const char *const sysctls[] = { "panic_on_warn", "warn_limit", "traceoff_on_warning" };
@@ -25,7 +30,7 @@ const char *kes_kernel_warning_harms(void)
 			return sysctls[i];
 	KES_AUTO(buf) struct kes_buf arguments = { 0 };
 	struct kes_error ignored;
-	return kes_file_read("/proc/cmdline", CMDLINE_MAX, &arguments, &ignored) == 0 &&
+	return kes_kernel_command_line(&arguments, &ignored) == 0 &&
 			       kes_str_find(kes_buf_str(&arguments), "panic_on_taint=", NULL)
 		       ? "panic_on_taint"
 		       : NULL;

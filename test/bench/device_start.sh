@@ -10,7 +10,7 @@ has_symbols() {
 
 # The nanoseconds in which the board has not been idle. Each is an instruction. The armhf board has no counter for those.
 busy_ns() {
-	guest 'sleep 0.2; cat /proc/timer_list' | awk '$1 == "now" { now = $3 } $1 == ".idle_sleeptime" { printf "%.0f\n", now - $3 }'
+	guest 'sleep 0.2; meter busy'
 }
 
 # count COMMAND...: the board's instructions while that runs on this machine, and until the board has settled.

@@ -1,7 +1,8 @@
 /*
  * The meters and workloads of the benchmarks that run on a board.
  *
- *   meter run COMMAND...        prints the nanoseconds for which CPU 0 was busy meanwhile
+ *   meter busy                  prints the nanoseconds for which CPU 0 has been busy since the boot
+ *   meter run COMMAND...        the same, for the time in which that runs
  *   meter memory COMMAND...     every 10 ms, prints the KiB of PSS that it and its children hold,
  *                               whether a workload of ours is running, and the anonymous part
  *   meter ping-pong ROUNDS      two processes pass a byte to and fro through pipes
@@ -161,6 +162,10 @@ static bool flood(uint64_t rate)
 
 int main(int argc, char **argv)
 {
+	if (argc == 2 && strcmp(argv[1], "busy") == 0) {
+		const unsigned long long ns = busy_ns();
+		return !ns || printf("%llu\n", ns) < 0;
+	}
 	if (argc > 2 && strcmp(argv[1], "run") == 0)
 		return !run(argv + 2);
 	if (argc > 2 && strcmp(argv[1], "memory") == 0)

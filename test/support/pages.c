@@ -1,5 +1,8 @@
 #include "support/pages.h"
 
+#include "base/protobuf.h"
+#include "packet.pb-c.h"
+
 const char kes_test_format[] = "name: count\nID: 7\nformat:\n"
 			       "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
 			       "\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
@@ -68,4 +71,19 @@ void kes_test_page_sized(struct kes_test_page *page, size_t size_bytes, struct k
 {
 	kes_test_page_word(page, size_bytes, bytes.size);
 	kes_buf_add_str(&page->bytes, bytes);
+}
+
+void kes_test_pages_describe(const struct kes_page_layout *layout, struct kes_str packet,
+			     void (*describe)(struct kes_page *page, struct kes_buf *out),
+			     struct kes_buf *out)
+{
+	KES_AUTO(message)
+	Kestrace__Packet *message = kestrace__packet__unpack(NULL, packet.size, (const uint8_t *)packet.at);
+	for (size_t i = 0; i < message->ftrace_pages->n_pages; i++) {
+		const ProtobufCBinaryData bytes = message->ftrace_pages->pages[i];
+		struct kes_page page;
+		if (!kes_page_open(layout, bytes.data, bytes.len, &page))
+			abort();
+		describe(&page, out);
+	}
 }

@@ -32,3 +32,8 @@ static inline void kes_auto_test_page(struct kes_test_page *page)
 
 /** Adds @bytes after their size, which takes @size_bytes. */
 void kes_test_page_sized(struct kes_test_page *page, size_t size_bytes, struct kes_str bytes);
+
+/** Has @describe add its text to @out for each page of @packet, an FtracePages that is not encoded. */
+void kes_test_pages_describe(const struct kes_page_layout *layout, struct kes_str packet,
+			     void (*describe)(struct kes_page *page, struct kes_buf *out),
+			     struct kes_buf *out);

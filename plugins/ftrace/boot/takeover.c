@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "common/sysctls.h"
 #include "ftrace/boot/boot_arguments.h"
 #include "ftrace/buffers.h"
 #include "ftrace/other_users.h"
@@ -12,7 +13,7 @@
 #define BOOT_AGAIN "Boot again, or record without --since-boot"
 
 enum {
-	COMMAND_LINE_MAX = 64 << 10,
+	BOOTCONFIG_MAX = 64 << 10,
 	KERNELS_DEFAULT_KB = 1408,
 	// The first initcalls run before the kernel has counted a tick.
 	FIRST_INITCALL_MAX_MS = 1000,
@@ -42,7 +43,7 @@ static int sum_stats(const struct kes_tracefs *top, struct kes_cpu_stats *sum, s
 static bool has_bootconfig_tracing(void)
 {
 	KES_AUTO(buf) struct kes_buf text = { 0 };
-	return kes_file_read("/proc/bootconfig", COMMAND_LINE_MAX, &text, &(struct kes_error){ 0 }) == 0 &&
+	return kes_file_read("/proc/bootconfig", BOOTCONFIG_MAX, &text, &(struct kes_error){ 0 }) == 0 &&
 	       (kes_str_starts(kes_buf_str(&text), "ftrace.") ||
 		kes_str_find(kes_buf_str(&text), "\nftrace.", NULL));
 }
@@ -67,7 +68,7 @@ static int check_against_arguments(const struct kes_ftrace *ftrace, struct kes_e
 	const struct kes_boot_tracing *boot = &ftrace->boot;
 	const struct kes_tracefs *top = kes_ftrace_top(ftrace);
 	KES_AUTO(buf) struct kes_buf text = { 0 };
-	KES_TRY(kes_file_read("/proc/cmdline", COMMAND_LINE_MAX, &text, err));
+	KES_TRY(kes_kernel_command_line(&text, err));
 	const struct kes_str line = kes_buf_str(&text);
 	const bool has_bootconfig = has_bootconfig_tracing();
 	if (!has_bootconfig && !kes_boot_arguments_trace(line))

@@ -14,6 +14,7 @@
 #include "base/scope.h"
 #include "base/suggest.h"
 #include "common/emit.h"
+#include "common/sysctls.h"
 #include "common/tracefs_text.h"
 #include "ftrace/probes/kernel_text.h"
 
@@ -109,7 +110,7 @@ int kes_probe_check_task_exits(struct kes_error *err)
 	KES_AUTO(buf) struct kes_buf arguments = { 0 };
 	kes_file_read_line(AT_FDCWD, "/sys/module/rcutree/parameters/use_softirq", uses_softirq,
 			   sizeof(uses_softirq));
-	kes_file_read("/proc/cmdline", 1 << 16, &arguments, err);
+	kes_kernel_command_line(&arguments, &(struct kes_error){ 0 });
 	if (uses_softirq[0] == 'N' || kes_tracefs_text_has_word(kes_buf_str(&arguments), "threadirqs") ||
 	    (uname(&system) == 0 && kes_linux_version(kes_str_of(system.release)) < KES_LINUX(5, 16)))
 		return 0;

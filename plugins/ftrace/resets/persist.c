@@ -192,7 +192,7 @@ static void add_delay(uint64_t text_bytes, struct kes_buf *out)
 	KES_AUTO(buf) struct kes_buf consoles = { 0 }, arguments = { 0 };
 	struct kes_error ignored;
 	kes_file_read("/proc/consoles", PROC_TEXT_MAX, &consoles, &ignored);
-	kes_file_read("/proc/cmdline", PROC_TEXT_MAX, &arguments, &ignored);
+	kes_kernel_command_line(&arguments, &ignored);
 	const struct kes_serial_console console =
 		kes_serial_console_find(kes_buf_str(&consoles), kes_buf_str(&arguments));
 	const uint32_t baud = console.baud ? console.baud : USUAL_BAUD;

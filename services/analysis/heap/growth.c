@@ -8,6 +8,9 @@ enum {
 	// A leak with few samples is judged over all of the span.
 	SLOW_RISES_LEAST = 4,
 	SLOW_LATER_RISES_LEAST = 2,
+	// A few small blocks often rise by chance, so a gain of less than a page needs more rises.
+	SMALL_GAIN_BYTES = 4096,
+	SMALL_GAIN_RISES_LEAST = 8,
 	// A gain must be so many times the deepest fall, and so many standard deviations of the sampling's
 	// noise.
 	GAIN_PER_FALL = 3,
@@ -138,6 +141,9 @@ struct kes_growth kes_growth_of(const struct kes_heap_usage *heap, const struct 
 	if (curve.end <= 0 || later.rises < SLOW_LATER_RISES_LEAST ||
 	    !is_above_noise(&later, stretch_from(&curve, curve.end / 4).deepest_fall, figures) ||
 	    (double)figures->live_bytes < later.gain / 2)
+		return (struct kes_growth){ 0 };
+	if (KES_MAX(all.gain, later.gain) < SMALL_GAIN_BYTES &&
+	    KES_MAX(all.rises, later.rises) < SMALL_GAIN_RISES_LEAST)
 		return (struct kes_growth){ 0 };
 	const bool later_is_steady = later.rises >= LATER_RISES_LEAST && !has_stopped(&curve, &later);
 	const bool is_precise =

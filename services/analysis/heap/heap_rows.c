@@ -132,22 +132,14 @@ bool kes_heap_rows_of(const struct kes_stack_tree *tree, const struct kes_heap_u
 	return true;
 }
 
-/* A few small blocks can rise steadily by chance. Until they fill a page, that does not raise their rank. */
-static double ranked(const struct kes_heap_row *row, double rate)
-{
-	return row->figures.live_bytes >= 4096 ? rate : 0;
-}
-
 int kes_heap_rows_compare(const struct kes_heap_row *a, const struct kes_heap_row *b)
 {
-	const int orders[] = {
-		KES_COMPARE(ranked(b, b->growth_bytes_per_second), ranked(a, a->growth_bytes_per_second)),
-		KES_COMPARE(ranked(b, b->rise_fit), ranked(a, a->rise_fit)),
-		KES_COMPARE(ranked(b, b->rise_bytes_per_second), ranked(a, a->rise_bytes_per_second)),
-		KES_COMPARE(b->figures.live_bytes, a->figures.live_bytes),
-		KES_COMPARE(b->figures.peak_bytes, a->figures.peak_bytes),
-		KES_COMPARE(b->figures.allocated_bytes, a->figures.allocated_bytes)
-	};
+	const int orders[] = { KES_COMPARE(b->growth_bytes_per_second, a->growth_bytes_per_second),
+			       KES_COMPARE(b->rise_fit, a->rise_fit),
+			       KES_COMPARE(b->rise_bytes_per_second, a->rise_bytes_per_second),
+			       KES_COMPARE(b->figures.live_bytes, a->figures.live_bytes),
+			       KES_COMPARE(b->figures.peak_bytes, a->figures.peak_bytes),
+			       KES_COMPARE(b->figures.allocated_bytes, a->figures.allocated_bytes) };
 	for (size_t i = 0; i < KES_COUNT(orders); i++)
 		if (orders[i])
 			return orders[i];

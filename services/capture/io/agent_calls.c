@@ -23,12 +23,8 @@ int kes_agent_calls_add(struct kes_agent_calls *calls, const Kestrace__FtraceAge
 /* The first span also holds for all that came before it. */
 static const struct kes_agent_span *span_at(const struct kes_agent_calls *calls, uint64_t time_ns)
 {
-	size_t low = 0, high = calls->spans.count;
-	while (high - low > 1) {
-		const size_t middle = low + (high - low) / 2;
-		*(calls->spans.at[middle].from_ns <= time_ns ? &low : &high) = middle;
-	}
-	return &calls->spans.at[low];
+	const size_t begun = KES_VEC_COUNT_LEADING(&calls->spans, i, calls->spans.at[i].from_ns <= time_ns);
+	return &calls->spans.at[begun ? begun - 1 : 0];
 }
 
 bool kes_agent_calls_has(const struct kes_agent_calls *calls, struct kes_tasks *tasks,

@@ -230,6 +230,25 @@ TEST(a_leak_outlives_the_pool_that_its_line_frees_at_the_exit_but_a_list_that_is
 	assert_int_equal(figure(&scene, 2, "growth_bytes_per_second"), 0);
 }
 
+TEST(a_small_steady_leak_ranks_above_a_cache_and_five_small_blocks_below_it)
+{
+	KES_AUTO(scene) struct scene scene = { 0 };
+	begin_scene(&scene, 3);
+	kes_test_allocate(&scene.heap, 2, 90000, 0);
+	for (uint64_t ms = 100; ms <= 4000; ms += 100) {
+		kes_test_allocate(&scene.heap, 1, 16, 0);
+		if (ms % 800 == 0)
+			kes_test_allocate(&scene.heap, 3, 29, 0);
+		kes_test_heap_send(&scene.heap, START + ms * KES_NS_PER_MS, KES_TEST_CHANGED);
+	}
+	end_scene(&scene, START + 4001 * KES_NS_PER_MS);
+	summarize(&scene, NULL, true);
+	assert_in_range(figure(&scene, 1, "growth_bytes_per_second"), 159, 160);
+	assert_int_equal(figure(&scene, 3, "growth_bytes_per_second"), 0);
+	assert_int_equal(site_of(rows_of(&scene)->child), 1);
+	assert_int_equal(site_of(rows_of(&scene)->child->next), 2);
+}
+
 /*
  * A process with 64 MB of older blocks is joined late. Site 1 leaks into new memory, and site 2 is a full
  * cache that replaces older blocks. The rates are in bytes a second.
@@ -297,5 +316,6 @@ RUN_TESTS(T(a_slow_leak_ranks_above_a_full_cache_that_replaces_older_blocks_and_
 	  T(a_leak_beside_an_older_heap_that_stands_has_all_its_growth),
 	  T(leaks_grow_and_caches_churn_and_steps_do_not), T(that_holds_over_a_month),
 	  T(that_holds_with_a_dozen_readings), T(that_holds_if_the_program_frees_its_caches_and_exits),
+	  T(a_small_steady_leak_ranks_above_a_cache_and_five_small_blocks_below_it),
 	  T(that_holds_if_the_recording_goes_on_for_half_a_second),
 	  T(a_leak_outlives_the_pool_that_its_line_frees_at_the_exit_but_a_list_that_is_freed_is_no_leak))

@@ -161,19 +161,16 @@ TEST(a_page_of_another_size_than_header_page_gives_is_an_error)
 		       "a page of 5 bytes");
 }
 
+static void add_time(struct kes_page *page, struct kes_buf *out)
+{
+	kes_buf_printf(out, "%u ", (uint32_t)page->time / 1000);
+}
+
 static int list_times(const struct kes_page_sink *sink, const struct kes_page_packet *sent,
 		      struct kes_error *err __attribute__((unused)))
 {
 	const struct fixture *fixture = (const struct fixture *)sink;
-	KES_AUTO(message)
-	Kestrace__Packet *packet =
-		kestrace__packet__unpack(NULL, sent->bytes.size, (const uint8_t *)sent->bytes.at);
-	for (size_t i = 0; i < packet->ftrace_pages->n_pages; i++) {
-		const ProtobufCBinaryData bytes = packet->ftrace_pages->pages[i];
-		struct kes_page page;
-		assert_true(kes_page_open(&fixture->ftrace.buffers[0].layout, bytes.data, bytes.len, &page));
-		kes_buf_printf(fixture->sent, "%u ", (uint32_t)page.time / 1000);
-	}
+	kes_test_pages_describe(&fixture->ftrace.buffers[0].layout, sent->bytes, add_time, fixture->sent);
 	return 0;
 }
 

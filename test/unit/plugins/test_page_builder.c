@@ -16,25 +16,21 @@ struct describer {
 		*text;  // gets "[lost N]", "TIME:SIZE:LAST_BYTE" for each record, and "|" after each page
 };
 
+static void describe_page(struct kes_page *page, struct kes_buf *out)
+{
+	if (page->follows_loss)
+		kes_buf_printf(out, "[lost %u] ", (uint32_t)page->lost_count);
+	for (struct kes_ring_record record; kes_page_next(page, &record) == KES_PAGE_RECORD;)
+		kes_buf_printf(out, "%u:%u:%u ", (uint32_t)page->time, record.size,
+			       record.data[record.size - 1]);
+	kes_buf_add_text(out, "| ");
+}
+
 static int describe(const struct kes_page_sink *sink, const struct kes_page_packet *sent,
 		    struct kes_error *err __attribute__((unused)))
 {
 	const struct describer *describer = (const struct describer *)sink;
-	KES_AUTO(message)
-	Kestrace__Packet *packet =
-		kestrace__packet__unpack(NULL, sent->bytes.size, (const uint8_t *)sent->bytes.at);
-	for (size_t i = 0; i < packet->ftrace_pages->n_pages; i++) {
-		const ProtobufCBinaryData bytes = packet->ftrace_pages->pages[i];
-		struct kes_page page;
-		struct kes_ring_record record;
-		assert_true(kes_page_open(describer->layout, bytes.data, bytes.len, &page));
-		if (page.follows_loss)
-			kes_buf_printf(describer->text, "[lost %u] ", (uint32_t)page.lost_count);
-		while (kes_page_next(&page, &record) == KES_PAGE_RECORD)
-			kes_buf_printf(describer->text, "%u:%u:%u ", (uint32_t)page.time, record.size,
-				       record.data[record.size - 1]);
-		kes_buf_add_text(describer->text, "| ");
-	}
+	kes_test_pages_describe(describer->layout, sent->bytes, describe_page, describer->text);
 	return 0;
 }
 
