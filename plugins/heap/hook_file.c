@@ -13,7 +13,10 @@
 extern const char kes_hook_image[] __attribute__((visibility("hidden")));
 extern const char kes_hook_image_end[] __attribute__((visibility("hidden")));
 
+// On MIPS, the code that takes the address of an extern symbol is right only if the symbol is global.
 __asm__(".pushsection .rodata.kes_hook_image, \"a\"\n"
+	".globl kes_hook_image, kes_hook_image_end\n"
+	".hidden kes_hook_image, kes_hook_image_end\n"
 	"kes_hook_image: .incbin \"" KES_HOOK_IMAGE "\"\n"
 	"kes_hook_image_end:\n"
 	".popsection");
