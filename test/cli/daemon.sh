@@ -68,7 +68,10 @@ same "$(cat setting)" 'as found'
 
 claim "a session whose host never returns ends with its lease"
 { echo 'lease_ms: 300' && plugin faulty "${setting[@]}"; } >config
+rm run.kes
 start_recording run "$target" --no-symbols -c config
+has_begun() { grep -q 'cut short' <(kestrace info run.kes 2>&1); }
+eventually has_begun
 kill -KILL "${recorders[run]}"
 no_sessions() { [ "$(pgrep -cP "$daemon")" = 0 ]; }
 eventually no_sessions
