@@ -5,9 +5,9 @@
 # armhf is last: it alone needs two cores, and the other stages have mostly ended by then.
 set(default_boards arm64 arm64-16k arm64-new arm64-16k-icount armhf-icount armhf-5.10 armhf)
 set(plain_boards arm64 arm64-16k arm64-new arm64-rt riscv64 mipsel s390x armhf-5.10 armhf)
-set(timed_boards arm64 arm64-16k arm64-new arm64-rt riscv64 mipsel armhf-5.10 armhf)
+set(timed_boards arm64-16k arm64-new arm64-rt riscv64 mipsel armhf-5.10 armhf)
 list(TRANSFORM timed_boards APPEND -icount)
-set(full_boards ${plain_boards} ${timed_boards})
+set(full_boards ${plain_boards} ${timed_boards} arm64-icount)
 list(REMOVE_ITEM full_boards ${default_boards})
 set(with_one_cpu mipsel)
 # While it counts instructions, QEMU now and then hangs, monitor and all, after a session with kprobes.
@@ -19,12 +19,12 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 # kes_on_boards(SCRIPT [BOARD...] [FULL BOARD...] [NOT BOARD...]): test/SCRIPT.sh runs on the first boards by default.
-# In the stage "full" it runs on those after FULL, or else on all plain boards; but not on those after NOT.
+# In the stage "full" it runs on those after FULL, or else on `usual_boards`; but not on those after NOT.
 # The call is made for every `board`, and adds a test only where it applies.
 function(kes_on_boards script)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FULL;NOT")
   if(NOT arg_FULL)
-    set(arg_FULL ${plain_boards})
+    set(arg_FULL ${usual_boards})
   endif()
   if(board IN_LIST arg_UNPARSED_ARGUMENTS)
     set(label guest)
@@ -51,6 +51,7 @@ foreach(board ${default_boards} ${full_boards})
   kes_on_boards(guest/boot          ${default_boards} FULL ${full_boards})
 
   # These depend on the size of a word, the size of a page, or the kernel's version.
+  set(usual_boards ${plain_boards})
   kes_on_boards(guest/main_path     armhf-5.10 arm64-new)
   kes_on_boards(guest/old_kernels   FULL armhf-5.10 arm64)
   kes_on_boards(guest/small_kernels FULL armhf-5.10)
@@ -85,7 +86,8 @@ foreach(board ${default_boards} ${full_boards})
   kes_on_boards(guest/user_addresses armhf NOT ${without_descriptor})
   kes_on_boards(guest/readers       armhf NOT ${with_one_cpu})
 
-  # These show the same on any kernel.
+  # These show the same on any kernel. The oldest, the newest and the big-endian one confirm that.
+  set(usual_boards armhf-5.10 arm64-new s390x)
   kes_on_boards(guest/sharing       arm64)
   kes_on_boards(guest/modules       arm64)
   kes_on_boards(guest/standalone    armhf)
