@@ -59,10 +59,14 @@ for pid in "$other" "$both"; do
 done
 
 claim "a CPU"
-start_recording run "${board[@]}" --no-symbols "${seeks[@]}" --on-cpus 1
-guest "release \$(held hop 3000)"
-stop_recording run
-holds run.json "$seek_numbers == [range(1000; 2000)]"
+if [ "$(guest nproc)" = 1 ]; then
+	echo "SKIPPED: this board has only one"
+else
+	start_recording run "${board[@]}" --no-symbols "${seeks[@]}" --on-cpus 1
+	guest "release \$(held hop 3000)"
+	stop_recording run
+	holds run.json "$seek_numbers == [range(1000; 2000)]"
+fi
 
 claim "a clock and a buffer size, with names still right"
 for clock in mono local tai; do

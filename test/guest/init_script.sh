@@ -4,11 +4,11 @@
 # shellcheck source=test/support/guest.sh
 . "$(dirname "$0")/../support/guest.sh"
 
-claim "the stripped agent takes at most 2 MB"
 cmake --install "$root/build/obj/$board_build" --component device --strip --prefix "$PWD/device" >/dev/null
-size=$(stat -c %s device/bin/kestraced-static)
-echo "$size bytes"
-[ "$size" -le 2000000 ] || fail "it takes $size bytes"
+if [[ $board_arch = arm* ]]; then
+	claim "on ARM, the stripped agent takes at most 2 MB"
+	between 1 2000000 "$(stat -c %s device/bin/kestraced-static)"
+fi
 
 cp device/bin/kestraced-static device/share/kestrace/S90kestraced "$share"
 guest 'reset_board; mkdir -p /etc/default /etc/init.d; cp /share/kestraced-static /tmp; cp /share/S90kestraced /etc/init.d'

@@ -106,7 +106,10 @@ else
 	same "$(hits early gamma_work__return .retval)" 13
 fi
 holds early.json 'map(select(.event == "gamma_slow_init")) | length == 1 and .[0].site == "gamma_slow_init+0x0"'
-holds early.json 'map(select(.event == "gamma_slow_init"))[0].text | startswith("(gamma_slow_init+0x\($entry)")' --argjson entry $entry
+# The kernel keeps no symbol of an init function, so the text names the site, even where the probe lies past it.
+holds early.json 'map(select(.event == "gamma_slow_init"))[0].text | startswith("(gamma_slow_init+0x0")'
+((!entry)) || same "$(hits early gamma_slow_init .__probe_ip)" \
+	"$(printf '"%#x"' $(($(guest 'cat /sys/module/kes_gamma/sections/.init.text') + entry)))"
 has early.err 'the module kes_gamma is not loaded, and until its build can be checked only'
 
 claim "two sessions probe at once: a line with a static variable, and one slow call among many with its stack"

@@ -12,7 +12,7 @@ eventually grep -q 'B|1|before' run.out
 stop_recording run
 jq -r 'select(.system == "ftrace" or .fields.args[0] == 77) | if .fields.args then "seek" else .text end' run.json |
 	sed 's/^print_messages[^:]*:/alpha_poked:/' >got
-if [ "$board_arch" = armhf ]; then long=4; else long=8; fi
+long=$(fact_of "$arch" word)
 cat >expected <<END
 tracing_mark_write: B|1|before
 seek

@@ -10,9 +10,9 @@ guest "release $pid"
 stop_recording run
 jq -r --argjson id "$lseek" 'select(.event == "sys_enter" and .fields.id == $id) |
 	"\(.fields.args[0:3] | join(" ")) \(.pid) \(.comm) \(.cpu)"' run.json >got
-awk -v pid="$pid" 'BEGIN {
+awk -v pid="$pid" -v cpus="$(guest nproc)" 'BEGIN {
 	for (n = 0; n < 10000; n++)
-		print 77, n, n * 40503 % 65536, pid, "workload", int(n / 1000) % 2
+		print 77, n, n * 40503 % 65536, pid, "workload", int(n / 1000) % cpus
 }' >expected
 same_files got expected
 holds run.json "all(.pid == $pid) and (map(.ts) | . == sort)"

@@ -26,7 +26,7 @@ option() { printf 'plugin { name: "ftrace" options { key: "%s" value: "%s" } }' 
 option bufer_size_kb 64
 fails_to_start 'did you mean buffer_size_kb?' -c config
 option buffer_size_kb 2000000
-fails_to_start '2000000 KiB for each of 2 CPUs' -c config
+fails_to_start "2000000 KiB for each of $(guest nproc) CPUs" -c config
 
 claim "a capture that was there survives a failed start"
 echo precious >old.kes

@@ -34,6 +34,12 @@ holds out '.[0].sampling.event == "cpu-clock"'
 
 # The kernel lowers the limit only if the emulator is slow, so the test does it too.
 echo 'cpu { event: CYCLES }' >cycles
+if [ "$board_arch" != arm64 ]; then
+	claim "where QEMU's counters cannot sample, cycles are refused with the cure"
+	fails_to_start 'Use event: CPU_CLOCK' -c cycles
+	exit
+fi
+
 claim "after cycles the limit is put back, and a second session cannot take the lowered one for the original"
 start_recording run "${board[@]}" --no-symbols -c cycles
 guest "echo 1000 >$rate"

@@ -51,7 +51,7 @@ guest 'ping -c 3 -i 0.2 -s 20000 127.0.0.1; dd if=/dev/zero of=/dev/loop0 bs=409
 await_rounds 5
 guest "kill -STOP $chosen; until_true is_stopped $chosen"
 readings >after
-pages=$(guest "cut -d' ' -f2 /proc/$chosen/statm")
+pages=$(guest "cut -d' ' -f24 /proc/$chosen/stat")
 await_rounds 1
 stop_recording run
 guest "kill -KILL $spinner $chosen; losetup -d /dev/loop0; rm /tmp/disk"

@@ -25,6 +25,7 @@ exits 1 'has no kernel symbols' kestrace symbols hidden.kes
 
 claim "the restriction is lifted on request, and restored"
 kestrace record "${board[@]}" -d 1ms --lift-kptr-restrict -o lifted.kes
-kestrace symbols lifted.kes >got
-same_files got expected
+kestrace symbols lifted.kes | without_temporary_pages >got
+without_temporary_pages <expected >lasting
+same_files got lasting
 same "$(guest 'cat /proc/sys/kernel/kptr_restrict')" 2

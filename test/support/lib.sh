@@ -173,6 +173,11 @@ expected_symbols() {
 	}' | sort -b -k1,1 -k3,3 -k2,2
 }
 
+# Leaves out the symbols of kprobes' pages and ftrace's trampolines, which come and go, and which no cache keeps.
+without_temporary_pages() {
+	grep -v $'\t\\[__builtin__'
+}
+
 # Reads the kernel's `trace` text or ours, and prints "CPU TIME PID FLAGS TEXT", a line for each event.
 events_of_text() {
 	awk '/^#|^$|^CPU:[0-9]+ \[LOST/ { next }

@@ -18,8 +18,8 @@ sent_bytes() {
 # has_all_symbols CAPTURE: on a machine with no cache, it has those that awk and sort derive from the board's kallsyms.
 has_all_symbols() {
 	[ -s expected ] || guest 'cat /proc/kallsyms >/share/kallsyms'
-	[ -s expected ] || expected_symbols <"$share/kallsyms" >expected
-	KESTRACE_CACHE=/dev/null kestrace symbols "$1" >got
+	[ -s expected ] || expected_symbols <"$share/kallsyms" | without_temporary_pages >expected
+	KESTRACE_CACHE=/dev/null kestrace symbols "$1" | without_temporary_pages >got
 	same_files got expected
 }
 

@@ -405,13 +405,19 @@ static bool is_in_plt(uint64_t pc)
 							  &slot);
 }
 
+static bool is_in_vdso(const struct trial *trial, const struct sample *sample)
+{
+	return strcmp(kes_code_mappings_find(&trial->process.mappings, sample->registers.pc)->path,
+		      "[vdso]") == 0;
+}
+
 static void count_features(struct trial *trial, const struct sample *sample, size_t count, size_t signals)
 {
 	const uint64_t pc = sample->registers.pc;
 	trial->compared++;
 	for (size_t i = 0; i < KES_FRAME_KINDS; i++)
 		trial->with_kind[i] += sample->kinds >> i & 1;
-	trial->in_vdso += strcmp(kes_code_mappings_find(&trial->process.mappings, pc)->path, "[vdso]") == 0;
+	trial->in_vdso += is_in_vdso(trial, sample);
 	trial->in_plt += is_in_plt(pc);
 	trial->in_nested_handlers += signals > 1;
 	kes_map_put(&trial->distinct, kes_hash(kes_str_bytes((const uint8_t *)sample->judged, count * 8)), 0);
@@ -457,6 +463,10 @@ static void compare(struct trial *trial, const struct sample *sample, uint64_t r
 	const struct kes_user_stack *ours = unwind(&trial->process, sample, sample->registers);
 	const size_t count = count_judged(sample, root);
 	size_t signals, agreeing = count_agreeing(sample, ours, &signals);
+	// RISC-V's vDSO has no tables for its C, so in a prologue there the rest is left to the host.
+	if (is_in_vdso(trial, sample) && ours->lacking_file && ours->count == 1 && ours->has_rest &&
+	    sample->registers.arch->frames.record_below_pointer)
+		return;
 	trial->taken++;
 	if (!count)
 		return;
