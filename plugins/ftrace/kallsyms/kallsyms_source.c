@@ -43,6 +43,7 @@ struct kallsyms_source {
 	uint64_t idle_read_ms;            // when it began
 	struct kes_kallsyms table;        // of the last read
 	uint64_t changes;                 // of the modules, when that began
+	bool was_disturbed;               // modules changed during each try of it
 };
 
 /* Takes @step while the kernel shows addresses, if the config allows that to be arranged. */
@@ -77,14 +78,19 @@ static int read_consistent(void *context, struct kes_error *err)
 {
 	struct kallsyms_source *source = context;
 	for (uint32_t tries = 0; tries < READ_TRIES; tries++) {
+		const size_t lines_before = source->table.lines;
 		kes_kallsyms_free(&source->table);
 		KES_TRY(kes_module_tracker_poll(source->modules, err));
 		source->changes = kes_module_tracker_changes(source->modules);
 		KES_TRY(read_once(source, &source->table, err));
 		KES_TRY(kes_module_tracker_poll(source->modules, err));
-		if (!modules_have_changed(source))
+		// What two reads agree on is the kernel's true table, however it looks.
+		if (!modules_have_changed(source) &&
+		    (!kes_module_tracker_missed_load(source->modules, &source->table) ||
+		     source->table.lines == lines_before))
 			return 0;
 	}
+	source->was_disturbed = true;
 	kes_emit_warning(source->host, "modules kept changing while " KES_KALLSYMS_PATH
 				       " was read, so some of their symbols may be missing");
 	return 0;
@@ -166,8 +172,9 @@ static int send_table(struct kallsyms_source *source, struct kes_error *err)
 	KES_TRY(kes_module_tracker_select_symbols(source->modules, &source->table, source->sender.next_number,
 						  due, &parts, err));
 	// Such a read may lack lines, which a cache would then lack for good.
-	if (modules_have_changed(source))
+	if (source->was_disturbed)
 		parts.count = 0;
+	source->was_disturbed = false;
 	source->core_is_sent |= due.core;
 	source->generated_is_sent |= due.generated;
 	source->due = (struct kes_symbols_due){ 0 };
@@ -206,7 +213,8 @@ static bool finish_idle_read(struct kallsyms_source *source)
 	return !modules_have_changed(source) &&
 	       kes_idle_read_finish(reading, &source->table, &ignored) == 0 &&
 	       !source->table.zero_addresses && kes_module_tracker_poll(source->modules, &ignored) == 0 &&
-	       !modules_have_changed(source);
+	       !modules_have_changed(source) &&
+	       !kes_module_tracker_missed_load(source->modules, &source->table);
 }
 
 /* Events are worth having without names, so a table that cannot be read is only a warning. */

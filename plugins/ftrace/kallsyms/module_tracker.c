@@ -228,6 +228,30 @@ uint64_t kes_module_tracker_changes(const struct kes_module_tracker *tracker)
 	return tracker->changes;
 }
 
+static bool knows(const struct kes_module_tracker *tracker, const char *name)
+{
+	for (size_t i = 0; i < tracker->list.count; i++)
+		if (strcmp(tracker->list.at[i].name, name) == 0)
+			return true;
+	return false;
+}
+
+bool kes_module_tracker_missed_load(const struct kes_module_tracker *tracker,
+				    const struct kes_kallsyms *table)
+{
+	for (size_t i = 0; i < table->modules.count; i++)
+		if (!knows(tracker, table->modules.at[i]) &&
+		    !kes_kallsyms_is_generated(kes_str_of(table->modules.at[i])))
+			return true;
+	for (size_t i = 1; i < table->symbols.count; i++) {
+		const struct kes_ksym *symbol = &table->symbols.at[i], *before = symbol - 1;
+		if (symbol->owner && symbol->address == before->address &&
+		    strcmp(kes_ksym_name(table, symbol), kes_ksym_name(table, before)) == 0)
+			return true;
+	}
+	return false;
+}
+
 bool kes_module_tracker_is_in_transition(const struct kes_module_tracker *tracker)
 {
 	return tracker->in_transition;

@@ -32,6 +32,13 @@ void kes_module_tracker_resend_loads(struct kes_module_tracker *tracker);
 /** Rises whenever a module is loaded, changes its state or is unloaded. */
 uint64_t kes_module_tracker_changes(const struct kes_module_tracker *tracker);
 
+/**
+ * Whether the finished @table shows signs of a module that came and went between two polls, as one whose init
+ * fails does with no uevent: lines of that module, or lines that the kernel repeated when it came.
+ */
+bool kes_module_tracker_missed_load(const struct kes_module_tracker *tracker,
+				    const struct kes_kallsyms *table);
+
 /** Whether a module was in the middle of loading or unloading at the last poll. */
 bool kes_module_tracker_is_in_transition(const struct kes_module_tracker *tracker);
 

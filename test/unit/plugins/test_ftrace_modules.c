@@ -119,7 +119,30 @@ TEST(a_module_that_is_unloaded_before_its_symbols_are_read_is_named_in_a_warning
 			       "the module loop was unloaded before its symbols"));
 }
 
-RUN_TESTS(T(a_module_that_was_there_from_the_start_has_a_span_only_once_it_is_unloaded),
+static bool misses_load(const struct fixture *fixture, const char *kallsyms)
+{
+	struct kes_error err;
+	KES_AUTO(kallsyms) struct kes_kallsyms table = { 0 };
+	assert_ok(kes_kallsyms_feed(&table, kes_str_of(kallsyms), &err));
+	assert_ok(kes_kallsyms_finish(&table, &err));
+	return kes_module_tracker_missed_load(fixture->tracker, &table);
+}
+
+TEST(a_module_that_came_and_went_during_a_read_shows_by_its_own_lines_or_by_repeated_ones)
+{
+	KES_AUTO(fixture) struct fixture fixture;
+	start(&fixture);
+	update(&fixture, 100, "loop 4096 0 - Live 0xbf001000\n");
+#define USUAL                                                                                                \
+	"c0100000 T in_core\nbf001000 t in_loop\t[loop]\nbf001000 t alias\t[loop]\nbf003000 t "              \
+	"in_bpf\t[bpf]\n"
+	assert_false(misses_load(&fixture, USUAL));
+	assert_true(misses_load(&fixture, USUAL "bf009000 d its_data\t[failing]\n"));
+	assert_true(misses_load(&fixture, USUAL "bf001000 t in_loop\t[loop]\n"));
+}
+
+RUN_TESTS(T(a_module_that_came_and_went_during_a_read_shows_by_its_own_lines_or_by_repeated_ones),
+	  T(a_module_that_was_there_from_the_start_has_a_span_only_once_it_is_unloaded),
 	  T(a_new_modules_symbols_are_sent_alone_once_its_init_has_returned),
 	  T(a_module_at_a_new_address_is_another_load_but_one_whose_address_is_hidden_is_not),
 	  T(a_module_that_is_unloaded_before_its_symbols_are_read_is_named_in_a_warning))
