@@ -262,7 +262,7 @@ void kes_sources_forget_cache(struct kes_sources *sources)
 		return;
 	sources->cache_is_gone = true;
 	Kestrace__WorkerStatus status = KESTRACE__WORKER_STATUS__INIT;
-	KES_SET(&status, uses_cache, false);
+	KES_SET(&status, cache_is_gone, true);
 	for (size_t i = 0; i < sources->count; i++)
 		if (sources->at[i].worker.link)
 			kes_link_send_control(sources->at[i].worker.link, &status.base);
@@ -432,7 +432,7 @@ static int take_status(struct kes_sources *sources, struct source *source, const
 		return kes_fail(err, -EIO, "%s", kes_str_of(status->failure).at);
 	if (status->command_variable)
 		sources->callbacks.on_variable(sources->callbacks.context, status->command_variable);
-	else if (status->has_uses_cache)
+	else if (status->uses_cache)
 		sources->uses_cache = true;
 	else if (status->has_state_watermark_ns)
 		kes_backlog_note_state_watermark(sources->backlog, source->number,

@@ -56,7 +56,7 @@ static Kestrace__WorkerStatus__Stage next_order(struct worker *worker)
 			break;
 		if (order->wants_flush)
 			kes_worker_host_set_idle(&worker->host, false);
-		else if (order->has_uses_cache)
+		else if (order->cache_is_gone)
 			worker->host.cache_is_gone = true;
 		else if (!order->has_frame_rules)
 			return order->stage;
