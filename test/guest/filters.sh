@@ -18,8 +18,8 @@ lacks text ': sys_exit'
 lacks text ' cat-'
 
 claim "a filter for a group takes the events that have its fields, and says so"
-# The network's traffic brings both hard and soft interrupts.
-interrupts='map(select(.fields.name // "" | startswith("virtio"))) | length >= 3'
+# The network's traffic brings both hard and soft interrupts. On s390x, its hard one is named AIO.
+interrupts='map(select(.fields.name // "" | test("^(virtio|AIO)"))) | length >= 3'
 record_until "$interrupts" -e irq -f 'irq >= 0'
 has run.err 'warning: left out'
 holds run.json 'map(.event) | unique == ["irq_handler_entry", "irq_handler_exit"]'
