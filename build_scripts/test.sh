@@ -133,7 +133,7 @@ stage_full() {
 	build_scripts/guest/ssh_files.sh arm64 >/dev/null
 	build_scripts/guest/ssh_files.sh amd64 >/dev/null
 	build_scripts/guest/cyclictest_files.sh arm64-rt >/dev/null
-	# Some boards need the packages, and debian13 boots boards of its own.
+	# Some boards need the packages, and debian13_boards boots boards of its own.
 	run_full host full-packages
 	run_together full_boards full_host
 	run_full host full-debian13

@@ -43,14 +43,16 @@ foreach(claims timeline panels files several)
 endforeach()
 
 set(installed INSTALLED=${CMAKE_CURRENT_BINARY_DIR}/installed)
-foreach(name adb fleet_clickhouse fleet_duckdb i386 large_files perf_probe riscv_modules silence slow_output vmlinux)
+foreach(name adb debian13 fleet_clickhouse fleet_duckdb i386 large_files perf_probe riscv_modules silence slow_output
+             vmlinux)
   kes_script(full/${name} full-host full/${name}.sh)
 endforeach()
-kes_script(full/debian13 full-debian13 full/debian13.sh)
+kes_script(full/debian13_boards full-debian13 full/debian13_boards.sh)
 kes_script(full/packages full-packages full/packages.sh ${installed})
 set_tests_properties(full/i386 full/perf_probe full/silence full/vmlinux full/packages
                      PROPERTIES TIMEOUT 3000)
-set_tests_properties(full/debian13 PROPERTIES TIMEOUT 10000 RESOURCE_LOCK qemu)
+set_tests_properties(full/debian13 PROPERTIES TIMEOUT 10000)
+set_tests_properties(full/debian13_boards PROPERTIES TIMEOUT 3000 RESOURCE_LOCK qemu)
 set_tests_properties(full/packages PROPERTIES FIXTURES_SETUP packages)
 
 add_subdirectory(guest)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# On Debian 13, the README's two commands work, and neither GCC 14 nor Clang 19 warns. The scripts make every warning
-# an error.
+# On Debian 13, the linters and the host's tests pass, and neither GCC 14 nor Clang 19 warns. The scripts make every
+# warning an error.
 # shellcheck disable=SC2016 # the inner shells have their own "$"
 # shellcheck source=test/support/lib.sh
 . "$(dirname "$0")/../support/lib.sh"
@@ -9,13 +9,9 @@
 # shellcheck source=test/support/chroot.sh
 . "$root/test/support/chroot.sh"
 
-claim "demo.sh"
-inside trixie amd64 build_scripts/demo.sh
-has log 'Wake-up latency'
-
 claim "test.sh"
-inside trixie amd64 build_scripts/test.sh
-has log 'passed: lint host boards'
+inside trixie amd64 build_scripts/test.sh lint host
+has log 'passed: lint host'
 
 claim "Clang builds it too"
 inside trixie amd64 bash -ec '. build_scripts/lib/common.sh; need_packages clang
