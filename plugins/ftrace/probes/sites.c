@@ -86,16 +86,13 @@ static int explain_refusal(const struct definer *definer, const struct kes_probe
 	return kes_error_code(err);
 }
 
-static enum kes_checks_by checks_by(struct kes_abilities *abilities, const Kestrace__Probe *probe)
+static bool can_check_reads(struct kes_abilities *abilities, const Kestrace__Probe *probe)
 {
 	if (!probe->program)
-		return kes_abilities_have(abilities, KES_ABILITY_PROBE_SYMBOL_STRINGS) ? KES_CHECKS_BY_SYMBOL
-										       : KES_CHECKS_BY_STRING;
+		return true;
 	// In a program, an older kernel may record an empty string as it records a fault. And a string that
 	// turns out to be about a page long makes any kernel log a WARNING.
-	return kes_abilities_have(abilities, KES_ABILITY_PROBE_USER_STRINGS) && !kes_kernel_warning_harms()
-		       ? KES_CHECKS_BY_STRING
-		       : KES_CHECKS_NONE;
+	return kes_abilities_have(abilities, KES_ABILITY_PROBE_USER_STRINGS) && !kes_kernel_warning_harms();
 }
 
 /* The host checks the stack at an entry against this register, on a kernel that may unwind wrongly there. */
@@ -140,7 +137,7 @@ static int write_site(struct definer *definer, const Kestrace__Probe *probe,
 		.site = site,
 		.program_path = program_path,
 		.maxactive = sets_maxactive ? kes_probe_maxactive(definer->wanted) : 0,
-		.checks_by = site->n_checks ? checks_by(ftrace->abilities, probe) : KES_CHECKS_NONE,
+		.has_checks = site->n_checks && can_check_reads(ftrace->abilities, probe),
 		.section_address = kes_probe_section_address,
 		.link_register = link_register_for(definer->probe, site),
 		.convention = convention_for(definer, probe, site, is_moved),
