@@ -20,7 +20,12 @@ holds run.json "map(select(.event == \"sys_exit\" and .fields.id == $lseek) | .f
 
 claim "the text report has them too, and Ctrl-C left a complete capture"
 kestrace report run.kes >text
-same "$(grep -cE "^ +workload-$pid +\[00[01]\] [^ ]{5} +[0-9]+\.[0-9]{6}: sys_enter: NR $lseek \(4d, " text)" 10000
+case $BOARD in
+armhf-5.10) flags=4 ;;
+arm64-rt) flags=7 ;;
+*) flags=5 ;;
+esac
+same "$(grep -cE "^ +workload-$pid +\[00[01]\] [^ ]{$flags} +[0-9]+\.[0-9]{6}: sys_enter: NR $lseek \(4d, " text)" 10000
 kestrace info --json run.kes >info.json
 holds info.json ".[0] | .complete and .lost == 0 and .warnings == [] and .events == $(wc -l <run.json)"
 

@@ -9,7 +9,10 @@ guest "cd /tmp; trace-cmd record -o out.dat -e sched -B calls -e raw_syscalls wo
 cp "$share/out.dat" 7-zstd.dat
 trace-cmd convert -i 7-zstd.dat -o 7-none.dat --file-version 7 --compression none >/dev/null 2>&1
 trace-cmd convert -i 7-zstd.dat -o 6.dat --file-version 6 >/dev/null 2>&1
-for file in 7-zstd.dat 7-none.dat 6.dat; do
+files=(7-zstd.dat 7-none.dat 6.dat)
+# trace-cmd cannot read what it has converted from the other byte order.
+[ "$arch" != s390x ] || files=(7-zstd.dat)
+for file in "${files[@]}"; do
 	claim "$file gives the events that trace-cmd reads in it"
 	their_events $file | sort >expected
 	our_events $file | sort >got
