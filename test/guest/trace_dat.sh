@@ -14,12 +14,12 @@ files=(7-zstd.dat 7-none.dat 6.dat)
 [ "$arch" != s390x ] || files=(7-zstd.dat)
 for file in "${files[@]}"; do
 	claim "$file gives the events that trace-cmd reads in it"
-	their_events $file | sort >expected
-	our_events $file | sort >got
+	their_events "$file" | sort >expected
+	our_events "$file" | sort >got
 	same_files got expected
 	has got sched_switch
 	has got sys_enter
-	kestrace info --json $file >info.json
+	kestrace info --json "$file" >info.json
 	holds info.json ".[0] | .complete and .version == ${file:0:1} and .symbols > 30000"
 	holds info.json '.[0].streams | map(.buffer) | unique == ["calls", "top-level"]'
 done

@@ -6,5 +6,5 @@
 
 # inside SUITE ARCH COMMAND...: it must succeed there. Its output is left in `log`.
 inside() {
-	"$root/build_scripts/chroot.sh" "$@" >log 2>&1 || fail "$*: $(grep -m 20 ': error:' log; tail -n 100 log)"
+	"$root/build_scripts/chroot.sh" "$@" >log 2>&1 || fail "$*: $(grep -m 20 ': error:' log || true; tail -n 100 log)"
 }
