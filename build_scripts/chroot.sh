@@ -38,7 +38,8 @@ enter() {
 	mount -t devpts -o ptmxmode=666 devpts "$1/dev/pts"
 	mount -t tmpfs tmpfs "$1/dev/shm"
 	mount -t tmpfs tmpfs "$1/tmp"
-	chroot "$1" env -i -C /root/kestrace HOME=/root LANG=C.UTF-8 PATH=/usr/sbin:/usr/bin "${@:2}"
+	chroot "$1" env -i -C /root/kestrace HOME=/root LANG=C.UTF-8 PATH=/usr/sbin:/usr/bin \
+		NODE_EXTRA_CA_CERTS=/etc/outer-certificates.crt "${@:2}"
 }
 
 run() {
@@ -48,10 +49,12 @@ run() {
 	as_root rsync --recursive --links --perms --checksum --delete --exclude=/build --exclude=/.git \
 		"$root/" "$system/root/kestrace"
 	as_root cp /etc/hosts /etc/resolv.conf "$system/etc"
+	# npm trusts what this machine does, which may include a proxy.
+	as_root cp /etc/ssl/certs/ca-certificates.crt "$system/etc/outer-certificates.crt"
 	as_root "${personality[@]}" unshare --mount --pid --kill-child \
 		bash -ec "$(declare -f enter); enter \"\$@\"; exit" - "$system" "$@"
 }
 
-need_packages rsync
+need_packages rsync ca-certificates
 system=$(cached "$cache/chroot-$foreign_suite-$arch" bootstrap)
 locked "$system" run "$@"
