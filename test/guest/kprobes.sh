@@ -51,6 +51,7 @@ if [ "$arch" = mipsel ]; then
 	has err '4 stacks have at most the probed function and its caller'
 	holds stacks 'map([.stack[:.kernel_depth][].symbol])[:2] == [["vfs_read", "ksys_read"], ["ksys_read"]]'
 elif [ "$BOARD" = armhf-5.10 ]; then
+	outer=gamma_set
 	claim "SKIPPED: whole stacks, since this kernel cannot unwind from an entry or a return. They end at the caller"
 	holds raw.json 'map(select(.event == "kernel_stack") | [.stack[:.kernel_depth][].symbol]) == [range(2) | ["vfs_read", "ksys_read"], ["ksys_read"]]'
 	has raw.err "4 stacks end at the probed function's caller"

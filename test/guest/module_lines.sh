@@ -23,8 +23,10 @@ same "$(wc -c <id)" 41
 has notes "474e5500$(cat id)"
 
 claim "without the module's file, its init has no name, least of all a neighbour's"
-holds run.json 'map(select(.event == "kernel_stack"))[0].stack | map(select(.symbol == null)) |
-	length == 1 and (.[0].reason | test("init.text of the module kes_gamma.*--debug-dir"))'
+# That kernel ends its stack with a word of the program's registers.
+if [ "$BOARD" = armhf-5.10 ]; then users=1; else users=0; fi
+holds run.json 'map(select(.event == "kernel_stack"))[0].stack | map(select(.symbol == null)) | .[:length - $users] |
+	length == 1 and (.[0].reason | test("init.text of the module kes_gamma.*--debug-dir"))' --argjson users $users
 
 # lines_resolve ARGUMENT...
 lines_resolve() {
