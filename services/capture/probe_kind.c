@@ -71,6 +71,11 @@ static int add_value(struct kes_probe_site *site, const Kestrace__ProbeValue *gi
 		const struct kes_field *check = kes_format_field(format, kes_str_of(name));
 		if (check && !KES_VEC_PUSH(&value->checks, check))
 			return kes_fail_memory(err);
+		snprintf(name, sizeof(name), KES_PROBE_CHECK_FIELD "%u" KES_PROBE_WORD_CHECK,
+			 given->checks[i]);
+		check = kes_format_field(format, kes_str_of(name));
+		if (check && !KES_VEC_PUSH(&value->word_checks, check))
+			return kes_fail_memory(err);
 	}
 	if (given->formula)
 		return read_formula(format, given, value, err);
@@ -269,13 +274,23 @@ static bool is_reachable(const struct kes_probe_value *value, const struct kes_r
 	return true;
 }
 
-static bool is_all_zeros(const struct kes_field *field, const struct kes_ring_record *record)
+/* Whether @field has only zeros in its first @size bytes. */
+static bool starts_with_zeros(const struct kes_field *field, size_t size,
+			      const struct kes_ring_record *record)
 {
 	struct kes_str bytes = { 0 };
 	kes_field_bytes(field, record, &bytes);
-	while (bytes.size && !bytes.at[bytes.size - 1])
-		bytes.size--;
-	return !bytes.size;
+	for (size_t i = 0; i < KES_MIN(size, bytes.size); i++)
+		if (bytes.at[i])
+			return false;
+	return true;
+}
+
+static bool has_failed(const struct kes_field *check, const struct kes_ring_record *record)
+{
+	struct kes_str bytes;
+	// Linux 6.0 to 6.4 write this word in place of the text.
+	return !kes_field_bytes(check, record, &bytes) || !bytes.size || kes_str_starts(bytes, "(fault)");
 }
 
 static bool has_faulted(const struct kes_probe_site *site, const struct kes_probe_value *value,
@@ -283,15 +298,16 @@ static bool has_faulted(const struct kes_probe_site *site, const struct kes_prob
 {
 	// In a program, a failed read gives zeros, while a check also fails if its string has no end in
 	// sight.
-	if (site->is_in_program && value->guards.count && value->field && !is_all_zeros(value->field, record))
+	if (site->is_in_program && value->guards.count && value->field &&
+	    !starts_with_zeros(value->field, SIZE_MAX, record))
 		return false;
-	for (size_t i = 0; i < value->checks.count; i++) {
-		struct kes_str bytes;
-		// Linux 6.0 to 6.4 write this word in place of the text.
-		if (!kes_field_bytes(value->checks.at[i], record, &bytes) || !bytes.size ||
-		    kes_str_starts(bytes, "(fault)"))
+	for (size_t i = 0; i < value->checks.count; i++)
+		if (has_failed(value->checks.at[i], record))
 			return true;
-	}
+	// On a new kernel, such a check also fails for a word of zero.
+	for (size_t i = 0; i < value->word_checks.count; i++)
+		if (has_failed(value->word_checks.at[i], record))
+			return !value->field || !starts_with_zeros(value->field, sizeof(uint32_t), record);
 	return false;
 }
 

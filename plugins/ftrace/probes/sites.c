@@ -138,6 +138,8 @@ static int write_site(struct definer *definer, const Kestrace__Probe *probe,
 		.program_path = program_path,
 		.maxactive = sets_maxactive ? kes_probe_maxactive(definer->wanted) : 0,
 		.has_checks = site->n_checks && can_check_reads(ftrace->abilities, probe),
+		.has_word_checks = site->n_checks && !probe->program &&
+				   kes_abilities_have(ftrace->abilities, KES_ABILITY_PROBE_SYMBOL_STRINGS),
 		.section_address = kes_probe_section_address,
 		.link_register = link_register_for(definer->probe, site),
 		.convention = convention_for(definer, probe, site, is_moved),
