@@ -4,8 +4,9 @@
 # measure time, because a busy workstation cannot change what they see.
 # armhf is last: it alone needs two cores, and the other stages have mostly ended by then.
 set(default_boards arm64 arm64-16k arm64-new arm64-16k-icount armhf-icount armhf-5.10 armhf)
-set(plain_boards arm64 arm64-16k arm64-new arm64-rt riscv64 mipsel s390x armhf-5.10 armhf)
-set(timed_boards arm64-16k arm64-new arm64-rt riscv64 mipsel armhf-5.10 armhf)
+# With these, the stage "full" has every architecture, size of page and kind of preemption, and the oldest and newest kernel.
+set(plain_boards arm64-16k arm64-new arm64-rt riscv64 mipsel s390x armhf-5.10)
+set(timed_boards arm64-16k arm64-new arm64-rt riscv64 mipsel armhf-5.10)
 list(TRANSFORM timed_boards APPEND -icount)
 set(full_boards ${plain_boards} ${timed_boards} arm64-icount)
 list(REMOVE_ITEM full_boards ${default_boards})
@@ -71,7 +72,7 @@ foreach(board ${default_boards} ${full_boards})
   kes_on_boards(guest/module_lines  armhf NOT ${without_descriptor})
   kes_on_boards(guest/kernel_leaks  arm64-16k NOT ${without_descriptor})
   kes_on_boards(guest/heap_counts   armhf NOT ${without_descriptor})
-  kes_on_boards(guest/heap_stress   NOT ${without_descriptor})
+  kes_on_boards(guest/heap_stress   FULL armhf ${plain_boards} NOT ${without_descriptor})
   kes_on_boards(guest/heap_sessions NOT ${without_descriptor})
   kes_on_boards(guest/memory_parts  armhf FULL arm64 arm64-16k arm64-new armhf-5.10)
   kes_on_boards(guest/kprobes       armhf)

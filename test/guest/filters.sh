@@ -25,7 +25,8 @@ has run.err 'warning: left out'
 holds run.json 'map(.event) | unique == ["irq_handler_entry", "irq_handler_exit"]'
 
 claim "a name with ! is left out"
-record_until "$interrupts" -e irq -e '!softirq_*,!tasklet_*'
+tasklets=$(guest '[ ! -d events/irq/tasklet_entry ] || echo ",!tasklet_*"')
+record_until "$interrupts" -e irq -e "!softirq_*$tasklets"
 holds run.json 'map(.event) | unique == ["irq_handler_entry", "irq_handler_exit"]'
 fails_to_start 'only the first 15 bytes' --comm 'a-name-that-is-too-long*'
 
