@@ -47,7 +47,7 @@ scope=/sys/fs/cgroup/session-7.scope
 guest "mount -t cgroup2 none /sys/fs/cgroup; mkdir $scope; killall kestraced
 	until_true none_named kestraced; serve kestraced $listening; pidof kestraced >$scope/cgroup.procs"
 id=$(kestrace record "${board[@]}" --no-symbols --ring 64K -e markers --detach)
-guest "echo 1 >$scope/cgroup.kill; until_true rmdir $scope 2>/dev/null; umount /sys/fs/cgroup
+guest "kill -KILL \$(cat $scope/cgroup.procs); until_true rmdir $scope 2>/dev/null; umount /sys/fs/cgroup
 	echo after the logout >trace_marker; serve kestraced $listening"
 fetch
 has run.json 'after the logout'
