@@ -57,6 +57,16 @@ static void add_line_key(const struct kes_stack_tree *tree, uint32_t stack, stru
 	kes_own_line_add_key(tree, kes_own_line_of(tree, stack), key);
 }
 
+/* The threads of a pool differ only in their numbers, and share a row. */
+static void add_task_key(const struct kes_stack_tree *tree, uint32_t stack, struct kes_buf *key)
+{
+	const uint32_t task = kes_stack_find(tree, stack, KES_ORIGIN_TASK);
+	for (const char *at = task ? kes_stack_function_at(tree, task)->name : ""; *at; at++)
+		if (!kes_is_digit(*at))
+			kes_buf_add_char(key, *at);
+	kes_buf_add_char(key, '\0');
+}
+
 static void add_to(struct kes_stack_sums *sums, struct kes_stack_sum *sum,
 		   const struct kes_stack_sum *lighter)
 {
@@ -90,6 +100,8 @@ void kes_stack_sums_join_by(struct kes_stack_sums *sums, const struct kes_stack_
 		struct kes_stack_sum sum = sums->all.at[i];
 		key.size = 0;
 		kes_buf_add(&key, sum.key.subjects, sizeof(sum.key.subjects));
+		if (sums->keeps_tasks_apart)
+			add_task_key(tree, sum.key.stack, &key);
 		add_key(tree, sum.key.stack, &key);
 		add_key(tree, sum.key.other_stack, &key);
 		sums->failed =

@@ -28,7 +28,8 @@ struct kes_stack_sum {
 struct kes_stack_sums {
 	struct kes_intern keys;
 	KES_VEC(struct kes_stack_sum) all;
-	bool failed;  // memory ran out
+	bool keeps_tasks_apart;  // for a table that names a task: a join leaves a row for each name
+	bool failed;             // memory ran out
 };
 
 /** Finds one, or adds it with @task. It is valid until the next call. Null when memory is out. */

@@ -113,6 +113,7 @@ static void finish(void *state)
 	if (are_first_touches || kes_facts_heap_config(kes_timeline_facts(faults->analysis.timeline))) {
 		add_as_allocations(faults, tree, are_first_touches);
 	} else {
+		faults->sums.keeps_tasks_apart = true;
 		kes_stack_sums_join(&faults->sums, tree);
 		for (size_t i = 0; i < faults->sums.all.count; i++)
 			add_row(table, &faults->sums.all.at[i], false, false);

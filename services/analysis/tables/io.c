@@ -106,6 +106,7 @@ static void finish(void *state)
 		*subject = file.path ? kes_pool_number(&io->texts, kes_str_of(file.path))
 				     : HAS_NO_PATH | (uint32_t)file.descriptor;
 	}
+	io->files.keeps_tasks_apart = true;
 	kes_stack_sums_join(&io->files, kes_timeline_stacks(timeline));
 	kes_stack_sums_join(&io->calls, kes_timeline_stacks(timeline));
 	io->analysis.failed |= io->files.failed || io->calls.failed || io->texts.failed;

@@ -82,6 +82,7 @@ static void finish(void *state)
 		struct kes_sum_key *key = &waits->sums.all.at[i].key;
 		key->subjects[CAUSE] = kes_pool_number(&waits->texts, kes_sleep_cause_of(tree, key->stack));
 	}
+	waits->sums.keeps_tasks_apart = true;
 	kes_stack_sums_join(&waits->sums, tree);
 	waits->analysis.failed |= waits->sums.failed || waits->texts.failed;
 	for (size_t i = 0; i < waits->sums.all.count && !waits->analysis.failed; i++) {
