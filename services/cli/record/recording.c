@@ -197,6 +197,8 @@ static int detach(struct recorder *recorder, struct kes_error *err)
 			 "keeps the newest",
 			 config->spool_size_kb);
 	kes_tell_how_to_attach("stop and fetch it", recorder->plan->target, recorder->status->session, NULL);
+	if (kes_config_has_triggers(config))
+		kes_tell("without --stop, that waits for the trigger");
 	kes_tell_how_to_recover(recorder->status, recorder->plan->target);
 	KES_AUTO(buf) struct kes_buf line = { 0 };
 	kes_buf_printf(&line, "%s\n", recorder->status->session);
