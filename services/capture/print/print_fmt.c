@@ -1,5 +1,6 @@
 #include "capture/print/print_fmt.h"
 
+#include "base/linux_version.h"
 #include "capture/print/expr.h"
 #include "kernel/c_token.h"
 
@@ -340,6 +341,14 @@ static bool holds_text(const struct kes_cursor *cur)
 	return size && size < cur->left && !cur->at[size];
 }
 
+/* Since Linux 6.14, the number for a "%hd" or a "%hhd" is stored as an int. */
+static uint32_t packed_size(const struct kes_print_context *context, const struct kes_conversion *conversion)
+{
+	if (conversion->letter == 'c')
+		return 1;
+	return context->linux_version >= KES_LINUX(6, 14) ? KES_MAX(conversion->size, 4U) : conversion->size;
+}
+
 static bool print_packed_one(const struct kes_print_context *context, struct kes_conversion *conversion,
 			     struct kes_cursor *cur, size_t total, struct kes_buf *out)
 {
@@ -356,9 +365,8 @@ static bool print_packed_one(const struct kes_print_context *context, struct kes
 	else if (is_pointer)
 		kes_print_pointer_value(out, context, conversion,
 					take_packed(cur, total, context->abi.long_size));
-	else if (!kes_printf_integer(
-			 out, conversion,
-			 take_packed(cur, total, conversion->letter == 'c' ? 1 : conversion->size)))
+	else if (!kes_printf_integer(out, conversion,
+				     take_packed(cur, total, packed_size(context, conversion))))
 		return false;
 	return !cur->overrun;
 }

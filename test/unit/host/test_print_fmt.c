@@ -1,3 +1,4 @@
+#include "base/linux_version.h"
 #include "capture/print/print_fmt.h"
 #include "support/unit.h"
 
@@ -242,7 +243,25 @@ TEST(remembered_flags_never_stand_in_for_those_of_another_value)
 	kes_print_fmt_free(compiled);
 }
 
-RUN_TESTS(T(remembered_flags_never_stand_in_for_those_of_another_value), T(arithmetic_is_as_in_c),
+static void assert_packed(uint32_t linux_version, bool big_endian, struct kes_str arguments)
+{
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	const struct kes_print_context context = { .abi = { 4, big_endian }, .linux_version = linux_version };
+	assert_true(kes_print_packed(&context, kes_str_of("%c %hhd %hu %d"), arguments, &text));
+	assert_string_equal(kes_buf_text(&text), "x -3 258 5");
+}
+
+TEST(trace_printk_stores_short_numbers_as_ints_on_new_kernels)
+{
+	assert_packed(KES_LINUX(6, 12), false, (struct kes_str){ "x\375\2\1\5\0\0\0", 8 });
+	assert_packed(KES_LINUX(6, 14), false,
+		      (struct kes_str){ "x\0\0\0\375\377\377\377\2\1\0\0\5\0\0\0", 16 });
+	assert_packed(KES_LINUX(7, 3), true,
+		      (struct kes_str){ "x\0\0\0\377\377\377\375\0\0\1\2\0\0\0\5", 16 });
+}
+
+RUN_TESTS(T(trace_printk_stores_short_numbers_as_ints_on_new_kernels),
+	  T(remembered_flags_never_stand_in_for_those_of_another_value), T(arithmetic_is_as_in_c),
 	  T(numbers_print_by_the_kernels_rules), T(flags_and_symbols_use_their_tables),
 	  T(arrays_print_as_hex_lists_and_masks), T(the_pointer_family_prints_as_the_kernel_documents_it),
 	  T(what_only_the_kernel_knows_fails_only_when_it_is_reached),
