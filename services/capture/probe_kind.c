@@ -286,11 +286,31 @@ static bool starts_with_zeros(const struct kes_field *field, size_t size,
 	return true;
 }
 
-static bool has_failed(const struct kes_field *check, const struct kes_ring_record *record)
+/*
+ * False if the read of that text has faulted. It then has no length; or, if a pointer on the way was bad and
+ * the kernel is new, the place where a later text was written.
+ */
+static bool find_text(const struct kes_probe_site *site, const struct kes_field *field,
+		      const struct kes_ring_record *record, struct kes_str *out)
+{
+	if (!kes_field_bytes(field, record, out) || !out->size)
+		return false;
+	for (size_t i = 0; i < site->format->fields.count; i++) {
+		const struct kes_field *later = &site->format->fields.at[i];
+		struct kes_str bytes;
+		if (later->place == KES_FIELD_DATA_LOC && later->offset > field->offset &&
+		    kes_field_bytes(later, record, &bytes) && bytes.size && bytes.at == out->at)
+			return false;
+	}
+	return true;
+}
+
+static bool has_failed(const struct kes_probe_site *site, const struct kes_field *check,
+		       const struct kes_ring_record *record)
 {
 	struct kes_str bytes;
 	// Linux 6.0 to 6.4 write this word in place of the text.
-	return !kes_field_bytes(check, record, &bytes) || !bytes.size || kes_str_starts(bytes, "(fault)");
+	return !find_text(site, check, record, &bytes) || kes_str_starts(bytes, "(fault)");
 }
 
 static bool has_faulted(const struct kes_probe_site *site, const struct kes_probe_value *value,
@@ -302,18 +322,18 @@ static bool has_faulted(const struct kes_probe_site *site, const struct kes_prob
 	    !starts_with_zeros(value->field, SIZE_MAX, record))
 		return false;
 	for (size_t i = 0; i < value->checks.count; i++)
-		if (has_failed(value->checks.at[i], record))
+		if (has_failed(site, value->checks.at[i], record))
 			return true;
 	// On a new kernel, such a check also fails for a word of zero.
 	for (size_t i = 0; i < value->word_checks.count; i++)
-		if (has_failed(value->word_checks.at[i], record))
+		if (has_failed(site, value->word_checks.at[i], record))
 			return !value->field || !starts_with_zeros(value->field, sizeof(uint32_t), record);
 	return false;
 }
 
-/* An array of strings has a location for each, and becomes one text. A string that faulted has no length. */
-static bool add_strings(const struct kes_probe_value *value, const struct kes_ring_record *record,
-			struct kes_buf *out)
+/* An array of strings has a location for each, and becomes one text. */
+static bool add_strings(const struct kes_probe_site *site, const struct kes_probe_value *value,
+			const struct kes_ring_record *record, struct kes_buf *out)
 {
 	const struct kes_field *fetched = value->field;
 	bool has_any = false;
@@ -322,7 +342,7 @@ static bool add_strings(const struct kes_probe_value *value, const struct kes_ri
 					       .size = 4,
 					       .place = KES_FIELD_DATA_LOC };
 		struct kes_str bytes;
-		if (!kes_field_bytes(&one, record, &bytes) || !bytes.size)
+		if (!find_text(site, &one, record, &bytes))
 			continue;
 		kes_buf_add_text(out, has_any ? " " : "");
 		kes_buf_add(out, bytes.at,
@@ -345,7 +365,7 @@ static bool put_value(const struct kes_probe_site *site, const struct kes_probe_
 	if (!is_reachable(value, record) || has_faulted(site, value, record))
 		return false;
 	if (is_text(value)) {
-		if (!add_strings(value, record, out) || out->failed)
+		if (!add_strings(site, value, record, out) || out->failed)
 			return false;
 		number = (uint64_t)(out->size - start) << 16 | start;
 	} else if (value->field) {

@@ -93,10 +93,10 @@ fails_to_start 'variables, lines and offsets need the kernel' --probe 'vfs_read:
 claim "a read that faults has no value, whatever is read after it"
 # As an address, the count is not mapped.
 start_recording wild "${board[@]}" --no-symbols --comm dd \
-	--probe "vfs_read count=$third:u32 near=+0($third):u32 far=+0(+0($third)):u32 file=+0($first):x32" -f 'count == 9876'
+	--probe "vfs_read count=$third:u32 near=+0($third):u32 far=+0(+0($third)):u32 text=+0(+0($third)):string file=+0($first):x32 \$comm" -f 'count == 9876'
 guest 'dd if=/dev/zero of=/dev/null bs=9876 count=1 2>/dev/null'
 stop_recording wild
-same "$(hits wild vfs_read '[.near, .far, .file != null]')" '[null,null,true]'
+same "$(hits wild vfs_read '[.near, .far, .text, .file != null, .comm]')" '[null,null,null,true,"dd"]'
 
 claim "a module's entry and init are probed before it loads; its lines only once it has"
 start_recording early "${board[@]}" "${module[@]}" --probe 'gamma_work number order->label:string order->amount' \
