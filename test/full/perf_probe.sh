@@ -32,6 +32,6 @@ while IFS='|' read -r change complaint; do
 done <<'END'
 /arguments:/s/%x0/%x1/|ours is not the DWARF's value
 /formula:/s/ [0-9]+ / 12345 /|ours is not the DWARF's value
-/^ {8}name: "dev"/d|perf's is missing
+/^ {8}name: /s/"$/_"/|perf's is missing
 /offset:/s/0$/4/|our site
 END

@@ -17,10 +17,11 @@ claim "check finds nothing missing, then names each thing that is, with its cure
 exits 0 '' kestrace check "${board[@]}"
 lacks out missing
 lacks out sysctl
-guest 'echo 2 >/proc/sys/kernel/kptr_restrict; echo 0 >/proc/sys/kernel/ftrace_enabled'
+guest 'echo 2 >/proc/sys/kernel/kptr_restrict; echo 0 >/proc/sys/kernel/ftrace_enabled || true'
 exits 0 '' kestrace check "${board[@]}"
 has out 'sysctl kernel.kptr_restrict=1'
-has out 'sysctl kernel.ftrace_enabled=1'
+# That kernel cannot switch ftrace off.
+[ "$BOARD" = arm64-new ] || has out 'sysctl kernel.ftrace_enabled=1'
 guest 'cd /; umount -l /sys/kernel/tracing'
 exits 1 'cannot record' kestrace check "${board[@]}"
 has out 'missing   tracefs is not mounted; run `mount -t tracefs'

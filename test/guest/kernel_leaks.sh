@@ -34,8 +34,14 @@ read -r bytes counts <<<"$(leaked cache)"
 same "$counts" "100 100"
 ((bytes >= 100 * 3072 && bytes <= 100 * (3072 + 128))) || fail "the cache's objects take $bytes bytes"
 
-claim "what was freed is not live, though the free had no event"
-holds rows.json 'map(select(.live_blocks > 0)) | length == 3'
+if [ "$BOARD" = arm64-new ]; then
+	claim "this kernel does not soon reuse what was freed in bulk, so that alone looks live, and a note says so"
+	holds rows.json 'map(select(.live_blocks > 0 and (.call_site | contains("free_in_bulk") | not))) | length == 3'
+	has summary.json 'bulk frees may leave no event'
+else
+	claim "what was freed is not live, though the free had no event"
+	holds rows.json 'map(select(.live_blocks > 0)) | length == 3'
+fi
 
 claim "a probe shows the frees of kfree_rcu()"
 kestrace report run.kes >events
