@@ -37,7 +37,8 @@ claim "an installed daemon is used, and one for another machine is named"
 guest 'rm -r /tmp/bare/run/.kestrace-agent-0; cp /opt/bin/kestraced-static /tmp/bare/bin'
 exits 0 '' kestrace list ssh://root@board source
 lacks err copying
-exits 1 'the device cannot run' kestrace list ssh://root@board --agent "$root/build/arm64/bin/kestraced-static"
+if [ "$board_arch" = arm64 ]; then other=mipsel; else other=arm64; fi
+exits 1 'the device cannot run' kestrace list ssh://root@board --agent "$root/build/$other/bin/kestraced-static"
 
 claim "one of another protocol is passed over, and the host's own is copied"
 printf '#!/bin/sh\necho 1\n' >"$share/other-protocol"
