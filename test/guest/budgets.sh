@@ -5,6 +5,8 @@
 . "$(dirname "$0")/../support/stall.sh"
 
 put_program planted "$arch" -D_GNU_SOURCE -fomit-frame-pointer -pthread "$programs/planted.c"
+# The recorder waits for the loop's end, and that board's memory holds only short stacks for so long.
+[ "$arch" != mipsel ] || sed -i 's/ }$/ stack_size_kb: 8 }/' roomy
 start_recording run "${board[@]}" --off-cpu --cpu=997 -c roomy "${debug[@]}"
 eventually has_symbol run _einittext
 guest /tmp/planted >truth
@@ -46,8 +48,8 @@ claim "the cycles are a track of the Perfetto export"
 if has_engine; then
 	exits 0 '' kestrace export run.kes -o run.pftrace "${debug[@]}"
 	loads run.pftrace
-	is run.pftrace "select count(*), sum(dur) from slice join track on track.id = track_id where track.name = 'Deadlines' and
-		slice.name = 'overrun'" "6,$(jq '[.worst[].ns] | add' thread)"
+	is run.pftrace "select count(*), sum(dur) from slice join thread_track track on track.id = track_id join thread using (utid)
+		where thread.name = 'loop' and track.name = 'Deadlines' and slice.name = 'overrun'" "6,$(jq '[.worst[].ns] | add' thread)"
 else
 	echo "SKIPPED: TRACE_PROCESSOR does not name Perfetto's engine"
 fi

@@ -42,7 +42,7 @@ holds facts '.[0].trigger.cause | test("had not ended after")'
 claim "a call of a latency probe"
 calls=(--latency hrtimer_nanosleep --only-command --trigger 'slow:hrtimer_nanosleep>300ms')
 if [ "$arch" = riscv64 ]; then
-	exits 1 'RISC-V' kestrace record "${board[@]}" --no-symbols -o refused.kes "${calls[@]}" -- true
+	exits 1 'Give --vmlinux' kestrace record "${board[@]}" --no-symbols -o refused.kes "${calls[@]}" -- true
 else
 	ring 'usleep 1; usleep 1; usleep 400000' "${calls[@]}" --after 300ms
 	holds events 'map(select(.fields.duration_ns)) as $calls | ($calls | length) == 3 and
