@@ -10,8 +10,9 @@ guest 'tar -xf /share/cyclictest.tar -C /; mkdir -p /dev/shm'
 
 # judge FLAG...
 judge() {
-	exits 0 '' kestrace record "${board[@]}" --no-symbols "$@" -o run.kes -- \
-		sh -c "cyclictest --mlockall --priority 80 --interval 1000 --loops $cycles --nsecs --verbose >/tmp/cycles"
+	# No interrupt may come on that way back. So the link is quiet, and the cycles start between the kernel's ticks.
+	exits 0 '' kestrace record "${board[@]}" --no-symbols --ring 16M "$@" -o run.kes -- \
+		sh -c "cyclictest --mlockall --priority 80 --interval 1000 --secaligned=500 --loops $cycles --nsecs --verbose >/tmp/cycles"
 	guest 'cat /tmp/cycles' | awk -F: '/^ *0: *[0-9]+: *[0-9]+$/ { print $3 + 0 }' >theirs
 	exits 0 '' kestrace summary run.kes --task cyclictest --top $((2 * cycles)) --json
 	jq '.threads[] | select(.priority == "FIFO 80").worst | sort_by(.from_ns)[].lateness_ns' out >ours

@@ -8,11 +8,11 @@ put_program ticker "$arch" -D_GNU_SOURCE -pthread "$programs/ticker.c"
 grow_top_level_buffer
 guest tracefs_state >before
 
-symbols=(--no-symbols)
+symbols=(--no-symbols) priority=()
 
 # ring TRIGGER ARGUMENT...: records the ticker with those arguments. `facts` then has the capture's facts.
 ring() {
-	exits 0 '' kestrace record "${board[@]}" "${symbols[@]}" --ring 1M --off-cpu --trigger "$1" --after 100ms -o run.kes -- /tmp/ticker "${@:2}"
+	exits 0 '' kestrace record "${board[@]}" "${symbols[@]}" "${priority[@]}" --ring 1M --off-cpu --trigger "$1" --after 100ms -o run.kes -- /tmp/ticker "${@:2}"
 	kestrace info --json run.kes >facts
 }
 
@@ -68,7 +68,8 @@ ring 'late:tock>1ms' fifo 4000 1 none 0
 holds facts '.[0] | .trigger == null and (.warnings | any(test("late:tock could not fire")))'
 
 claim "it fires for a thread that never gets to run"
-# The agent runs in the time that the kernel keeps from real-time threads.
+# The agent runs in the time that the kernel keeps from real-time threads. With PREEMPT_RT its timers do not fire then.
+[ "$BOARD" != arm64-rt ] || priority=(--agent-priority 95)
 ring 'late:tick>20ms' fifo 4000 5 hog 100000
 holds facts '.[0].trigger.cause | test("had not run")'
 
