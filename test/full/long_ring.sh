@@ -22,5 +22,7 @@ kestrace info --json run.kes >info.json
 echo "  $(jq '.excerpt.earlier_bytes / 65536 | floor' info.json) wraps; $early_kb KiB after a third of them, $late_kb KiB at the end"
 ((late_kb < early_kb + 512 && late_fds <= early_fds + 2)) || fail "it grew, to $late_fds descriptors from $early_fds"
 holds info.json '.[0] | .complete and .excerpt.earlier_bytes > 100 * 65536'
-holds run.json 'map(select(.fields.args[0] == 77)) | all(.comm == "round60") and map(.fields.args[1]) == [range(1000)]'
+holds run.json 'map(select(.fields.args[0] == 77))[-1000:] | all(.comm == "round60") and map(.fields.args[1]) == [range(1000)]'
+# A ring drops whole frames, so it may reach back into the round before. It then has all the text that was written since.
+holds run.json 'all(.comm != "round59") or (map(.fields.buf // "" | rtrimstr("\n") | length) | add) >= 80000 * 4 / 3'
 holds run.json 'any(.event == "print") and all(.comm != "<...>")'

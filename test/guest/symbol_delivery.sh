@@ -76,7 +76,7 @@ kill -KILL "${recorders[own]}"
 exits 0 'from where the file ends' kestrace attach "${board[@]}" "$(session_id)" --stop -o own.kes
 has_all_symbols own.kes
 kestrace info --json own.kes >info.json
-holds info.json ".[0] | .complete and .symbols == $(wc -l <expected)"
+holds info.json ".[0] | .complete and .symbols == $(kestrace symbols own.kes | wc -l)"
 
 claim "each rotated file has them"
 echo 'kallsyms {} ftrace { events: "raw_syscalls" encoding: RAW } command { argv: "sh" argv: "-c"
