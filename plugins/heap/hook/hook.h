@@ -72,7 +72,8 @@ struct kes_hook_next {
 	kes_hook_function malloc, calloc, realloc, free;
 	kes_hook_function memalign, aligned_alloc, posix_memalign, valloc, pvalloc;
 	kes_hook_function munmap;
-	kes_hook_mmap_function mmap, mmap64;
+	kes_hook_mmap_function mmap,
+		large_mmap;  // the second is mmap64, which some C libraries define as a macro
 	void *(*mremap)(void *address, size_t old_size, size_t size, int flags, ...);
 };
 

@@ -64,8 +64,8 @@ void *kes_mmap64(void *address, size_t size, int protection, int flags, int fd, 
 {
 	va_list rest;
 	va_start(rest, fd);
-	void *mapped = map(&kes_hook.next.mmap64, (struct request){ address, size, protection, flags, fd },
-			   rest, KES_CALLER);
+	void *mapped = map(&kes_hook.next.large_mmap,
+			   (struct request){ address, size, protection, flags, fd }, rest, KES_CALLER);
 	va_end(rest);
 	return mapped;
 }

@@ -61,10 +61,10 @@ static void find_next_functions(void)
 	FIND(pvalloc);
 	FIND(munmap);
 	FIND(mmap);
-	FIND(mmap64);
 	FIND(mremap);
 #undef FIND
-	next->mmap64 = next->mmap64 ? next->mmap64 : next->mmap;
+	next->large_mmap = (kes_hook_mmap_function)kes_hook_find_next("mmap64").address;
+	next->large_mmap = next->large_mmap ? next->large_mmap : next->mmap;
 }
 
 /* A worker finds the page only once it has its magic number. */
