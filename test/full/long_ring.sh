@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # A ring on a board wraps 100 times while tasks come and go.
+# shellcheck disable=SC2016 # jq has its own "$"
 # shellcheck source=test/support/guest.sh
 . "$(dirname "$0")/../support/guest.sh"
 
@@ -22,7 +23,7 @@ kestrace info --json run.kes >info.json
 echo "  $(jq '.excerpt.earlier_bytes / 65536 | floor' info.json) wraps; $early_kb KiB after a third of them, $late_kb KiB at the end"
 ((late_kb < early_kb + 512 && late_fds <= early_fds + 2)) || fail "it grew, to $late_fds descriptors from $early_fds"
 holds info.json '.[0] | .complete and .excerpt.earlier_bytes > 100 * 65536'
-holds run.json 'map(select(.fields.args[0] == 77))[-1000:] | all(.comm == "round60") and map(.fields.args[1]) == [range(1000)]'
-# A ring drops whole frames, so it may reach back into the round before. It then has all the text that was written since.
-holds run.json 'all(.comm != "round59") or (map(.fields.buf // "" | rtrimstr("\n") | length) | add) >= 80000 * 4 / 3'
+# Before that time, one CPU may still have events of the round before.
+holds run.json 'map(select(.fields.args[0] == 77 and .ts >= $whole)) | all(.comm == "round60") and map(.fields.args[1]) == [range(1000)]' \
+	--argjson whole "$(jq .excerpt.whole_since info.json)"
 holds run.json 'any(.event == "print") and all(.comm != "<...>")'

@@ -25,7 +25,9 @@ holds path '.[0] | .stays_on_wakers and .steps[0].from_ns == .from_ns and ([.ste
 	(.steps | [.[:-1], .[1:]] | transpose | all(.[0].from_ns + .[0].ns == .[1].from_ns)) and all(.steps[]; .state != "unknown")'
 
 claim "they hold the slow branch, and the slow stages of the pipeline, alone"
-holds path '[.[0].steps[] | select(.argv[0] == "/bin/sleep").argv[1]] | unique == ["0.2", "0.3", "0.4", "0.5"]'
+# With PREEMPT_RT a spinlock sleeps, so the path may pass through a quick branch while that runs.
+holds path '[.[0].steps[] | select(.argv[0] == "/bin/sleep" and ($board != "arm64-rt" or .state == "blocked")).argv[1]] |
+	unique == ["0.2", "0.3", "0.4", "0.5"]' --arg board "$BOARD"
 holds path '.[0].totals[:3] | all(.cause == "timer" and (.ns - (.argv[1] | tonumber) * 1e9 | fabs) < 1e6) and (map(.argv[1]) | sort) == ["0.3", "0.4", "0.5"]'
 holds path '[.[0].steps[].comm] | index("cat")'
 exits 0 '' kestrace path run.kes "${debug[@]}"

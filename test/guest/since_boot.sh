@@ -72,8 +72,9 @@ same "$(jq -r '.module_loads[] | select((.result // 0) == 0 and .ns > (.init_ns 
 holds summary.json '.[0].notes | any(test("added .*signal/signal_generate.* at"))'
 
 claim "the shares of what was added are of the time since then"
+# JSON rounds a share to three decimals.
 holds summary.json '.[0] | (.notes[] | capture("added .* at (?<at>[0-9.]+);").at | tonumber * 1e9) as $takeover
-	| .slices | map(select(.track == "workqueue"))[0] | (.percent - 100 * .total_ns / ($last - $takeover) | fabs) <= 0.01 * .percent' \
+	| .slices | map(select(.track == "workqueue"))[0] | (.percent - 100 * .total_ns / ($last - $takeover) | fabs) <= 0.0005 + 0.01 * .percent' \
 	--argjson last "$(jq -s 'map(select(.event != "log").ts) | max' run.json)"
 
 claim "the path names the slow initcall and then the slow script, whichever end it is given"
