@@ -17,8 +17,6 @@ add_library(kes_fake_host STATIC plugins/fake_host.c)
 target_link_libraries(kes_fake_host PUBLIC kes_plugin_common)
 # libunwind needs liblzma, which a cross linker does not find by itself.
 kes_units(plugins kes_fake_host kes_ftrace kes_cpu kes_stats kes_logs kes_heap -Wl,--allow-shlib-undefined)
-# For MIPS, a compiler writes no tables unless it is asked.
-target_compile_options(test_frame_index PRIVATE -fasynchronous-unwind-tables)
 target_sources(test_real_stacks PRIVATE plugins/varied_stacks.c)
 target_compile_options(test_real_stacks PRIVATE -O2 -fomit-frame-pointer -funwind-tables)
 # Neither unwinder can follow the stub that arm64 binds lazily through.

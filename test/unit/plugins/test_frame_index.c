@@ -9,6 +9,10 @@
 
 TEST(each_function_has_the_rules_that_the_linkers_table_gives_it)
 {
+	// On ARM and MIPS, a program has no such table unless all of it is built for that.
+#ifdef __mips__
+	skip();
+#endif
 	if (!kes_arch_native() || kes_arch_native()->frames.tables == KES_TABLES_EXIDX) {
 		skip();
 		return;
