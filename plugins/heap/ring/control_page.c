@@ -8,6 +8,13 @@
 #include "base/scope.h"
 #include "kernel/proc_text.h"
 
+/* A thread that is exiting has none, and the kernel then refuses its map_files. */
+static bool has_memory(uint32_t thread)
+{
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	return kes_maps_read(thread, &text) && text.size;
+}
+
 enum kes_control_search kes_control_page_find(uint32_t pid, struct kes_hook_control *out, int *fd)
 {
 	KES_AUTO(buf) struct kes_buf text = { 0 };
@@ -26,7 +33,7 @@ enum kes_control_search kes_control_page_find(uint32_t pid, struct kes_hook_cont
 		snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, thread, line.start,
 			 line.end);
 		KES_AUTO(fd) int file = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-		if (file < 0 && errno != ENOENT)
+		if (file < 0 && errno != ENOENT && has_memory(thread))
 			result = KES_CONTROL_UNREADABLE;
 		// The magic number is written last, so the page is read again once that is there.
 		if (file < 0 || pread(file, out, sizeof(*out), 0) != sizeof(*out) ||
