@@ -88,5 +88,7 @@ guest 'cat instances/*/set_event | cut -d: -f1 | sort -u' >groups
 stop_recording run
 has run.err 'no events of the category "binder"'
 for group in sched irq power block net tcp kmem vmscan workqueue timer raw_syscalls spi gpio regulator clk; do
+	# A mainframe has none of those devices.
+	[[ $arch != s390x || ! $group =~ ^(spi|gpio|regulator|clk)$ ]] || continue
 	grep -qx $group groups || fail "$group is not enabled"
 done

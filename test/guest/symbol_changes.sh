@@ -18,7 +18,11 @@ old_address=$(address_of alpha_poked)
 claim "a module that has moved comes from the cache, at its new address"
 change_kernel 'rmmod kes_alpha; insmod /opt/kes_beta.ko'
 records_and_sends some
-change_kernel 'insmod /opt/kes_alpha.ko'
+# The kernel frees a module's addresses late, so the other may not have taken them at its first load.
+change_kernel "for _ in 1 2 3 4 5; do
+	insmod /opt/kes_alpha.ko; grep -q '^$old_address . alpha_poked' /proc/kallsyms || break
+	rmmod kes_alpha kes_beta; insmod /opt/kes_beta.ko
+done"
 records_and_sends none
 [ "$(address_of alpha_poked)" != "$old_address" ] || fail "the module has not moved"
 
