@@ -23,7 +23,8 @@ kestrace info --json run.kes >info.json
 echo "  $(jq '.excerpt.earlier_bytes / 65536 | floor' info.json) wraps; $early_kb KiB after a third of them, $late_kb KiB at the end"
 ((late_kb < early_kb + 512 && late_fds <= early_fds + 2)) || fail "it grew, to $late_fds descriptors from $early_fds"
 holds info.json '.[0] | .complete and .excerpt.earlier_bytes > 100 * 65536'
-# Before that time, one CPU may still have events of the round before.
-holds run.json 'map(select(.fields.args[0] == 77 and .ts >= $whole)) | all(.comm == "round60") and map(.fields.args[1]) == [range(1000)]' \
+holds run.json 'map(select(.fields.args[0] == 77))[-1000:] | all(.comm == "round60") and map(.fields.args[1]) == [range(1000)]'
+# A ring drops whole frames, so before that time it may still have events of earlier rounds.
+holds run.json 'map(select(.fields.args[0] == 77 and .ts >= $whole)) | all(.comm == "round60")' \
 	--argjson whole "$(jq .excerpt.whole_since info.json)"
 holds run.json 'any(.event == "print") and all(.comm != "<...>")'

@@ -45,11 +45,16 @@ holds run.json 'map(.symbols.call_site | sub("\\+0x[0-9a-f]+/0x[0-9a-f]+"; "")) 
 same "$(sent_bytes run.kes)" 0
 
 claim "a module with the same build-id and fewer symbols does not get the cached ones"
-llvm-objcopy-14 --strip-symbol alpha_poked "$share/opt/kes_alpha.ko" "$share/stripped.ko"
-change_kernel 'insmod /share/stripped.ko'
-# That was its only function.
-records_and_sends none
-lacks got alpha_poked
+if [ "$board_arch" = armhf ]; then
+	echo "SKIPPED: there a relocation names the symbol, so it cannot be stripped"
+	change_kernel 'insmod /opt/kes_alpha.ko'
+else
+	llvm-objcopy-14 --strip-symbol alpha_poked "$share/opt/kes_alpha.ko" "$share/stripped.ko"
+	change_kernel 'insmod /share/stripped.ko'
+	# That was its only function.
+	records_and_sends none
+	lacks got alpha_poked
+fi
 
 claim "nor does another build under the same name"
 cp -r "$root/test/guest/module" rebuilt
