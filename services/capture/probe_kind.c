@@ -71,11 +71,6 @@ static int add_value(struct kes_probe_site *site, const Kestrace__ProbeValue *gi
 		const struct kes_field *check = kes_format_field(format, kes_str_of(name));
 		if (check && !KES_VEC_PUSH(&value->checks, check))
 			return kes_fail_memory(err);
-		snprintf(name, sizeof(name), KES_PROBE_CHECK_FIELD "%u" KES_PROBE_WORD_CHECK,
-			 given->checks[i]);
-		check = kes_format_field(format, kes_str_of(name));
-		if (check && !KES_VEC_PUSH(&value->word_checks, check))
-			return kes_fail_memory(err);
 	}
 	if (given->formula)
 		return read_formula(format, given, value, err);
@@ -274,21 +269,18 @@ static bool is_reachable(const struct kes_probe_value *value, const struct kes_r
 	return true;
 }
 
-/* Whether @field has only zeros in its first @size bytes. */
-static bool starts_with_zeros(const struct kes_field *field, size_t size,
-			      const struct kes_ring_record *record)
+static bool is_all_zeros(const struct kes_field *field, const struct kes_ring_record *record)
 {
 	struct kes_str bytes = { 0 };
 	kes_field_bytes(field, record, &bytes);
-	for (size_t i = 0; i < KES_MIN(size, bytes.size); i++)
-		if (bytes.at[i])
-			return false;
-	return true;
+	while (bytes.size && !bytes.at[bytes.size - 1])
+		bytes.size--;
+	return !bytes.size;
 }
 
 /*
  * False if the read of that text has faulted. It then has no length; or, if a pointer on the way was bad and
- * the kernel is new, the place where a later text was written.
+ * the kernel is new, the place of the next text.
  */
 static bool find_text(const struct kes_probe_site *site, const struct kes_field *field,
 		      const struct kes_ring_record *record, struct kes_str *out)
@@ -296,21 +288,12 @@ static bool find_text(const struct kes_probe_site *site, const struct kes_field 
 	if (!kes_field_bytes(field, record, out) || !out->size)
 		return false;
 	for (size_t i = 0; i < site->format->fields.count; i++) {
-		const struct kes_field *later = &site->format->fields.at[i];
+		const struct kes_field *next = &site->format->fields.at[i];
 		struct kes_str bytes;
-		if (later->place == KES_FIELD_DATA_LOC && later->offset > field->offset &&
-		    kes_field_bytes(later, record, &bytes) && bytes.size && bytes.at == out->at)
-			return false;
+		if (next->offset > field->offset && next->place == KES_FIELD_DATA_LOC)
+			return !kes_field_bytes(next, record, &bytes) || bytes.at != out->at;
 	}
 	return true;
-}
-
-static bool has_failed(const struct kes_probe_site *site, const struct kes_field *check,
-		       const struct kes_ring_record *record)
-{
-	struct kes_str bytes;
-	// Linux 6.0 to 6.4 write this word in place of the text.
-	return !find_text(site, check, record, &bytes) || kes_str_starts(bytes, "(fault)");
 }
 
 static bool has_faulted(const struct kes_probe_site *site, const struct kes_probe_value *value,
@@ -318,16 +301,14 @@ static bool has_faulted(const struct kes_probe_site *site, const struct kes_prob
 {
 	// In a program, a failed read gives zeros, while a check also fails if its string has no end in
 	// sight.
-	if (site->is_in_program && value->guards.count && value->field &&
-	    !starts_with_zeros(value->field, SIZE_MAX, record))
+	if (site->is_in_program && value->guards.count && value->field && !is_all_zeros(value->field, record))
 		return false;
-	for (size_t i = 0; i < value->checks.count; i++)
-		if (has_failed(site, value->checks.at[i], record))
+	for (size_t i = 0; i < value->checks.count; i++) {
+		struct kes_str bytes;
+		// Linux 6.0 to 6.4 write this word in place of the text.
+		if (!find_text(site, value->checks.at[i], record, &bytes) || kes_str_starts(bytes, "(fault)"))
 			return true;
-	// On a new kernel, such a check also fails for a word of zero.
-	for (size_t i = 0; i < value->word_checks.count; i++)
-		if (has_failed(site, value->word_checks.at[i], record))
-			return !value->field || !starts_with_zeros(value->field, sizeof(uint32_t), record);
+	}
 	return false;
 }
 

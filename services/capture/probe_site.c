@@ -7,7 +7,6 @@ void kes_probe_site_free(struct kes_probe_site *site)
 		KES_VEC_FREE(&site->values.at[i].formula);
 		KES_VEC_FREE(&site->values.at[i].guards);
 		KES_VEC_FREE(&site->values.at[i].checks);
-		KES_VEC_FREE(&site->values.at[i].word_checks);
 	}
 	KES_VEC_FREE(&site->values);
 	free(site->name);

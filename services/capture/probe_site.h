@@ -9,10 +9,9 @@ struct kes_probe_value {
 	const struct kes_field *field;  // as fetched; null if it has a formula
 	struct kes_formula formula;
 	KES_VEC(const struct kes_field *) guards;
-	KES_VEC(const struct kes_field *) checks;       // texts that are empty if its read has faulted
-	KES_VEC(const struct kes_field *) word_checks;  // the same, or if it has read a word of zero
-	uint32_t size;                                  // of a formula's result
-	uint32_t max_length;                            // of a string; 0 if it has no bound
+	KES_VEC(const struct kes_field *) checks;  // texts that are empty if its read has faulted
+	uint32_t size;                             // of a formula's result
+	uint32_t max_length;                       // of a string; 0 if it has no bound
 	bool is_signed, is_hex, is_address;
 };
 

@@ -16,9 +16,8 @@
 /** The field for a function's return address, at a return instruction or at an entry. */
 #define KES_PROBE_RETURN_FIELD "_ra"
 
-/** The field for one of a site's checks. Its position follows, and then for a symstr the suffix. */
+/** The field for one of a site's checks. Its position follows. */
 #define KES_PROBE_CHECK_FIELD "_read"
-#define KES_PROBE_WORD_CHECK "_word"
 
 /** The kernel's limits, and ours for one session. A probe's name leaves room for a number. */
 #define KES_PROBE_NAME_MAX 56u

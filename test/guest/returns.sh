@@ -47,11 +47,26 @@ same "$(hits chosen '[.n, .retval]')" '[4,104]'
 claim "a read through a bad pointer has no value, and a true zero has"
 same "$(hits peek '[.value, .far, .pair, .count]')" '[7,0,[1,2],7] [0,null,[0,0],0] [null,null,null,null]'
 same "$(hits vfs_write .word)" '16843009 null'
-if [ "$BOARD" = armhf-5.10 ]; then
-	echo "SKIPPED: a byte of a buffer, since this kernel has no symstr"
+
+# Whether the kernel's symstr gives a text for a word of zero.
+shows_zero() {
+	guest "echo 'p:asked/zero vfs_write word=+0($buffer):symstr' 2>/dev/null >>kprobe_events || exit 0
+		mkdir instances/asked; echo 1 >instances/asked/events/asked/enable
+		dd if=/dev/zero of=/dev/null bs=64 count=1 2>/dev/null
+		echo 0 >instances/asked/events/asked/enable; grep -m1 ' dd-.*word=.0x0.$' instances/asked/trace
+		rmdir instances/asked; echo -:asked/zero >>kprobe_events" >asked
+	[ -s asked ]
+}
+
+claim "so it is with a byte of a buffer; and no hit is lost to a number that a long text follows"
+if [ "$arch" != mipsel ] && shows_zero; then
+	same "$(hits vfs_write '[.word, .byte]')" '[16843009,1] [null,null]'
+	start_recording long "${board[@]}" --no-symbols --comm dd --probe "vfs_write word=+0($buffer):u32 size=$size:u32" -f 'size == 20000'
+	guest 'printf %020000d 0 >/tmp/digits; dd if=/tmp/digits of=/dev/null bs=20000 2>/dev/null; rm /tmp/digits'
+	stop_recording long
+	holds long.json "map(.fields.word) == [$((0x30303030))]"
 else
-	# A kernel that clears what it could not read gives 0.
-	holds run.json 'map(select(.event == "vfs_write").fields.byte) | . == [1, null] or . == [1, 0]'
+	echo "SKIPPED: this kernel's reads are checked as strings"
 fi
 
 claim "where a WARNING would stop the device, no number in a program is read as a string, which may be too long"

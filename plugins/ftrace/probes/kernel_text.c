@@ -130,28 +130,24 @@ static int add_argument(const struct kes_probe_definition *definition, struct ke
 }
 
 /*
- * A string runs on to a zero byte, and the kernel drops an event that is longer than a page. A "symstr" reads
- * one word, and is short. But since Linux 7.4 and 6.12.123 it is also empty for a word of zero, so it serves
- * only where a string cannot. A check that would pass a limit of the kernel's is left out.
+ * A "symstr" reads one word, and is short. A string runs on to a zero byte, and the kernel drops an event
+ * that is longer than a page. A check that would pass a limit of the kernel's is left out.
  */
 static int add_checks(const struct kes_probe_definition *definition, struct kes_placed_probe *placed,
 		      struct kes_buf *line, struct kes_error *err)
 {
 	const Kestrace__Probe__Site *site = definition->site;
-	for (size_t i = 0; definition->has_checks && i < site->n_checks; i++) {
+	const bool by_symbol = definition->checks_by == KES_CHECKS_BY_SYMBOL;
+	for (size_t i = 0; definition->checks_by != KES_CHECKS_NONE && i < site->n_checks; i++) {
 		const char *fetch = site->checks[i]->fetch;
-		const bool by_word = site->checks[i]->may_be_long;
-		if ((by_word && !definition->has_word_checks) ||
+		if ((site->checks[i]->may_be_long && !by_symbol) ||
 		    site->n_arguments + i >= KES_PROBE_ARGUMENTS_MAX)
 			continue;
-		KES_AUTO(buf) struct kes_buf argument = { 0 };
 		// A symstr takes no "+u", and its kernels tell a user's address by its value.
-		if (by_word)
-			kes_buf_printf(&argument,
-				       KES_PROBE_CHECK_FIELD "%zu" KES_PROBE_WORD_CHECK "=%c%s:symstr", i,
-				       fetch[0], fetch + (fetch[0] != '@' && fetch[1] == 'u' ? 2 : 1));
-		else
-			kes_buf_printf(&argument, KES_PROBE_CHECK_FIELD "%zu=%s:string", i, fetch);
+		KES_AUTO(buf) struct kes_buf argument = { 0 };
+		kes_buf_printf(&argument, KES_PROBE_CHECK_FIELD "%zu=%c%s:%s", i, fetch[0],
+			       fetch + (by_symbol && fetch[0] != '@' && fetch[1] == 'u' ? 2 : 1),
+			       by_symbol ? "symstr" : "string");
 		const size_t before = line->size;
 		KES_TRY(add_argument(definition, kes_str_of(kes_buf_text(&argument)), placed, line, err));
 		if (line->size > KES_PROBE_LINE_MAX ||

@@ -8,6 +8,7 @@
 #include "ftrace/probes/kernel_text.h"
 #include "ftrace/probes/optimization.h"
 #include "ftrace/probes/running_code.h"
+#include "ftrace/probes/symstr_trial.h"
 #include "kernel/probe_line.h"
 
 enum {
@@ -23,6 +24,7 @@ struct definer {
 	bool table_is_read;
 	struct kes_kallsyms table;
 	bool entry_is_tried, refuses_entries;
+	bool symstr_is_tried, symstr_shows_zero;
 
 	// For the probe that is being defined.
 	const Kestrace__Probe *probe;
@@ -86,13 +88,16 @@ static int explain_refusal(const struct definer *definer, const struct kes_probe
 	return kes_error_code(err);
 }
 
-static bool can_check_reads(struct kes_abilities *abilities, const Kestrace__Probe *probe)
+static enum kes_checks_by checks_by(const struct definer *definer, const Kestrace__Probe *probe)
 {
 	if (!probe->program)
-		return true;
+		return definer->symstr_shows_zero ? KES_CHECKS_BY_SYMBOL : KES_CHECKS_BY_STRING;
 	// In a program, an older kernel may record an empty string as it records a fault. And a string that
 	// turns out to be about a page long makes any kernel log a WARNING.
-	return kes_abilities_have(abilities, KES_ABILITY_PROBE_USER_STRINGS) && !kes_kernel_warning_harms();
+	return kes_abilities_have(definer->ftrace->abilities, KES_ABILITY_PROBE_USER_STRINGS) &&
+			       !kes_kernel_warning_harms()
+		       ? KES_CHECKS_BY_STRING
+		       : KES_CHECKS_NONE;
 }
 
 /* The host checks the stack at an entry against this register, on a kernel that may unwind wrongly there. */
@@ -137,9 +142,7 @@ static int write_site(struct definer *definer, const Kestrace__Probe *probe,
 		.site = site,
 		.program_path = program_path,
 		.maxactive = sets_maxactive ? kes_probe_maxactive(definer->wanted) : 0,
-		.has_checks = site->n_checks && can_check_reads(ftrace->abilities, probe),
-		.has_word_checks = site->n_checks && !probe->program &&
-				   kes_abilities_have(ftrace->abilities, KES_ABILITY_PROBE_SYMBOL_STRINGS),
+		.checks_by = site->n_checks ? checks_by(definer, probe) : KES_CHECKS_NONE,
 		.section_address = kes_probe_section_address,
 		.link_register = link_register_for(definer->probe, site),
 		.convention = convention_for(definer, probe, site, is_moved),
@@ -229,6 +232,32 @@ static int write_where_taken(struct definer *definer, const Kestrace__Probe *pro
 	return write_anchored(definer, probe, *site, true, placed, err);
 }
 
+/* It is left out where a function's first instruction must be known before it is safe to probe. */
+static void try_symstr(struct definer *definer)
+{
+	const struct kes_ftrace *ftrace = definer->ftrace;
+	const struct kes_arch_probes *registers = definer->kernel ? &definer->kernel->probes : NULL;
+	struct kes_error ignored;
+	if (definer->symstr_is_tried ||
+	    !kes_abilities_have(ftrace->abilities, KES_ABILITY_PROBE_SYMBOL_STRINGS) ||
+	    kes_probe_check_running_entry(definer->kernel, 0, &ignored) < 0)
+		return;
+	definer->symstr_is_tried = true;
+	char argument[48], *arguments[] = { argument };
+	snprintf(argument, sizeof(argument), KES_SYMSTR_TRIAL_FIELD "=%s:symstr",
+		 registers ? registers->register_names[registers->argument_registers[2]] : "$arg3");
+	const Kestrace__Probe probe = KESTRACE__PROBE__INIT;
+	Kestrace__Probe__Site site = KESTRACE__PROBE__SITE__INIT;
+	site.symbol = kes_message_text(KES_SYMSTR_TRIAL_FUNCTION);
+	site.arguments = arguments;
+	site.n_arguments = 1;
+	struct kes_placed_probe trial = { 0 };
+	snprintf(trial.event, sizeof(trial.event), KES_PROBE_GROUP "_%.32s/symstr",
+		 ftrace->setup->session_id);
+	definer->symstr_shows_zero = write_where_taken(definer, &probe, &site, &trial, &ignored) == 0 &&
+				     kes_symstr_shows_zero(kes_ftrace_top(ftrace), trial.event);
+}
+
 /* Before Linux 4.12, a return probe takes no offset from another symbol, but only the function's name. */
 static int write_return_by_name(struct definer *definer, const Kestrace__Probe *probe,
 				Kestrace__Probe__Site site, struct kes_placed_probe *placed,
@@ -270,6 +299,8 @@ static int place(struct definer *definer, const Kestrace__Probe *probe, const Ke
 				probe->module);
 	if (all->count == KES_PROBE_SITES_MAX)
 		return kes_fail(err, -E2BIG, "a session has at most %u sites", KES_PROBE_SITES_MAX);
+	if (site->n_checks && !probe->program)
+		try_symstr(definer);
 	if (!KES_VEC_RESERVE(all, all->count + 1))
 		return kes_fail_memory(err);
 	if (probe->program)
