@@ -11,7 +11,8 @@ stop_recording run
 holds run.json 'map(select(.comm == "kestraced") | .system) | unique == ["irq", "sched"]'
 
 claim "no kernel filter does that for system calls, only for other events"
-start_recording run "${board[@]}" --no-symbols -e raw_syscalls -e kmem/kmalloc
+# What an interrupt allocates is kept, whichever task it met. So this asks for no events in interrupts.
+start_recording run "${board[@]}" --no-symbols -e raw_syscalls -e kmem/kmalloc -f '!(common_flags & 24)'
 same "$(guest 'cd instances/kestrace-*/events; cat raw_syscalls/*/filter; grep -c kestraced kmem/kmalloc/filter' | xargs)" 'none none 1'
 stop_recording run
 holds run.json 'all(.comm != "kestraced")'
