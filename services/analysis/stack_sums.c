@@ -1,5 +1,6 @@
 #include "analysis/stack_sums.h"
 
+#include "analysis/row_key.h"
 #include "timeline/own_line.h"
 
 struct kes_stack_sum *kes_stack_sums_at(struct kes_stack_sums *sums, struct kes_sum_key key,
@@ -61,9 +62,11 @@ static void add_line_key(const struct kes_stack_tree *tree, uint32_t stack, stru
 static void add_task_key(const struct kes_stack_tree *tree, uint32_t stack, struct kes_buf *key)
 {
 	const uint32_t task = kes_stack_find(tree, stack, KES_ORIGIN_TASK);
-	for (const char *at = task ? kes_stack_function_at(tree, task)->name : ""; *at; at++)
-		if (!kes_is_digit(*at))
-			kes_buf_add_char(key, *at);
+	const struct kes_str name =
+		kes_task_key(kes_str_of(task ? kes_stack_function_at(tree, task)->name : ""));
+	for (size_t i = 0; i < name.size; i++)
+		if (!kes_is_digit(name.at[i]))
+			kes_buf_add_char(key, name.at[i]);
 	kes_buf_add_char(key, '\0');
 }
 

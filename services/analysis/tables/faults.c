@@ -108,12 +108,12 @@ static void finish(void *state)
 	struct faults *faults = state;
 	struct kes_table *table = faults->analysis.tables[0];
 	const struct kes_stack_tree *tree = kes_timeline_stacks(faults->analysis.timeline);
+	faults->sums.keeps_tasks_apart = true;
 	// A capture has either first touches or other faults, never both.
 	const bool are_first_touches = kes_timeline_totals(faults->analysis.timeline)->first_touches;
 	if (are_first_touches || kes_facts_heap_config(kes_timeline_facts(faults->analysis.timeline))) {
 		add_as_allocations(faults, tree, are_first_touches);
 	} else {
-		faults->sums.keeps_tasks_apart = true;
 		kes_stack_sums_join(&faults->sums, tree);
 		for (size_t i = 0; i < faults->sums.all.count; i++)
 			add_row(table, &faults->sums.all.at[i], false, false);

@@ -3,7 +3,7 @@
 #include "support/unit.h"
 
 enum {
-	TASKS = 4
+	TASKS = 6
 };
 
 /* Each task is at the same line of one function, and has 10 times the count of the one before. */
@@ -13,7 +13,9 @@ static void assert_counts(bool keeps_tasks_apart, const char *expected)
 							   { "uplink", "", KES_ORIGIN_TASK, false },
 							   { "sensors", "", KES_ORIGIN_TASK, false },
 							   { "pool-9", "", KES_ORIGIN_TASK, false },
-							   { "pool-10", "", KES_ORIGIN_TASK, false } };
+							   { "pool-10", "", KES_ORIGIN_TASK, false },
+							   { "kworker/0:1H", "", KES_ORIGIN_TASK, false },
+							   { "kworker/u4:2", "", KES_ORIGIN_TASK, false } };
 	struct kes_stack_mapping mappings[] = { { .path = "" }, { .path = "/bin/app" } };
 	struct kes_stack_line lines[TASKS + 1] = { { .line = 17, .file = "app.c" } };
 	struct kes_stack_location locations[TASKS + 1] = { { .mapping = 1, .line_count = 1 } };
@@ -44,12 +46,12 @@ static void assert_counts(bool keeps_tasks_apart, const char *expected)
 
 TEST(one_line_is_one_row)
 {
-	assert_counts(false, "4:1111 ");
+	assert_counts(false, "6:111111 ");
 }
 
 TEST(a_row_that_names_a_task_counts_only_the_tasks_of_that_name_or_its_pool)
 {
-	assert_counts(true, "4:1100 2:10 1:1 ");
+	assert_counts(true, "6:110000 4:1100 2:10 1:1 ");
 }
 
 RUN_TESTS(T(one_line_is_one_row), T(a_row_that_names_a_task_counts_only_the_tasks_of_that_name_or_its_pool))
