@@ -288,6 +288,28 @@ TEST(first_touches_do_not_count_beside_the_source_faults)
 	assert_int_equal(faults_beside("faults"), 0);
 }
 
+TEST(first_touches_at_one_line_are_counted_for_each_task)
+{
+	KES_AUTO(scene) struct scene scene = { 0 };
+	begin_scene(&scene, 0);
+	kes_test_name(&scene.recording, PID + 1, PID, "uplink");
+	kes_test_recording_flush(&scene.recording, START);
+	for (uint32_t i = 0; i < 2; i++)
+		kes_test_first_touch(&scene.recording,
+				     (struct kes_test_stack){ .time = START + 1 + i,
+							      .pid = PID + i,
+							      .value = 30 - 10 * i,
+							      .frames = &(uint64_t){ SITE_SPACING },
+							      .depth = 1 });
+	end_scene(&scene, START + KES_NS_PER_S);
+	summarize(&scene, NULL, true);
+	KES_AUTO(buf) struct kes_buf text = { 0 };
+	for (const cJSON *row = cJSON_GetObjectItem(scene.summary, "faults")->child; row; row = row->next)
+		kes_buf_printf(&text, "%s:%d ", cJSON_GetStringValue(cJSON_GetObjectItem(row, "comm")),
+			       cJSON_GetObjectItem(row, "count")->valueint);
+	assert_string_equal(kes_buf_text(&text), "app:30 uplink:20 ");
+}
+
 TEST(levels_take_bounded_memory_and_keep_exact_points)
 {
 	struct kes_levels levels = { 0 };
@@ -313,4 +335,5 @@ RUN_TESTS(T(the_peak_is_that_of_the_process_and_rows_rank_by_live_bytes),
 	  T(each_program_of_a_process_has_its_own_rows_under_its_own_name),
 	  T(a_malformed_packet_is_damage_and_the_rest_is_read),
 	  T(first_touches_do_not_count_beside_the_source_faults),
+	  T(first_touches_at_one_line_are_counted_for_each_task),
 	  T(levels_take_bounded_memory_and_keep_exact_points))
