@@ -9,8 +9,9 @@ put_program app-2 "$arch" -funwind-tables -DSLOWER "$programs/two_builds.c"
 put_program app-3 "$arch" -funwind-tables -DPAUSE_MS=90 "$programs/two_builds.c"
 
 claim "the builds have other names, pids and addresses, and only the slower function is significant"
+# The whole task is 9% slower. Five runs would measure that only to within 8.5%.
 for build in 1 2; do
-	exits 0 '' kestrace record "${board[@]}" --no-symbols --cpu=2999 --repeat 5 -o cpu-$build -- /tmp/app-$build
+	exits 0 '' kestrace record "${board[@]}" --no-symbols --cpu=2999 --repeat 12 -o cpu-$build -- /tmp/app-$build
 done
 exits 4 '' kestrace diff cpu-1 cpu-2 --json --fail-over 5% -o change.svg "${debug[@]}"
 lacks err alike
