@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include "base/file.h"
 #include "base/scope.h"
@@ -22,6 +23,11 @@ void kes_resident_share_heap(void)
 #ifdef __GLIBC__
 	mallopt(M_ARENA_MAX, 1);
 #endif
+}
+
+void kes_resident_refuse_huge_pages(void)
+{
+	prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
 }
 
 void kes_resident_trim_heap(struct kes_link *link)

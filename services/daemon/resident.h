@@ -9,6 +9,12 @@
 /** Threads that start later share the process's heap. glibc cannot trim the end of a thread's own. */
 void kes_resident_share_heap(void);
 
+/**
+ * A huge page would make 2 MB resident around the few pages of a source's buffers that are in use. Children
+ * inherit this, so it is not for a process that starts the user's command.
+ */
+void kes_resident_refuse_huge_pages(void);
+
 /** Returns the heap's free pages to the system, with the empty buffers of @link. */
 void kes_resident_trim_heap(struct kes_link *link);
 

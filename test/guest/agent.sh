@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # The recorder's own events: its system calls are left out, and those that show it delaying others are kept.
+# shellcheck disable=SC2016 # the board's shell has its own "$"
 # shellcheck source=test/support/guest.sh
 . "$(dirname "$0")/../support/guest.sh"
 
@@ -19,6 +20,13 @@ holds run.json 'all(.comm != "kestraced")'
 
 claim "they are kept if they are asked for"
 record_until 'any(.comm == "kestraced")' -e raw_syscalls --record-agent
+
+claim "its workers take no huge pages, and a command keeps the board's setting"
+start_recording run "${board[@]}" --no-symbols -e oom
+same "$(guest 'grep THP_enabled /proc/$(ftrace_worker)/status' | xargs)" 'THP_enabled: 0'
+stop_recording run
+exits 0 '' kestrace record "${board[@]}" --no-symbols -e oom -o run.kes -- grep THP_enabled /proc/self/status
+same "$(xargs <out)" "$(guest 'grep THP_enabled /proc/self/status' | xargs)"
 
 claim "it stays on the CPUs and at the priority that it is given"
 switches='map(select(.fields.prev_comm == "kestraced"))'

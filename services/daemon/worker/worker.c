@@ -290,6 +290,7 @@ static int run(struct worker *worker, struct kes_link *session)
 
 void kes_worker_main(struct kes_link *session, const void *job)
 {
+	kes_resident_refuse_huge_pages();
 	struct worker worker = { 0 };
 	kes_worker_host_init(&worker.host, job, session);
 	const bool failed = prepare(&worker, job) < 0 || run(&worker, session) < 0;
