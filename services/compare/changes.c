@@ -75,7 +75,7 @@ static bool sample_figure(const struct kes_compared_table *table, const struct k
 		const struct kes_figure_side *figure = &measure->figures.at[row].sides[side];
 		const struct kes_moments *values = &out[side].values;
 		double variance = figure->sampling_variances[options.basis] / values->count;
-		if (most < RUNS_FOR_SPREAD && variance == 0) {
+		if (most < (double)RUNS_FOR_SPREAD && variance == 0) {
 			variance = figure->event_variances[options.basis] / values->count;
 			if (kes_role_grows_with_time(measure->column->role))
 				variance +=

@@ -290,7 +290,7 @@ static void choose_basis(struct kes_comparison *comparison)
 			      "boot, and the rest a stretch of time, so all are compared as rates",
 			      whole_jobs, runs);
 	if (fmax(old->durations_ns.mean, new->durations_ns.mean) >
-	    DURATION_FACTOR * fmin(old->durations_ns.mean, new->durations_ns.mean))
+	    (double)DURATION_FACTOR * fmin(old->durations_ns.mean, new->durations_ns.mean))
 		kes_notes_add(&comparison->notes, "one side's runs are over twice as long, so its worst "
 						  "cases and its leaks tend to be larger");
 }

@@ -154,7 +154,7 @@ static struct kes_estimate estimate_of(const struct addition *addition, const st
 	// If the longest is known, they can vary no more than this (Bhatia and Davis).
 	const double longest = largest_of(addition->columns, row, KES_ROLE_WORST, column->kind);
 	return (struct kes_estimate){ value, 0,
-				      longest > 0 && events >= EVENTS_MIN
+				      longest > 0 && events >= (double)EVENTS_MIN
 					      ? value * fmax(longest - value / events, 0)
 					      : value * value / events };
 }

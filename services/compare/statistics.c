@@ -65,8 +65,8 @@ static double quantile_of(struct kes_intervals_of_change *intervals, double free
 {
 	// The addition keeps a whole number that came out a little short from losing a step.
 	const uint64_t steps =
-		isinf(freedom) ? 0 : (uint64_t)(fmin(freedom, FREEDOM_MAX) * FREEDOM_STEPS + 1e-6);
-	const double rounded = steps ? (double)steps / FREEDOM_STEPS : INFINITY;
+		isinf(freedom) ? 0 : (uint64_t)(fmin(freedom, FREEDOM_MAX) * (double)FREEDOM_STEPS + 1e-6);
+	const double rounded = steps ? (double)steps / (double)FREEDOM_STEPS : INFINITY;
 	const double *known = KES_MAP_ITEM(&intervals->index, &intervals->quantiles, steps,
 					   kes_student_quantile(intervals->alpha, rounded));
 	return known ? *known : kes_student_quantile(intervals->alpha, rounded);

@@ -133,8 +133,8 @@ static int measure(const char *path, struct kes_error *err)
 	for (size_t i = 0; i < text.size; i++)
 		lines += text.data[i] == '\n';
 	printf("%zu %.2f %.2f %.1f %.1f\n", lines, (double)best.our_parse_ns / 1e6,
-	       (double)best.their_parse_ns / 1e6, (double)best.our_lookups_ns / ADDRESSES,
-	       (double)best.their_lookups_ns / ADDRESSES);
+	       (double)best.their_parse_ns / 1e6, (double)best.our_lookups_ns / (double)ADDRESSES,
+	       (double)best.their_lookups_ns / (double)ADDRESSES);
 	return 0;
 }
 

@@ -6,7 +6,7 @@ target_include_directories(kes_hook_objects PRIVATE ${PROJECT_SOURCE_DIR}/plugin
 target_compile_options(kes_hook_objects PRIVATE -O2 -ffreestanding -fno-stack-protector -fno-sanitize=all -fno-lto
                        -funwind-tables -fasynchronous-unwind-tables -ftls-model=initial-exec -U_FORTIFY_SOURCE)
 # Otherwise arm64's atomics are calls into libgcc, which needs glibc.
-check_c_compiler_flag(-mno-outline-atomics KES_HAS_INLINE_ATOMICS)
+check_c_compiler_flag("-Werror -mno-outline-atomics" KES_HAS_INLINE_ATOMICS)
 if(KES_HAS_INLINE_ATOMICS)
   target_compile_options(kes_hook_objects PRIVATE -mno-outline-atomics)
 endif()

@@ -116,8 +116,8 @@ static bool is_above_noise(const struct stretch *later, double fall, const struc
 {
 	const double replaced = KES_MIN((double)figures->freed_bytes, later->first_level);
 	const double deviations =
-		later->gain > SMOOTH_GAIN_PER_FALL * fall ? SMOOTH_GAIN_DEVIATIONS : GAIN_DEVIATIONS;
-	return later->gain > GAIN_PER_FALL * fall &&
+		later->gain > (double)SMOOTH_GAIN_PER_FALL * fall ? SMOOTH_GAIN_DEVIATIONS : GAIN_DEVIATIONS;
+	return later->gain > (double)GAIN_PER_FALL * fall &&
 	       later->gain * later->gain >
 		       deviations * deviations * 2 * replaced * variance_per_byte(figures);
 }
@@ -142,7 +142,7 @@ struct kes_growth kes_growth_of(const struct kes_heap_usage *heap, const struct 
 	    !is_above_noise(&later, stretch_from(&curve, curve.end / 4).deepest_fall, figures) ||
 	    (double)figures->live_bytes < later.gain / 2)
 		return (struct kes_growth){ 0 };
-	if (KES_MAX(all.gain, later.gain) < SMALL_GAIN_BYTES &&
+	if (KES_MAX(all.gain, later.gain) < (double)SMALL_GAIN_BYTES &&
 	    KES_MAX(all.rises, later.rises) < SMALL_GAIN_RISES_LEAST)
 		return (struct kes_growth){ 0 };
 	const bool later_is_steady = later.rises >= LATER_RISES_LEAST && !has_stopped(&curve, &later);

@@ -30,7 +30,8 @@ double kes_replacement_rate(const struct kes_heap_usage *heap, uint64_t from_ns,
 	const struct kes_level last = older->changes.at[count - 1];
 	const double loss = level_between(before, older->changes.at[earlier], from_ns) - (double)last.value;
 	// The older heap is the allocator's memory less the estimate of the live bytes, so it has that error.
-	if (loss < LOSS_LEAST_BYTES || loss * loss < LOSS_DEVIATIONS * LOSS_DEVIATIONS * live_variance)
+	if (loss < (double)LOSS_LEAST_BYTES ||
+	    loss * loss < LOSS_DEVIATIONS * LOSS_DEVIATIONS * live_variance)
 		return 0;
 	const uint64_t until_ns = count < older->changes.count ? last.ns : heap->older_heap_ns;
 	return loss * 1e9 / (double)(until_ns - from_ns);

@@ -7,21 +7,21 @@
 #include "render/words.h"
 
 const struct kes_weight_words kes_weight_words[KES_WEIGHT_COUNT] = {
-	[KES_WEIGHT_SAMPLES] = { "samples", "CPU samples", "sample", "--cpu" },
-	[KES_WEIGHT_GRAPH] = { "graph", "function_graph time", NULL, "--graph FUNCTION" },
-	[KES_WEIGHT_STACKS] = { "stacks", "event stacks", "event", "-e EVENT --stack" },
-	[KES_WEIGHT_OFF_CPU] = { "off-cpu", "blocked time", NULL, "--off-cpu" },
-	[KES_WEIGHT_IO] = { "io", "time in calls on files", NULL, "--io" },
+	[KES_WEIGHT_SAMPLES] = { "samples", "CPU samples", "sample", "--cpu", false },
+	[KES_WEIGHT_GRAPH] = { "graph", "function_graph time", NULL, "--graph FUNCTION", false },
+	[KES_WEIGHT_STACKS] = { "stacks", "event stacks", "event", "-e EVENT --stack", false },
+	[KES_WEIGHT_OFF_CPU] = { "off-cpu", "blocked time", NULL, "--off-cpu", false },
+	[KES_WEIGHT_IO] = { "io", "time in calls on files", NULL, "--io", false },
 	[KES_WEIGHT_LIVE] = { "live", "live heap", "byte", "--heap", true },
 	[KES_WEIGHT_ALLOCATED] = { "allocated", "allocated memory", "byte", "--heap", true },
 	[KES_WEIGHT_PEAK] = { "peak", "heap at its peak", "byte", "--heap", true },
 	[KES_WEIGHT_GROWTH] = { "growth", "steady growth of the heap", "byte/s", "--heap", true },
-	[KES_WEIGHT_BLOCKS] = { "blocks", "live blocks", "block", "--heap" },
-	[KES_WEIGHT_ALLOCATIONS] = { "allocations", "allocations", "allocation", "--heap" },
-	[KES_WEIGHT_FAULTS] = { "faults", "page faults", "fault", "--faults" },
-	[KES_WEIGHT_WAKERS] = { "wakers", "blocked time by waker", NULL, "--off-cpu" },
-	[KES_WEIGHT_LOCKS] = { "locks", "waiting for locks", NULL, "--off-cpu" },
-	[KES_WEIGHT_HOLDERS] = { "holders", "waiting for locks by holder", NULL, "--off-cpu" },
+	[KES_WEIGHT_BLOCKS] = { "blocks", "live blocks", "block", "--heap", false },
+	[KES_WEIGHT_ALLOCATIONS] = { "allocations", "allocations", "allocation", "--heap", false },
+	[KES_WEIGHT_FAULTS] = { "faults", "page faults", "fault", "--faults", false },
+	[KES_WEIGHT_WAKERS] = { "wakers", "blocked time by waker", NULL, "--off-cpu", false },
+	[KES_WEIGHT_LOCKS] = { "locks", "waiting for locks", NULL, "--off-cpu", false },
+	[KES_WEIGHT_HOLDERS] = { "holders", "waiting for locks by holder", NULL, "--off-cpu", false },
 };
 
 void kes_add_weight(struct kes_buf *out, enum kes_weight weight, uint64_t amount)

@@ -9,8 +9,9 @@ enum {
 
 static kes_name state_name(struct kes_schedule_tracks *schedule, const struct kes_span *span)
 {
-	kes_name *name = &schedule->state_names[span->kind +
-						(span->kind == KES_SPAN_BLOCKED ? span->state & 127U : 0)];
+	kes_name *name =
+		&schedule->state_names[span->kind +
+				       (span->kind == KES_SPAN_BLOCKED ? (uint8_t)span->state & 127U : 0)];
 	if (!*name)
 		*name = kes_tracks_name(schedule->tracks, kes_state_word(span));
 	return *name;

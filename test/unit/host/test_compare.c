@@ -270,8 +270,8 @@ static void add_sampled_run(struct scene *scene, enum kes_side side, struct prog
 	for (uint32_t i = 0; i < ROWS; i++) {
 		const double share = i ? 0.8 * (program.is_zipf ? 1.0 / i : 1) / others
 				       : 0.2 * (1 + (side == KES_NEW) * program.slowdown);
-		const double mean =
-			SAMPLES * share * (1 + 0.01 * (program.has_shared_noise ? shared : normal(seed)));
+		const double mean = (double)SAMPLES * share *
+				    (1 + 0.01 * (program.has_shared_noise ? shared : normal(seed)));
 		snprintf(names[i], sizeof(names[i]), "f%u", i);
 		rows[i] = (struct made_row){
 			.name = names[i], .samples = (uint64_t)fmax(mean + sqrt(mean) * normal(seed) + 0.5, 1)
@@ -301,8 +301,8 @@ static struct outcomes try_program(struct program program, uint32_t runs, uint64
 				      kes_change_percent(&first, kes_change_difference(&first)) > 5;
 		outcomes.found += is_found;
 		outcomes.alarms += significant > (program.slowdown > 0 && first.is_significant);
-		outcomes.missed +=
-			fabs(kes_change_difference(&first) - 0.2 * SAMPLES * program.slowdown) > first.margin;
+		outcomes.missed += fabs(kes_change_difference(&first) -
+					0.2 * (double)SAMPLES * program.slowdown) > first.margin;
 	}
 	print_message("%s, %s noise, %u runs a side, %.0f%% slower: of %d, %u alarms, %u found, %u intervals "
 		      "missed\n",

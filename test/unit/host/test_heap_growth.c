@@ -46,7 +46,7 @@ struct program {
 
 static double variance_of(const struct program *program)
 {
-	return (double)BLOCK * BLOCK * program->one_in * (program->one_in - 1);
+	return (double)(BLOCK * BLOCK) * program->one_in * (program->one_in - 1);
 }
 
 static void push(struct program *program, enum site site, uint32_t blocks)
@@ -142,7 +142,7 @@ struct outcome {
 static struct outcome run_often(struct plan plan, uint32_t runs, double tolerance)
 {
 	struct outcome outcome = { 0 };
-	const double rate = 4096.0 * STEPS * 1000 / (double)plan.work_ms;
+	const double rate = 4096.0 * (double)STEPS * 1000 / (double)plan.work_ms;
 	for (uint64_t seed = 1; seed <= runs; seed++) {
 		KES_AUTO(free) struct program *program = calloc(1, sizeof(*program));
 		if (!program)

@@ -471,7 +471,7 @@ static void assert_cpu_is_full(struct kes_test_index *test)
 		until = kes_test_cell(lane, "to", i);
 	}
 	assert_true(until > 0 && until >= kes_test_number_of(test->state, "indexed_to"));
-	assert_true(kes_test_number_of(test->state, "end") == TURNS * 10000.0);
+	assert_true(kes_test_number_of(test->state, "end") == (double)TURNS * 10000);
 }
 
 TEST(it_has_the_whole_axis_at_once_and_answers_while_it_grows)
@@ -479,7 +479,7 @@ TEST(it_has_the_whole_axis_at_once_and_answers_while_it_grows)
 	SCENE(recording, test);
 	open_turns(&recording, &test);
 	kes_test_index_ask(&test, 10000000);
-	assert_true(kes_test_number_of(test.state, "indexed_to") < TURNS * 1000.0);
+	assert_true(kes_test_number_of(test.state, "indexed_to") < (double)TURNS * 1000);
 	assert_cpu_is_full(&test);
 	pthread_t thread;
 	assert_int_equal(pthread_create(&thread, NULL, advance_to_end, test.index), 0);

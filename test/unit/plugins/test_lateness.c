@@ -39,7 +39,7 @@ static void add(struct kes_lateness *lateness, uint32_t cpu, uint64_t time, enum
 	add_event(lateness, (struct kes_queued_event){ .time_ns = time,
 						       .cpu = cpu,
 						       .pid = LOOP,
-						       .type = type,
+						       .type = (uint16_t)type,
 						       .subject = TIMER,
 						       .value = value,
 						       .function = WAKING_FUNCTION,
@@ -73,7 +73,7 @@ static void add_kernels(struct kes_lateness *lateness, uint64_t time, enum kes_l
 {
 	kes_event_queue_add(&lateness->queue, (struct kes_queued_event){ .time_ns = time,
 									 .pid = LOOP,
-									 .type = type,
+									 .type = (uint16_t)type,
 									 .subject = KERNELS_TIMER,
 									 .value = value,
 									 .function = 1 });
@@ -81,9 +81,10 @@ static void add_kernels(struct kes_lateness *lateness, uint64_t time, enum kes_l
 
 static void leave_cpu(struct kes_lateness *lateness, uint64_t time, enum kes_lateness_flag flag)
 {
-	add_event(lateness,
-		  (struct kes_queued_event){
-			  .time_ns = time, .pid = LOOP, .type = KES_LATENESS_SWITCH_OUT, .flags = flag });
+	add_event(lateness, (struct kes_queued_event){ .time_ns = time,
+						       .pid = LOOP,
+						       .type = KES_LATENESS_SWITCH_OUT,
+						       .flags = (uint16_t)flag });
 }
 
 /* When it fired; or 0. */

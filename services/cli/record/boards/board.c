@@ -13,7 +13,7 @@ int kes_board_next_order(int channel)
 
 void kes_board_report(const struct kes_board *board, enum kes_board_report report)
 {
-	send(board->channel, &(uint8_t){ report }, 1, MSG_NOSIGNAL);
+	send(board->channel, &(uint8_t){ (uint8_t)report }, 1, MSG_NOSIGNAL);
 }
 
 int kes_board_await_start(const struct kes_board *board, struct kes_client *client, struct kes_error *err)
