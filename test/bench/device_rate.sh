@@ -20,7 +20,9 @@ flat_out() {
 echo '| Board | CPUs | Recorder | Runs with a loss | Thousand events/s |'
 echo '|---|---|---|---|---|'
 for board in ${BOARDS:-arm64 armhf}; do
-	for cpus in ${CPUS:-4 8}; do
+	# On two real cores, the armhf kernel does not finish its boot with 8 CPUs.
+	if [ "$board" = armhf ]; then counts=4; else counts='4 8'; fi
+	for cpus in ${CPUS:-$counts}; do
 		# This CPU needs no page table isolation, which would make an emulated system call ten times as slow.
 		boot "-smp $cpus $([ "$board" = armhf ] || echo -cpu max,pauth=off,sve=off,sme=off)" "$board"
 		for name in ${RECORDERS:-kestrace trace-cmd}; do
