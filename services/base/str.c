@@ -9,6 +9,12 @@ struct kes_str kes_str_trim(struct kes_str str)
 	return str;
 }
 
+struct kes_str kes_path_name(struct kes_str path)
+{
+	const char *slash = memrchr(path.at, '/', path.size);
+	return slash ? kes_str_skip(path, (size_t)(slash + 1 - path.at)) : path;
+}
+
 struct kes_str kes_str_cut(struct kes_str *rest, char separator)
 {
 	const char *found = rest->size ? memchr(rest->at, separator, rest->size) : NULL;

@@ -91,6 +91,9 @@ struct kes_str kes_str_trim(struct kes_str str);
 /** Takes what comes before the next @separator, or all that is left, and moves past it. */
 struct kes_str kes_str_cut(struct kes_str *rest, char separator);
 
+/** What follows the last slash. */
+struct kes_str kes_path_name(struct kes_str path);
+
 /** Takes the next run of non-blank bytes. It is empty at the end. */
 struct kes_str kes_str_word(struct kes_str *rest);
 

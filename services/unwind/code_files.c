@@ -13,6 +13,8 @@
 #include "base/scope.h"
 #include "unwind/eh_frame_section.h"
 
+#define DELETED " (deleted)"
+
 enum {
 	BLOCK_BYTES = 512,
 	BLOCKS = 512,
@@ -37,10 +39,27 @@ static bool may_be_version(const struct kes_file_version *wanted, struct kes_fil
 	return !wanted->is_known || memcmp(wanted, &found, sizeof(found)) == 0;
 }
 
+/* A path's last part, which is the same under any root, and after the file is deleted. */
+static struct kes_str plain_name(struct kes_str path)
+{
+	path.size -= kes_str_ends(path, DELETED) ? strlen(DELETED) : 0;
+	return kes_path_name(path);
+}
+
+static bool has_name_of(int fd, const char *path)
+{
+	char link[32], target[PATH_MAX];
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	const ssize_t size = readlink(link, target, sizeof(target));
+	return size > 0 && kes_str_equal(plain_name((struct kes_str){ target, (size_t)size }),
+					 plain_name(kes_str_of(path)));
+}
+
 /*
- * The link in map_files is certain to be the mapped file. Once the process is gone, a path is used if the
- * inode agrees. The device number is not compared, since overlayfs reports two. stat() comes first because
- * opening a device could disturb it.
+ * A file is used if its inode agrees. The device number is not compared, since overlayfs reports two. There
+ * the inode may differ too, so for the link in map_files the name is enough. That link alone proves nothing:
+ * after an exec, another program may lie at the same addresses. stat() comes first because opening a device
+ * could disturb it.
  */
 int kes_file_origin_open(const struct kes_file_origin *origin, struct kes_file_version *version)
 {
@@ -51,14 +70,14 @@ int kes_file_origin_open(const struct kes_file_origin *origin, struct kes_file_v
 	snprintf(paths[2], sizeof(paths[2]), "%s", origin->path);
 	for (size_t i = 0; origin->path[0] == '/' && i < KES_COUNT(paths); i++) {
 		struct stat status;
-		if (stat(paths[i], &status) < 0 || !S_ISREG(status.st_mode) ||
-		    (i > 0 && status.st_ino != origin->inode) ||
-		    !may_be_version(version, version_of(&status)))
+		if (stat(paths[i], &status) < 0 || !S_ISREG(status.st_mode))
 			continue;
-		const int fd = open(paths[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-		if (fd >= 0) {
+		KES_AUTO(fd) int fd = open(paths[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		if (fd < 0 || fstat(fd, &status) < 0 || !may_be_version(version, version_of(&status)))
+			continue;
+		if (status.st_ino == origin->inode || (i == 0 && has_name_of(fd, origin->path))) {
 			*version = version_of(&status);
-			return fd;
+			return kes_take_fd(&fd);
 		}
 	}
 	return -1;
@@ -139,10 +158,10 @@ struct kes_code_file *kes_code_files_get(struct kes_code_files *files, const str
 	else if (fd >= 0)
 		read_headers(file, fd);
 	// The mark keeps the host from trusting a file of that name. A build-id makes it needless.
-	if (file->identity.id.size && kes_str_ends(name, " (deleted)"))
-		name.size -= strlen(" (deleted)");
-	file->name = fd < 0 && path.at[0] == '/' && !kes_str_ends(path, " (deleted)")
-			     ? kes_pool_printf(&files->pool, "%s (deleted)", origin->path)
+	if (file->identity.id.size && kes_str_ends(name, DELETED))
+		name.size -= strlen(DELETED);
+	file->name = fd < 0 && path.at[0] == '/' && !kes_str_ends(path, DELETED)
+			     ? kes_pool_printf(&files->pool, "%s" DELETED, origin->path)
 			     : kes_pool_text(&files->pool, name);
 	return file;
 }

@@ -45,12 +45,6 @@ void kes_path_in_root(const char *root, struct kes_str path, struct kes_buf *out
 	}
 }
 
-struct kes_str kes_path_name(struct kes_str path)
-{
-	const char *slash = memrchr(path.at, '/', path.size);
-	return slash ? kes_str_skip(path, (size_t)(slash + 1 - path.at)) : path;
-}
-
 struct kes_str kes_path_folder(struct kes_str path)
 {
 	const char *slash = memrchr(path.at, '/', path.size);

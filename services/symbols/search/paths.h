@@ -9,8 +9,7 @@
  */
 void kes_path_in_root(const char *root, struct kes_str path, struct kes_buf *out);
 
-/** What follows the last slash, and what comes before it ("." if there is none). */
-struct kes_str kes_path_name(struct kes_str path);
+/** What comes before the last slash; "." if there is none. */
 struct kes_str kes_path_folder(struct kes_str path);
 
 /** Whether @path ends with the whole components of @tail. */
