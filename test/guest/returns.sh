@@ -48,18 +48,14 @@ claim "a read through a bad pointer has no value, and a true zero has"
 same "$(hits peek '[.value, .far, .pair, .count]')" '[7,0,[1,2],7] [0,null,[0,0],0] [null,null,null,null]'
 same "$(hits vfs_write .word)" '16843009 null'
 
-# Whether the kernel's symstr gives a text for a word of zero.
-shows_zero() {
-	guest "echo 'p:asked/zero vfs_write word=+0($buffer):symstr' 2>/dev/null >>kprobe_events || exit 0
-		mkdir instances/asked; echo 1 >instances/asked/events/asked/enable
-		dd if=/dev/zero of=/dev/null bs=64 count=1 2>/dev/null
-		echo 0 >instances/asked/events/asked/enable; grep -m1 ' dd-.*word=.0x0.$' instances/asked/trace
-		rmdir instances/asked; echo -:asked/zero >>kprobe_events" >asked
-	[ -s asked ]
-}
-
 claim "so it is with a byte of a buffer; and no hit is lost to a number that a long text follows"
-if [ "$arch" != mipsel ] && shows_zero; then
+# That takes a kernel whose symstr gives a text for a word of zero. This asks it, with a probe of the test's own.
+guest "[ $arch != mipsel ] && echo 'p:asked/zero vfs_write word=+0($buffer):symstr' 2>/dev/null >>kprobe_events || exit 0
+	mkdir instances/asked; echo 1 >instances/asked/events/asked/enable
+	dd if=/dev/zero of=/dev/null bs=64 count=1 2>/dev/null
+	echo 0 >instances/asked/events/asked/enable; cat instances/asked/trace
+	rmdir instances/asked; echo -:asked/zero >>kprobe_events" >asked
+if grep -q ' dd-.*word="0x0"$' asked; then
 	same "$(hits vfs_write '[.word, .byte]')" '[16843009,1] [null,null]'
 	start_recording long "${board[@]}" --no-symbols --comm dd --probe "vfs_write word=+0($buffer):u32 size=$size:u32" -f 'size == 20000'
 	guest 'printf %020000d 0 >/tmp/digits; dd if=/tmp/digits of=/dev/null bs=20000 2>/dev/null; rm /tmp/digits'
