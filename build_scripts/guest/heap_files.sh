@@ -8,6 +8,8 @@ set -euo pipefail
 . "$(dirname "$0")/../lib/board_files.sh"
 
 packages=(libjemalloc2 libstdc++6 libgcc-s1 musl)
+elfutils=(libdw1 libelf1)
+[ "$foreign_suite" != trixie ] || elfutils=(libdw1t64 libelf1t64)
 # heaptrack is run only there.
-[ "$arch" != arm64 ] || packages+=(libheaptrack libdw1 libelf1 libbz2-1.0 zlib1g)
+[ "$arch" != arm64 ] || packages+=(libheaptrack "${elfutils[@]}" libbz2-1.0 zlib1g)
 board_tar heap "${packages[@]}"
