@@ -7,7 +7,8 @@ grow_top_level_buffer
 guest tracefs_state >before
 
 claim "an event with a filter: the ring has wrapped, and holds it, what led to it, symbols and names"
-start_recording run "${board[@]}" --ring 64K "${seeks[@]}" --trigger 'sys_enter_lseek if offset == 424242' --trigger 'signal_generate if sig == 10'
+# The kernel's buffer holds all of these calls. An emulated reader could fall behind, and lose most before the ring got them.
+start_recording run "${board[@]}" --ring 64K --buffer-size 16M "${seeks[@]}" --trigger 'sys_enter_lseek if offset == 424242' --trigger 'signal_generate if sig == 10'
 same "$(guest 'ls instances | grep -c trigger')" 1
 guest 'cp /opt/bin/workload /tmp/latecomer; for n in 1 2 3 4 5 6 7 8 9 10; do /tmp/latecomer count 20000; done'
 same "$(stat -c %s run.kes)" 0
