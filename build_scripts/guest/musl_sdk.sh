@@ -30,7 +30,8 @@ make_toolchain() {
 	foreign_unpack "$arch" debian musl musl-dev linux-libc-dev
 	mkdir -p "$usr"/{include,lib}
 	cp -r debian/usr/include/{"$musl"/*,linux,asm-generic,"$gnu/asm"} "$usr/include"
-	cp -L debian/usr/lib/"$musl"/*.[ao] debian/lib/"$musl"/libc.so "$usr/lib"
+	# libc.so is under /lib in Debian 12, and under /usr/lib in 13.
+	cp -L debian/usr/lib/"$musl"/*.[ao] "$(find debian -type f -name libc.so)" "$usr/lib"
 	sed "s|/usr/include/$musl|$usr/include|g; s|/usr/lib/$musl|$usr/lib|g" "debian/usr/lib/$musl/musl-gcc.specs" >"$folder/specs"
 	printf '#!/bin/sh\nexec %s-gcc -specs %s %s "$@"\n' "$gnu" "$folder/specs" "$flags" >"$CC"
 	chmod +x "$CC"
