@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # The flight recorder on a real kernel: each kind of trigger.
+# shellcheck disable=SC2016 # the board's shell has its own "$"
 # shellcheck source=test/support/guest.sh
 . "$(dirname "$0")/../support/guest.sh"
 
@@ -7,10 +8,11 @@ grow_top_level_buffer
 guest tracefs_state >before
 
 claim "an event with a filter: the ring has wrapped, and holds it, what led to it, symbols and names"
-# The kernel's buffer holds all of these calls. An emulated reader could fall behind, and lose most before the ring got them.
-start_recording run "${board[@]}" --ring 64K --buffer-size 16M "${seeks[@]}" --trigger 'sys_enter_lseek if offset == 424242' --trigger 'signal_generate if sig == 10'
+start_recording run "${board[@]}" --ring 64K --buffer-size 4M "${seeks[@]}" --trigger 'sys_enter_lseek if offset == 424242' --trigger 'signal_generate if sig == 10'
 same "$(guest 'ls instances | grep -c trigger')" 1
-guest 'cp /opt/bin/workload /tmp/latecomer; for n in 1 2 3 4 5 6 7 8 9 10; do /tmp/latecomer count 20000; done'
+# An emulated reader can fall behind, and what is lost does not fill the ring. So each run waits until there is room for it.
+guest 'has_room() { awk "/^bytes:/ && \$2 > 2500000 { exit 1 }" instances/kestrace-*/per_cpu/*/stats; }
+	cp /opt/bin/workload /tmp/latecomer; for n in $(seq 15); do until_true has_room; /tmp/latecomer count 20000; done'
 same "$(stat -c %s run.kes)" 0
 guest "trap '' USR1; kill -USR1 \$\$"
 await_recording run
