@@ -64,7 +64,7 @@ if [ "$BOARD" = arm64 ]; then
 	libc=$("$root/build_scripts/guest/libc_files.sh" armhf)
 	debug+=(--debug-dir "$libc")
 	mkdir -p "$share/lib32"
-	cp "$libc"/lib/arm-linux-gnueabihf/* "$share/lib32"
+	cp "$(find "$libc" -type d -name arm-linux-gnueabihf)"/* "$share/lib32"
 	guest 'cp -r /share/lib32 /tmp'
 	start_stuck thumb -Wl,--dynamic-linker=/tmp/lib32/ld-linux-armhf.so.3,-rpath,/tmp/lib32
 	start_recording run "${board[@]}" --off-cpu --io "${debug[@]}"

@@ -5,7 +5,7 @@
 . "$(dirname "$0")/../support/sampled.sh"
 
 claim "in libc, the device finds by its rules the frames that the host finds in raw bytes"
-compare_unwinders "${debug[1]}" /lib/arm-linux-gnueabihf/libc.so.6 20000 >compared
+compare_unwinders "${debug[1]}" "$(find "${debug[1]}" -name libc.so.6 -printf /%P)" 20000 >compared
 lacks compared 'the device has'
 between 20000 1000000 "$(cut -d' ' -f1 compared)"
 
