@@ -26,7 +26,7 @@ shows_deadlock_and_log() {
 		all(.holders | map(.stack_state) == ["not released"])'
 	is_at 'locks | map(select(.name == "audit_lock"))[0].waiters[0]' stuck.c accounts
 	is_at 'locks | map(select(.name == "accounts_lock"))[0].waiters[0]' stuck.c audit
-	is_at 'files | map(select(.path == "/tmp/log"))[0]' stuck.c tick
+	is_at 'files | map(select(.path == "/tmp/log" and .operation == "write"))[0]' stuck.c tick
 	holds tables '.[0].files | map(select(.comm == "stuck" and .operation == "write")) | all(.path == "/tmp/log")'
 	exits 0 '' kestrace report run.kes --comm stuck
 	same "$(grep -c ': futex.* = ?  # unfinished' out)" 2
