@@ -63,6 +63,10 @@ if grep -q ' dd-.*word="0x0"$' asked; then
 	holds long.json "map(.fields.word) == [$((0x30303030))]"
 else
 	echo "SKIPPED: this kernel's reads are checked as strings"
+	# All boards but these two clear what they could not read.
+	if [ "$BOARD" != armhf-5.10 ] && [ "$BOARD" != mipsel ]; then
+		holds run.json 'map(select(.event == "vfs_write").fields.byte) | . == [1, null] or . == [1, 0]'
+	fi
 fi
 
 claim "where a WARNING would stop the device, no number in a program is read as a string, which may be too long"
