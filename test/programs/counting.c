@@ -31,6 +31,7 @@ enum {
 static unsigned long allocations, allocated_bytes, live_bytes;
 static volatile size_t too_much = SIZE_MAX / 4;
 static __thread void *slot_off_the_stack;
+static __thread int has_had_a_round;
 static sem_t go;
 static volatile sig_atomic_t is_done;
 
@@ -49,6 +50,15 @@ static void leak(void *block, size_t size)
 	__atomic_add_fetch(&live_bytes, size, __ATOMIC_RELAXED);
 }
 
+/* Only in a thread's first round, so that these lines cannot rank above the one that keeps leaking. */
+static void leak_once(void *block, size_t size)
+{
+	if (has_had_a_round)
+		free(counted(block, size));
+	else
+		leak(block, size);
+}
+
 __attribute__((noipa)) void *wrapper(size_t size)
 {
 	void *block = malloc(size);
@@ -65,10 +75,10 @@ __attribute__((noipa)) void use_all(void)
 	grown = counted(realloc(grown, 3001), 3001);
 	if (realloc(grown, too_much) || malloc(too_much))
 		abort();
-	leak(realloc(grown, 19), 19);
+	leak_once(realloc(grown, 19), 19);
 	free(counted(reallocarray(NULL, 3, 23), 69));
 	free(counted(aligned_alloc(64, 128), 128));
-	leak(memalign(256, 29), 29);
+	leak_once(memalign(256, 29), 29);
 	free(counted(valloc(31), 31));
 	void *slot;
 	if (posix_memalign(&slot, 128, 37) || !posix_memalign(&slot, 3, 1))
@@ -77,7 +87,7 @@ __attribute__((noipa)) void use_all(void)
 #ifndef SLOTS_ON_THE_STACK
 	if (posix_memalign(&slot_off_the_stack, 128, 41))
 		abort();
-	leak(slot_off_the_stack, 41);
+	leak_once(slot_off_the_stack, 41);
 #endif
 	free(NULL);
 #ifdef __cplusplus
@@ -85,6 +95,7 @@ __attribute__((noipa)) void use_all(void)
 	operator delete[](counted(operator new[](47), 47));
 	leak(operator new(53, std::nothrow), 53);
 #endif
+	has_had_a_round = 1;
 }
 
 /* The exception is a block too, which the program cannot count. */
@@ -127,6 +138,7 @@ static void run_children(void)
 			continue;
 		sched_setaffinity(0, sizeof(one), &one);
 		allocations = allocated_bytes = live_bytes = 0;
+		has_had_a_round = 0;
 		for (int round = 0; round < 2 * i + 1; round++) {
 			use_all();
 			sched_yield();
