@@ -11,6 +11,7 @@
 
 #include "base/protobuf.h"
 #include "support/random.h"
+#include "symbols/user/frame_row.h"
 #include "symbols/user/frame_rules.h"
 #include "symbols/user/unwind_rest.h"
 #include "unwind/unwinder.h"
@@ -164,8 +165,11 @@ int main(int argc, char **argv)
 	list_returns(&subject, text);
 	for (; stacks && subject.returns.count; stacks--) {
 		const uint64_t offset = kes_test_random(&subject.seed, (uint32_t)text->size);
-		agreed += compare(&subject, &unwinder,
-				  subject.mapping.start + offset - offset % (elf->arch->has_thumb ? 2 : 4));
+		const uint64_t linked = text->address + offset - offset % (elf->arch->has_thumb ? 2 : 4);
+		// Where it has no row, as in the padding between functions, the host has only guesses to
+		// compare.
+		if (kes_frame_row_at(subject.binary, linked, false)->kind != KES_ROW_NONE)
+			agreed += compare(&subject, &unwinder, LOADED_AT + linked);
 	}
 	printf("%" PRIu64 " frames agree\n", agreed);
 	kes_unwinder_free(&unwinder);
