@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/scope.h"
@@ -159,6 +160,20 @@ int kes_dir_list(int dir, const char *path, enum kes_dir_filter filter, struct k
 	}
 	kes_strings_sort(out);
 	return 0;
+}
+
+struct kes_str kes_fd_path(int fd, char *text, size_t capacity)
+{
+	char link[32];
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	const ssize_t size = readlink(link, text, capacity);
+	return (struct kes_str){ text, size > 0 ? (size_t)size : 0 };
+}
+
+struct kes_str kes_path_without_deleted_mark(struct kes_str path)
+{
+	path.size -= kes_str_ends(path, KES_DELETED_MARK) ? strlen(KES_DELETED_MARK) : 0;
+	return path;
 }
 
 int kes_file_temporary(struct kes_error *err)

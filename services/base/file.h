@@ -23,6 +23,15 @@ int kes_file_write_at(int dir, const char *path, int flags, const char *text, st
 /** Whether both paths, which may be null, lead to one existing file. */
 bool kes_file_is_same(const char *a, const char *b);
 
+/** What the kernel puts after the path of an open or mapped file that has since been removed. */
+#define KES_DELETED_MARK " (deleted)"
+
+/** The path of the open file @fd, in the @capacity bytes at @text. It is empty if /proc does not say. */
+struct kes_str kes_fd_path(int fd, char *text, size_t capacity);
+
+/** @path without a KES_DELETED_MARK at its end. */
+struct kes_str kes_path_without_deleted_mark(struct kes_str path);
+
 /** Returns the descriptor of a new file under $TMPDIR that has no name. */
 int kes_file_temporary(struct kes_error *err);
 

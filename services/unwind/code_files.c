@@ -13,8 +13,6 @@
 #include "base/scope.h"
 #include "unwind/eh_frame_section.h"
 
-#define DELETED " (deleted)"
-
 enum {
 	BLOCK_BYTES = 512,
 	BLOCKS = 512,
@@ -39,20 +37,13 @@ static bool may_be_version(const struct kes_file_version *wanted, struct kes_fil
 	return !wanted->is_known || memcmp(wanted, &found, sizeof(found)) == 0;
 }
 
-/* A path's last part, which is the same under any root, and after the file is deleted. */
-static struct kes_str plain_name(struct kes_str path)
-{
-	path.size -= kes_str_ends(path, DELETED) ? strlen(DELETED) : 0;
-	return kes_path_name(path);
-}
-
+/* Compares the paths' last parts, which are the same under any root, and after the file is deleted. */
 static bool has_name_of(int fd, const char *path)
 {
-	char link[32], target[PATH_MAX];
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	const ssize_t size = readlink(link, target, sizeof(target));
-	return size > 0 && kes_str_equal(plain_name((struct kes_str){ target, (size_t)size }),
-					 plain_name(kes_str_of(path)));
+	char text[PATH_MAX];
+	return kes_str_equal(
+		kes_path_name(kes_path_without_deleted_mark(kes_fd_path(fd, text, sizeof(text)))),
+		kes_path_name(kes_path_without_deleted_mark(kes_str_of(path))));
 }
 
 /*
@@ -70,7 +61,8 @@ int kes_file_origin_open(const struct kes_file_origin *origin, struct kes_file_v
 	snprintf(paths[2], sizeof(paths[2]), "%s", origin->path);
 	for (size_t i = 0; origin->path[0] == '/' && i < KES_COUNT(paths); i++) {
 		struct stat status;
-		if (stat(paths[i], &status) < 0 || !S_ISREG(status.st_mode))
+		if (stat(paths[i], &status) < 0 || !S_ISREG(status.st_mode) ||
+		    (i > 0 && status.st_ino != origin->inode))
 			continue;
 		KES_AUTO(fd) int fd = open(paths[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 		if (fd < 0 || fstat(fd, &status) < 0 || !may_be_version(version, version_of(&status)))
@@ -158,10 +150,10 @@ struct kes_code_file *kes_code_files_get(struct kes_code_files *files, const str
 	else if (fd >= 0)
 		read_headers(file, fd);
 	// The mark keeps the host from trusting a file of that name. A build-id makes it needless.
-	if (file->identity.id.size && kes_str_ends(name, DELETED))
-		name.size -= strlen(DELETED);
-	file->name = fd < 0 && path.at[0] == '/' && !kes_str_ends(path, DELETED)
-			     ? kes_pool_printf(&files->pool, "%s" DELETED, origin->path)
+	if (file->identity.id.size)
+		name = kes_path_without_deleted_mark(name);
+	file->name = fd < 0 && path.at[0] == '/' && !kes_str_ends(path, KES_DELETED_MARK)
+			     ? kes_pool_printf(&files->pool, "%s" KES_DELETED_MARK, origin->path)
 			     : kes_pool_text(&files->pool, name);
 	return file;
 }

@@ -72,17 +72,16 @@ int kes_probe_check_running_program(const struct kes_arch *kernel, int program, 
 {
 	if (!kernel || !kernel->probes.shares_resume_address)
 		return 0;
-	char link[32], path[PATH_MAX];
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", program);
-	const ssize_t size = readlink(link, path, sizeof(path));
-	if (size < 0)
-		return kes_fail_errno(err, "read %s", link);
+	char text[PATH_MAX];
+	const struct kes_str path = kes_fd_path(program, text, sizeof(text));
+	if (!path.size)
+		return kes_fail_errno(err, "read the program's path in /proc/self/fd");
 	KES_AUTO(strings) struct kes_strings pids = { 0 };
 	KES_TRY(kes_dir_list(AT_FDCWD, "/proc", KES_DIR_FOLDERS, &pids, err));
 	const char *first_pid = NULL;
 	uint64_t first_address = 0, address;
 	for (size_t i = 0; i < pids.count; i++) {
-		if (!find_load_address(pids.at[i], (struct kes_str){ path, (size_t)size }, &address))
+		if (!find_load_address(pids.at[i], path, &address))
 			continue;
 		if (first_pid && address != first_address)
 			return kes_fail(err, -ENOTSUP,

@@ -1,5 +1,6 @@
 #include "symbols/user/mapped_files.h"
 
+#include "base/file.h"
 #include "input/input.h"
 #include "kernel/proc_text.h"
 
@@ -16,13 +17,13 @@ static int open_file(struct kes_search *search, const struct kes_mapping *mappin
 	if (file->path[0] != '/')
 		return kes_fail(err, -ENOENT,
 				"it is in memory that no file backs; a JIT's perf-PID.map would name it");
-	struct kes_str path = kes_str_of(file->path);
-	if (!kes_str_ends(path, " (deleted)"))
+	const struct kes_str path = kes_str_of(file->path);
+	if (!kes_str_ends(path, KES_DELETED_MARK))
 		return kes_binary_find(search, file->path, &file->id, &file->binary, err);
 	if (!file->id.size)
 		return kes_fail(err, -ENOENT, "its file was deleted or replaced after it was mapped");
 	KES_AUTO(buf) struct kes_buf former = { 0 };
-	kes_buf_add(&former, path.at, path.size - strlen(" (deleted)"));
+	kes_buf_add_str(&former, kes_path_without_deleted_mark(path));
 	return kes_binary_find(search, kes_buf_text(&former), &file->id, &file->binary, err);
 }
 
