@@ -92,6 +92,10 @@ static struct kes_unwind_rule rule_at_instruction(const struct place *place)
 	const struct kes_arch_frames *layout = &place->arch->frames;
 	struct kes_unwind_rule rule = kes_rule_table_find(&place->file->sent_rules, place->pc);
 	uint64_t code;
+	// The host's row says more than a rule can. Our own table would be wrong in a prologue or an
+	// epilogue.
+	if (rule.kind == KES_RULE_COMPLEX)
+		return KES_RULE_OF(KES_RULE_NONE);
 	if (rule.kind != KES_RULE_NONE)
 		return rule;
 	if (layout->is_outside_frame && read_code(place, place->pc, 4, &code) &&
@@ -115,7 +119,7 @@ static struct kes_unwind_rule rule_after_call(const struct place *place, uint64_
 	    !layout->follows_call((uint32_t)code, marked_pc))
 		return KES_RULE_OF(KES_RULE_NO_RETURN);
 	struct kes_unwind_rule rule = kes_rule_table_find(&place->file->sent_rules, call);
-	if (rule.kind == KES_RULE_NONE)
+	if (rule.kind == KES_RULE_NONE || rule.kind == KES_RULE_COMPLEX)
 		rule = rule_by_tables(place, call);
 	rule = improve_by_code(place, rule, true);
 	return rule.kind == KES_RULE_NONE && entry && call - entry < ENTRY_POINT_BYTES

@@ -12,7 +12,7 @@ static bool unpack_rule(const Kestrace__FrameRules__Rule *in, struct kes_unwind_
 		fits = !in->register_offsets[i] ||
 		       kes_rule_slot(in->register_offsets[i], &out->register_slots[i]);
 	if (in->kind != KES_RULE_FRAME)
-		*out = KES_RULE_OF(out->kind);
+		*out = KES_RULE_OF(in->is_left_to_host ? KES_RULE_COMPLEX : out->kind);
 	return fits;
 }
 

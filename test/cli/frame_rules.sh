@@ -83,12 +83,12 @@ stop_recording run
 claim "the device's unwinder finds by those rules the frames that the host finds in raw bytes"
 for name in thumb arm arm64 riscv64; do
 	compile gcc $name "${library[@]}" -fvisibility=hidden -Wl,--defsym=outside=many "$programs/frames.c" -o root/lib/closed.so
-	compare_unwinders "$PWD/root" /lib/closed.so 2200 >compared
+	compare_unwinders "$PWD/root" /lib/closed.so 20 >compared
 	lacks compared 'the device has'
 	(($(cut -d' ' -f1 compared) > 4000)) || fail "too few were compared: $(cat compared)"
 done
 
-claim "what a rule cannot say has none, and code that starts a program or a thread is outermost"
+claim "what a rule cannot say is left to the host, and code that starts a program or a thread is outermost"
 cat >odd.s <<'END'
 	.cfi_sections .debug_frame
 	.macro function name
@@ -130,6 +130,7 @@ start_recording run "$target" "${link[@]}" -c config --sysroot root --print
 eventually test -e a/1
 stop_recording run
 same "$(rows_of_kind 1 a/1 | xargs)" '4096 4100 13 0 0 0 0 4112 4116 12 8 0 0 0'
+same "$(rows_of_kind 3 a/1 | cut -d' ' -f1,2)" '4100 4112'
 # The parent runs in __clone too. Only a call's last byte is at an odd address.
 same "$(rows_of_kind 2 a/1 | cut -d' ' -f1,2 | xargs)" '4116 4124 4125 4126 4127 4132'
 

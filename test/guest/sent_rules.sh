@@ -5,9 +5,9 @@
 . "$(dirname "$0")/../support/sampled.sh"
 
 claim "in libc, the device finds by its rules the frames that the host finds in raw bytes"
-compare_unwinders "${debug[1]}" "$(find "${debug[1]}" -name libc.so.6 -printf /%P)" 20000 >compared
+compare_unwinders "${debug[1]}" "$(find "${debug[1]}" -name libc.so.6 -printf /%P)" 1 >compared
 lacks compared 'the device has'
-between 20000 1000000 "$(cut -d' ' -f1 compared)"
+between 400000 10000000 "$(cut -d' ' -f1 compared)"
 
 put_program chains thumb "$programs/chains.c"
 guest 'ln -sf chains /tmp/warm_up'

@@ -1,9 +1,9 @@
 /*
  * Usage: compare_unwinders /SYSROOT PATH STACKS
  *
- * Makes up that many stacks in an ARM or arm64 file, the same each time. Each starts anywhere in the code,
- * and is full of the file's return addresses. The device's unwinder walks it by the rules that the host would
- * send, and the host's by its raw bytes. It prints each that differs, and last "N frames agree".
+ * Makes up that many stacks for each instruction of an ARM or arm64 file, the same each time. Each starts
+ * there, and is full of the file's return addresses. The device's unwinder walks it by the rules that the
+ * host would send, and the host's by its raw bytes. It prints each that differs, and last "N frames agree".
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -163,12 +163,12 @@ int main(int argc, char **argv)
 	    !kes_unwinder_init(&unwinder, &files))
 		abort();
 	list_returns(&subject, text);
-	for (; stacks && subject.returns.count; stacks--) {
-		const uint64_t offset = kes_test_random(&subject.seed, (uint32_t)text->size);
-		const uint64_t linked = text->address + offset - offset % (elf->arch->has_thumb ? 2 : 4);
+	for (uint64_t linked = text->address; linked < text->address + text->size && subject.returns.count;
+	     linked += elf->arch->has_thumb ? 2 : 4) {
 		// Where it has no row, as in the padding between functions, the host has only guesses to
 		// compare.
-		if (kes_frame_row_at(subject.binary, linked, false)->kind != KES_ROW_NONE)
+		const bool has_row = kes_frame_row_at(subject.binary, linked, false)->kind != KES_ROW_NONE;
+		for (uint64_t i = 0; has_row && i < stacks; i++)
 			agreed += compare(&subject, &unwinder, LOADED_AT + linked);
 	}
 	printf("%" PRIu64 " frames agree\n", agreed);

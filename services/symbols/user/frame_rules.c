@@ -50,8 +50,16 @@ static bool is_in_register(const struct kes_frame_value *value, uint8_t number)
 	return value->from == number && !value->is_loaded && !value->offset;
 }
 
+/* For a row that no rule can hold. .ARM.exidx describes only a function's body, so it must not stand in. */
+static struct kes_unwind_rule rule_of_unfit_row(const struct kes_arch_frames *layout)
+{
+	return KES_RULE_OF(layout->tables == KES_TABLES_EXIDX ? KES_RULE_COMPLEX : KES_RULE_NONE);
+}
+
 static struct kes_unwind_rule rule_of(const struct kes_arch_frames *layout, const struct kes_frame_row *row)
 {
+	if (row->kind == KES_ROW_COMPLEX)
+		return rule_of_unfit_row(layout);
 	if (row->kind != KES_ROW_FRAME)
 		return KES_RULE_OF(row->kind == KES_ROW_OUTERMOST ? KES_RULE_OUTERMOST : KES_RULE_NONE);
 	struct kes_unwind_rule rule = { .kind = KES_RULE_FRAME,
@@ -70,7 +78,7 @@ static struct kes_unwind_rule rule_of(const struct kes_arch_frames *layout, cons
 			fits &= value->to != number || is_in_register(value, number) ||
 				set_slot(value, &rule.register_slots[i]);
 	}
-	return fits ? rule : KES_RULE_OF(KES_RULE_NONE);
+	return fits ? rule : rule_of_unfit_row(layout);
 }
 
 static int compare_addresses(const void *left, const void *right)
@@ -224,7 +232,10 @@ static void add_rule(struct part *part, const struct kes_unwind_rule *rule)
 	const size_t number = part->message.n_rules++;
 	Kestrace__FrameRules__Rule *out = part->pointers[number] = &part->rules[number];
 	kestrace__frame_rules__rule__init(out);
-	KES_SET(out, kind, rule->kind);
+	if (rule->kind == KES_RULE_COMPLEX)
+		KES_SET(out, is_left_to_host, true);
+	else
+		KES_SET(out, kind, rule->kind);
 	if (rule->kind != KES_RULE_FRAME)
 		return;
 	KES_SET(out, base_register, rule->base_register);
