@@ -9,7 +9,7 @@ claim "demo.sh"
 inside trixie amd64 build_scripts/demo.sh
 has log 'Wake-up latency'
 
-claim "events, symbols, stacks, probes and heap profiles on the boards"
+claim "events, symbols, stacks, probes, heap profiles and the static agent on the boards"
 inside trixie amd64 build_scripts/test.sh boards -- \
-	-R '/(main_path|symbols|symbol_cache|module_lines|uprobes|heap_counts|samples|stacks|reset_panic)$'
+	-R '/(main_path|symbols|symbol_cache|module_lines|uprobes|heap_counts|samples|stacks|sent_rules|init_script|reset_panic)$'
 has log 'passed: boards'
