@@ -212,7 +212,6 @@ static const struct ability rows[KES_ABILITY_COUNT] = {
 	[KES_ABILITY_PROBE_HEX_TYPES] = { .file = "README", .phrase = "x8/16/32/64" },
 	[KES_ABILITY_PROBE_ARGUMENTS] = { .file = "README", .phrase = "$arg<N>" },
 	[KES_ABILITY_PROBE_USER_STRINGS] = { .file = "README", .phrase = "ustring" },
-	[KES_ABILITY_PROBE_SYMBOL_STRINGS] = { .file = "README", .phrase = "symstr" },
 
 	[KES_ABILITY_BTF] = { .attempt = has_btf,
 		.present = "BTF: probes take a function's parameters by name, with no vmlinux" },

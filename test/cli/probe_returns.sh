@@ -73,11 +73,11 @@ printf '%s\n' 'struct pixel { int value; };' 'struct image { unsigned width, row
 compile gcc arm64 -nostdlib -static -e draw draw.c -o app
 for value in '*words' '*levels' 'pixels[2].value' 'image->row' 'count[1]'; do
 	exits 0 '' kestrace record --print-config -x app --probe "draw $value"
-	has out 'may_be_long: true'
+	has out arguments
+	lacks out 'checks {'
 done
 exits 0 '' kestrace record --print-config -x app --probe 'draw *count image->width'
 same "$(grep -c 'checks {' out)" 2
-lacks out may_be_long
 
 claim "a local is not available before its declaration has run"
 printf '%s\n' 'int main(int count, char **words) {' 'count++;' 'int late = count * 2;' 'return late; }' >late.c

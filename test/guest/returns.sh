@@ -22,7 +22,7 @@ hits() {
 }
 
 start_recording run "${board[@]}" --no-symbols --comm unwinding \
-	--probe "vfs_write word=+0($buffer):u32 byte=+1($buffer):u8 size=$size:u32" -f 'size == 321' \
+	--probe "vfs_write word=+0($buffer):u32 size=$size:u32" -f 'size == 321' \
 	--debug-dir built --exec /tmp/cxx/unwinding --latency 'job::work n' --latency 'job::offset n' --latency 'job::bare n' \
 	--latency 'chosen=job::work n' -f 'n == 1 || n == 4' --latency job::wait_for_ever \
 	--probe 'job::work%return $retval' --probe 'job::choose%return $retval' \
@@ -48,26 +48,14 @@ claim "a read through a bad pointer has no value, and a true zero has"
 same "$(hits peek '[.value, .far, .pair, .count]')" '[7,0,[1,2],7] [0,null,[0,0],0] [null,null,null,null]'
 same "$(hits vfs_write .word)" '16843009 null'
 
-claim "so it is with a byte of a buffer; and no hit is lost to a number that a long text follows"
-# That takes a kernel whose symstr gives a text for a word of zero. This asks it, with a probe of the test's own.
-guest "[ $arch != mipsel ] && echo 'p:asked/zero vfs_write word=+0($buffer):symstr' 2>/dev/null >>kprobe_events || exit 0
-	mkdir instances/asked; echo 1 >instances/asked/events/asked/enable
-	dd if=/dev/zero of=/dev/null bs=64 count=1 2>/dev/null
-	echo 0 >instances/asked/events/asked/enable; cat instances/asked/trace
-	rmdir instances/asked; echo -:asked/zero >>kprobe_events" >asked
-if grep -q ' dd-.*word="0x0"$' asked; then
-	same "$(hits vfs_write '[.word, .byte]')" '[16843009,1] [null,null]'
-	start_recording long "${board[@]}" --no-symbols --comm dd --probe "vfs_write word=+0($buffer):u32 size=$size:u32" -f 'size == 20000'
-	guest 'printf %020000d 0 >/tmp/digits; dd if=/tmp/digits of=/dev/null bs=20000 2>/dev/null; rm /tmp/digits'
-	stop_recording long
-	holds long.json "map(.fields.word) == [$((0x30303030))]"
-else
-	echo "SKIPPED: this kernel's reads are checked as strings"
-	# All boards but these two clear what they could not read.
-	if [ "$BOARD" != armhf-5.10 ] && [ "$BOARD" != mipsel ]; then
-		holds run.json 'map(select(.event == "vfs_write").fields.byte) | . == [1, null] or . == [1, 0]'
-	fi
-fi
+claim "no hit is lost to a byte that a long text follows, and no check is a symstr, which can overrun the event"
+exits 0 '' kestrace record "${board[@]}" --no-symbols --comm dd -o long.kes \
+	--probe "vfs_write byte=+1($buffer):u8 size=$size:u32" -f 'size == 20000' --probe "checked=vfs_write +0($buffer):u32" -f 'common_pid == 0' \
+	-- sh -c 'cat /sys/kernel/tracing/kprobe_events; printf %020000d 0 >/tmp/digits; dd if=/tmp/digits of=/dev/null bs=20000; rm /tmp/digits'
+has out :string
+lacks out :symstr
+kestrace report --json long.kes >long.json
+holds long.json 'map(select(.event == "vfs_write").fields.byte) == [48]'
 
 claim "where a WARNING would stop the device, no number in a program is read as a string, which may be too long"
 guest 'echo 1 >/proc/sys/kernel/panic_on_warn'

@@ -5,8 +5,6 @@
 #include "common/sysctls.h"
 #include "ftrace/probes/checks.h"
 #include "ftrace/probes/kernel_text.h"
-#include "ftrace/probes/running_code.h"
-#include "ftrace/probes/symstr_trial.h"
 #include "kernel/probe_line.h"
 
 int kes_definer_read_table(struct kes_definer *definer, struct kes_error *err)
@@ -54,16 +52,14 @@ static int explain_refusal(const struct kes_definer *definer, const struct kes_p
 	return kes_error_code(err);
 }
 
-static enum kes_checks_by checks_by(const struct kes_definer *definer, const Kestrace__Probe *probe)
+static bool can_check_reads(const struct kes_definer *definer, const Kestrace__Probe *probe)
 {
 	if (!probe->program)
-		return definer->symstr_shows_zero ? KES_CHECKS_BY_SYMBOL : KES_CHECKS_BY_STRING;
+		return true;
 	// In a program, an older kernel may record an empty string as it records a fault. And a string that
 	// turns out to be about a page long makes any kernel log a WARNING.
 	return kes_abilities_have(definer->ftrace->abilities, KES_ABILITY_PROBE_USER_STRINGS) &&
-			       !kes_kernel_warning_harms()
-		       ? KES_CHECKS_BY_STRING
-		       : KES_CHECKS_NONE;
+	       !kes_kernel_warning_harms();
 }
 
 /* The host checks the stack at an entry against this register, on a kernel that may unwind wrongly there. */
@@ -108,7 +104,7 @@ static int write_site(struct kes_definer *definer, const Kestrace__Probe *probe,
 		.site = site,
 		.program_path = program_path,
 		.maxactive = sets_maxactive ? kes_probe_maxactive(definer->wanted) : 0,
-		.checks_by = site->n_checks ? checks_by(definer, probe) : KES_CHECKS_NONE,
+		.has_checks = site->n_checks && can_check_reads(definer, probe),
 		.section_address = kes_probe_section_address,
 		.link_register = link_register_for(definer->probe, site),
 		.convention = convention_for(definer, probe, site, is_moved),
@@ -151,25 +147,9 @@ static int write_anchored(struct kes_definer *definer, const Kestrace__Probe *pr
 	return near.symbol ? write_site(definer, probe, &site, is_moved, placed, err) : result;
 }
 
-/* A probe on a function that every kernel has, to learn how this one behaves. */
-struct trial {
-	Kestrace__Probe probe;
-	Kestrace__Probe__Site site;
-	struct kes_placed_probe placed;
-};
-
-static struct trial make_trial(const struct kes_definer *definer, const char *name)
-{
-	struct trial trial = { .probe = KESTRACE__PROBE__INIT, .site = KESTRACE__PROBE__SITE__INIT };
-	trial.site.symbol = kes_message_text(KES_SYMSTR_TRIAL_FUNCTION);
-	snprintf(trial.placed.event, sizeof(trial.placed.event), KES_PROBE_GROUP "_%.32s/%s",
-		 definer->ftrace->setup->session_id, name);
-	return trial;
-}
-
 /*
- * Whether the kernel takes no probe at a function's first byte, because that is ftrace's. The trial's event
- * is never enabled.
+ * Whether the kernel takes no probe at a function's first byte, because that is ftrace's. It is tried on a
+ * function that every kernel has, with an event that is never enabled.
  */
 static bool refuses_entries(struct kes_definer *definer)
 {
@@ -178,10 +158,15 @@ static bool refuses_entries(struct kes_definer *definer)
 		return false;
 	if (definer->entry_is_tried)
 		return definer->refuses_entries;
-	struct trial trial = make_trial(definer, "trial");
+	const Kestrace__Probe probe = KESTRACE__PROBE__INIT;
+	Kestrace__Probe__Site site = KESTRACE__PROBE__SITE__INIT;
+	struct kes_placed_probe trial = { 0 };
+	site.symbol = kes_message_text("vfs_read");
+	snprintf(trial.event, sizeof(trial.event), KES_PROBE_GROUP "_%.32s/trial",
+		 definer->ftrace->setup->session_id);
 	definer->entry_is_tried = true;
-	definer->refuses_entries = write_site(definer, &trial.probe, &trial.site, false, &trial.placed,
-					      &(struct kes_error){ 0 }) == -EINVAL;
+	definer->refuses_entries =
+		write_site(definer, &probe, &site, false, &trial, &(struct kes_error){ 0 }) == -EINVAL;
 	return definer->refuses_entries;
 }
 
@@ -212,28 +197,6 @@ static int write_where_taken(struct kes_definer *definer, const Kestrace__Probe 
 	return write_anchored(definer, probe, *site, true, placed, err);
 }
 
-/* It is left out where a function's first instruction must be known before it is safe to probe. */
-static void try_symstr(struct kes_definer *definer)
-{
-	const struct kes_ftrace *ftrace = definer->ftrace;
-	const struct kes_arch_probes *registers = definer->kernel ? &definer->kernel->probes : NULL;
-	struct kes_error ignored;
-	if (definer->symstr_is_tried ||
-	    !kes_abilities_have(ftrace->abilities, KES_ABILITY_PROBE_SYMBOL_STRINGS) ||
-	    kes_probe_check_running_entry(definer->kernel, 0, &ignored) < 0)
-		return;
-	definer->symstr_is_tried = true;
-	char argument[48], *arguments[] = { argument };
-	snprintf(argument, sizeof(argument), KES_SYMSTR_TRIAL_FIELD "=%s:symstr",
-		 registers ? registers->register_names[registers->argument_registers[2]] : "$arg3");
-	struct trial trial = make_trial(definer, "symstr");
-	trial.site.arguments = arguments;
-	trial.site.n_arguments = 1;
-	definer->symstr_shows_zero =
-		write_where_taken(definer, &trial.probe, &trial.site, &trial.placed, &ignored) == 0 &&
-		kes_symstr_shows_zero(kes_ftrace_top(ftrace), trial.placed.event);
-}
-
 /* Before Linux 4.12, a return probe takes no offset from another symbol, but only the function's name. */
 static int write_return_by_name(struct kes_definer *definer, const Kestrace__Probe *probe,
 				Kestrace__Probe__Site site, struct kes_placed_probe *placed,
@@ -260,8 +223,6 @@ int kes_definer_write(struct kes_definer *definer, const Kestrace__Probe *probe,
 {
 	if (probe->program)
 		KES_TRY(kes_probe_check_instruction(definer->program, site, err));
-	else if (site->n_checks)
-		try_symstr(definer);
 	if (!probe->program && site->offset && kes_probe_is_kernels_return(probe, site) &&
 	    !kes_abilities_have(definer->ftrace->abilities, KES_ABILITY_KRETPROBE_OFFSETS))
 		KES_TRY(write_return_by_name(definer, probe, *site, placed, err));

@@ -15,7 +15,6 @@ struct kes_definer {
 	bool table_is_read;
 	struct kes_kallsyms table;
 	bool entry_is_tried, refuses_entries;
-	bool symstr_is_tried, symstr_shows_zero;
 
 	// For the probe that is being defined.
 	const Kestrace__Probe *probe;

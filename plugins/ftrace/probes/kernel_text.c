@@ -130,24 +130,18 @@ static int add_argument(const struct kes_probe_definition *definition, struct ke
 }
 
 /*
- * A "symstr" reads one word, and is short. A string runs on to a zero byte, and the kernel drops an event
- * that is longer than a page. A check that would pass a limit of the kernel's is left out.
+ * A check is a string. A "symstr" would be shorter, but most kernels write it with no bound, and so past the
+ * event if the word changes during the hit. A check that would pass a limit of the kernel's is left out.
  */
 static int add_checks(const struct kes_probe_definition *definition, struct kes_placed_probe *placed,
 		      struct kes_buf *line, struct kes_error *err)
 {
 	const Kestrace__Probe__Site *site = definition->site;
-	const bool by_symbol = definition->checks_by == KES_CHECKS_BY_SYMBOL;
-	for (size_t i = 0; definition->checks_by != KES_CHECKS_NONE && i < site->n_checks; i++) {
-		const char *fetch = site->checks[i]->fetch;
-		if ((site->checks[i]->may_be_long && !by_symbol) ||
-		    site->n_arguments + i >= KES_PROBE_ARGUMENTS_MAX)
-			continue;
-		// A symstr takes no "+u", and its kernels tell a user's address by its value.
+	for (size_t i = 0;
+	     definition->has_checks && i < site->n_checks && site->n_arguments + i < KES_PROBE_ARGUMENTS_MAX;
+	     i++) {
 		KES_AUTO(buf) struct kes_buf argument = { 0 };
-		kes_buf_printf(&argument, KES_PROBE_CHECK_FIELD "%zu=%c%s:%s", i, fetch[0],
-			       fetch + (by_symbol && fetch[0] != '@' && fetch[1] == 'u' ? 2 : 1),
-			       by_symbol ? "symstr" : "string");
+		kes_buf_printf(&argument, KES_PROBE_CHECK_FIELD "%zu=%s:string", i, site->checks[i]->fetch);
 		const size_t before = line->size;
 		KES_TRY(add_argument(definition, kes_str_of(kes_buf_text(&argument)), placed, line, err));
 		if (line->size > KES_PROBE_LINE_MAX ||

@@ -13,11 +13,7 @@ struct kes_probe_definition {
 	const Kestrace__Probe__Site *site;
 	const char *program_path;  // for a uprobe
 	uint32_t maxactive;        // for a kretprobe; 0 leaves it to the kernel
-	enum kes_checks_by {
-		KES_CHECKS_NONE,
-		KES_CHECKS_BY_STRING,
-		KES_CHECKS_BY_SYMBOL
-	} checks_by;  // how the site's checks are fetched
+	bool has_checks;           // the site's checks are fetched
 	/** Where a section of a module lies, or 0 if that is not known. */
 	uint64_t (*section_address)(const char *module, struct kes_str section);
 	const char *link_register;  // if not null, it is fetched too

@@ -131,8 +131,9 @@ static bool are_neighbours(const char *one, const char *other)
 }
 
 /*
- * When a read of a number faults, the kernel does not say so. A check of the same address does. In a program
- * a check is a string, and all of an event's strings must fit a page, so neighbours share one.
+ * When a read of a number faults, the kernel does not say so. A check of the same address does. A check is a
+ * string, and all of an event's strings must fit a page. So a value in a buffer gets none of its own, and in
+ * a program neighbours share one.
  */
 static int add_check(struct pending_value *pending, struct kes_str fetch, struct kes_error *err)
 {
@@ -142,14 +143,14 @@ static int add_check(struct pending_value *pending, struct kes_str fetch, struct
 	const bool shares = fetches->context && fetches->context->target->kind == KES_PROBE_IN_PROGRAM;
 	Kestrace__Probe__Check check = KESTRACE__PROBE__CHECK__INIT;
 	check.fetch = kes_message_text(kes_pool_text(pending->pool, fetch));
-	check.has_may_be_long = check.may_be_long = fetches->is_in_buffer;
 	uint32_t found = 0;
 	for (; found < fetches->checks.count; found++) {
 		const Kestrace__Probe__Check *other = fetches->checks.at[found];
-		if (other->may_be_long <= check.may_be_long &&
-		    (other->fetch == check.fetch || (shares && are_neighbours(other->fetch, check.fetch))))
+		if (other->fetch == check.fetch || (shares && are_neighbours(other->fetch, check.fetch)))
 			break;
 	}
+	if (found == fetches->checks.count && fetches->is_in_buffer)
+		return 0;
 	pending->checks[pending->check_count++] = found;
 	if (found < fetches->checks.count)
 		return 0;
