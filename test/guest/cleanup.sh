@@ -51,8 +51,8 @@ as_before
 
 claim "what others hold open is made harmless at once, and undone by the next session"
 start_recording run "${board[@]}" --no-symbols -e sched_switch -e markers --graph vfs_read --graph-depth 1
-guest "sleep 300 3<trace_pipe 4>\$(echo instances/*/trace_marker) >/dev/null 2>&1 &
-	echo \$! >/tmp/holder; until_true test -e /proc/\$!/fd/4"
+guest "marker=\$(echo instances/*/trace_marker); sleep 300 3<trace_pipe 4>\$marker >/dev/null 2>&1 &
+	echo \$! >/tmp/holder; until_true test /proc/\$!/fd/4 -ef \$marker"
 stop_recording run
 has run.err 'cannot undo a change'
 same "$(guest 'cat instances/*/tracing_on instances/*/set_event')" 0

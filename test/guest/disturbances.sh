@@ -7,7 +7,7 @@
 need_modules
 # unread SCRIPT: runs on the board while the session reads nothing.
 unread() {
-	guest "worker=\$(ftrace_worker); kill -STOP \$worker; until_true is_stopped \$worker; $1; kill -CONT \$worker"
+	guest "worker=\$(ftrace_worker); until_true stop_between_rounds \$worker; $1; kill -CONT \$worker"
 }
 # The events in order, with "gap" for each run of gaps.
 story='map(if .event then .fields.args[1] // .fields.number // .fields.buf else "gap" end) |

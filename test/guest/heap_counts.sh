@@ -12,7 +12,8 @@ sum_up() {
 # counts_agree FUNCTIONS PROGRAM...: it has so many that count.
 counts_agree() {
 	solve_command --heap=1 -- "${@:2}"
-	lacks err warning
+	# These programs are so short that they may end between two readings of the RSS, which no count uses.
+	empty "$(sed -n '/long enough for its RSS/d; /warning/p' err)"
 	sum_up <printed >own
 	same "$(wc -l <own)" "$1"
 	jq -r '.heap[] | "\(.line.function) \(.allocations) \(.allocated_bytes) \(.live_bytes)"' tables | sum_up >ours

@@ -43,6 +43,17 @@ is_stopped() {
 	grep -q '^State:.T' "/proc/$1/status"
 }
 
+# Stops a worker that was asleep, and has read nothing since. Otherwise it fails, and the worker goes on.
+stop_between_rounds() {
+	reads=$(grep syscr "/proc/$1/io")
+	grep -q '^State:.S' "/proc/$1/status" || return 1
+	kill -STOP "$1"
+	until_true is_stopped "$1"
+	[ "$(grep syscr "/proc/$1/io")" != "$reads" ] || return 0
+	kill -CONT "$1"
+	return 1
+}
+
 # held ARGUMENT...: starts a workload that stops itself, and prints its pid.
 held() {
 	workload "$@" >/dev/null 2>&1 &

@@ -11,8 +11,9 @@ claim "an event with a filter: the ring has wrapped, and holds it, what led to i
 start_recording run "${board[@]}" --ring 64K --buffer-size 4M "${seeks[@]}" --trigger 'sys_enter_lseek if offset == 424242' --trigger 'signal_generate if sig == 10'
 same "$(guest 'ls instances | grep -c trigger')" 1
 # An emulated reader can fall behind, and what is lost does not fill the ring. So each run waits until there is room for it.
+# They keep to one CPU, or another's older events could be read last, and push the newest out of the ring.
 guest 'has_room() { awk "/^bytes:/ && \$2 > 2500000 { exit 1 }" instances/kestrace-*/per_cpu/*/stats; }
-	cp /opt/bin/workload /tmp/latecomer; for n in $(seq 15); do until_true has_room; /tmp/latecomer count 20000; done'
+	cp /opt/bin/workload /tmp/latecomer; for n in $(seq 15); do until_true has_room; taskset 1 /tmp/latecomer count 20000; done'
 same "$(stat -c %s run.kes)" 0
 guest "trap '' USR1; kill -USR1 \$\$"
 await_recording run

@@ -37,7 +37,8 @@ holds summary.json '.[0] | .recorder.cpu_ns == ([.tasks[] | select(.comm == "kes
 claim "a recording of chosen tasks has no load"
 spinner=$(guest 'sh -c "while :; do :; done" >/dev/null 2>&1 & echo $!')
 for source in --cpu --off-cpu; do
-	record_until "any(.pid == $spinner)" $source --pid "$spinner"
+	# Its timer interrupts may come long before it first leaves its CPU, and they alone give no table of CPUs.
+	record_until "any(.pid == $spinner and (.event | IN(\"sample\", \"sched_switch\")))" $source --pid "$spinner"
 	exits 0 '' kestrace summary --json run.kes
 	holds out '.[0].cpus | length == 2 and all(.busy_percent == null and .busy_ns == null)'
 done
