@@ -122,7 +122,7 @@ stage_full() {
 	[[ $(run_ctest host -L full -N) != *'Total Tests: 0' ]] || die "no test of the full stage matches"
 	prepare_boards
 	build_scripts/build.sh --tests riscv64 mipsel s390x
-	need_packages linux-perf golang-go qemu-system-{x86,misc,mips} dpkg-dev file git adb iproute2
+	need_packages linux-perf golang-go qemu-system-{x86,misc} dpkg-dev file git adb iproute2
 	for board in arm64-rt riscv64 mipsel s390x; do
 		build_scripts/guest/libc_files.sh "$board" >/dev/null
 	done

@@ -42,6 +42,18 @@ launch() {
 		<>"$folder/console.in" >"$folder/console.log" 2>&1 &
 }
 
+# Debian 12's QEMU can loop for ever in a MIPS CPU's timer while it counts instructions. Debian 13's does not.
+mips_emulator() {
+	local folder
+	if [ "$(own_suite)" = bookworm ]; then
+		folder=$(foreign_suite=trixie runnable_packages qemu-system-mips)
+		echo "$folder/usr/bin/qemu-system-mipsel"
+	else
+		need_packages qemu-system-mips
+		echo qemu-system-mipsel
+	fi
+}
+
 start() {
 	local image qemu port arguments=console=ttyAMA0 bus=device no_rom='' package=qemu-system-arm
 	choose_board "$1"
@@ -50,15 +62,15 @@ start() {
 	armhf) qemu=(qemu-system-arm -M "virt,highmem=off" -cpu cortex-a15) ;;
 	riscv64) qemu=(qemu-system-riscv64 -M virt) arguments=console=ttyS0 package=qemu-system-misc ;;
 	mipsel)
-		qemu=(qemu-system-mipsel -M malta -vga none -smp 1) arguments=console=ttyS0
-		bus=pci no_rom=,romfile= package=qemu-system-mips
+		qemu=("$(mips_emulator)" -M malta -vga none -smp 1)
+		arguments=console=ttyS0 bus=pci no_rom=,romfile= package=
 		;;
 	s390x) qemu=(qemu-system-s390x -M s390-ccw-virtio) arguments=console=ttysclp0 bus=ccw package=qemu-system-misc ;;
 	# On a busy machine, the kernel's check of its timer would fail.
 	amd64) qemu=(qemu-system-x86_64 -M pc) arguments="console=ttyS0 no_timer_check" bus=pci package=qemu-system-x86 ;;
 	esac
 	[ "$1" != arm64-16k ] || qemu[-1]=max,pauth-impdef=on,sve=off
-	need_packages $package
+	[ -z "$package" ] || need_packages "$package"
 	image=$("$root/build_scripts/guest/image.sh" "$1")
 	stop
 	rm -rf "$folder"/{console.in,share/ready,share/jobs}
