@@ -12,12 +12,20 @@ sum_up() {
 # counts_agree FUNCTIONS PROGRAM...: it has so many that count.
 counts_agree() {
 	solve_command --heap=1 -- "${@:2}"
-	# These programs are so short that they may end between two readings of the RSS, which no count uses.
-	empty "$(sed -n '/long enough for its RSS/d; /warning/p' err)"
+	has_own_counts "$1"
+}
+
+# has_own_counts FUNCTIONS: the same, of the recording that has just been summarized.
+has_own_counts() {
+	lacks err warning
 	sum_up <printed >own
 	same "$(wc -l <own)" "$1"
 	jq -r '.heap[] | "\(.line.function) \(.allocations) \(.allocated_bytes) \(.live_bytes)"' tables | sum_up >ours
 	same_files ours own
+}
+
+has_memory_row() {
+	{ kestrace summary --json run.kes 2>/dev/null || [ $? = 3 ]; } | jq -e '.memory | length > 0' >/dev/null
 }
 
 need_extras
@@ -54,7 +62,14 @@ for library in libstdc++ jemalloc; do
 	claim "the operators of $library"
 	[ $library = jemalloc ] && linked=("${with_jemalloc[@]}") || linked=()
 	put_program operators "$arch" -std=c++17 "$programs/counted.cc" "${linked[@]}" -lstdc++
-	counts_agree 5 /tmp/operators
+	start_recording run "${board[@]}" --no-symbols "${debug[@]}" --heap=1 -- /tmp/operators
+	eventually has_memory_row
+	guest "until_true is_stopped \$(pidof operators); killall -CONT operators"
+	await_recording run
+	mv run.out printed
+	mv run.err err
+	summarize
+	has_own_counts 5
 done
 
 if has_musl; then

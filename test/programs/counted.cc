@@ -1,4 +1,5 @@
 /* As counted.c, for C++'s operators. It goes on allocating after one of them has thrown. */
+#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <new>
@@ -47,4 +48,6 @@ int main()
 	by_nothrow_new();
 	by_aligned_new();
 	by_aligned_array_new();
+	// It is so short that it could otherwise end before its RSS has been read.
+	std::raise(SIGSTOP);
 }
